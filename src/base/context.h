@@ -1,0 +1,49 @@
+/* The state of one compilation: its memory, its diagnostics and its unwind point. */
+#ifndef GRADC_BASE_CONTEXT_H
+#define GRADC_BASE_CONTEXT_H
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+typedef struct Diagnostic Diagnostic;
+typedef struct CallSite CallSite;
+typedef struct ArenaBlock ArenaBlock;
+typedef struct Cleanup Cleanup;
+
+typedef struct {
+    ArenaBlock *blocks;
+    size_t allocated;
+    Cleanup *cleanups;
+    jmp_buf *unwind;
+    Diagnostic *diagnostics; /* oldest first */
+    Diagnostic *last_diagnostic;
+    bool out_of_memory;    /* the failure that has no diagnostic, since that needs memory */
+    const CallSite *calls; /* the .gd calls in progress, which an error lists as notes */
+} Context;
+
+/* A zeroed Context is ready to use. Releasing it runs its cleanups and frees all its memory. */
+void context_release(Context *cx);
+
+/* Runs `action`, and returns false if it failed. Calls may nest. */
+bool context_try(Context *cx, void (*action)(Context *cx, void *state), void *state);
+
+/* Leaves the innermost context_try. */
+_Noreturn void context_unwind(Context *cx);
+
+/* Has `release(resource)` called with the context's release, so that a failure leaks nothing. */
+void context_defer(Context *cx, void (*release)(void *resource), void *resource);
+
+/* Zeroed memory that lasts as long as the context. Fails rather than return NULL. */
+void *allocate(Context *cx, size_t count, size_t size) __attribute__((returns_nonnull));
+void *duplicate(Context *cx, const void *items, size_t count, size_t size)
+    __attribute__((returns_nonnull));
+
+#define NEW(cx, T) ((T *)allocate(cx, 1, sizeof(T)))
+#define NEW_ARRAY(cx, T, count) ((T *)allocate(cx, (size_t)(count), sizeof(T)))
+
+#endif

@@ -1,0 +1,22 @@
+/* What gradc refuses to exceed. docs/limits.md states each of these for users. */
+#ifndef GRADC_BASE_LIMITS_H
+#define GRADC_BASE_LIMITS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define LIMIT_SOURCE_BYTES ((size_t)16 << 20)
+#define LIMIT_DATA_FILE_BYTES ((size_t)512 << 20)
+#define LIMIT_COMPILER_BYTES ((size_t)1792 << 20)
+#define LIMIT_WORKSPACE_BYTES ((int64_t)4 << 30)
+/* Generated code indexes with `int`. */
+#define LIMIT_TENSOR_ELEMENTS ((int64_t)INT32_MAX)
+
+enum {
+    LIMIT_RANK = 8,
+    LIMIT_NESTING = 200,
+    LIMIT_IMPORT_DEPTH = 64,
+    LIMIT_GRAPH_NODES = 1000000,
+};
+
+#endif

@@ -1,0 +1,54 @@
+/* The public C names and signatures of a model. */
+#ifndef GRADC_EMIT_INTERFACE_H
+#define GRADC_EMIT_INTERFACE_H
+
+#include "emit/names.h"
+#include "graph/program.h"
+
+typedef enum {
+    PASSES_ARGUMENT,
+    PASSES_RESULT,
+    PASSES_COTANGENT, /* of the result `port` */
+    PASSES_GRADIENT,  /* of the `param` argument `port` */
+} Passes;
+
+typedef struct {
+    const char *name;
+    const char *declaration; /* "const float x[32 * 784]" */
+    const Port *port;
+    Passes passes;
+    bool by_value;
+    /* A C expression for each leaf: an array for a tensor ("x", "net->w1"), and an lvalue or a
+     * value for a scalar ("rate", "*out", "net->gain"). */
+    Strings leaves;
+} CParameter;
+
+typedef struct {
+    const char *name;        /* NULL if the export has no such function */
+    const char *memory_type; /* "mlp_loss_tape" */
+    const char *memory_name; /* "ws" or "tape": the first parameter, which is not listed */
+    VECTOR(CParameter) parameters;
+    Scope *scope; /* holds the parameters' names */
+} CFunction;
+
+typedef struct {
+    const Export *export;
+    CFunction plain, forward, backward;
+} CExport;
+
+typedef struct {
+    const char *prefix;       /* "mlp" */
+    const char *macro_prefix; /* "MLP" */
+    const char *status_names[3]; /* by Status */
+    const char *section_macro;   /* follows the declarator of each constant array */
+    VECTOR(CExport) exports;     /* in the program's order */
+    Scope *scope;                /* the file's */
+} Interface;
+
+/* Fails if two public names collide, or one is not ASCII. */
+const Interface *make_interface(Context *cx, const Program *program, const char *prefix);
+
+/* "int mlp_loss(mlp_loss_workspace *ws, ...)", wrapped to the line width. */
+const char *prototype_text(Context *cx, const CFunction *function);
+
+#endif

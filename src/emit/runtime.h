@@ -1,0 +1,48 @@
+/* The pieces of runtime/c that a generated file uses, each made for one element type and one
+ * number of lanes. One lane is a plain C scalar; more make a GCC vector.
+ *
+ * Each elementwise op is a piece under its name in graph/ops.h, with one exception: an op with a
+ * `c_operator` is a piece only where that operator would be wrong (integer add, sub, mul and neg,
+ * which wrap). An op's vector forms are for floats and i32. A vector condition is a mask, all ones
+ * or all zeros, in the signed integer vector whose elements are as wide as the values'. Besides:
+ *
+ *   where(mask, a, b)                       vectors only
+ *   splat(x)                                likewise for the rest of this group
+ *   load(p), store(p, v)                    at any element-aligned address
+ *   load_part(p, n), store_part(p, v, n)    the first n lanes, n a literal; the others load as 0
+ *   load_strided(p, stride, n), store_strided(p, stride, v, n)
+ *   first_lanes(n)                          the mask of the first n lanes
+ *   lane_numbers()                          0, 1, 2, ...
+ *   sum_lanes(v), max_lanes(v), min_lanes(v)
+ *   sum_each(rows)                          lane i is the sum of rows[i], an array of `lanes` vectors
+ *   transpose(rows)                         in place, on such an array
+ *
+ *   sincos(x, &sine, &cosine)               scalars and vectors
+ *   to_i8, to_u8, to_i16, to_i32, to_i64    from a float scalar: saturating, and NaN gives 0
+ *   infinity(), not_a_number()              scalars
+ */
+#ifndef GRADC_EMIT_RUNTIME_H
+#define GRADC_EMIT_RUNTIME_H
+
+#include "base/type.h"
+#include "target/target.h"
+
+typedef struct Runtime Runtime;
+
+Runtime *new_runtime(Context *cx, const Target *target);
+
+/* "float" or "f32x8"; of any element type. */
+const char *runtime_type(Runtime *runtime, DType dtype, int lanes);
+
+/* The function to call, such as "exp_f32x8" or libm's "expf". Every op has every form that the
+ * comment above allows: one with no vector code of its own goes lane by lane. */
+const char *runtime_function(Runtime *runtime, const char *piece, DType dtype, int lanes);
+
+/* What was asked for and what that needs, in order of use, after the #include lines (or, for
+ * libtcc, the declarations in their place) and the pragmas that the target needs. */
+const char *runtime_text(Runtime *runtime);
+
+/* The last lines of the file, which end those pragmas. */
+const char *runtime_closing_text(Runtime *runtime);
+
+#endif

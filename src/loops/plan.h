@@ -1,0 +1,35 @@
+/* What lowering makes of one graph: the functions that share a workspace, and what they cost. */
+#ifndef GRADC_LOOPS_PLAN_H
+#define GRADC_LOOPS_PLAN_H
+
+#include "graph/program.h"
+
+typedef struct Code Code;
+
+typedef struct {
+    const char *name;
+    Type type;
+    int64_t bytes;
+    Span at;
+} BufferCost;
+
+typedef struct {
+    /* The workspace is a struct with one array for each element type in use, widest first. */
+    int64_t workspace_elements[DTYPE_COUNT];
+    int64_t workspace_bytes; /* its sizeof */
+    int64_t stack_bytes;     /* an estimate */
+    int64_t constant_bytes;
+    double flops[2];            /* of the plain function; or of forward, and of backward */
+    VECTOR(BufferCost) buffers; /* those in the workspace, largest first */
+    Code *code;
+} Plan;
+
+typedef struct {
+    const Export *export;
+    Plan *plain;
+    Plan *gradient; /* NULL without `param` arguments */
+} LoweredExport;
+
+typedef VECTOR(LoweredExport) LoweredExports;
+
+#endif

@@ -1,0 +1,14 @@
+/* Graph to graph, after differentiation. */
+#ifndef GRADC_OPT_OPT_H
+#define GRADC_OPT_OPT_H
+
+#include "graph/graph.h"
+#include "target/target.h"
+
+/* Turns SOLVE, SOLVE_TRIANGULAR, CHOLESKY and DET into loops. Lowering needs this. */
+Graph *expand_linear_algebra(Context *cx, const Graph *graph);
+
+/* The same function, made faster. Lowering does not need this. */
+Graph *optimise(Context *cx, const Graph *graph, const Target *target);
+
+#endif
