@@ -1,0 +1,67 @@
+# Each area lists its files in a fragment under make/, by appending (+=) to these:
+#
+#   libinternal_a_SOURCES   the .c, .h, .l and .y files outside src/cli. The program, libgradc and
+#                           the tests each take what they need from this archive.
+#   nodist_libinternal_a_SOURCES, BUILT_SOURCES, CLEANFILES    for generated sources
+#   gradc_SOURCES           the files in src/cli
+#   embedded_files          runtime/lib/*.gd and runtime/c/*, which base/embedded.h serves
+#   c_tests                 cmocka programs: tests/AREA/NAME is built from tests/AREA/NAME.c
+#   shell_tests             tests/AREA/NAME.sh
+#   check_PROGRAMS          programs that tests run, but which are not tests
+#   dist_doc_DATA           pages of the manual
+#   EXTRA_DIST              every other file that belongs in the tarball
+#   .PHONY                  takes more targets in a rule of its own
+#
+# tests/README.md says how to write a test.
+
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(builddir)/src -I$(srcdir)/tests \
+	-I$(srcdir)/grammar -I$(builddir)/grammar $(CLI_CFLAGS) $(PROTOBUF_C_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow $(WERROR) -fPIC -fno-semantic-interposition -pthread
+AM_YFLAGS = -d -Wall -Wno-yacc -Werror
+AM_LDFLAGS = -Wl,--as-needed -Wl,--warn-unresolved-symbols
+
+library_libs = -lm -ldl -lpthread
+program_libs = libinternal.a $(CLI_LIBS) -lcsv $(PROTOBUF_C_LIBS) $(library_libs)
+
+noinst_LIBRARIES = libinternal.a
+libinternal_a_SOURCES = src/base/embedded.h
+nodist_libinternal_a_SOURCES = src/base/embedded_table.c
+libinternal_a_LIBADD = src/jit/libtcc.o
+
+bin_PROGRAMS = gradc
+gradc_SOURCES =
+gradc_LDADD = $(program_libs)
+
+embedded_files =
+c_tests =
+shell_tests =
+check_PROGRAMS = $(c_tests)
+dist_doc_DATA =
+BUILT_SOURCES =
+CLEANFILES = src/base/embedded_table.c src/jit/libtcc.o
+EXTRA_DIST = build-aux/embed.sh $(embedded_files) $(shell_tests)
+
+src/base/embedded_table.c: build-aux/embed.sh $(embedded_files) Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	(cd $(srcdir) && $(SHELL) build-aux/embed.sh $(sort $(embedded_files))) >$@.tmp && mv $@.tmp $@
+
+# libtcc.a exports names such as `next` and `file`, so all but tcc_* are made local. It is not
+# position-independent in how it reaches three variables of libc: src/jit/tcc.c stands in for them.
+src/jit/libtcc.o: $(LIBTCC_A)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(LD) -r --whole-archive $(LIBTCC_A) -o $@.tmp && \
+	$(OBJCOPY) --wildcard --keep-global-symbol 'tcc_*' --redefine-sym stdout=libtcc_stdout \
+	    --redefine-sym stderr=libtcc_stderr --redefine-sym environ=libtcc_environ $@.tmp && \
+	mv $@.tmp $@
+
+include make/tests.am
+include make/driver.am
+include make/frontend.am
+include make/library.am
+include make/diff.am
+include make/backend.am
+include make/runtime.am
+include make/interactive.am
+include make/inspect.am
+include make/onnx.am

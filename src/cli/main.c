@@ -1,0 +1,82 @@
+#include "api/gradc.h"
+#include "base/text.h"
+#include "cli/options.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma weak build_command
+#pragma weak run_command
+#pragma weak check_command
+#pragma weak show_command
+#pragma weak repl_command
+#pragma weak import_command
+
+static const Command *const commands[] = {&build_command, &run_command,  &check_command,
+                                          &show_command,  &repl_command, &import_command};
+
+typedef struct {
+    char **words; /* after the program's name */
+    ExitStatus status;
+} Process;
+
+void print_diagnostics(Context *cx) {
+    fflush(stdout);
+    for (const Diagnostic *diagnostic = cx->diagnostics; diagnostic; diagnostic = diagnostic->next)
+        fputs(diagnostic->rendered, stderr);
+    if (cx->out_of_memory) fputs(out_of_memory_diagnostic.rendered, stderr);
+    cx->diagnostics = cx->last_diagnostic = NULL;
+    cx->out_of_memory = false;
+}
+
+static void print_help(void) {
+    puts("usage: gradc COMMAND [ARGUMENT...]\n\n"
+         "Compiles tensor programs (.gd) and their derivatives to standalone C.\n");
+    for (int i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i]) printf("  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    puts("\n'gradc COMMAND --help' lists a command's flags; 'gradc --version' prints the version.\n"
+         "With no command, gradc starts the REPL.");
+}
+
+static const Command *find_command(Context *cx, const char *name) {
+    Strings names = {0};
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        if (!commands[i]) continue;
+        if (strcmp(commands[i]->name, name) == 0) return commands[i];
+        PUSH(cx, names, commands[i]->name);
+    }
+    const Invocation none = {0};
+    const char *nearest = nearest_name(name, names);
+    if (nearest) fail_usage(&none, "unknown command '%s'; did you mean '%s'?", name, nearest);
+    fail_usage(&none, "expected a command (%s), not '%s'", join(cx, names, ", "), name);
+}
+
+static void dispatch(Context *cx, void *state) {
+    Process *process = state;
+    const char *first = process->words[0];
+    if (first && (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)) {
+        print_help();
+    } else if (first && strcmp(first, "--version") == 0) {
+        printf("gradc %s\n", GRADC_VERSION);
+    } else {
+        const Command *command = first ? find_command(cx, first) : &repl_command;
+        Invocation invocation = parse_invocation(cx, command, process->words + (first != NULL));
+        process->status = command->run(cx, &invocation);
+    }
+}
+
+int main(int argc, char **argv) {
+    /* Static, so that its memory is still reachable when a usage error exits. */
+    static Context cx;
+    Process process = {.words = argv + (argc > 0)};
+    if (!context_try(&cx, dispatch, &process)) process.status = EXIT_FAILED;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "gradc: error: cannot write to standard output: %s\n", strerror(errno));
+        process.status = EXIT_FAILED;
+    }
+    print_diagnostics(&cx);
+    context_release(&cx);
+    return (int)process.status;
+}

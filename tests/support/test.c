@@ -1,0 +1,71 @@
+#include "support/test.h"
+
+#include "base/diagnostic.h"
+#include "base/text.h"
+
+#include <ftw.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void call_test(Context *cx, void *function) {
+    ((void (*)(Context *))function)(cx);
+}
+
+static const char *last_error(const Context *cx) {
+    return cx->out_of_memory ? "out of memory" : cx->last_diagnostic->rendered;
+}
+
+void run_in_context(void **function) {
+    /* Static, since a failed assertion leaves this function by longjmp. */
+    static Context cx;
+    context_release(&cx);
+    if (!context_try(&cx, call_test, *function)) fail_msg("%s", last_error(&cx));
+    context_release(&cx);
+}
+
+bool is_close(double got, double want, double relative, double absolute) {
+    if (!isfinite(got) || !isfinite(want)) return got == want || (isnan(got) && isnan(want));
+    return fabs(got - want) <= fmax(absolute, relative * fmax(fabs(got), fabs(want)));
+}
+
+void check_close(double got, double want, double tolerance, const char *file, int line) {
+    if (is_close(got, want, tolerance, tolerance)) return;
+    print_error("%s:%d: %.17g is not within %g of %.17g\n", file, line, got, tolerance, want);
+    _fail(file, line);
+}
+
+void check_contains(const char *text, const char *part, const char *file, int line) {
+    if (strstr(text, part)) return;
+    print_error("%s:%d: \"%s\" is not in:\n%s\n", file, line, part, text);
+    _fail(file, line);
+}
+
+const char *error_of(Context *cx, void (*action)(Context *cx, void *state), void *state) {
+    if (context_try(cx, action, state)) fail_msg("%s", "an error was expected");
+    return last_error(cx);
+}
+
+const char *source_path(Context *cx, const char *path) {
+    const char *root = getenv("SOURCE_DIR");
+    return format(cx, "%s/%s", root ? root : ".", path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void remove_folder(void *path) {
+    enum { OPEN_FOLDERS = 8 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *scratch_folder(Context *cx) {
+    static const char pattern[] = P_tmpdir "/gradc-test-XXXXXX";
+    char *path = duplicate(cx, pattern, sizeof pattern, 1);
+    assert_non_null(mkdtemp(path));
+    context_defer(cx, remove_folder, path);
+    return path;
+}
