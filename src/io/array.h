@@ -24,6 +24,12 @@ Array new_array(Context *cx, Type type);
 
 size_t array_bytes(Type type);
 
+/* Whether `to` holds `value`, or for a float type something that it rounds to. */
+bool value_fits(Scalar value, DType from, DType to);
+
+/* "i8, which holds whole numbers from -128 to 127" */
+const char *range_text(Context *cx, DType dtype);
+
 /* The same values as another type, sharing the data if it is the same one. Floats round; any other
  * change of value (1.5 or 300 as an i8, 1e40 as an f32) is an error that begins with `what`. */
 Array convert_array(Context *cx, Array array, DType dtype, const char *what);
