@@ -1,0 +1,57 @@
+/* From .gd text to graphs. Elaboration is evaluation: calls are inlined, compile-time values are
+ * computed, and tuples and structs vanish. Every fault is a fail_at. */
+#ifndef GRADC_ELAB_ELAB_H
+#define GRADC_ELAB_ELAB_H
+
+#include "graph/program.h"
+#include "io/array.h"
+
+/* -D NAME=VALUE, where the value is an expression. A later one overrides an earlier one. */
+typedef struct {
+    const char *name, *value;
+} Define;
+
+/* A zeroed one is the default. */
+typedef struct {
+    VECTOR(Define) defines;
+    Strings include_dirs;
+    DType float_type;        /* F32 or F64 makes every float that type; otherwise it is ignored */
+    const char *only_export; /* NULL for all */
+} ElabOptions;
+
+/* Within the limit on source size. A BOM and any line ending are fine, and UTF-16 is converted. */
+const Source *read_source(Context *cx, Span at, const char *path);
+
+/* Imports and `load` are relative to the folder of the source's path. */
+Program *elaborate(Context *cx, const Source *source, const ElabOptions *options);
+
+/* A constant expression such as "[[1, 2], [3, 4]]", which may use the library. Literals come out
+ * as i64 or f64. A struct or a ragged tuple is an error. */
+Array evaluate_text(Context *cx, const Source *text, const ElabOptions *options);
+
+/* What can be known of a model before its sizes are. */
+
+Strings export_names(Context *cx, const Source *source, const ElabOptions *options);
+
+/* The leaves of the arguments of options->only_export. A size that needs a `const N` with no value
+ * is -1. */
+Leaves argument_leaves(Context *cx, const Source *source, const ElabOptions *options);
+
+/* Adds a define for each `const N` with no value that the shapes of the `given` leaves of
+ * options->only_export settle, through sizes such as N, N + 1 and 2 * N. A leaf of the wrong rank
+ * is passed over, and the first leaf to settle a size wins: the caller compares shapes afterwards. */
+void infer_sizes(Context *cx, const Source *source, ElabOptions *options, Leaves given);
+
+/* The library's public names, in the order of its files. */
+typedef struct {
+    const char *name;
+    const char *signature; /* "clip(x, lo, hi)", or "pi" */
+    const char *comment;
+    const char *file; /* "core.gd" */
+} LibraryEntry;
+
+typedef VECTOR(LibraryEntry) LibraryEntries;
+
+LibraryEntries library_entries(Context *cx);
+
+#endif
