@@ -26,7 +26,7 @@
 /* Declares `item` as a copy of each element in turn, those pushed meanwhile included. */
 #define FOR_EACH(item, vector)                                                                     \
     for (int item##_at = 0, item##_go = 1; item##_go && item##_at < (vector).count; item##_at++)   \
-        for (__typeof__(*(vector).items)(item) = (item##_go = 0, (vector).items[item##_at]);       \
+        for (__typeof__ (*(vector).items)(item) = (item##_go = 0, (vector).items[item##_at]);      \
              !item##_go; item##_go = 1)
 
 typedef VECTOR(const char *) Strings;

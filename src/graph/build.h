@@ -52,6 +52,9 @@ View view_of(const Node *take_or_put);
 /* The item at `index` along the first axis. */
 View item_view(Type type, Node *index);
 
+/* The axes longer than 1 along which the node is known to repeat one value. */
+unsigned repeated_axes(const Node *node);
+
 Node *build_take(Builder *b, Node *x, const View *view);
 /* `op` is OP_PUT or OP_PUT_ADD. `values` broadcasts to the view's shape. */
 Node *build_put(Builder *b, Op op, Node *base, Node *values, const View *view);

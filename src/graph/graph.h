@@ -143,7 +143,8 @@ typedef struct {
 typedef enum {
     DERIVATIVE_JVP,      /* a seed for each x; a part for each y */
     DERIVATIVE_VJP,      /* a seed for each y; a part for each x */
-    DERIVATIVE_JACOBIAN, /* no seeds; part (i * x_count + j) is that of y[i] by x[j], typed as x[j] */
+    DERIVATIVE_JACOBIAN, /* no seeds; part (i * x_count + j) is that of y[i] by x[j], typed as x[j]
+                          */
 } DerivativeKind;
 
 /* All operands are floats. Each x is a binding: a BIND or an INPUT, or else a CARRY, FINAL or
@@ -219,6 +220,23 @@ static inline bool is_owner(Op op) {
 
 static inline bool is_exit(Op op) {
     return op == OP_FINAL || op == OP_STACK || op == OP_MERGE || op == OP_LEAVE;
+}
+
+static inline bool is_reduction(Op op) {
+    return op == OP_SUM || op == OP_MAX || op == OP_MIN || op == OP_CONTRACT;
+}
+
+static inline bool has_map(Op op) {
+    return op == OP_TAKE || op == OP_PUT || op == OP_PUT_ADD;
+}
+
+/* The type of what a TAKE reads or a PUT writes. */
+static inline Type view_type(const Node *node) {
+    return node->op == OP_TAKE ? node->type : node->operands[1]->type;
+}
+
+static inline bool has_axis(unsigned axes, int axis) {
+    return axes >> axis & 1;
 }
 
 static inline int region_count(const Node *node) {

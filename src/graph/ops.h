@@ -36,4 +36,8 @@ extern const ElementwiseOp elementwise_ops[ELEMENTWISE_COUNT];
 /* Of any op. */
 const char *op_name(Op op);
 
+/* The elementwise op by which a reduction or a contraction combines its terms. */
+Op combining_op(Op reduction);
+double reduction_identity(Op reduction);
+
 #endif

@@ -1,0 +1,423 @@
+#include "graph/ops.h"
+
+#include <math.h>
+
+/* Folding. Each rule takes two arguments, so that one signature serves every row. */
+
+#define REAL_RULE(name, expression)                                                                \
+    static double real_##name(double x, double y) {                                                \
+        (void)y;                                                                                   \
+        return expression;                                                                         \
+    }
+
+#define WHOLE_RULE(name, expression)                                                               \
+    static int64_t whole_##name(int64_t x, int64_t y) {                                            \
+        (void)y;                                                                                   \
+        return (int64_t)(expression);                                                              \
+    }
+
+/* The remainder has the divisor's sign. */
+static double real_mod(double x, double y) {
+    double rest = fmod(x, y);
+    if (rest == 0) return copysign(0, y);
+    return (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+/* From the remainder, since x / y can round up to a whole number. */
+static double real_floor_div(double x, double y) {
+    if (y == 0) return x / y;
+    double rest = fmod(x, y);
+    return nearbyint((x - rest) / y) - (rest != 0 && (rest < 0) != (y < 0));
+}
+
+static int64_t whole_mod(int64_t x, int64_t y) {
+    if (y == 0 || y == -1) return 0;
+    return x % y != 0 && (x < 0) != (y < 0) ? x % y + y : x % y;
+}
+
+static int64_t whole_floor_div(int64_t x, int64_t y) {
+    if (y == 0 || y == -1) return (int64_t)((uint64_t)x * (uint64_t)y);
+    return x / y - (x % y != 0 && (x < 0) != (y < 0));
+}
+
+static int64_t whole_pow(int64_t x, int64_t y) {
+    if (y < 0 && x != 1 && x != -1) return 0;
+    uint64_t result = 1;
+    uint64_t square = (uint64_t)x;
+    for (uint64_t bits = (uint64_t)y; bits; bits >>= 1, square *= square)
+        if (bits & 1) result *= square;
+    return (int64_t)result;
+}
+
+// clang-format off
+REAL_RULE(neg, -x)
+REAL_RULE(abs, fabs(x))
+REAL_RULE(sign, isnan(x) ? x : (x > 0) - (x < 0))
+REAL_RULE(floor, floor(x))
+REAL_RULE(ceil, ceil(x))
+REAL_RULE(round, nearbyint(x))
+REAL_RULE(sqrt, sqrt(x))
+REAL_RULE(exp, exp(x))
+REAL_RULE(expm1, expm1(x))
+REAL_RULE(log, log(x))
+REAL_RULE(log1p, log1p(x))
+REAL_RULE(sin, sin(x))
+REAL_RULE(cos, cos(x))
+REAL_RULE(tan, tan(x))
+REAL_RULE(asin, asin(x))
+REAL_RULE(acos, acos(x))
+REAL_RULE(atan, atan(x))
+REAL_RULE(sinh, sinh(x))
+REAL_RULE(cosh, cosh(x))
+REAL_RULE(tanh, tanh(x))
+REAL_RULE(sigmoid, x < 0 ? exp(x) / (1 + exp(x)) : 1 / (1 + exp(-x)))
+REAL_RULE(softplus, (x > 0 ? x : 0) + log1p(exp(-fabs(x))))
+REAL_RULE(erf, erf(x))
+REAL_RULE(lgamma, lgamma_r(x, &(int){0}))
+REAL_RULE(add, x + y)
+REAL_RULE(sub, x - y)
+REAL_RULE(mul, (x * y))
+REAL_RULE(mul_or_zero, x == 0 || y == 0 ? 0 : x * y)
+REAL_RULE(div, x / y)
+REAL_RULE(maximum, x > y || isnan(x) ? x : y)
+REAL_RULE(minimum, x < y || isnan(x) ? x : y)
+REAL_RULE(equal, x == y)
+REAL_RULE(not_equal, x != y)
+REAL_RULE(less, x < y)
+REAL_RULE(less_equal, x <= y)
+WHOLE_RULE(neg, 0 - (uint64_t)x)
+WHOLE_RULE(abs, x < 0 ? 0 - (uint64_t)x : (uint64_t)x)
+WHOLE_RULE(sign, x < 0 ? -1 : x > 0)
+WHOLE_RULE(not, !x)
+WHOLE_RULE(add, (uint64_t)x + (uint64_t)y)
+WHOLE_RULE(sub, (uint64_t)x - (uint64_t)y)
+WHOLE_RULE(mul, (uint64_t)x * (uint64_t)y)
+WHOLE_RULE(maximum, x > y ? x : y)
+WHOLE_RULE(minimum, x < y ? x : y)
+WHOLE_RULE(equal, x == y)
+WHOLE_RULE(not_equal, x != y)
+WHOLE_RULE(less, x < y)
+WHOLE_RULE(less_equal, x <= y)
+WHOLE_RULE(and, (x & y))
+WHOLE_RULE(or, x | y)
+WHOLE_RULE(xor, x ^ y)
+WHOLE_RULE(shift_right, (uint32_t)x >> (y & 31))
+WHOLE_RULE(mul_high, (uint64_t)(uint32_t)x * (uint32_t)y >> 32)
+// clang-format on
+
+/* Slopes. They reuse the result y where they can, so that its operand need not be stored. */
+
+static Node *first(Builder *b, Node *y) {
+    (void)b;
+    return y->operands[0];
+}
+
+static Node *second(Builder *b, Node *y) {
+    (void)b;
+    return y->operands[1];
+}
+
+static Node *itself(Builder *b, Node *y) {
+    (void)b;
+    return y;
+}
+
+static Node *one(Builder *b, Node *y) {
+    return build_full(b, y->type, 1);
+}
+
+static Node *minus_one(Builder *b, Node *y) {
+    return build_full(b, y->type, -1);
+}
+
+static Node *times(Builder *b, Node *x, Node *y) {
+    return build_binary(b, OP_MUL, x, y);
+}
+
+static Node *square(Builder *b, Node *x) {
+    return build_with_number(b, OP_POW, x, 2);
+}
+
+static Node *reciprocal(Builder *b, Node *x) {
+    return build_binary(b, OP_DIV, one(b, x), x);
+}
+
+static Node *one_plus(Builder *b, Node *x) {
+    return build_with_number(b, OP_ADD, x, 1);
+}
+
+static Node *one_minus(Builder *b, Node *x) {
+    return build_binary(b, OP_SUB, one(b, x), x);
+}
+
+static Node *zero_where(Builder *b, Node *condition, Node *x) {
+    return build_where(b, condition, build_full(b, x->type, 0), x);
+}
+
+static Node *abs_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_SIGN, y->operands[0]);
+}
+
+static Node *sqrt_slope(Builder *b, Node *y) {
+    return build_with_number(b, OP_MUL, reciprocal(b, y), 0.5);
+}
+
+static Node *expm1_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_EXP, y->operands[0]); /* y + 1 loses all its digits far below 0 */
+}
+
+static Node *log_slope(Builder *b, Node *y) {
+    return reciprocal(b, y->operands[0]);
+}
+
+static Node *log1p_slope(Builder *b, Node *y) {
+    return reciprocal(b, one_plus(b, y->operands[0]));
+}
+
+static Node *sin_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_COS, y->operands[0]);
+}
+
+static Node *cos_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_NEG, build_unary(b, OP_SIN, y->operands[0]));
+}
+
+static Node *tan_slope(Builder *b, Node *y) {
+    return one_plus(b, square(b, y));
+}
+
+/* 1 - x^2 as a product, which stays accurate near the ends. */
+static Node *asin_slope(Builder *b, Node *y) {
+    Node *x = y->operands[0];
+    return reciprocal(b, build_unary(b, OP_SQRT, times(b, one_minus(b, x), one_plus(b, x))));
+}
+
+static Node *acos_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_NEG, asin_slope(b, y));
+}
+
+static Node *atan_slope(Builder *b, Node *y) {
+    return reciprocal(b, one_plus(b, square(b, y->operands[0])));
+}
+
+static Node *sinh_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_COSH, y->operands[0]);
+}
+
+static Node *cosh_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_SINH, y->operands[0]);
+}
+
+static Node *tanh_slope(Builder *b, Node *y) {
+    return one_minus(b, square(b, y));
+}
+
+static Node *sigmoid_slope(Builder *b, Node *y) {
+    return times(b, y, one_minus(b, y));
+}
+
+static Node *softplus_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_SIGMOID, y->operands[0]);
+}
+
+static Node *erf_slope(Builder *b, Node *y) {
+    Node *bell = build_unary(b, OP_EXP, build_unary(b, OP_NEG, square(b, y->operands[0])));
+    return build_with_number(b, OP_MUL, bell, M_2_SQRTPI);
+}
+
+static Node *lgamma_slope(Builder *b, Node *y) {
+    return build_binary(b, OP_POLYGAMMA, build_full(b, y->type, 0), y->operands[0]);
+}
+
+static Node *polygamma_slope(Builder *b, Node *y) {
+    return build_binary(b, OP_POLYGAMMA, one_plus(b, y->operands[0]), y->operands[1]);
+}
+
+static Node *dividend_slope(Builder *b, Node *y) {
+    return reciprocal(b, y->operands[1]);
+}
+
+static Node *divisor_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_NEG, times(b, y, reciprocal(b, y->operands[1])));
+}
+
+static Node *modulus_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_NEG, build_elementwise(b, OP_FLOOR_DIV, y->operands));
+}
+
+/* n x^(n - 1), which is 0 for n = 0 even at x = 0. */
+static Node *base_slope(Builder *b, Node *y) {
+    Node *n = y->operands[1];
+    Node *lower = build_binary(b, OP_POW, y->operands[0], build_with_number(b, OP_SUB, n, 1));
+    return build_binary(b, OP_MUL_OR_ZERO, lower, n);
+}
+
+/* y log x, whose limit at x = 0 is 0 unless the exponent is negative. */
+static Node *exponent_slope(Builder *b, Node *y) {
+    Node *x = y->operands[0];
+    Node *zero = build_full(b, y->type, 0);
+    Node *flat = build_binary(b, OP_AND, build_binary(b, OP_EQUAL, x, zero),
+                              build_binary(b, OP_LESS_EQUAL, zero, y->operands[1]));
+    return times(b, y, build_unary(b, OP_LOG, build_where(b, flat, one(b, y), x)));
+}
+
+/* x / (p^2 + q^2) for atan2(p, q), and 0 at the origin. */
+static Node *over_radius_squared(Builder *b, Node *y, Node *x) {
+    Node *norm = build_binary(b, OP_ADD, square(b, y->operands[0]), square(b, y->operands[1]));
+    return zero_where(b, build_with_number(b, OP_EQUAL, norm, 0), build_binary(b, OP_DIV, x, norm));
+}
+
+static Node *atan2_rise_slope(Builder *b, Node *y) {
+    return over_radius_squared(b, y, y->operands[1]);
+}
+
+static Node *atan2_run_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_NEG, over_radius_squared(b, y, y->operands[0]));
+}
+
+static Node *hypot_slope(Builder *b, Node *y, Node *side) {
+    return zero_where(b, build_with_number(b, OP_EQUAL, y, 0), build_binary(b, OP_DIV, side, y));
+}
+
+static Node *hypot_first_slope(Builder *b, Node *y) {
+    return hypot_slope(b, y, y->operands[0]);
+}
+
+static Node *hypot_second_slope(Builder *b, Node *y) {
+    return hypot_slope(b, y, y->operands[1]);
+}
+
+/* 0 if p < q, a half at a tie, and otherwise 1. */
+static Node *share_unless_less(Builder *b, Node *p, Node *q) {
+    Node *tied = build_binary(b, OP_EQUAL, p, q);
+    return zero_where(b, build_binary(b, OP_LESS, p, q),
+                      build_where(b, tied, build_full(b, p->type, 0.5), one(b, p)));
+}
+
+static Node *first_is_greater(Builder *b, Node *y) {
+    return share_unless_less(b, y->operands[0], y->operands[1]);
+}
+
+static Node *second_is_greater(Builder *b, Node *y) {
+    return share_unless_less(b, y->operands[1], y->operands[0]);
+}
+
+#define FLOAT_FUNCTION(op, cost_, slope)                                                           \
+    {                                                                                              \
+#op, NULL, 1, ACCEPTS_FLOATS, .cost = (cost_), .fold_real = real_##op, .slopes = { slope } \
+    }
+#define ON_NUMBERS(op, c_operator, arity)                                                          \
+#op, c_operator, arity, ACCEPTS_NUMBERS, .fold_real = real_##op, .fold_whole = whole_##op
+#define COMPARISON(op, c_operator)                                                                 \
+#op, c_operator, 2, ACCEPTS_ALL, .gives_bool = true, .cost = 1, .fold_real = real_##op,        \
+                                     .fold_whole = whole_##op
+
+const ElementwiseOp elementwise_ops[ELEMENTWISE_COUNT] = {
+    [OP_CONVERT] = {"convert", NULL, 1, ACCEPTS_ALL, .cost = 1},
+    [OP_NEG] = {ON_NUMBERS(neg, "-", 1), .cost = 1, .slopes = {minus_one}},
+    [OP_ABS] = {ON_NUMBERS(abs, NULL, 1), .cost = 1, .slopes = {abs_slope}},
+    [OP_SIGN] = {ON_NUMBERS(sign, NULL, 1), .cost = 3},
+    [OP_FLOOR] = FLOAT_FUNCTION(floor, 1, NULL),
+    [OP_CEIL] = FLOAT_FUNCTION(ceil, 1, NULL),
+    [OP_ROUND] = FLOAT_FUNCTION(round, 1, NULL),
+    [OP_SQRT] = FLOAT_FUNCTION(sqrt, 10, sqrt_slope),
+    [OP_EXP] = FLOAT_FUNCTION(exp, 20, itself),
+    [OP_EXPM1] = FLOAT_FUNCTION(expm1, 40, expm1_slope),
+    [OP_LOG] = FLOAT_FUNCTION(log, 25, log_slope),
+    [OP_LOG1P] = FLOAT_FUNCTION(log1p, 40, log1p_slope),
+    [OP_SIN] = FLOAT_FUNCTION(sin, 25, sin_slope),
+    [OP_COS] = FLOAT_FUNCTION(cos, 25, cos_slope),
+    [OP_TAN] = FLOAT_FUNCTION(tan, 50, tan_slope),
+    [OP_ASIN] = FLOAT_FUNCTION(asin, 50, asin_slope),
+    [OP_ACOS] = FLOAT_FUNCTION(acos, 50, acos_slope),
+    [OP_ATAN] = FLOAT_FUNCTION(atan, 50, atan_slope),
+    [OP_SINH] = FLOAT_FUNCTION(sinh, 50, sinh_slope),
+    [OP_COSH] = FLOAT_FUNCTION(cosh, 50, cosh_slope),
+    [OP_TANH] = FLOAT_FUNCTION(tanh, 30, tanh_slope),
+    [OP_SIGMOID] = FLOAT_FUNCTION(sigmoid, 30, sigmoid_slope),
+    [OP_SOFTPLUS] = FLOAT_FUNCTION(softplus, 60, softplus_slope),
+    [OP_ERF] = FLOAT_FUNCTION(erf, 40, erf_slope),
+    [OP_LGAMMA] = FLOAT_FUNCTION(lgamma, 100, lgamma_slope),
+    [OP_NOT] = {"not", "!", 1, ACCEPTS_BOOL, .cost = 1, .fold_whole = whole_not},
+    [OP_ADD] = {ON_NUMBERS(add, "+", 2), .commutes = true, .cost = 1, .slopes = {one, one}},
+    [OP_SUB] = {ON_NUMBERS(sub, "-", 2), .cost = 1, .slopes = {one, minus_one}},
+    [OP_MUL] = {ON_NUMBERS(mul, "*", 2), .commutes = true, .cost = 1, .slopes = {second, first}},
+    [OP_MUL_OR_ZERO] = {"mul_or_zero", NULL, 2, ACCEPTS_FLOATS, .commutes = true, .cost = 3,
+                        .fold_real = real_mul_or_zero, .slopes = {second, first}},
+    [OP_DIV] = {"div", "/", 2, ACCEPTS_FLOATS, .cost = 8, .fold_real = real_div,
+                .slopes = {dividend_slope, divisor_slope}},
+    [OP_FLOOR_DIV] = {ON_NUMBERS(floor_div, NULL, 2), .cost = 20},
+    [OP_MOD] = {ON_NUMBERS(mod, NULL, 2), .cost = 20, .slopes = {one, modulus_slope}},
+    [OP_POW] = {"pow", NULL, 2, ACCEPTS_NUMBERS, .cost = 60, .fold_real = pow,
+                .fold_whole = whole_pow, .slopes = {base_slope, exponent_slope}},
+    [OP_ATAN2] = {"atan2", NULL, 2, ACCEPTS_FLOATS, .cost = 60, .fold_real = atan2,
+                  .slopes = {atan2_rise_slope, atan2_run_slope}},
+    [OP_HYPOT] = {"hypot", NULL, 2, ACCEPTS_FLOATS, .commutes = true, .cost = 30,
+                  .fold_real = hypot, .slopes = {hypot_first_slope, hypot_second_slope}},
+    [OP_POLYGAMMA] = {"polygamma", NULL, 2, ACCEPTS_FLOATS, .cost = 200,
+                      .slopes = {NULL, polygamma_slope}},
+    [OP_MAXIMUM] = {ON_NUMBERS(maximum, NULL, 2), .commutes = true, .cost = 2,
+                    .slopes = {first_is_greater, second_is_greater}},
+    [OP_MINIMUM] = {ON_NUMBERS(minimum, NULL, 2), .commutes = true, .cost = 2,
+                    .slopes = {second_is_greater, first_is_greater}},
+    [OP_EQUAL] = {COMPARISON(equal, "=="), .commutes = true},
+    [OP_NOT_EQUAL] = {COMPARISON(not_equal, "!="), .commutes = true},
+    [OP_LESS] = {COMPARISON(less, "<")},
+    [OP_LESS_EQUAL] = {COMPARISON(less_equal, "<=")},
+    [OP_AND] = {"and", "&", 2, ACCEPTS_BOOL, .commutes = true, .cost = 1, .fold_whole = whole_and},
+    [OP_OR] = {"or", "|", 2, ACCEPTS_BOOL, .commutes = true, .cost = 1, .fold_whole = whole_or},
+    [OP_XOR] = {"xor", NULL, 2, ACCEPTS_INTEGERS, .commutes = true, .cost = 1,
+                .fold_whole = whole_xor},
+    [OP_SHIFT_RIGHT] = {"shift_right", NULL, 2, ACCEPTS_INTEGERS, .cost = 1,
+                        .fold_whole = whole_shift_right},
+    [OP_MUL_HIGH] = {"mul_high", NULL, 2, ACCEPTS_INTEGERS, .commutes = true, .cost = 3,
+                     .fold_whole = whole_mul_high},
+    [OP_WHERE] = {"where", NULL, 3, ACCEPTS_ALL, .cost = 1},
+};
+
+const char *op_name(Op op) {
+    static const char *const names[OP_COUNT] = {
+        [OP_INPUT] = "input",
+        [OP_CONSTANT] = "constant",
+        [OP_IOTA] = "iota",
+        [OP_RESHAPE] = "reshape",
+        [OP_TAKE] = "take",
+        [OP_PUT] = "put",
+        [OP_PUT_ADD] = "put_add",
+        [OP_CONCAT] = "concat",
+        [OP_SUM] = "sum",
+        [OP_MAX] = "max",
+        [OP_MIN] = "min",
+        [OP_CONTRACT] = "contract",
+        [OP_SOLVE] = "solve",
+        [OP_SOLVE_TRIANGULAR] = "solve_triangular",
+        [OP_CHOLESKY] = "cholesky",
+        [OP_DET] = "det",
+        [OP_ASSERT] = "assert",
+        [OP_CHECKED_INDEX] = "checked_index",
+        [OP_LOOP] = "loop",
+        [OP_COUNTER] = "counter",
+        [OP_CARRY] = "carry",
+        [OP_FINAL] = "final",
+        [OP_STACK] = "stack",
+        [OP_BRANCH] = "branch",
+        [OP_MERGE] = "merge",
+        [OP_CHECKPOINT] = "checkpoint",
+        [OP_LEAVE] = "leave",
+        [OP_BARRIER] = "barrier",
+        [OP_BIND] = "bind",
+        [OP_STOP_GRADIENT] = "stop_gradient",
+        [OP_WITH_GRADIENT] = "with_gradient",
+        [OP_DERIVATIVE] = "derivative",
+        [OP_PART] = "part",
+    };
+    return is_elementwise(op) ? elementwise_ops[op].name : names[op];
+}
+
+Op combining_op(Op reduction) {
+    return reduction == OP_MAX ? OP_MAXIMUM : reduction == OP_MIN ? OP_MINIMUM : OP_ADD;
+}
+
+double reduction_identity(Op reduction) {
+    return reduction == OP_MAX ? -INFINITY : reduction == OP_MIN ? INFINITY : 0;
+}
