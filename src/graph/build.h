@@ -98,6 +98,7 @@ Node *build_stack(Builder *b, Node *loop, Node *item);
 
 Region *begin_arm(Builder *b);
 void end_arm(Builder *b);
+void resume_arm(Builder *b, Region *arm); /* only before build_branch */
 Node *build_branch(Builder *b, Node *condition, Region *if_true, Region *if_false);
 Node *build_merge(Builder *b, Node *branch, Node *if_true, Node *if_false);
 

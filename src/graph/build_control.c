@@ -121,6 +121,12 @@ Region *begin_arm(Builder *b) {
     return begin_region(b, REGION_ARM);
 }
 
+void resume_arm(Builder *b, Region *arm) {
+    REQUIRE(b->cx, arm->parent == b->region && !arm->owner);
+    arm->is_open = true;
+    b->region = arm;
+}
+
 void end_arm(Builder *b) {
     end_region(b, REGION_ARM);
 }

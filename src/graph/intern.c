@@ -158,7 +158,7 @@ static Node *find_visible(const Graph *graph, const Node *draft) {
     for (Node **link = bucket_of(graph, draft); *link;) {
         Node *node = *link;
         if (!node->region->is_open && !is_exit(node->op))
-            *link = node->same_hash; /* a region never opens again */
+            *link = node->same_hash; /* out of sight, so that chains stay short */
         else if (same_node(node, draft))
             return node;
         else

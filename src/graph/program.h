@@ -49,12 +49,19 @@ typedef struct {
     Span at;
 } ScalarConst;
 
+/* A constant from `load`. Copies of a graph keep the address of its elements. */
+typedef struct {
+    const Scalar *elements;
+    const char *path;
+} Load;
+
 typedef struct {
     const char *path;
     const char *comment; /* the one that opens the file, or NULL */
     VECTOR(Export *) exports;
     VECTOR(const Layout *) structs; /* each after those that it holds */
     VECTOR(ScalarConst) consts;
+    VECTOR(Load) loads;
     Strings files_read;
 } Program;
 

@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     const Export *export;
-    Plan *plain;
+    Plan *plain;    /* NULL if only the gradient is wanted */
     Plan *gradient; /* NULL without `param` arguments */
 } LoweredExport;
 
