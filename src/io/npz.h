@@ -1,0 +1,11 @@
+/* NumPy's .npz: a zip archive of .npy files. */
+#ifndef GRADC_IO_NPZ_H
+#define GRADC_IO_NPZ_H
+
+#include "io/array.h"
+#include "io/file.h"
+
+/* Its contents, unpacked, count against the limit on data files. */
+NamedArrays parse_npz(Context *cx, const char *path, Bytes bytes);
+
+#endif
