@@ -29,7 +29,6 @@ program_libs = libinternal.a $(CLI_LIBS) -lcsv $(PROTOBUF_C_LIBS) $(library_libs
 noinst_LIBRARIES = libinternal.a
 libinternal_a_SOURCES = src/base/embedded.h
 nodist_libinternal_a_SOURCES = src/base/embedded_table.c
-libinternal_a_LIBADD = src/jit/libtcc.o
 
 bin_PROGRAMS = gradc
 gradc_SOURCES =
@@ -41,20 +40,12 @@ shell_tests =
 check_PROGRAMS = $(c_tests)
 dist_doc_DATA =
 BUILT_SOURCES =
-CLEANFILES = src/base/embedded_table.c src/jit/libtcc.o
+CLEANFILES = src/base/embedded_table.c
 EXTRA_DIST = build-aux/embed.sh $(embedded_files) $(shell_tests)
 
 src/base/embedded_table.c: build-aux/embed.sh $(embedded_files) Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	(cd $(srcdir) && $(SHELL) build-aux/embed.sh $(sort $(embedded_files))) >$@.tmp && mv $@.tmp $@
-
-# libtcc.a exports names such as `next` and `file`, so all but tcc_* are made local. It is not
-# position-independent in how it reaches three variables of libc: src/jit/tcc.c stands in for them.
-src/jit/libtcc.o: $(LIBTCC_A)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(LD) -r --whole-archive $(LIBTCC_A) -o $@.tmp && \
-	$(OBJCOPY) --wildcard --keep-global-symbol 'tcc_*' --redefine-sym stdout=libtcc_stdout \
-	    --redefine-sym stderr=libtcc_stderr --redefine-sym environ=libtcc_environ $@.tmp && \
-	mv $@.tmp $@
 
 include make/tests.am
 include make/driver.am

@@ -36,6 +36,8 @@ Callable *compile_callable(Context *cx, const Program *program, const Export *ex
  * check. It takes no lock and allocates nothing, so a signal handler may jump out of it. */
 int try_call(const Callable *callable);
 
+Status failure_kind(int status);
+
 /* Fails at the check that gave `status`, with its message. */
 _Noreturn void fail_call(Context *cx, const Callable *callable, int status);
 

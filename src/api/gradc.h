@@ -1,6 +1,155 @@
+/* libgradc: compiles .gd models to C, or to machine code in this process.
+ *
+ * Nothing here exits, prints, or depends on the locale. A model, or a function, may be used by one
+ * thread at a time; different ones may be used at once. Strings that are passed in are copied. The
+ * structs below are only ever handed out by pointer, so later versions may add fields at the end.
+ */
 #ifndef GRADC_H
 #define GRADC_H
 
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define GRADC_VERSION "1.0.0"
+
+/* The version of the library that is linked. */
+const char *gradc_version(void);
+
+/* Any status but GRADC_OK is a failure, and has a diagnostic. */
+typedef enum {
+    GRADC_OK = 0,
+    GRADC_RANGE_ERROR = 1, /* this and the next are as in generated C */
+    GRADC_ASSERT_FAILED = 2,
+    GRADC_ERROR = 3,
+    GRADC_OUT_OF_MEMORY = 4
+} gradc_status;
+
+typedef struct {
+    int is_error;        /* or else a warning */
+    const char *file;    /* NULL if it concerns no place */
+    int line, column;    /* from 1, or 0 with no file; columns count characters */
+    const char *message; /* lines after the first begin "note: " or "help: " */
+    const char *text;    /* all of it, as the command line prints it */
+} gradc_diagnostic;
+
+/* Models */
+
+typedef struct gradc_model gradc_model;
+
+/* An empty model, or NULL if there is no memory. */
+gradc_model *gradc_model_new(void);
+
+/* Takes NULL too. Functions made from the model stay usable. */
+void gradc_model_free(gradc_model *model);
+
+typedef enum {
+    /* For gradc_compile_*, so set them first. The first two may be set many times. */
+    GRADC_OPTION_DEFINE = 0,  /* "NAME=VALUE", as for -D */
+    GRADC_OPTION_INCLUDE = 1, /* a folder, as for -I */
+    GRADC_OPTION_FLOAT = 2,   /* "f32" or "f64" */
+
+    /* For gradc_generate. */
+    GRADC_OPTION_TARGET = 3,  /* "portable" (the default), "native", "mcu", ... */
+    GRADC_OPTION_MAX_RAM = 4, /* "4096", "64K", "1M" */
+    GRADC_OPTION_PREFIX = 5,  /* of every C name; by default, from the header's name */
+    GRADC_OPTION_HEADER = 6,  /* as the .c includes it; by default, the model's stem and ".h" */
+
+    /* For gradc_jit. */
+    GRADC_OPTION_ENGINE = 7,        /* "tcc", "cc" or "auto" (the default) */
+    GRADC_OPTION_EXPECTED_CALLS = 8 /* "100000": for "auto" to weigh; the default is "1" */
+} gradc_option;
+
+gradc_status gradc_set_option(gradc_model *model, gradc_option option, const char *value);
+
+/* Reads and checks the source. A model takes one source, but may try again after a failure.
+ * `name` stands for the path of `text`, in diagnostics and for its imports. */
+gradc_status gradc_compile_file(gradc_model *model, const char *path);
+gradc_status gradc_compile_string(gradc_model *model, const char *name, const char *text);
+
+/* What the last call on this model that returned a status had to say, in order, and NULL past the
+ * end. An error is last. They last until the next such call. */
+const gradc_diagnostic *gradc_get_diagnostic(const gradc_model *model, size_t index);
+
+/* The .c and the .h. They last until the next gradc_generate, or as long as the model. */
+gradc_status gradc_generate(gradc_model *model, const char **source, const char **header);
+
+/* Exports. Their descriptions last as long as the model. */
+
+typedef struct {
+    const char *name;
+    const char *comment; /* the one above it in the source, or "" */
+    int has_gradient;    /* it has a `param` argument */
+} gradc_export;
+
+typedef enum {
+    GRADC_BOOL = 0, /* stored as uint8_t, 0 or 1 */
+    GRADC_I8 = 1,
+    GRADC_U8 = 2,
+    GRADC_I16 = 3,
+    GRADC_I32 = 4,
+    GRADC_I64 = 5,
+    GRADC_F32 = 6,
+    GRADC_F64 = 7
+} gradc_type;
+
+typedef enum {
+    GRADC_INPUT = 0,
+    GRADC_PARAM = 1,
+    GRADC_INOUT = 2,
+    GRADC_RESULT = 3,
+    GRADC_COTANGENT = 4, /* of a float result: an input to the backward pass */
+    GRADC_GRADIENT = 5   /* of a `param` */
+} gradc_role;
+
+/* A struct counts as the tensors that it holds, each named by its path. */
+typedef struct {
+    const char *name; /* "x", "net.w1", "out", "d_out", "d_net.w1" */
+    gradc_role role;
+    gradc_type type;
+    int rank;
+    const int64_t *shape;
+    size_t bytes;
+} gradc_tensor;
+
+/* In the order of the source, and NULL past the end. */
+const gradc_export *gradc_get_export(const gradc_model *model, size_t index);
+
+/* Arguments, results, then any cotangents and gradients; NULL past the end. */
+const gradc_tensor *gradc_get_tensor(const gradc_export *exported, size_t index);
+
+/* Functions: an export as machine code, with its own storage for all its tensors. */
+
+typedef struct gradc_function gradc_function;
+
+typedef enum {
+    GRADC_VALUE = 0,             /* a call computes the results */
+    GRADC_VALUE_AND_GRADIENT = 1 /* and the gradients */
+} gradc_mode;
+
+/* `name` may be NULL if there is just one export. On a failure `*function` is NULL. */
+gradc_status gradc_jit(gradc_model *model, const char *name, gradc_mode mode,
+                       gradc_function **function);
+
+/* Takes NULL too. */
+void gradc_function_free(gradc_function *function);
+
+/* The row-major elements of the tensor of that name, to write before a call or read after one; or
+ * NULL if there is none. The address never changes. Elements start as 0, but a cotangent's as 1. */
+void *gradc_data(gradc_function *function, const char *name);
+
+/* An `inout` argument then holds its new value, or after a failure its old one. A call that
+ * succeeds takes no lock and allocates nothing. */
+gradc_status gradc_call(gradc_function *function);
+
+/* Why the last call failed, or NULL if it did not. It lasts until the next. */
+const gradc_diagnostic *gradc_call_error(const gradc_function *function);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -1,10 +1,118 @@
 #include "api/pipeline.h"
 
 #include "base/limits.h"
+#include "base/text.h"
+#include "diff/diff.h"
+#include "lower/lower.h"
+#include "opt/opt.h"
 
-#define OUT_OF_MEMORY                                                                              \
-    "out of memory: the system has no more, or the model needs more than the limit of 1792 MiB"
-_Static_assert(LIMIT_COMPILER_BYTES == (size_t)1792 << 20, "the message names the limit");
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-const Diagnostic out_of_memory_diagnostic = {
-    .is_error = true, .message = OUT_OF_MEMORY, .rendered = "gradc: error: " OUT_OF_MEMORY "\n"};
+Program *load_model(Context *cx, const char *path, const ElabOptions *options) {
+    return elaborate(cx, read_source(cx, NOWHERE, path), options);
+}
+
+Program *load_model_text(Context *cx, const char *path, const char *text, size_t length,
+                         const ElabOptions *options) {
+    if (length > LIMIT_SOURCE_BYTES)
+        fail_at(cx, NOWHERE, "%s is over the limit of %zu MiB for a source", path,
+                LIMIT_SOURCE_BYTES >> 20);
+    return elaborate(cx, new_source(cx, path, text, length), options);
+}
+
+int choose_export(Context *cx, const char *path, Strings names, const char *name) {
+    if (!names.count)
+        fail_at(cx, NOWHERE, "%s has no export\nhelp: write `export` before a function", path);
+    if (!name && names.count == 1) return 0;
+    if (!name)
+        fail_at(cx, NOWHERE, "%s has several exports\nhelp: name one of %s", path,
+                join(cx, names, ", "));
+    FOR_EACH(candidate, names)
+        if (strcmp(candidate, name) == 0) return candidate_at;
+    const char *nearest = nearest_name(name, names);
+    fail_at(cx, NOWHERE, "%s has no export named '%s'\nhelp: %s", path, name,
+            nearest ? format(cx, "did you mean '%s'?", nearest)
+                    : format(cx, "it has %s", join(cx, names, ", ")));
+}
+
+const Export *find_export(Context *cx, const Program *program, const char *name) {
+    Strings names = {0};
+    FOR_EACH(export, program->exports) PUSH(cx, names, export->name);
+    return program->exports.items[choose_export(cx, program->path, names, name)];
+}
+
+static const char *debugging_switch(const char *variable) {
+    const char *value = secure_getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+static void dump_graph(Context *cx, const char *path, const char *title, const Graph *graph) {
+    const char *text = graph_text(cx, graph);
+    FILE *file = fopen(path, "ae");
+    if (!file) fail_at(cx, NOWHERE, "GRADC_DUMP: cannot write %s: %s", path, strerror(errno));
+    fprintf(file, "== %s\n%s\n", title, text);
+    fclose(file);
+}
+
+static void examine_graph(Context *cx, const char *title, const Graph *graph) {
+    const char *path = debugging_switch("GRADC_DUMP");
+    if (path) dump_graph(cx, path, title, graph);
+    if (debugging_switch("GRADC_VERIFY")) verify_graph(cx, graph);
+}
+
+static void examine(Context *cx, const Export *export, const char *stage) {
+    examine_graph(cx, format(cx, "%s, after %s", export->name, stage), export->graph);
+    if (export->gradient)
+        examine_graph(cx, format(cx, "gradient of %s, after %s", export->name, stage),
+                      export->gradient);
+}
+
+Export *transform_export(Context *cx, const Export *loaded, const CompileOptions *options) {
+    const Target *target = options->target;
+    Export *export = duplicate(cx, loaded, 1, sizeof *loaded);
+    examine(cx, export, "elaboration");
+
+    differentiate(cx, export,
+                  &(DiffOptions){.saves_memory = target->saves_memory || options->max_ram});
+    examine(cx, export, "differentiation");
+
+    export->graph = expand_linear_algebra(cx, export->graph);
+    if (export->gradient) export->gradient = expand_linear_algebra(cx, export->gradient);
+    examine(cx, export, "expanding linear algebra");
+    if (options->skips_optimisation) return export;
+
+    export->graph = optimise(cx, export->graph, target);
+    if (export->gradient) export->gradient = optimise(cx, export->gradient, target);
+    examine(cx, export, "optimisation");
+    return export;
+}
+
+LoweredExport lower_export(Context *cx, const Export *transformed, const Target *target) {
+    LoweredExport lowered = {.export = transformed, .plain = lower_plain(cx, transformed, target)};
+    if (transformed->gradient) lowered.gradient = lower_gradient(cx, transformed, target);
+    return lowered;
+}
+
+LoweredExport compile_export(Context *cx, const Export *loaded, const CompileOptions *options) {
+    return lower_export(cx, transform_export(cx, loaded, options), options->target);
+}
+
+Emitted emit_lowered(Context *cx, const Program *program, LoweredExports exports,
+                     const EmitOptions *options) {
+    Program *emitted = duplicate(cx, program, 1, sizeof *program);
+    memset(&emitted->exports, 0, sizeof emitted->exports);
+    FOR_EACH(lowered, exports) PUSH(cx, emitted->exports, (Export *)lowered.export);
+    return emit_program(cx, emitted, exports, options);
+}
+
+Emitted generate_c(Context *cx, const Program *loaded, const CompileOptions *options,
+                   const char *prefix, const char *header_name) {
+    LoweredExports exports = {0};
+    FOR_EACH(export, loaded->exports) PUSH(cx, exports, compile_export(cx, export, options));
+    EmitOptions emitting = {
+        .target = options->target, .prefix = prefix, .header_name = header_name};
+    return emit_lowered(cx, loaded, exports, &emitting);
+}

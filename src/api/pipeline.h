@@ -2,22 +2,24 @@
 #ifndef GRADC_API_PIPELINE_H
 #define GRADC_API_PIPELINE_H
 
+#include "base/limits.h"
+#include "elab/elab.h"
 #include "emit/emit.h"
 
-typedef struct {
-    Strings defines; /* "NAME=VALUE"; the last for a name wins */
-    Strings include_folders;
-    bool sets_float; /* every float in the model becomes `float_type` */
-    DType float_type;
-} ModelOptions;
+typedef ElabOptions ModelOptions;
 
 /* Parses and elaborates. The graphs still hold their derivatives. */
-Program *load_model(Context *cx, const char *path, const ModelOptions *options);
+Program *load_model(Context *cx, const char *path, const ElabOptions *options);
+
+/* Keeps `path` and `text` without copying them. */
 Program *load_model_text(Context *cx, const char *path, const char *text, size_t length,
-                         const ModelOptions *options);
+                         const ElabOptions *options);
 
 /* `name` may be NULL if there is just one export. Otherwise fails with those that there are. */
 const Export *find_export(Context *cx, const Program *program, const char *name);
+
+/* Likewise among the names of the exports of the model at `path`. Returns a position. */
+int choose_export(Context *cx, const char *path, Strings names, const char *name);
 
 typedef struct {
     const Target *target;
@@ -28,14 +30,22 @@ typedef struct {
 /* A copy of a loaded export, with its derivatives taken and its graphs ready for lowering. */
 Export *transform_export(Context *cx, const Export *loaded, const CompileOptions *options);
 
+LoweredExport lower_export(Context *cx, const Export *transformed, const Target *target);
+
 /* Transforms and lowers a loaded export, which is left as it was. */
 LoweredExport compile_export(Context *cx, const Export *loaded, const CompileOptions *options);
+
+/* The C for `exports`, in place of the program's own. */
+Emitted emit_lowered(Context *cx, const Program *program, LoweredExports exports,
+                     const EmitOptions *options);
 
 /* The .c and the .h for all the exports of a loaded program. */
 Emitted generate_c(Context *cx, const Program *loaded, const CompileOptions *options,
                    const char *prefix, const char *header_name);
 
 /* What to report for a context that is `out_of_memory`. */
-extern const Diagnostic out_of_memory_diagnostic;
+#define OUT_OF_MEMORY                                                                              \
+    "out of memory: the system has no more, or compiling needs more than the limit of 1792 MiB"
+_Static_assert(LIMIT_COMPILER_BYTES == (size_t)1792 << 20, "the message names the limit");
 
 #endif

@@ -3,8 +3,7 @@
 #ifndef GRADC_CLI_CLI_H
 #define GRADC_CLI_CLI_H
 
-#include "api/call.h"
-#include "api/pipeline.h"
+#include "api/settings.h"
 
 typedef enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE } ExitStatus;
 
@@ -35,7 +34,8 @@ typedef struct {
 struct Invocation {
     const Command *command;
     Strings operands;
-    ModelOptions model;
+    Settings settings; /* from -D, -I, --float, --target, --max-ram, --prefix and --jit */
+    ElabOptions model;
     VECTOR(GivenFlag) flags;
 };
 

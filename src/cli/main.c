@@ -26,7 +26,7 @@ void print_diagnostics(Context *cx) {
     fflush(stdout);
     for (const Diagnostic *diagnostic = cx->diagnostics; diagnostic; diagnostic = diagnostic->next)
         fputs(diagnostic->rendered, stderr);
-    if (cx->out_of_memory) fputs(out_of_memory_diagnostic.rendered, stderr);
+    if (cx->out_of_memory) fputs("gradc: error: " OUT_OF_MEMORY "\n", stderr);
     cx->diagnostics = cx->last_diagnostic = NULL;
     cx->out_of_memory = false;
 }
@@ -59,7 +59,7 @@ static void dispatch(Context *cx, void *state) {
     if (first && (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)) {
         print_help();
     } else if (first && strcmp(first, "--version") == 0) {
-        printf("gradc %s\n", GRADC_VERSION);
+        printf("gradc %s\n", gradc_version());
     } else {
         const Command *command = first ? find_command(cx, first) : &repl_command;
         Invocation invocation = parse_invocation(cx, command, process->words + (first != NULL));

@@ -2,12 +2,10 @@
 
 #include "base/text.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 typedef VECTOR(const Flag *) Flags;
 
@@ -16,6 +14,16 @@ static const Flag model_flags[] = {
     {"-I", "FOLDER", "look for imports here too"},
     {"--float", "TYPE", "make every float in the model f32 or f64"},
     {0},
+};
+
+static const struct {
+    const char *name;
+    gradc_option option;
+} setting_flags[] = {
+    {"-D", GRADC_OPTION_DEFINE},         {"-I", GRADC_OPTION_INCLUDE},
+    {"--float", GRADC_OPTION_FLOAT},     {"--target", GRADC_OPTION_TARGET},
+    {"--max-ram", GRADC_OPTION_MAX_RAM}, {"--prefix", GRADC_OPTION_PREFIX},
+    {"--jit", GRADC_OPTION_ENGINE},
 };
 
 static const Flag help_flag = {"--help", NULL, "print this help"};
@@ -79,23 +87,19 @@ static GivenFlag take_flag(Context *cx, const Invocation *invocation, Flags flag
     return (GivenFlag){flag, value};
 }
 
-static ModelOptions chosen_model_options(Context *cx, const Invocation *invocation) {
-    ModelOptions options = {.defines = flag_values(cx, invocation, "-D"),
-                            .include_folders = flag_values(cx, invocation, "-I")};
-    FOR_EACH(define, options.defines)
-        if (define[0] == '=' || !strchr(define, '='))
-            fail_usage(invocation, "-D takes NAME=VALUE, not '%s'", define);
-    const char *type = flag_value(invocation, "--float");
-    if (!type) return options;
-    options.sets_float = true;
-    options.float_type = strcmp(type, "f32") == 0 ? F32 : F64;
-    if (strcmp(type, dtypes[options.float_type].name) != 0)
-        fail_usage(invocation, "--float takes f32 or f64, not '%s'", type);
-    return options;
+static void apply_flag(Context *cx, Invocation *invocation, GivenFlag given) {
+    for (int i = 0; i < COUNT_OF(setting_flags); i++) {
+        if (strcmp(setting_flags[i].name, given.flag->name) != 0) continue;
+        const char *expected =
+            apply_option(cx, &invocation->settings, setting_flags[i].option, given.value);
+        if (expected)
+            fail_usage(invocation, "%s takes %s, not '%s'", given.flag->name, expected,
+                       given.value);
+    }
 }
 
 Invocation parse_invocation(Context *cx, const Command *command, char **words) {
-    Invocation invocation = {.command = command};
+    Invocation invocation = {.command = command, .settings = default_settings()};
     Flags flags = accepted_flags(cx, command);
     bool flags_ended = false;
     while (*words) {
@@ -118,7 +122,8 @@ Invocation parse_invocation(Context *cx, const Command *command, char **words) {
         fail_usage(&invocation, "unexpected argument '%s': gradc %s %s",
                    invocation.operands.items[command->most_operands], command->name,
                    command->usage);
-    invocation.model = chosen_model_options(cx, &invocation);
+    FOR_EACH(given, invocation.flags) apply_flag(cx, &invocation, given);
+    invocation.model = invocation.settings.model;
     return invocation;
 }
 
@@ -148,52 +153,18 @@ Strings flag_values(Context *cx, const Invocation *invocation, const char *name)
 int64_t flag_number(const Invocation *invocation, const char *name, int64_t least,
                     int64_t otherwise) {
     const char *text = flag_value(invocation, name);
-    if (!text) return otherwise;
-    char *end;
-    errno = 0;
-    int64_t number = strtoimax(text, &end, 10);
-    if (errno || *end || number < least)
+    int64_t number = otherwise;
+    if (text && !parse_whole_number(text, least, &number))
         fail_usage(invocation, "%s takes a whole number, %" PRId64 " or more, not '%s'", name,
                    least, text);
     return number;
 }
 
 Engine chosen_engine(const Invocation *invocation) {
-    const char *name = flag_value(invocation, "--jit");
-    if (!name || strcmp(name, "auto") == 0) return ENGINE_AUTO;
-    if (strcmp(name, "tcc") == 0) return ENGINE_TCC;
-    if (strcmp(name, "cc") == 0) return ENGINE_CC;
-    fail_usage(invocation, "--jit takes tcc, cc or auto, not '%s'", name);
-}
-
-/* 0 for what is not a unit. */
-static double unit_bytes(const char *unit) {
-    static const char letters[] = "KMG";
-    if (*unit == ' ') unit++;
-    if (!*unit || strcasecmp(unit, "B") == 0) return 1;
-    for (int i = 0; letters[i]; i++)
-        if (strncasecmp(unit, &letters[i], 1) == 0 &&
-            (!unit[1] || strcasecmp(unit + 1, "B") == 0 || strcasecmp(unit + 1, "iB") == 0))
-            return (double)(INT64_C(1024) << (10 * i));
-    return 0;
-}
-
-static int64_t chosen_max_ram(const Invocation *invocation) {
-    const char *text = flag_value(invocation, "--max-ram");
-    if (!text) return 0;
-    char *unit;
-    double bytes = strtod(text, &unit);
-    bytes *= unit_bytes(unit);
-    if (!(bytes >= 1 && bytes < (double)INT64_MAX))
-        fail_usage(invocation, "--max-ram takes a size such as 4096, 64K or 1M, not '%s'", text);
-    return (int64_t)bytes;
+    return invocation->settings.call.engine;
 }
 
 CompileOptions chosen_compile_options(Context *cx, const Invocation *invocation) {
-    const char *name = flag_value(invocation, "--target");
-    const Target *target = find_target(name ? name : "portable");
-    if (!target)
-        fail_usage(invocation, "unknown target '%s'; there are %s", name,
-                   join(cx, target_names(cx), ", "));
-    return (CompileOptions){.target = target, .max_ram = chosen_max_ram(invocation)};
+    (void)cx;
+    return invocation->settings.compile;
 }

@@ -1,0 +1,226 @@
+/* The public interface: who owns which memory, and for how long. */
+#include "api/gradc.h"
+
+#include "api/boundary.h"
+#include "api/describe.h"
+#include "api/settings.h"
+#include "base/text.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef VECTOR(const gradc_export *) Descriptions;
+
+struct gradc_model {
+    atomic_int holders; /* the caller and each function, whose errors quote the source */
+    Report report;
+
+    Context settings_cx;
+    Settings settings;
+
+    Context program_cx;
+    const Program *program; /* NULL until compiled */
+    Descriptions exports;
+
+    Context generated_cx;
+};
+
+struct gradc_function {
+    gradc_model *model;
+    Report report;
+    Context cx;
+    const Callable *callable;
+    int failure; /* the last call's status */
+};
+
+const char *gradc_version(void) {
+    return GRADC_VERSION;
+}
+
+gradc_model *gradc_model_new(void) {
+    gradc_model *model = calloc(1, sizeof *model);
+    if (!model) return NULL;
+    atomic_init(&model->holders, 1);
+    model->settings = default_settings();
+    return model;
+}
+
+void gradc_model_free(gradc_model *model) {
+    if (!model || atomic_fetch_sub(&model->holders, 1) > 1) return;
+    clear_report(&model->report);
+    context_release(&model->generated_cx);
+    context_release(&model->program_cx);
+    context_release(&model->settings_cx);
+    free(model);
+}
+
+const gradc_diagnostic *gradc_get_diagnostic(const gradc_model *model, size_t index) {
+    return report_item(&model->report, index);
+}
+
+static const char *copy_argument(Context *cx, const char *text, const char *what) {
+    if (!text) fail_at(cx, NOWHERE, "%s is NULL", what);
+    return copy_string(cx, text, strlen(text));
+}
+
+typedef struct {
+    gradc_model *model;
+    gradc_option option;
+    const char *value;
+} Setting;
+
+static void set_option(Context *cx, void *state) {
+    const Setting *setting = state;
+    const char *value = copy_argument(cx, setting->value, "the option's value");
+    if (setting->model->program && setting->option <= GRADC_OPTION_FLOAT)
+        fail_at(cx, NOWHERE, "it is too late for '%s': the model is compiled", value);
+    const char *expected = apply_option(cx, &setting->model->settings, setting->option, value);
+    if (expected) fail_at(cx, NOWHERE, "this option takes %s, not '%s'", expected, value);
+}
+
+gradc_status gradc_set_option(gradc_model *model, gradc_option option, const char *value) {
+    return run_protected(&model->report, &model->settings_cx, set_option,
+                         &(Setting){model, option, value});
+}
+
+typedef struct {
+    gradc_model *model;
+    const char *path;
+    bool has_text;
+    const char *text;
+    const Program *program;
+    Descriptions exports;
+} Compilation;
+
+static void compile(Context *cx, void *state) {
+    Compilation *job = state;
+    if (job->model->program) fail_at(cx, NOWHERE, "this model is already compiled");
+    const ElabOptions *options = &job->model->settings.model;
+    const char *path = copy_argument(cx, job->path, "the model's name");
+    const char *text = job->has_text ? copy_argument(cx, job->text, "the model's text") : NULL;
+    job->program = text ? load_model_text(cx, path, text, strlen(text), options)
+                        : load_model(cx, path, options);
+    FOR_EACH(export, job->program->exports) PUSH(cx, job->exports, describe_export(cx, export));
+}
+
+static gradc_status run_compilation(Compilation job) {
+    gradc_model *model = job.model;
+    gradc_status status = run_protected(&model->report, &model->program_cx, compile, &job);
+    if (status == GRADC_OK) {
+        model->program = job.program;
+        model->exports = job.exports;
+    } else if (!model->program) {
+        context_release(&model->program_cx);
+    }
+    return status;
+}
+
+gradc_status gradc_compile_file(gradc_model *model, const char *path) {
+    return run_compilation((Compilation){.model = model, .path = path});
+}
+
+gradc_status gradc_compile_string(gradc_model *model, const char *name, const char *text) {
+    return run_compilation(
+        (Compilation){.model = model, .path = name, .has_text = true, .text = text});
+}
+
+const gradc_export *gradc_get_export(const gradc_model *model, size_t index) {
+    return index < (size_t)model->exports.count ? model->exports.items[index] : NULL;
+}
+
+static const Program *compiled_program(Context *cx, const gradc_model *model) {
+    if (!model->program) fail_at(cx, NOWHERE, "this model has not been compiled");
+    return model->program;
+}
+
+typedef struct {
+    const gradc_model *model;
+    Emitted emitted;
+} Generation;
+
+static void generate(Context *cx, void *state) {
+    Generation *job = state;
+    job->emitted =
+        generate_with_settings(cx, compiled_program(cx, job->model), &job->model->settings);
+}
+
+gradc_status gradc_generate(gradc_model *model, const char **source, const char **header) {
+    context_release(&model->generated_cx);
+    Generation job = {.model = model};
+    gradc_status status = run_protected(&model->report, &model->generated_cx, generate, &job);
+    if (status != GRADC_OK) context_release(&model->generated_cx);
+    *source = status == GRADC_OK ? job.emitted.source : NULL;
+    *header = status == GRADC_OK ? job.emitted.header : NULL;
+    return status;
+}
+
+typedef struct {
+    gradc_function *function;
+    const char *name;
+    gradc_mode mode;
+} Jitting;
+
+static void jit(Context *cx, void *state) {
+    const Jitting *job = state;
+    const gradc_model *model = job->function->model;
+    const Program *program = compiled_program(cx, model);
+    CallOptions options = model->settings.call;
+    options.with_gradient = job->mode == GRADC_VALUE_AND_GRADIENT;
+    if (!options.with_gradient && job->mode != GRADC_VALUE)
+        fail_at(cx, NOWHERE, "there is no mode %d in libgradc " GRADC_VERSION, (int)job->mode);
+    job->function->callable =
+        compile_callable(cx, program, find_export(cx, program, job->name), &options);
+}
+
+gradc_status gradc_jit(gradc_model *model, const char *name, gradc_mode mode,
+                       gradc_function **function) {
+    *function = calloc(1, sizeof **function);
+    if (!*function) return report_out_of_memory(&model->report);
+    (*function)->model = model;
+    atomic_fetch_add(&model->holders, 1);
+    gradc_status status =
+        run_protected(&model->report, &(*function)->cx, jit, &(Jitting){*function, name, mode});
+    if (status != GRADC_OK) {
+        gradc_function_free(*function);
+        *function = NULL;
+    }
+    return status;
+}
+
+void gradc_function_free(gradc_function *function) {
+    if (!function) return;
+    clear_report(&function->report);
+    context_release(&function->cx);
+    gradc_model_free(function->model);
+    free(function);
+}
+
+void *gradc_data(gradc_function *function, const char *name) {
+    const Callable *callable = function->callable;
+    const NamedArrays lists[] = {callable->arguments, callable->results, callable->cotangents,
+                                 callable->gradients};
+    for (int i = 0; i < COUNT_OF(lists); i++)
+        FOR_EACH(tensor, lists[i])
+            if (strcmp(tensor.name, name) == 0) return tensor.array.data;
+    return NULL;
+}
+
+static void explain_failure(Context *cx, void *state) {
+    const gradc_function *function = state;
+    fail_call(cx, function->callable, function->failure);
+}
+
+gradc_status gradc_call(gradc_function *function) {
+    function->failure = try_call(function->callable);
+    if (!function->failure) return GRADC_OK;
+    Context cx = {0};
+    run_protected(&function->report, &cx, explain_failure, function);
+    context_release(&cx);
+    return failure_kind(function->failure) == STATUS_RANGE_ERROR ? GRADC_RANGE_ERROR
+                                                                 : GRADC_ASSERT_FAILED;
+}
+
+const gradc_diagnostic *gradc_call_error(const gradc_function *function) {
+    return function->failure ? report_item(&function->report, 0) : NULL;
+}

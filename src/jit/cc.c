@@ -1,0 +1,155 @@
+/* The system compiler makes a shared library, which is loaded and then kept in the cache. */
+#include "jit/jit.h"
+
+#include "base/limits.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "jit/cache.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SHOWN_LOG_BYTES = 2000 };
+
+static const char common_flags[] =
+    "-O2 -w -ffp-contract=fast -fno-math-errno -fPIC -shared -fvisibility=hidden";
+
+static void push_words(Context *cx, Strings *words, const char *text) {
+    static const char spaces[] = " \t\n";
+    while (*(text += strspn(text, spaces))) {
+        size_t length = strcspn(text, spaces);
+        PUSH(cx, *words, copy_string(cx, text, length));
+        text += length;
+    }
+}
+
+/* As for Make, $CC may be several words: "ccache gcc". */
+static Strings compiler_command(Context *cx, const JitUnit *unit) {
+    Strings words = {0};
+    const char *compiler = secure_getenv("CC");
+    if (compiler) push_words(cx, &words, compiler);
+    if (!words.count) PUSH(cx, words, "cc");
+    push_words(cx, &words, common_flags);
+    if (unit->flags) push_words(cx, &words, unit->flags);
+    return words;
+}
+
+static const char *file_in(Context *cx, const char *entry, const char *name) {
+    return format(cx, "%s/%s", entry, name);
+}
+
+static const char *entry_path(Context *cx, const char *cache, const JitUnit *unit) {
+    const char *command = join(cx, compiler_command(cx, unit), " ");
+    uint64_t hash = hash_bytes(1, command, strlen(command) + 1);
+    hash = hash_bytes(hash, unit->source, strlen(unit->source));
+    return format(cx, "%s/%016" PRIx64, cache, hash);
+}
+
+/* The source is compared too, so that two models with one hash can never be confused. */
+static bool holds_unit(Context *cx, const char *entry, const JitUnit *unit) {
+    const char *path = file_in(cx, entry, ENTRY_SOURCE);
+    if (access(path, R_OK) != 0) return false;
+    return strcmp(read_file(cx, NOWHERE, path, LIMIT_COMPILER_BYTES).data, unit->source) == 0;
+}
+
+bool is_cached(Context *cx, const JitUnit *unit) {
+    const char *cache = cache_folder(cx);
+    return cache && holds_unit(cx, entry_path(cx, cache, unit), unit);
+}
+
+/* Returns 0 or an errno. All that the program prints goes to `log`. */
+static int spawn(pid_t *child, Strings words, const char *log) {
+    posix_spawn_file_actions_t files;
+    int error = posix_spawn_file_actions_init(&files);
+    if (error) return error;
+    error = posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (!error)
+        error = posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log, O_WRONLY | O_CREAT,
+                                                 S_IRUSR | S_IWUSR);
+    if (!error) error = posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+    if (!error)
+        error = posix_spawnp(child, words.items[0], &files, NULL, (char **)words.items, environ);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+/* If the program that embeds gradc reaps children itself, the status is lost and counts as 0. A
+ * failure then shows when there is no library to load. */
+static int wait_for(pid_t child) {
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+    return status;
+}
+
+static void run_compiler(Context *cx, const JitUnit *unit, const char *entry) {
+    const char *source = file_in(cx, entry, ENTRY_SOURCE);
+    const char *log = file_in(cx, entry, ENTRY_LOG);
+    write_files(cx, &(OutputFile){source, {unit->source, strlen(unit->source)}}, 1);
+
+    Strings words = compiler_command(cx, unit);
+    const char *const rest[] = {source, "-o", file_in(cx, entry, ENTRY_LIBRARY), "-lm", NULL};
+    for (int i = 0; i < COUNT_OF(rest); i++) PUSH(cx, words, rest[i]);
+
+    pid_t child;
+    int error = spawn(&child, words, log);
+    if (error)
+        fail_at(cx, NOWHERE,
+                "cannot run the C compiler '%s': %s\nhelp: name one in CC, or use --jit tcc",
+                words.items[0], strerror(error));
+    if (wait_for(child) != 0)
+        fail_at(cx, NOWHERE, "the C compiler '%s' failed\nnote: it printed: %.*s", words.items[0],
+                SHOWN_LOG_BYTES, read_file(cx, NOWHERE, log, LIMIT_DATA_FILE_BYTES).data);
+}
+
+static void close_library(void *library) {
+    dlclose(library);
+}
+
+/* NULL if it cannot be loaded. */
+static void *load_symbol(Context *cx, const JitUnit *unit, const char *entry) {
+    void *library = dlopen(file_in(cx, entry, ENTRY_LIBRARY), RTLD_NOW | RTLD_LOCAL);
+    if (!library) return NULL;
+    context_defer(cx, close_library, library);
+    return dlsym(library, unit->symbol);
+}
+
+/* So that a power cut cannot leave a cut-off library in the cache. */
+static bool flush_to_disk(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    bool flushed = fsync(file) == 0;
+    close(file);
+    return flushed;
+}
+
+void *load_with_cc(Context *cx, const JitUnit *unit) {
+    const char *cache = cache_folder(cx);
+    const char *kept = cache ? entry_path(cx, cache, unit) : NULL;
+    if (kept && holds_unit(cx, kept, unit)) {
+        touch_entry(kept);
+        void *address = load_symbol(cx, unit, kept);
+        if (address) return address;
+        remove_entry(kept);
+    }
+
+    const char *entry = new_entry(cx, cache);
+    run_compiler(cx, unit, entry);
+    void *address = load_symbol(cx, unit, entry);
+    if (!address) fail_at(cx, NOWHERE, "cannot load what the C compiler made: %s", dlerror());
+    if (kept && flush_to_disk(file_in(cx, entry, ENTRY_LIBRARY))) {
+        prune_cache(cache);
+        /* This fails if another run was first, whose entry serves as well. */
+        rename(entry, kept);
+    }
+    return address;
+}

@@ -1,0 +1,137 @@
+/* libtcc keeps its state in globals, leaks after an error, and exits when memory runs out. So the
+ * build renames what it takes from libc to the functions below, and each use has a scratch arena,
+ * holds a lock, and ends by zeroing those globals: however it ends, nothing of it is left. */
+#include "jit/jit.h"
+
+#include "base/text.h"
+#include "emit/host.h"
+
+#include <errno.h>
+#include <libtcc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+typedef struct {
+    const JitUnit *unit;
+    Text messages;
+    void *code; /* mapped, or NULL */
+    size_t code_bytes;
+    void *address;
+} Job;
+
+typedef struct {
+    size_t capacity;
+    _Alignas(16) char bytes[];
+} Allocation;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Context scratch;
+
+/* The linker makes these for the section that holds libtcc's globals. */
+extern char globals_begin[] __asm__("__start_libtcc_globals");
+extern char globals_end[] __asm__("__stop_libtcc_globals");
+
+#pragma GCC visibility push(hidden)
+
+FILE *libtcc_stdout, *libtcc_stderr;
+char **libtcc_environ;
+
+void *libtcc_calloc(size_t count, size_t size) {
+    Allocation *allocation = allocate(&scratch, 1, sizeof *allocation + count * size);
+    allocation->capacity = count * size;
+    return allocation->bytes;
+}
+
+void *libtcc_malloc(size_t size) {
+    return libtcc_calloc(1, size);
+}
+
+void *libtcc_realloc(void *old, size_t size) {
+    if (!old) return libtcc_malloc(size);
+    size_t capacity = ((Allocation *)old - 1)->capacity;
+    if (size <= capacity) return old;
+    return memcpy(libtcc_malloc(size > 2 * capacity ? size : 2 * capacity), old, capacity);
+}
+
+void libtcc_free(void *memory) {
+    (void)memory;
+}
+
+_Noreturn void libtcc_exit(int status) {
+    (void)status;
+    context_unwind(&scratch);
+}
+
+#pragma GCC visibility pop
+
+static void note_message(void *state, const char *message) {
+    Job *job = state;
+    text_printf(&scratch, &job->messages, "\nnote: %s", message);
+}
+
+static void relocate(Context *cx, Job *job, TCCState *tcc) {
+    int bytes = tcc_relocate(tcc, NULL);
+    if (bytes < 0) context_unwind(cx);
+    void *code = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (code == MAP_FAILED) {
+        cx->out_of_memory = true;
+        context_unwind(cx);
+    }
+    job->code = code;
+    job->code_bytes = bytes;
+    if (tcc_relocate(tcc, code) < 0) context_unwind(cx);
+    /* libtcc leaves the pages writable, but generated code has no mutable globals. */
+    if (mprotect(code, bytes, PROT_READ | PROT_EXEC) != 0) {
+        note_message(job, strerror(errno));
+        context_unwind(cx);
+    }
+}
+
+static void compile(Context *cx, void *state) {
+    Job *job = state;
+    TCCState *tcc = tcc_new();
+    tcc_set_error_func(tcc, job, note_message);
+    tcc_set_options(tcc, "-nostdlib -nostdinc -w");
+    tcc_set_output_type(tcc, TCC_OUTPUT_MEMORY);
+    if (tcc_compile_string(tcc, job->unit->source) < 0) context_unwind(cx);
+    for (const HostSymbol *symbol = host_symbols; symbol->name; symbol++)
+        tcc_add_symbol(tcc, symbol->name, symbol->address);
+    relocate(cx, job, tcc);
+    job->address = tcc_get_symbol(tcc, job->unit->symbol);
+}
+
+static void unmap_code(void *state) {
+    Job *job = state;
+    if (job->code) munmap(job->code, job->code_bytes);
+}
+
+static void compile_or_fail(Context *cx, void *state) {
+    Job *job = state;
+    if (context_try(&scratch, compile, job)) return;
+    if (scratch.out_of_memory) {
+        cx->out_of_memory = true;
+        context_unwind(cx);
+    }
+    fail_at(cx, NOWHERE, "libtcc could not compile this model%s\nhelp: try --jit cc",
+            text_string(&job->messages));
+}
+
+void *load_with_tcc(Context *cx, const JitUnit *unit) {
+    Job *job = NEW(cx, Job);
+    job->unit = unit;
+    context_defer(cx, unmap_code, job);
+
+    pthread_mutex_lock(&lock);
+    libtcc_stdout = stdout;
+    libtcc_stderr = stderr;
+    bool succeeded = context_try(cx, compile_or_fail, job);
+    context_release(&scratch);
+    memset(globals_begin, 0, (uintptr_t)globals_end - (uintptr_t)globals_begin);
+    pthread_mutex_unlock(&lock);
+
+    if (!succeeded) context_unwind(cx);
+    REQUIRE(cx, job->address);
+    return job->address;
+}

@@ -1,0 +1,26 @@
+/* C that follows a generated model, so that the host can call it without knowing its signature. */
+#ifndef GRADC_JIT_TRAMPOLINE_H
+#define GRADC_JIT_TRAMPOLINE_H
+
+#include "emit/interface.h"
+
+#define TRAMPOLINE_SYMBOL "gradc_trampoline"
+
+/* What that symbol names. Parameters are numbered as listed_parameters gives them. */
+typedef struct {
+    /* Calls the plain function, or forward and backward. Scalars too come by pointer. */
+    int (*entry)(void *memory, void **parameters);
+
+    /* Writes the size of the memory; then, for each parameter that is a struct, its size and the
+     * offset of each leaf. So the layout is the C compiler's own. */
+    void (*measure)(size_t *sizes);
+} Trampoline;
+
+typedef VECTOR(const CParameter *) ParameterList;
+
+/* Those of the plain function; or those of forward, then those that backward adds. */
+ParameterList listed_parameters(Context *cx, const CExport *export, bool with_gradient);
+
+const char *trampoline_text(Context *cx, const CExport *export, bool with_gradient);
+
+#endif
