@@ -25,8 +25,10 @@ AC_DEFUN([GRADC_MISSING], [AC_MSG_ERROR([$1 is missing; ./bootstrap installs it]
 AC_ARG_VAR([LIBTCC_A], [the path of libtcc.a])
 : "${LIBTCC_A:=$($CC -print-file-name=libtcc.a)}"
 AS_IF([test -f "$LIBTCC_A"], [], [GRADC_MISSING([libtcc.a])])
-# tcc_relocate lost its second argument after 0.9.27, together with this macro.
-AC_CHECK_DECLS([TCC_RELOCATE_AUTO], [], [], [[#include <libtcc.h>]])
+# Later snapshots, which lack this macro, cannot place code in memory that outlives the compiler.
+AC_CHECK_DECL([TCC_RELOCATE_AUTO], [],
+    [AC_MSG_ERROR([gradc needs libtcc 0.9.27, or a snapshot from before February 2024])],
+    [[#include <libtcc.h>]])
 
 AC_CHECK_HEADER([csv.h], [], [GRADC_MISSING([libcsv])])
 PKG_CHECK_MODULES([CLI], [jansson libzip libedit])
@@ -51,5 +53,5 @@ AS_CASE([$have_onnx/$with_onnx],
     [no/yes], [GRADC_MISSING([protobuf-c or onnx.proto])])
 AM_CONDITIONAL([HAVE_ONNX], [test "$have_onnx" = yes])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile gradc.pc:packaging/gradc.pc.in])
 AC_OUTPUT

@@ -4,7 +4,8 @@
 #include "jit/jit.h"
 
 #include "base/text.h"
-#include "emit/host.h"
+typedef struct { const char *name; const void *address; } HostSymbol;
+extern const HostSymbol host_symbols[] __attribute__((weak));
 
 #include <errno.h>
 #include <libtcc.h>
@@ -29,11 +30,11 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Context scratch;
 
+#pragma GCC visibility push(hidden)
+
 /* The linker makes these for the section that holds libtcc's globals. */
 extern char globals_begin[] __asm__("__start_libtcc_globals");
 extern char globals_end[] __asm__("__stop_libtcc_globals");
-
-#pragma GCC visibility push(hidden)
 
 FILE *libtcc_stdout, *libtcc_stderr;
 char **libtcc_environ;
