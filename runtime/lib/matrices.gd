@@ -1,0 +1,68 @@
+# Linear algebra.
+
+# The inner product of two vectors. With matrices it is `a @ b`, and with a scalar `a * b`.
+fn dot(a, b) {
+    if rank(a) == 0 or rank(b) == 0 { return a * b }
+    assert rank(a) == 1 or rank(b) <= 2, _text("dot does not take the batch ", _type(b), ": use `@` or einsum")
+    return a @ b
+}
+
+# The matrix of each element of `a` times each element of `b`.
+fn outer(a, b) = flatten(a)[:, None] * flatten(b)
+
+# The cross product along the last axis, which has length 3.
+fn cross(a, b) {
+    assert shape(a)[-1:] == [3] and shape(b)[-1:] == [3],
+        _text("cross needs vectors of length 3, not ", _type(a), " and ", _type(b))
+    ax, ay, az = a[..., 0], a[..., 1], a[..., 2]
+    bx, by, bz = b[..., 0], b[..., 1], b[..., 2]
+    return stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], -1)
+}
+
+# `a @ b`, after swapping the last two axes of either.
+fn batch_matmul(a, b, transpose_a = false, transpose_b = false) {
+    if transpose_a { a = a.T }
+    if transpose_b { b = b.T }
+    return a @ b
+}
+
+# The diagonal of a matrix, or the matrix that has a vector as its diagonal.
+fn diag(x) {
+    assert rank(x) == 1 or rank(x) == 2, _text("diag needs a vector or a matrix, not ", _type(x))
+    if rank(x) == 1 { return where(_diagonal_mask(size(x)), x, zeros_like(x)) }
+    n = minimum(shape(x, 0), shape(x, 1))
+    return einsum("ii->i", x[:n, :n])
+}
+
+# The sum of a matrix's diagonal.
+fn trace(x) {
+    assert rank(x) == 2, _text("trace needs a matrix, not ", _type(x))
+    return sum(diag(x))
+}
+
+# Each matrix of `x` with zeros above its diagonal, or above the one `k` places to the right of that.
+fn tril(x, k = 0) = where(_diagonal_numbers(x) <= k, x, zeros_like(x))
+
+# Each matrix of `x` with zeros below its diagonal, or below the one `k` places to the right of that.
+fn triu(x, k = 0) = where(_diagonal_numbers(x) >= k, x, zeros_like(x))
+
+fn _diagonal_numbers(x) {
+    assert rank(x) >= 2, _text("only a matrix has a triangle, not ", _type(x))
+    return arange(shape(x, -1)) - arange(shape(x, -2))[:, None]
+}
+
+fn _square_size(a, name) {
+    assert rank(a) >= 2 and shape(a)[-2:-1] == shape(a)[-1:], _text(name, " needs a square matrix, not ", _type(a))
+    return shape(a, -1)
+}
+
+# The inverse of each matrix. `solve(a, b)` is faster and more accurate than `inv(a) @ b`.
+fn inv(a) = solve(a, _like(_diagonal_mask(_square_size(a, "inv")), _real(a)))
+
+# The determinant of each matrix.
+fn det(a) {
+    n, a = _square_size(a, "det"), _real(a)
+    if n == 2 { return a[..., 0, 0] * a[..., 1, 1] - a[..., 0, 1] * a[..., 1, 0] }
+    if n == 3 { return sum(a[..., 0, :] * cross(a[..., 1, :], a[..., 2, :]), -1) }
+    return _det(a)
+}
