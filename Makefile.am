@@ -41,7 +41,7 @@ check_PROGRAMS = $(c_tests)
 dist_doc_DATA =
 BUILT_SOURCES =
 CLEANFILES = src/base/embedded_table.c
-EXTRA_DIST = build-aux/embed.sh $(embedded_files) $(shell_tests)
+EXTRA_DIST = LICENSE bootstrap build-aux/embed.sh $(embedded_files) $(shell_tests)
 
 src/base/embedded_table.c: build-aux/embed.sh $(embedded_files) Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \

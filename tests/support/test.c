@@ -1,13 +1,19 @@
 #include "support/test.h"
 
 #include "base/diagnostic.h"
+#include "base/limits.h"
 #include "base/text.h"
+#include "io/file.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <math.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static void call_test(Context *cx, void *function) {
     ((void (*)(Context *))function)(cx);
@@ -47,9 +53,13 @@ const char *error_of(Context *cx, void (*action)(Context *cx, void *state), void
     return last_error(cx);
 }
 
-const char *source_path(Context *cx, const char *path) {
-    const char *root = getenv("SOURCE_DIR");
+static const char *path_under(Context *cx, const char *variable, const char *path) {
+    const char *root = getenv(variable);
     return format(cx, "%s/%s", root ? root : ".", path);
+}
+
+const char *source_path(Context *cx, const char *path) {
+    return path_under(cx, "SOURCE_DIR", path);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
@@ -68,4 +78,34 @@ const char *scratch_folder(Context *cx) {
     assert_non_null(mkdtemp(path));
     context_defer(cx, remove_folder, path);
     return path;
+}
+
+const char *scratch_file(Context *cx, const char *name, const char *text) {
+    const char *path = format(cx, "%s/%s", scratch_folder(cx), name);
+    write_files(cx, &(OutputFile){path, {text, strlen(text)}}, 1);
+    return path;
+}
+
+Outcome run_gradc(Context *cx, const char *const *arguments) {
+    Strings words = {0};
+    PUSH(cx, words, path_under(cx, "BUILD_DIR", "gradc"));
+    do PUSH(cx, words, *arguments);
+    while (*arguments++);
+
+    const char *output = scratch_file(cx, "output", "");
+    const char *errors = scratch_file(cx, "errors", "");
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, output, O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, errors, O_WRONLY, 0);
+    pid_t child;
+    int error = posix_spawn(&child, words.items[0], &files, NULL, (char **)words.items, environ);
+    posix_spawn_file_actions_destroy(&files);
+    assert_int_equal(error, 0);
+
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return (Outcome){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                     read_file(cx, NOWHERE, output, LIMIT_DATA_FILE_BYTES).data,
+                     read_file(cx, NOWHERE, errors, LIMIT_DATA_FILE_BYTES).data};
 }

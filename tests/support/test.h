@@ -35,4 +35,15 @@ const char *source_path(Context *cx, const char *path);
 /* A new empty folder, which is removed with the context. */
 const char *scratch_folder(Context *cx);
 
+typedef struct {
+    int status; /* as a shell reports it: 128 + N after signal N */
+    const char *output, *errors;
+} Outcome;
+
+/* Runs the built gradc, with `arguments` up to a NULL. */
+Outcome run_gradc(Context *cx, const char *const *arguments);
+
+/* Writes a file in a new scratch folder, and returns its path. */
+const char *scratch_file(Context *cx, const char *name, const char *text);
+
 #endif

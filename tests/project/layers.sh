@@ -1,0 +1,42 @@
+# Includes run one way between the folders of src.
+. "$(dirname "$0")/../support/test.sh"
+
+# What each folder may include besides itself. A stage sees the representations that it reads and
+# writes (syntax, graph, loops) and the leaves, never another stage.
+declare -A may_include=(
+    [base]=""
+    [target]="base"
+    [io]="base"
+    [syntax]="base"
+    [graph]="base"
+    [loops]="base graph"
+    [elab]="base io syntax graph"
+    [diff]="base graph"
+    [opt]="base target graph"
+    [lower]="base target graph loops"
+    [emit]="base target graph loops"
+    [jit]="base io emit"
+    [inspect]="base io graph loops"
+    [onnx]="base io"
+    [api]="base target io graph loops elab diff opt lower emit jit inspect"
+    [cli]="base io api onnx"
+)
+
+test_includes_follow_the_layers() {
+    local file used folder
+    cd "$SOURCE_DIR/src"
+    grep -rHoP --include='*.[ch]' '^#include "\K[^/"]+(?=/)' -- * | sort -u |
+        while IFS=: read -r file used; do
+            folder=${file%%/*}
+            [[ " $folder ${may_include[$folder]} " = *" $used "* ]] || echo "$file includes $used"
+        done | diff /dev/null -
+}
+
+test_the_layers_have_no_cycle() {
+    local folder used
+    for folder in "${!may_include[@]}"; do
+        for used in ${may_include[$folder]}; do echo "$folder $used"; done
+    done | tsort
+}
+
+run_tests "$@"
