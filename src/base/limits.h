@@ -7,6 +7,8 @@
 
 #define LIMIT_SOURCE_BYTES ((size_t)16 << 20)
 #define LIMIT_DATA_FILE_BYTES ((size_t)512 << 20)
+/* A parsed JSON document takes twenty times the room of its text. */
+#define LIMIT_JSON_BYTES ((size_t)64 << 20)
 #define LIMIT_COMPILER_BYTES ((size_t)1792 << 20)
 #define LIMIT_WORKSPACE_BYTES ((int64_t)4 << 30)
 /* Generated code indexes with `int`. */

@@ -30,4 +30,10 @@ Request read_request(Context *cx, const Invocation *invocation);
  * wrong shape or does not fit the type. Unknown names were refused by read_request. */
 NamedArrays bind_inputs(Context *cx, const Request *request, NamedArrays leaves);
 
+/* Fails if there are any, and names them with their types. */
+void refuse_missing(Context *cx, const Request *request, NamedArrays missing);
+
+/* Whether an operand NAME=VALUE gave a cotangent. */
+bool gives_cotangent(const Request *request);
+
 #endif

@@ -1,4 +1,5 @@
-/* A progress bar on standard error, if that is a terminal and the work is slow enough to need one. */
+/* A progress bar on standard error, if that is a terminal and the work is slow enough to need one.
+ */
 #ifndef GRADC_CLI_PROGRESS_H
 #define GRADC_CLI_PROGRESS_H
 

@@ -32,8 +32,8 @@ Bytes decode_text(Context *cx, const char *path, Bytes bytes) {
     else if (starts_with(bytes, "\xFF\xFE") || starts_with(bytes, "\xFE\xFF"))
         bytes = from_utf16(cx, path, bytes);
     if (bytes.length && memchr(bytes.data, '\0', bytes.length))
-        fail_at(cx, NOWHERE, "'%s' is not a text file: it holds a zero byte\nhelp: save it as UTF-8",
-                path);
+        fail_at(cx, NOWHERE,
+                "'%s' is not a text file: it holds a zero byte\nhelp: save it as UTF-8", path);
     return bytes;
 }
 

@@ -13,8 +13,8 @@ typedef struct {
     char text[LONGEST_NUMERAL + 1];
 } Numeral;
 
-/* Whether `cell` is a number when `mark` is the decimal mark. The other mark, a no-break space or an
- * apostrophe may then group thousands. */
+/* Whether `cell` is a number when `mark` is the decimal mark. The other mark, a no-break space or
+ * an apostrophe may then group thousands. */
 bool read_numeral(const char *cell, DecimalMark mark, Numeral *numeral);
 
 /* With either mark. */

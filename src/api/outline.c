@@ -1,0 +1,86 @@
+#include "api/outline.h"
+
+#include "base/text.h"
+#include "elab/elab.h"
+
+#include <string.h>
+
+struct Outline {
+    const Source *source;
+    ElabOptions options;
+};
+
+Outline *read_outline(Context *cx, const char *path, const ModelOptions *options,
+                      const char *export_name) {
+    Outline *outline = NEW(cx, Outline);
+    *outline = (Outline){read_source(cx, NOWHERE, path), elab_options(cx, options)};
+    Program names_only = {.path = path};
+    Strings names = export_names(cx, outline->source, &outline->options);
+    FOR_EACH(name, names) {
+        PUSH(cx, names_only.exports, NEW(cx, Export));
+        LAST(names_only.exports)->name = name;
+    }
+    outline->options.only_export = find_export(cx, &names_only, export_name)->name;
+    return outline;
+}
+
+const char *outline_name(const Outline *outline) {
+    return outline->options.only_export;
+}
+
+Leaves outline_arguments(Context *cx, const Outline *outline) {
+    return argument_leaves(cx, outline->source, &outline->options);
+}
+
+void settle_sizes(Context *cx, Outline *outline, Leaves given) {
+    infer_sizes(cx, outline->source, &outline->options, given);
+}
+
+NamedArrays evaluate_input(Context *cx, const Outline *outline, const char *name,
+                           const char *text) {
+    const Source *source = new_source(cx, format(cx, "<input %s>", name), text, strlen(text));
+    NamedArrays leaves = {0};
+    PUSH(cx, leaves, (NamedArray){name, evaluate_text(cx, source, &outline->options)});
+    return leaves;
+}
+
+Program *load_outline(Context *cx, const Outline *outline) {
+    return elaborate(cx, outline->source, &outline->options);
+}
+
+typedef struct {
+    Outline outline;
+    Leaves leaves;
+} PortSearch;
+
+static void add_leaves(Context *cx, Leaves *leaves, Ports ports) {
+    FOR_EACH(port, ports) {
+        Leaves of_port = port_leaves(cx, &port);
+        FOR_EACH(leaf, of_port) PUSH(cx, *leaves, leaf);
+    }
+}
+
+static void find_ports(Context *cx, void *state) {
+    PortSearch *search = state;
+    search->leaves = outline_arguments(cx, &search->outline);
+    add_leaves(cx, &search->leaves, load_outline(cx, &search->outline)->exports.items[0]->results);
+}
+
+static void release_scratch(void *scratch) {
+    context_release(scratch);
+}
+
+Strings all_port_paths(Context *cx, const Outline *outline) {
+    /* What is wrong with the other exports is of no concern here, so they report elsewhere. */
+    Context *scratch = NEW(cx, Context);
+    context_defer(cx, release_scratch, scratch);
+    Strings paths = {0};
+    Strings names = export_names(cx, outline->source, &outline->options);
+    FOR_EACH(name, names) {
+        PortSearch search = {*outline, {0}};
+        search.outline.options.only_export = name;
+        (void)context_try(scratch, find_ports, &search);
+        FOR_EACH(leaf, search.leaves) PUSH(cx, paths, leaf.path);
+    }
+    return paths;
+}
