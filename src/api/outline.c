@@ -1,7 +1,6 @@
 #include "api/outline.h"
 
 #include "base/text.h"
-#include "elab/elab.h"
 
 #include <string.h>
 
@@ -10,10 +9,12 @@ struct Outline {
     ElabOptions options;
 };
 
-Outline *read_outline(Context *cx, const char *path, const ModelOptions *options,
+Outline *read_outline(Context *cx, const char *path, const ElabOptions *options,
                       const char *export_name) {
     Outline *outline = NEW(cx, Outline);
-    *outline = (Outline){read_source(cx, NOWHERE, path), elab_options(cx, options)};
+    *outline = (Outline){read_source(cx, NOWHERE, path), *options};
+    /* The list is shared with the caller, so it must move before it grows. */
+    outline->options.defines.capacity = options->defines.count;
     Program names_only = {.path = path};
     Strings names = export_names(cx, outline->source, &outline->options);
     FOR_EACH(name, names) {

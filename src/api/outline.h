@@ -8,7 +8,7 @@
 typedef struct Outline Outline;
 
 /* `export_name` may be NULL if there is just one. */
-Outline *read_outline(Context *cx, const char *path, const ModelOptions *options,
+Outline *read_outline(Context *cx, const char *path, const ElabOptions *options,
                       const char *export_name);
 
 const char *outline_name(const Outline *outline);
