@@ -37,16 +37,28 @@ typedef struct {
 } CExport;
 
 typedef struct {
-    const char *prefix;       /* "mlp" */
-    const char *macro_prefix; /* "MLP" */
+    const char *name; /* "mlp_Net" */
+    Strings members;  /* by field */
+} CStruct;
+
+typedef struct {
+    const char *prefix;          /* "mlp" */
+    const char *macro_prefix;    /* "MLP" */
     const char *status_names[3]; /* by Status */
     const char *section_macro;   /* follows the declarator of each constant array */
-    VECTOR(CExport) exports;     /* in the program's order */
-    Scope *scope;                /* the file's */
+    const char *guard_macro;
+    Strings const_macros;    /* in the program's order */
+    Map structs;             /* from a Layout to its CStruct */
+    VECTOR(CExport) exports; /* in the program's order */
+    Scope *scope;            /* the file's */
 } Interface;
 
 /* Fails if two public names collide, or one is not ASCII. */
 const Interface *make_interface(Context *cx, const Program *program, const char *prefix);
+
+/* "float w1[784 * 128]" or "mlp_Layer first". An empty tensor gets one unused element. */
+const char *member_declaration(Context *cx, const Interface *interface, const Layout *layout,
+                               const char *name);
 
 /* "int mlp_loss(mlp_loss_workspace *ws, ...)", wrapped to the line width. */
 const char *prototype_text(Context *cx, const CFunction *function);

@@ -1,0 +1,183 @@
+#include "emit/runtime.h"
+
+#include "base/diagnostic.h"
+#include "base/text.h"
+#include "emit/host.h"
+#include "emit/template.h"
+
+#include <string.h>
+
+struct Runtime {
+    Context *cx;
+    const Target *target;
+    Templates templates;
+    NameMap known; /* from the name of a piece, type or host symbol to what C calls it */
+    Text types, functions;
+};
+
+static const char word_characters[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+
+Runtime *new_runtime(Context *cx, const Target *target) {
+    Runtime *runtime = NEW(cx, Runtime);
+    *runtime = (Runtime){.cx = cx, .target = target, .templates = read_templates(cx)};
+    return runtime;
+}
+
+/* Whether `name` is a host symbol, which is then noted as used. */
+static bool use_host_symbol(Runtime *runtime, const char *name) {
+    for (const HostSymbol *symbol = host_symbols; symbol->name; symbol++) {
+        if (strcmp(symbol->name, name) != 0) continue;
+        name_put(runtime->cx, &runtime->known, symbol->name, symbol->name);
+        return true;
+    }
+    return false;
+}
+
+static const char *use_type(Runtime *runtime, Form form) {
+    Context *cx = runtime->cx;
+    const char *name = form_type(cx, form);
+    if (form.lanes == 1 || name_get(&runtime->known, name)) return name;
+    name_put(cx, &runtime->known, name, name);
+    text_printf(cx, &runtime->types, "typedef %s %s __attribute__((vector_size(%d)));\n",
+                form_type(cx, (Form){form.kind, form.bits, 1}), name, form.bits / 8 * form.lanes);
+    return name;
+}
+
+static const char *host_name(Context *cx, const char *piece, Form form) {
+    if (strncmp(piece, "mem", 3) == 0) return piece;
+    if (strncmp(piece, "host_", 5) == 0)
+        return format(cx, "gradc_%s_%s", piece, form_suffix(cx, form));
+    if (form.kind != 'f' || form.lanes > 1) return "";
+    if (strcmp(piece, "abs") == 0) piece = "fabs";
+    if (strcmp(piece, "round") == 0) piece = "rint";
+    return format(cx, "%s%s", piece, form.bits == 32 ? "f" : "");
+}
+
+static const char *use_piece(Runtime *runtime, const char *piece, Form form);
+
+static const char *use_word(Runtime *runtime, const char *word, bool is_called) {
+    Form form;
+    if (parse_form(word, &form)) return use_type(runtime, form);
+    if (!is_called || use_host_symbol(runtime, word)) return word;
+    const char *piece = piece_of(runtime->cx, word, &form);
+    return piece ? use_piece(runtime, piece, form) : word;
+}
+
+/* Adds a function to the file, after all that it names. */
+static void add_function(Runtime *runtime, const char *code) {
+    Context *cx = runtime->cx;
+    Text linked = {0};
+    while (*code) {
+        size_t length = strspn(code, word_characters);
+        if (length) {
+            const char *word = copy_string(cx, code, length);
+            text_printf(cx, &linked, "%s", use_word(runtime, word, code[length] == '('));
+        } else {
+            length = strncmp(code, "/*", 2) == 0 ? (size_t)(strstr(code, "*/") - code) : 1;
+            text_append(cx, &linked, code, length);
+        }
+        code += length;
+    }
+    text_printf(cx, &runtime->functions, "\n%s", text_string(&linked));
+}
+
+static const char *use_piece(Runtime *runtime, const char *piece, Form form) {
+    Context *cx = runtime->cx;
+    const char *name = format(cx, "%s_%s", piece, form_suffix(cx, form));
+    const char *known = name_get(&runtime->known, name);
+    if (known) return known;
+    const char *code = instantiate(cx, &runtime->templates, piece, form, runtime->target);
+    const char *called = code ? name : host_name(cx, piece, form);
+    name_put(cx, &runtime->known, name, called);
+    if (code)
+        add_function(runtime, code);
+    else if (!use_host_symbol(runtime, called))
+        fail_at(cx, NOWHERE, "internal error: the runtime has no %s", name);
+    return called;
+}
+
+const char *runtime_type(Runtime *runtime, DType dtype, int lanes) {
+    return use_type(runtime, dtype_form(dtype, lanes));
+}
+
+const char *runtime_function(Runtime *runtime, const char *piece, DType dtype, int lanes) {
+    return use_piece(runtime, piece, dtype_form(dtype, lanes));
+}
+
+/* Firmware may have no C library headers, and libtcc is spared the time to read them. */
+static void write_declarations(Runtime *runtime, Text *out) {
+    Context *cx = runtime->cx;
+    const Target *target = runtime->target;
+    Text declarations = {0};
+    bool uses_strings = false;
+    bool uses_maths = false;
+    for (const HostSymbol *symbol = host_symbols; symbol->name; symbol++) {
+        if (!name_get(&runtime->known, symbol->name)) continue;
+        text_printf(cx, &declarations, "%s;\n", symbol->declaration);
+        *(strncmp(symbol->name, "mem", 3) == 0 ? &uses_strings : &uses_maths) = true;
+    }
+    if (target->calls_host) {
+        text_printf(cx, out, "typedef __SIZE_TYPE__ size_t;\n%s", text_string(&declarations));
+    } else if (target->saves_memory) {
+        if (uses_strings) text_printf(cx, out, "#include <stddef.h>\n\n");
+        text_printf(cx, out, "%s", text_string(&declarations));
+    } else {
+        if (uses_maths) text_printf(cx, out, "#include <math.h>\n");
+        if (uses_strings) text_printf(cx, out, "#include <string.h>\n");
+    }
+}
+
+static const char *x86_features(const Target *target) {
+    if (target->isa == ISA_AVX512) return "avx512f,avx512vl,avx512dq,avx512bw,fma";
+    return target->isa == ISA_AVX2 ? "avx2,fma" : NULL;
+}
+
+static void write_pragmas(Runtime *runtime, Text *out) {
+    Context *cx = runtime->cx;
+    const char *features = x86_features(runtime->target);
+    text_printf(cx, out,
+                "\n/* Multiply-adds may fuse%s, whatever the compiler's flags. */\n"
+                "#if defined(__clang__)\n"
+                "#pragma STDC FP_CONTRACT ON\n",
+                features ? " and vector instructions are on" : "");
+    if (features)
+        text_printf(cx, out,
+                    "#pragma clang attribute push(__attribute__((target(\"%s\"))), "
+                    "apply_to = function)\n",
+                    features);
+    text_printf(cx, out,
+                "#elif defined(__GNUC__)\n"
+                "#pragma GCC push_options\n"
+                "#pragma GCC optimize(\"fp-contract=fast\")\n");
+    if (features) text_printf(cx, out, "#pragma GCC target(\"%s\")\n", features);
+    if (runtime->target->vector_bytes)
+        text_printf(
+            cx, out,
+            "#if __GNUC__ < 12\n"
+            "#error \"this target needs GCC 12 or Clang; --target portable needs neither\"\n"
+            "#endif\n");
+    text_printf(cx, out, "#endif\n");
+}
+
+const char *runtime_text(Runtime *runtime) {
+    Context *cx = runtime->cx;
+    Text out = {0};
+    write_declarations(runtime, &out);
+    if (runtime->target->inlines_maths) write_pragmas(runtime, &out);
+    if (runtime->target->vector_bytes && runtime->functions.length)
+        text_printf(cx, &out,
+                    "\n#define GRADC_INLINE static inline __attribute__((always_inline))\n");
+    if (runtime->types.length) text_printf(cx, &out, "\n%s", text_string(&runtime->types));
+    text_printf(cx, &out, "%s", text_string(&runtime->functions));
+    return text_string(&out);
+}
+
+const char *runtime_closing_text(Runtime *runtime) {
+    if (!runtime->target->inlines_maths) return "";
+    const char *opening = x86_features(runtime->target)
+                              ? "#if defined(__clang__)\n#pragma clang attribute pop\n"
+                                "#elif defined(__GNUC__)"
+                              : "#if defined(__GNUC__) && !defined(__clang__)";
+    return format(runtime->cx, "\n%s\n#pragma GCC pop_options\n#endif\n", opening);
+}

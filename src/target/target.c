@@ -1,0 +1,77 @@
+#include "target/target.h"
+
+#include <string.h>
+
+enum { HOST_BUDGET = 4000 };
+
+static const Target portable = {
+    .name = "portable", .registers = 16, .scalar_budget = HOST_BUDGET, .cc_flags = ""};
+
+static const Target avx2 = {.name = "avx2",
+                            .isa = ISA_AVX2,
+                            .vector_bytes = 32,
+                            .registers = 16,
+                            .scalar_budget = HOST_BUDGET,
+                            .inlines_maths = true,
+                            .cc_flags = "-mavx2 -mfma"};
+
+static const Target avx512 = {.name = "avx512",
+                              .isa = ISA_AVX512,
+                              .vector_bytes = 64,
+                              .registers = 32,
+                              .scalar_budget = HOST_BUDGET,
+                              .inlines_maths = true,
+                              .cc_flags = "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma"};
+
+static const Target neon = {.name = "neon",
+                            .isa = ISA_NEON,
+                            .vector_bytes = 16,
+                            .registers = 32,
+                            .scalar_budget = HOST_BUDGET,
+                            .inlines_maths = true,
+                            .cc_flags = ""};
+
+/* A Cortex-M4F has 32 float registers. */
+static const Target mcu = {.name = "mcu",
+                           .registers = 32,
+                           .scalar_budget = 400,
+                           .saves_memory = true,
+                           .inlines_maths = true,
+                           .cc_flags = ""};
+
+const Target tcc_target = {.name = "tcc",
+                           .registers = 16,
+                           .scalar_budget = HOST_BUDGET,
+                           .calls_host = true,
+                           .cc_flags = ""};
+
+static const Target *const named[] = {&portable, &avx2, &avx512, &neon, &mcu};
+
+static const Target *native_target(void) {
+#if defined(__x86_64__)
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return &portable;
+    bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    return has_avx512 ? &avx512 : &avx2;
+#elif defined(__aarch64__)
+    return &neon;
+#else
+    return &portable;
+#endif
+}
+
+const Target *find_target(const char *name) {
+    if (strcmp(name, "native") == 0) return native_target();
+    for (int i = 0; i < COUNT_OF(named); i++)
+        if (strcmp(name, named[i]->name) == 0) return named[i];
+    return NULL;
+}
+
+Strings target_names(Context *cx) {
+    Strings names = {0};
+    for (int i = 0; i < COUNT_OF(named); i++) {
+        PUSH(cx, names, named[i]->name);
+        if (named[i] == &portable) PUSH(cx, names, "native");
+    }
+    return names;
+}
