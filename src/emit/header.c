@@ -57,8 +57,9 @@ static void add_costs(Header *header, Strings *lines, LoweredExports exports) {
                 "constants", "FLOPs"));
     for (int i = 0; i < exports.count; i++) {
         const CExport *named = &header->interface->exports.items[i];
+        const Plan *plain = exports.items[i].plain;
         const Plan *gradient = exports.items[i].gradient;
-        PUSH(cx, *lines, cost_row(cx, width, named->plain.name, exports.items[i].plain, 0));
+        if (plain) PUSH(cx, *lines, cost_row(cx, width, named->plain.name, plain, 0));
         if (!gradient) continue;
         PUSH(cx, *lines, cost_row(cx, width, named->forward.name, gradient, 0));
         PUSH(cx, *lines, cost_row(cx, width, named->backward.name, gradient, 1));
@@ -193,10 +194,12 @@ static Strings describe_export(Context *cx, const CExport *named) {
 
 static void write_export(Header *header, const CExport *named, LoweredExport lowered) {
     Context *cx = header->cx;
-    write_memory(header, &named->plain, lowered.plain);
-    WRITE(header, "\n");
-    write_comment(header, describe_export(cx, named));
-    WRITE(header, "%s;\n", prototype_text(cx, &named->plain));
+    if (lowered.plain) {
+        write_memory(header, &named->plain, lowered.plain);
+        WRITE(header, "\n");
+        write_comment(header, describe_export(cx, named));
+        WRITE(header, "%s;\n", prototype_text(cx, &named->plain));
+    }
     if (!lowered.gradient) return;
     write_memory(header, &named->forward, lowered.gradient);
     WRITE(header, "\n/* As %s, and records in the tape what the backward pass needs. */\n%s;\n",
