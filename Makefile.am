@@ -50,6 +50,7 @@ src/base/embedded_table.c: build-aux/embed.sh $(embedded_files) Makefile
 include make/tests.am
 include make/driver.am
 include make/packaging.am
+include make/quality.am
 include make/frontend.am
 include make/library.am
 include make/diff.am

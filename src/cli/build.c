@@ -72,7 +72,7 @@ static ExitStatus build(Context *cx, const Invocation *invocation) {
 const Command build_command = {
     .name = "build",
     .usage = "MODEL.gd",
-    .summary = "Write a model and its gradients as standalone C",
+    .summary = "write a model and its gradients as standalone C",
     .details = "example: gradc build mlp.gd --target native -o generated/mlp.c\n",
     .flags =
         (const Flag[]){

@@ -63,7 +63,10 @@ static void dispatch(Context *cx, void *state) {
     } else {
         const Command *command = first ? find_command(cx, first) : &repl_command;
         Invocation invocation = parse_invocation(cx, command, process->words + (first != NULL));
-        process->status = command->run(cx, &invocation);
+        if (has_flag(&invocation, "--help"))
+            print_command_help(cx, command);
+        else
+            process->status = command->run(cx, &invocation);
     }
 }
 

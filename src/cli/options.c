@@ -48,11 +48,12 @@ static Flags accepted_flags(Context *cx, const Command *command) {
     return flags;
 }
 
-static void print_help(Context *cx, const Command *command, Flags flags) {
+void print_command_help(Context *cx, const Command *command) {
+    Flags flags = accepted_flags(cx, command);
     printf("usage: gradc %s %s [FLAG...]\n\n%s\n\n", command->name, command->usage,
            command->summary);
     FOR_EACH(flag, flags)
-        printf("  %-18s %s\n", format(cx, "%s %s", flag->name, flag->value ? flag->value : ""),
+        printf("  %-17s  %s\n", format(cx, "%s %s", flag->name, flag->value ? flag->value : ""),
                flag->help);
     if (command->details) printf("\n%s", command->details);
 }
@@ -112,10 +113,7 @@ Invocation parse_invocation(Context *cx, const Command *command, char **words) {
             PUSH(cx, invocation.flags, take_flag(cx, &invocation, flags, &words));
         }
     }
-    if (has_flag(&invocation, help_flag.name)) {
-        print_help(cx, command, flags);
-        exit(EXIT_DONE);
-    }
+    if (has_flag(&invocation, help_flag.name)) return invocation;
     if (invocation.operands.count < command->least_operands)
         fail_usage(&invocation, "too few arguments: gradc %s %s", command->name, command->usage);
     if (invocation.operands.count > command->most_operands)

@@ -4,7 +4,9 @@
 
 #include "cli/cli.h"
 
-/* `words` follow the command's name, and end with NULL. Exits after --help or a mistake. */
+/* `words` follow the command's name, and end with NULL. Exits after a mistake. */
 Invocation parse_invocation(Context *cx, const Command *command, char **words);
+
+void print_command_help(Context *cx, const Command *command);
 
 #endif
