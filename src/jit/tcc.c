@@ -4,8 +4,7 @@
 #include "jit/jit.h"
 
 #include "base/text.h"
-typedef struct { const char *name; const void *address; } HostSymbol;
-extern const HostSymbol host_symbols[] __attribute__((weak));
+#include "emit/host.h"
 
 #include <errno.h>
 #include <libtcc.h>
