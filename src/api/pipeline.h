@@ -46,6 +46,6 @@ Emitted generate_c(Context *cx, const Program *loaded, const CompileOptions *opt
 /* What to report for a context that is `out_of_memory`. */
 #define OUT_OF_MEMORY                                                                              \
     "out of memory: the system has no more, or compiling needs more than the limit of 1792 MiB"
-_Static_assert(LIMIT_COMPILER_BYTES == (size_t)1792 << 20, "the message names the limit");
+_Static_assert(LIMIT_COMPILER_BYTES >> 20 == 1792, "the message names the limit");
 
 #endif

@@ -116,10 +116,10 @@ Invocation parse_invocation(Context *cx, const Command *command, char **words) {
     if (has_flag(&invocation, help_flag.name)) return invocation;
     if (invocation.operands.count < command->least_operands)
         fail_usage(&invocation, "too few arguments: gradc %s %s", command->name, command->usage);
-    if (invocation.operands.count > command->most_operands)
-        fail_usage(&invocation, "unexpected argument '%s': gradc %s %s",
-                   invocation.operands.items[command->most_operands], command->name,
-                   command->usage);
+    FOR_EACH(operand, invocation.operands)
+        if (operand_at == command->most_operands)
+            fail_usage(&invocation, "unexpected argument '%s': gradc %s %s", operand, command->name,
+                       command->usage);
     FOR_EACH(given, invocation.flags) apply_flag(cx, &invocation, given);
     invocation.model = invocation.settings.model;
     return invocation;
