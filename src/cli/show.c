@@ -1,0 +1,92 @@
+#include "api/show.h"
+#include "base/text.h"
+#include "cli/cli.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { LISTED_BUFFERS = 8 };
+
+static void print_buffers(Context *cx, const Plan *plan) {
+    if (plan->buffers.count > 0) printf("  largest buffers:\n");
+    FOR_EACH(buffer, plan->buffers) {
+        if (buffer_at == LISTED_BUFFERS) break;
+        const char *place =
+            buffer.at.source ? format(cx, "%s:%d  ", buffer.at.source->path, span_line(buffer.at))
+                             : "";
+        const char *name = buffer.name ? format(cx, "%s: ", buffer.name) : "";
+        printf("  %22" PRId64 " bytes  %s%s%s\n", buffer.bytes, place, name,
+               type_text(cx, buffer.type));
+    }
+}
+
+static void print_memory(const Plan *plan, const char *workspace) {
+    printf("  %-10s%12" PRId64 " bytes\n", workspace, plan->workspace_bytes);
+    printf("  %-10s%12" PRId64 " bytes, estimated\n", "stack", plan->stack_bytes);
+    printf("  %-10s%12" PRId64 " bytes\n", "constants", plan->constant_bytes);
+}
+
+static void print_cost(Context *cx, LoweredExport lowered) {
+    const char *name = lowered.export->name;
+    printf("%s\n", name);
+    print_memory(lowered.plain, "workspace");
+    printf("  %-10s%12.0f\n", "FLOPs", lowered.plain->flops[0]);
+    print_buffers(cx, lowered.plain);
+    if (!lowered.gradient) return;
+
+    printf("\n%s_forward and %s_backward\n", name, name);
+    print_memory(lowered.gradient, "tape");
+    printf("  %-10s%12.0f forward, %.0f backward\n", "FLOPs", lowered.gradient->flops[0],
+           lowered.gradient->flops[1]);
+    print_buffers(cx, lowered.gradient);
+}
+
+static Exports chosen_exports(Context *cx, const Program *program, Strings operands) {
+    Exports exports = {0};
+    if (operands.count > 1 || program->exports.count == 0)
+        PUSH(cx, exports, find_export(cx, program, operands.count > 1 ? operands.items[1] : NULL));
+    else
+        FOR_EACH(export, program->exports) PUSH(cx, exports, export);
+    return exports;
+}
+
+static ExitStatus show(Context *cx, const Invocation *invocation) {
+    bool draws = has_flag(invocation, "--dot"), costs = has_flag(invocation, "--cost");
+    if (draws && costs) fail_usage(invocation, "give either --dot or --cost");
+    if (!costs && (has_flag(invocation, "--target") || has_flag(invocation, "--max-ram")))
+        fail_usage(invocation, "--target and --max-ram only apply to --cost");
+
+    const Program *program =
+        load_model(cx, invocation->operands.items[0], &invocation->settings.model);
+    Exports exports = chosen_exports(cx, program, invocation->operands);
+    if (!costs) {
+        fputs(draws ? show_dot(cx, exports) : show_source(cx, program, exports), stdout);
+        return EXIT_DONE;
+    }
+    FOR_EACH(export, exports) {
+        if (export_at > 0) printf("\n");
+        print_cost(cx, compile_export(cx, export, &invocation->settings.compile));
+    }
+    return EXIT_DONE;
+}
+
+const Command show_command = {
+    .name = "show",
+    .usage = "MODEL.gd [FUNCTION]",
+    .summary = "print the derivatives as .gd, as a graph, or what they cost",
+    .details =
+        "Without FUNCTION it shows every export. One with `param` arguments gains their\n"
+        "gradients as results and, unless it gives one scalar, its cotangents as arguments.\n",
+    .flags =
+        (const Flag[]){
+            {"--dot", NULL, "print the graph for Graphviz"},
+            {"--cost", NULL, "print RAM, constants and FLOPs, and the largest buffers"},
+            TARGET_FLAG,
+            MAX_RAM_FLAG,
+            {0},
+        },
+    .reads_model = true,
+    .least_operands = 1,
+    .most_operands = 2,
+    .run = show,
+};
