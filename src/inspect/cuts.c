@@ -1,5 +1,9 @@
 #include "inspect/cuts.h"
 
+#include "graph/ops.h"
+
+#include <string.h>
+
 /* A rounded value stays so under any scale, as in `round(w / s) * s`. A mask or a sign times a
  * smooth value is smooth. */
 typedef enum { SMOOTH, STEPPED, ROUNDED } Steps;
@@ -31,11 +35,18 @@ static Steps steps_of(const Node *node, const Steps *steps) {
     }
 }
 
+/* The library's own markers, whose derivatives are exact, stand at the call of something else. */
+static bool is_written(const Node *node, Op marker) {
+    const char *name = op_name(marker);
+    return node->op == marker && node->at.source &&
+           strncmp(node->at.source->text + node->at.begin, name, strlen(name)) == 0;
+}
+
 static void mark_surrogates(const Region *region, Steps *steps, bool *cuts) {
     FOR_EACH(node, region->nodes) {
         for (int r = 0; r < region_count(node); r++) mark_surrogates(node->regions[r], steps, cuts);
         steps[node->id] = node->is_runtime ? steps_of(node, steps) : SMOOTH;
-        cuts[node->id] = node->op == OP_WITH_GRADIENT && steps[node->id] != SMOOTH;
+        cuts[node->id] = is_written(node, OP_WITH_GRADIENT) && steps[node->id] != SMOOTH;
     }
 }
 
@@ -48,7 +59,7 @@ static void mark_stops(Context *cx, const Graph *graph, bool *cuts) {
         const Node *node = POP(pending);
         if (seen[node->id]) continue;
         seen[node->id] = true;
-        cuts[node->id] |= node->op == OP_STOP_GRADIENT;
+        cuts[node->id] |= is_written(node, OP_STOP_GRADIENT);
         int count = node->op == OP_WITH_GRADIENT ? 1 : node->operand_count;
         for (int i = 0; i < count; i++) PUSH(cx, pending, node->operands[i]);
     }

@@ -60,7 +60,7 @@ const char *numbers_text(Context *cx, const int64_t *numbers, int count) {
     return format(cx, "[%s]", join(cx, items, ", "));
 }
 
-const char *quoted(Context *cx, const char *text) {
+const char *string_literal(Context *cx, const char *text) {
     Text out = {0};
     for (const char *c = text; *c; c++) {
         if (*c == '"' || *c == '\\' || *c == '\n') text_append(cx, &out, "\\", 1);

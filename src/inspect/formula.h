@@ -43,7 +43,7 @@ const char *list_text(Context *cx, const char *open, Strings items, const char *
 const char *numbers_text(Context *cx, const int64_t *numbers, int count);
 
 /* A string literal. */
-const char *quoted(Context *cx, const char *text);
+const char *string_literal(Context *cx, const char *text);
 
 /* Whether `text` reads the variable or field `name`. */
 bool mentions(const char *text, const char *name);

@@ -58,7 +58,8 @@ Formula constant_formula(Printer *p, const Node *constant, Type type) {
     const char *path = loaded_from(p, constant);
     if (path) {
         /* The file's own shape is not kept. */
-        Formula load = library_call(p, scalar_type(type.dtype), "load", "%s", quoted(p->cx, path));
+        Formula load =
+            library_call(p, scalar_type(type.dtype), "load", "%s", string_literal(p->cx, path));
         return *declare_const(p, constant, reshaped_formula(p, load, type));
     }
     Formula rows = literal(rows_text(p, type, 0, &elements), type);
