@@ -1,0 +1,123 @@
+#include "diff/diff.h"
+
+#include "base/text.h"
+#include "diff/identity.h"
+#include "graph/copy.h"
+
+typedef struct {
+    Differ *d;
+    Map is_variable; /* the bindings that a derivative may be taken by */
+    Map results;     /* Nodes, by derivative */
+} Expander;
+
+static Nodes copies_of(Copier *copier, Nodes nodes) {
+    Nodes copies = {0};
+    FOR_EACH(node, nodes) PUSH(copier->b->cx, copies, copy_of(copier, node));
+    return copies;
+}
+
+static void begin_derivative(Differ *d, Builder *b, Span at) {
+    d->b = b;
+    d->at = b->at = at;
+    d->first_id = b->graph->node_count;
+}
+
+static Nodes take_derivative(Differ *d, Copier *copier, const Node *derivative) {
+    Nodes ys = copies_of(copier, ys_of(derivative));
+    Nodes xs = copies_of(copier, xs_of(derivative));
+    Nodes seeds = copies_of(copier, seeds_of(derivative));
+    begin_derivative(d, copier->b, derivative->at);
+    switch (derivative->derivative.kind) {
+    case DERIVATIVE_JVP: return push_forward(d, ys, xs, seeds, false);
+    case DERIVATIVE_VJP: return pull_back(d, ys, xs, seeds);
+    default: return build_jacobians(d, ys, xs);
+    }
+}
+
+/* Each derivative is taken on nodes that are already copied, so inner ones are gone by then. Other
+ * bindings are dropped at once, which lets the builders share and hoist what uses them. */
+static Node *expand(Copier *copier, Node *node) {
+    Expander *e = copier->state;
+    if (node->op == OP_BIND && !map_get(&e->is_variable, node))
+        return copy_of(copier, node->operands[0]);
+    if (node->op == OP_PART)
+        return ((const Nodes *)map_get(&e->results, node->operands[0]))->items[node->position];
+    if (node->op != OP_DERIVATIVE) return copy_node(copier, node);
+    Nodes results = take_derivative(e->d, copier, node);
+    map_put(e->d->cx, &e->results, node, duplicate(e->d->cx, &results, 1, sizeof results));
+    return NULL;
+}
+
+static Graph *expand_derivatives(Differ *d, const Graph *graph) {
+    Expander e = {.d = d};
+    Nodes derivatives = find_derivatives(d->cx, graph);
+    Nodes xs = {0};
+    FOR_EACH(derivative, derivatives) {
+        Nodes own = xs_of(derivative);
+        FOR_EACH(x, own) PUSH(d->cx, xs, x);
+    }
+    Nodes variables = find_aliases(d, xs, false);
+    FOR_EACH(variable, variables) map_put(d->cx, &e.is_variable, variable, variable);
+    return copy_graph(d->cx, graph, expand, &e);
+}
+
+static Node *strip_marker(Copier *copier, Node *node) {
+    switch (node->op) {
+    case OP_BIND:
+    case OP_STOP_GRADIENT:
+    case OP_WITH_GRADIENT: return copy_of(copier, node->operands[0]);
+    case OP_LEAVE: return copy_of(copier, node->operands[1]);
+    case OP_CHECKPOINT: copy_region(copier, node->regions[0]); return NULL;
+    default: return copy_node(copier, node);
+    }
+}
+
+static Graph *strip_markers(Context *cx, const Graph *graph) {
+    return copy_graph(cx, graph, strip_marker, NULL);
+}
+
+/* Adds an input for each cotangent, and gives the float results with their seeds. */
+static void add_seeds(Builder *b, const Export *export, Nodes *ys, Nodes *seeds) {
+    int position = 0;
+    FOR_EACH(result, export->results) {
+        Leaves leaves = port_leaves(b->cx, &result);
+        b->at = result.at;
+        FOR_EACH(leaf, leaves) {
+            Node *y = b->graph->outputs.items[position++];
+            if (!has_float_leaf(result.layout)) continue;
+            Node *seed = build_input(b, leaf.type, format(b->cx, "d_%s", leaf.path));
+            if (!is_float(leaf.type.dtype)) continue;
+            PUSH(b->cx, *ys, y);
+            PUSH(b->cx, *seeds, seed);
+        }
+    }
+}
+
+static Nodes param_leaves(Context *cx, const Export *export, const Graph *graph) {
+    Nodes params = {0};
+    int position = 0;
+    FOR_EACH(argument, export->arguments)
+        for (int i = leaf_count(argument.layout); i > 0; i--, position++)
+            if (argument.mark == MARK_PARAM) PUSH(cx, params, graph->inputs.items[position]);
+    return params;
+}
+
+static void add_gradients(Differ *d, const Export *export, Graph *graph) {
+    Builder b = new_builder(d->cx, graph);
+    Nodes ys = {0};
+    Nodes seeds = {0};
+    add_seeds(&b, export, &ys, &seeds);
+    begin_derivative(d, &b, export->at);
+    Nodes gradients = pull_back(d, ys, param_leaves(d->cx, export, graph), seeds);
+    FOR_EACH(gradient, gradients) PUSH(d->cx, graph->outputs, gradient);
+    d->b = NULL;
+}
+
+void differentiate(Context *cx, Export *export, const DiffOptions *options) {
+    Differ d = {cx, options, .formulas = new_builder(cx, new_graph(cx)), .at = export->at};
+    Graph *graph = expand_derivatives(&d, resolve_conflicts(&d, export->graph));
+    export->graph = strip_markers(cx, graph);
+    if (!has_mark(export, MARK_PARAM)) return;
+    add_gradients(&d, export, graph);
+    export->gradient = strip_markers(cx, graph);
+}

@@ -1,0 +1,210 @@
+#include "diff/flow.h"
+
+#include "base/limits.h"
+#include "graph/ops.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+typedef struct Visit Visit;
+
+typedef struct Use {
+    Visit *user;
+    struct Use *next;
+} Use;
+
+struct Visit {
+    Node *node;
+    Use *uses;
+    bool is_active, is_masked;
+};
+
+typedef VECTOR(Visit *) Visits;
+
+void count_visit(Differ *d) {
+    if (++d->visits > LIMIT_DERIVATIVE_VISITS)
+        fail_at(d->cx, d->at,
+                "the model's derivatives together go back through more than the limit of %d "
+                "operations",
+                LIMIT_DERIVATIVE_VISITS);
+}
+
+static bool holds_floats(const Node *node) {
+    return node->op != OP_CONSTANT && is_float(node->type.dtype) && element_count(node->type) > 0;
+}
+
+bool is_differentiable_in(const Node *node, int operand) {
+    if (node->op == OP_PART) return true;
+    if (!holds_floats(node->operands[operand])) return false;
+    switch (node->op) {
+    case OP_CONVERT:
+    case OP_WHERE: return true;
+    case OP_STOP_GRADIENT: return false;
+    case OP_WITH_GRADIENT: return operand == 1;
+    case OP_BARRIER: return operand == 0;
+    case OP_DERIVATIVE:
+        return operand < node->derivative.y_count ||
+               operand >= node->derivative.y_count + node->derivative.x_count;
+    default: return !is_elementwise(node->op) || elementwise_ops[node->op].slopes[operand];
+    }
+}
+
+static Visit *visit(Differ *d, Flow *flow, Visits *visits, Node *node) {
+    Visit *found = map_get(&flow->marks, node);
+    if (found) return found;
+    count_visit(d);
+    found = NEW(d->cx, Visit);
+    found->node = node;
+    map_put(d->cx, &flow->marks, node, found);
+    PUSH(d->cx, *visits, found);
+    return found;
+}
+
+/* Finds what the ys depend on, but stops at nodes too old to depend on an x. */
+static void walk_back(Differ *d, Flow *flow, Nodes ys, Nodes xs, const Region *scope) {
+    int oldest = INT_MAX;
+    FOR_EACH(x, xs)
+        if (x->id < oldest) oldest = x->id;
+    Visits visits = {0};
+    FOR_EACH(y, ys)
+        if (holds_floats(y)) visit(d, flow, &visits, y);
+    FOR_EACH(user, visits) {
+        const Node *node = user->node;
+        bool is_leaf = node->id <= oldest || node->op == OP_CARRY;
+        if (is_leaf && region_contains(node->region, scope)) continue;
+        for (int i = 0; i < node->operand_count; i++) {
+            if (!is_differentiable_in(node, i)) continue;
+            Visit *used = visit(d, flow, &visits, node->operands[i]);
+            used->uses = duplicate(d->cx, &(Use){user, used->uses}, 1, sizeof(Use));
+        }
+    }
+}
+
+static Visits activate(Context *cx, const Flow *flow, Nodes xs) {
+    Visits active = {0};
+    FOR_EACH(x, xs) {
+        Visit *start = map_get(&flow->marks, x);
+        if (!start || start->is_active) continue;
+        start->is_active = true;
+        PUSH(cx, active, start);
+    }
+    FOR_EACH(used, active) {
+        for (const Use *use = used->uses; use; use = use->next) {
+            if (!use->user->is_active) PUSH(cx, active, use->user);
+            use->user->is_active = true;
+        }
+    }
+    return active;
+}
+
+static bool selects(const Node *node) {
+    return node->op == OP_WHERE || node->op == OP_MUL_OR_ZERO;
+}
+
+/* Whether the use happens in just one arm of a branch that `used` is outside. */
+static bool is_used_conditionally(const Node *used, const Node *user, const Region *scope) {
+    if (user->op == OP_MERGE && used->region->owner != user->operands[0]) return true;
+    for (const Region *r = user->region; r->depth > used->region->depth; r = r->parent)
+        if (r->kind == REGION_ARM && !region_contains(r, scope)) return true;
+    return false;
+}
+
+static bool starts_mask(const Visit *visit, const Region *scope, Mode mode) {
+    if (mode == MODE_FORWARD) return selects(visit->node) || visit->node->op == OP_MERGE;
+    for (const Use *use = visit->uses; use; use = use->next)
+        if (selects(use->user->node) || is_used_conditionally(visit->node, use->user->node, scope))
+            return true;
+    return false;
+}
+
+static void mask(Context *cx, Visits *masked, Visit *visit) {
+    if (!visit || !visit->is_active || visit->is_masked) return;
+    visit->is_masked = true;
+    PUSH(cx, *masked, visit);
+}
+
+static void spread_masks(Context *cx, Flow *flow, Visits active, const Region *scope, Mode mode) {
+    Visits masked = {0};
+    FOR_EACH(start, active)
+        if (starts_mask(start, scope, mode)) mask(cx, &masked, start);
+    FOR_EACH(from, masked) {
+        const Node *node = from->node;
+        for (const Use *use = from->uses; mode == MODE_FORWARD && use; use = use->next)
+            mask(cx, &masked, use->user);
+        for (int i = 0; mode == MODE_REVERSE && i < node->operand_count; i++)
+            if (is_differentiable_in(node, i))
+                mask(cx, &masked, map_get(&flow->marks, node->operands[i]));
+    }
+}
+
+static Nodes *members_of(Context *cx, Flow *flow, const void *key) {
+    Nodes *members = map_get(&flow->members, key);
+    if (!members) map_put(cx, &flow->members, key, members = NEW(cx, Nodes));
+    return members;
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return (*(Node *const *)a)->id - (*(Node *const *)b)->id;
+}
+
+/* An exit is dealt with at its owner's place, so all that it takes from outside must be older. */
+static void add_exit(Context *cx, Flow *flow, Nodes *steps, Node *exit) {
+    Node *owner = exit->operands[0];
+    for (int i = 1; i < exit->operand_count; i++) {
+        const Node *value = exit->operands[i];
+        REQUIRE(cx,
+                value->id < owner->id || value->region->owner == owner || !is_active(flow, value));
+    }
+    Nodes *exits = members_of(cx, flow, owner);
+    if (!exits->count) PUSH(cx, *steps, owner);
+    PUSH(cx, *exits, exit);
+}
+
+static void put_in_order(Context *cx, Flow *flow, Visits active, const Region *scope) {
+    Nodes steps = {0};
+    FOR_EACH(found, active) {
+        Node *node = found->node;
+        if (is_exit(node->op))
+            add_exit(cx, flow, &steps, node);
+        else if (node->op != OP_CARRY)
+            PUSH(cx, steps, node);
+    }
+    if (steps.count) qsort(steps.items, (size_t)steps.count, sizeof(Node *), compare_ids);
+    FOR_EACH(node, steps) {
+        bool is_outer = region_contains(node->region, scope);
+        Nodes *members = is_outer ? &flow->outer : members_of(cx, flow, node->region);
+        PUSH(cx, *members, node);
+    }
+}
+
+Flow *find_flow(Differ *d, Nodes ys, Nodes xs, const Region *scope, Mode mode) {
+    Flow *flow = NEW(d->cx, Flow);
+    walk_back(d, flow, ys, xs, scope);
+    Visits active = activate(d->cx, flow, xs);
+    spread_masks(d->cx, flow, active, scope, mode);
+    put_in_order(d->cx, flow, active, scope);
+    return flow;
+}
+
+bool is_active(const Flow *flow, const Node *node) {
+    const Visit *found = map_get(&flow->marks, node);
+    return found && found->is_active;
+}
+
+bool is_masked(const Flow *flow, const Node *node) {
+    const Visit *found = map_get(&flow->marks, node);
+    return found && found->is_masked;
+}
+
+static Nodes members_or_none(const Flow *flow, const void *key) {
+    const Nodes *members = map_get(&flow->members, key);
+    return members ? *members : (Nodes){0};
+}
+
+Nodes active_nodes(const Flow *flow, const Region *region) {
+    return members_or_none(flow, region);
+}
+
+Nodes active_exits(const Flow *flow, const Node *owner) {
+    return members_or_none(flow, owner);
+}

@@ -1,0 +1,116 @@
+/* The tangents of the matrix ops, in terms of those ops, so that they nest to any order. */
+#include "diff/rules.h"
+
+/* Past this size, det's derivative at a singular matrix is NaN, since n^2 minors cost too much. */
+enum { MOST_ROWS_FOR_MINORS = 32 };
+
+static Node *transposed(Builder *b, Node *matrix) {
+    return build_transpose(b, matrix, (int[]){1, 0});
+}
+
+/* The row of each element for axis 0, its column for axis 1. */
+static Node *coordinates(Builder *b, Type square, int axis) {
+    return build_spread(b, build_iota(b, I32, square.dims[0]), square, 1U << (1 - axis));
+}
+
+static Node *compare_row_to_column(Builder *b, Op op, Type square) {
+    return build_binary(b, op, coordinates(b, square, 0), coordinates(b, square, 1));
+}
+
+static Node *triangle(Builder *b, Node *matrix, bool lower) {
+    Node *zeros = build_zeros(b, matrix->type);
+    if (lower)
+        return build_where(b, compare_row_to_column(b, OP_LESS, matrix->type), zeros, matrix);
+    return build_where(b, compare_row_to_column(b, OP_LESS_EQUAL, matrix->type), matrix, zeros);
+}
+
+static Node *identity(Builder *b, Type square) {
+    return build_convert(b, compare_row_to_column(b, OP_EQUAL, square), square.dtype);
+}
+
+Node *solve_transposed(Frame *frame, const Node *solve, Node *cotangent) {
+    Builder *b = frame->d->b;
+    Node *a = transposed(b, primal(frame, solve->operands[0]));
+    if (solve->op == OP_SOLVE) return build_solve(b, a, cotangent);
+    return build_solve_triangular(b, a, cotangent, !solve->lower);
+}
+
+/* dx = A \ (db - dA x) */
+static Node *solve_rule(Frame *frame, Node *node, Node *da, Node *db) {
+    Builder *b = frame->d->b;
+    if (da) {
+        if (node->op == OP_SOLVE_TRIANGULAR) da = triangle(b, da, node->lower);
+        db = add_terms(b, db, build_unary(b, OP_NEG, build_matmul(b, da, primal(frame, node))));
+    }
+    return build_like(b, node, (Node *[]){primal(frame, node->operands[0]), db});
+}
+
+/* dL = L H(L \ S / L^T), where H takes the lower triangle and halves the diagonal, and S is the
+ * symmetric matrix with the lower triangle of dA, which is all that the factorisation reads. */
+static Node *cholesky_rule(Builder *b, Node *l, Node *da) {
+    Node *above = compare_row_to_column(b, OP_LESS, l->type);
+    Node *symmetric = build_where(b, above, transposed(b, da), da);
+    Node *half_solved = transposed(b, build_solve_triangular(b, l, symmetric, true));
+    Node *solved = build_solve_triangular(b, l, half_solved, true);
+    Node *halved =
+        build_where(b, compare_row_to_column(b, OP_EQUAL, l->type),
+                    build_with_number(b, OP_MUL, solved, 0.5), triangle(b, solved, true));
+    return build_matmul(b, l, halved);
+}
+
+/* Element (i, j) is a's element (i + rows, j + columns), wrapping round. */
+static Node *rolled(Builder *b, Node *a, int rows, int columns) {
+    View view = {.rank = 2};
+    for (int axis = 0; axis < 2; axis++) {
+        view.dims[axis] = a->type.dims[axis];
+        Node *moved =
+            build_with_number(b, OP_ADD, coordinates(b, a->type, axis), axis ? columns : rows);
+        view.axes[axis].index = build_with_number(b, OP_MOD, moved, (double)view.dims[axis]);
+    }
+    return build_take(b, a, &view);
+}
+
+static Node *small_cofactors(Builder *b, Node *a) {
+    if (a->type.dims[0] == 1) return build_full(b, a->type, 1);
+    Node *next = rolled(b, a, 1, 1);
+    if (a->type.dims[0] == 2)
+        return build_where(b, compare_row_to_column(b, OP_EQUAL, a->type), next,
+                           build_unary(b, OP_NEG, next));
+    return build_binary(b, OP_SUB, build_binary(b, OP_MUL, next, rolled(b, a, 2, 2)),
+                        build_binary(b, OP_MUL, rolled(b, a, 1, 2), rolled(b, a, 2, 1)));
+}
+
+/* Cofactor (i, j) is the determinant with row i replaced by unit vector j. */
+static Node *cofactors_by_minors(Builder *b, Node *a) {
+    Node *row = begin_loop(b, a->type.dims[0], false)->counter;
+    Node *column = begin_loop(b, a->type.dims[0], false)->counter;
+    Node *in_row = build_binary(b, OP_EQUAL, coordinates(b, a->type, 0), row);
+    Node *in_column = build_binary(b, OP_EQUAL, coordinates(b, a->type, 1), column);
+    Node *minor =
+        build_det(b, build_where(b, in_row, build_convert(b, in_column, a->type.dtype), a));
+    Node *minors = build_stack(b, end_loop(b), minor);
+    return build_stack(b, end_loop(b), minors);
+}
+
+static Node *cofactors(Builder *b, Node *a, Node *det) {
+    if (a->type.dims[0] <= 3) return small_cofactors(b, a);
+    Node *regular =
+        build_binary(b, OP_MUL, det, build_solve(b, transposed(b, a), identity(b, a->type)));
+    if (a->type.dims[0] > MOST_ROWS_FOR_MINORS) return regular;
+    Node *is_singular = build_with_number(b, OP_EQUAL, det, 0);
+    Region *if_singular = begin_arm(b);
+    Node *singular = cofactors_by_minors(b, a);
+    end_arm(b);
+    Region *otherwise = begin_arm(b);
+    end_arm(b);
+    return build_merge(b, build_branch(b, is_singular, if_singular, otherwise), singular, regular);
+}
+
+Node *matrix_tangent_rule(Frame *frame, Node *node, Node *const *tangents) {
+    Builder *b = frame->d->b;
+    if (node->op == OP_CHOLESKY) return cholesky_rule(b, primal(frame, node), tangents[0]);
+    if (node->op != OP_DET) return solve_rule(frame, node, tangents[0], tangents[1]);
+    Node *a = primal(frame, node->operands[0]);
+    Node *slopes = cofactors(b, a, primal(frame, node));
+    return build_reduce(b, OP_SUM, build_binary(b, OP_MUL, slopes, tangents[0]), ~0U);
+}

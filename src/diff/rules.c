@@ -1,0 +1,120 @@
+#include "diff/rules.h"
+
+#include "base/text.h"
+#include "graph/ops.h"
+
+Node *name_after(const Differ *d, const Node *node, Node *derivative) {
+    if (node->name && !derivative->name && derivative->id >= d->first_id &&
+        derivative->op != OP_CONSTANT)
+        derivative->name = format(d->cx, "d_%s", node->name);
+    return derivative;
+}
+
+Node *add_terms(Builder *b, Node *sum, Node *term) {
+    return sum && term ? build_binary(b, OP_ADD, sum, term) : sum ? sum : term;
+}
+
+/* A slope is first built as a formula in stand-ins for the node and its operands. Filling that in
+ * asks the tape for only the values that the slope reads. */
+typedef struct {
+    Frame *frame;
+    Node *node;
+    const Node *stand_in;
+} Formula;
+
+static Node *stand_in_for(Builder *formulas, const Node *node) {
+    Nodes *inputs = &formulas->graph->inputs;
+    for (int i = inputs->count; i < 4; i++)
+        build_input(formulas, scalar_type(i < 2 ? F32 : F64), NULL);
+    return build_elementwise(formulas, node->op, inputs->items + (node->type.dtype == F32 ? 0 : 2));
+}
+
+static Node *operand_for(const Formula *formula, const Node *input) {
+    return formula->node->operands[input != formula->stand_in->operands[0]];
+}
+
+static Node *fill_in(const Formula *formula, const Node *term) {
+    Frame *frame = formula->frame;
+    Builder *b = frame->d->b;
+    if (term == formula->stand_in) return primal(frame, formula->node);
+    if (term->op == OP_INPUT) return primal(frame, operand_for(formula, term));
+    if (term->op == OP_CONSTANT) return build_uniform(b, term->type, constant_element(term, 0));
+    if (term->operand_count == 1 && term->op != OP_CONVERT && term->operands[0]->op == OP_INPUT)
+        return primal_function(frame, term->op, operand_for(formula, term->operands[0]));
+    Node *operands[3] = {0};
+    for (int i = 0; i < term->operand_count; i++) operands[i] = fill_in(formula, term->operands[i]);
+    return build_like(b, term, operands);
+}
+
+/* A loop's first tangent or last cotangent is often a zero that unrolling would have folded away.
+ * It must not meet the infinite slope that these have at the edge of their domains. */
+static bool is_steep_in_loop(const Frame *frame, const Node *node) {
+    bool is_steep = node->op == OP_SQRT || node->op == OP_ASIN || node->op == OP_ACOS ||
+                    (node->op == OP_POW && !is_uniformly(node->operands[1], 2));
+    for (; is_steep && frame->source; frame = frame->parent)
+        if (frame->source->carries.count) return true;
+    return false;
+}
+
+Node *times_slope(Frame *frame, Node *node, int operand, Node *factor, bool is_masked) {
+    Builder *formulas = &frame->d->formulas;
+    Node *stand_in = stand_in_for(formulas, node);
+    const Node *formula = elementwise_ops[node->op].slopes[operand](formulas, stand_in);
+    Node *slope = fill_in(&(Formula){frame, node, stand_in}, formula);
+    bool keeps_zeros = is_masked || node->op == OP_MUL_OR_ZERO || is_steep_in_loop(frame, node);
+    return build_binary(frame->d->b, keeps_zeros ? OP_MUL_OR_ZERO : OP_MUL, factor, slope);
+}
+
+/* The op itself, on the tangents of its floats and the values of its indices. */
+static Node *linear_rule(Frame *frame, const Node *node, Node *const *tangents) {
+    Builder *b = frame->d->b;
+    Node **operands = NEW_ARRAY(b->cx, Node *, node->operand_count);
+    for (int i = 0; i < node->operand_count; i++) {
+        Node *operand = node->operands[i];
+        if (!is_float(operand->type.dtype))
+            operands[i] = primal(frame, operand);
+        else
+            operands[i] = tangents[i] ? tangents[i] : build_zeros(b, operand->type);
+    }
+    return build_like(b, node, operands);
+}
+
+static Node *bilinear_rule(Frame *frame, const Node *node, Node *const *tangents) {
+    Node *sum = NULL;
+    for (int i = 0; i < 2; i++) {
+        if (!tangents[i]) continue;
+        Node *operands[2];
+        operands[i] = tangents[i];
+        operands[1 - i] = primal(frame, node->operands[1 - i]);
+        sum = add_terms(frame->d->b, sum, build_like(frame->d->b, node, operands));
+    }
+    return sum;
+}
+
+/* The mean tangent of the elements that tie for the extreme. A NaN wins, so there is always one. */
+static Node *extreme_rule(Frame *frame, Node *node, Node *tangent) {
+    Builder *b = frame->d->b;
+    Node *x = primal(frame, node->operands[0]);
+    Node *extreme = build_spread(b, primal(frame, node), x->type, node->axes);
+    Node *wins = build_binary(b, OP_OR, build_binary(b, OP_EQUAL, x, extreme),
+                              build_binary(b, OP_NOT_EQUAL, x, x));
+    Node *winning = build_where(b, wins, tangent, build_zeros(b, x->type));
+    Node *count = build_reduce(b, OP_SUM, build_convert(b, wins, x->type.dtype), node->axes);
+    return build_binary(b, OP_DIV, build_reduce(b, OP_SUM, winning, node->axes), count);
+}
+
+Node *tangent_rule(Frame *frame, Node *node, Node *const *tangents) {
+    switch (node->op) {
+    case OP_BIND:
+    case OP_BARRIER: return tangents[0];
+    case OP_WITH_GRADIENT: return tangents[1];
+    case OP_CONTRACT: return bilinear_rule(frame, node, tangents);
+    case OP_MAX:
+    case OP_MIN: return extreme_rule(frame, node, tangents[0]);
+    case OP_SOLVE:
+    case OP_SOLVE_TRIANGULAR:
+    case OP_CHOLESKY:
+    case OP_DET: return matrix_tangent_rule(frame, node, tangents);
+    default: return linear_rule(frame, node, tangents);
+    }
+}

@@ -1,0 +1,255 @@
+#include "diff/tape.h"
+
+#include "base/text.h"
+#include "graph/ops.h"
+
+enum {
+    CHEAP_COST = 3,      /* about that of a store and a load */
+    LOOK_AHEAD = 3,      /* how many operations deep to look for values that are stored anyway */
+    SMALL_ELEMENTS = 64, /* a tensor up to this size is stored whole rather than slice by slice */
+};
+
+static Frame *new_frame(Differ *d, Frame *parent, const Region *source) {
+    Frame *frame = NEW(d->cx, Frame);
+    *frame = (Frame){.d = d, .parent = parent, .source = source, .mirror = d->b->region};
+    frame->trips = 1;
+    return frame;
+}
+
+Frame *outermost_frame(Differ *d) {
+    return new_frame(d, NULL, NULL);
+}
+
+Frame *taped_frame(Frame *parent, const Region *source) {
+    Frame *frame = new_frame(parent->d, parent, source);
+    frame->trips = parent->trips * (source->kind == REGION_LOOP ? (double)source->trips : 1);
+    return frame;
+}
+
+/* An index that was checked once need not fail again, but must still be safe to use. */
+static Node *clamp_index(Builder *b, const Node *check, Node *index) {
+    index = build_with_number(b, OP_MINIMUM, index, (double)(check->check->limit - 1));
+    return build_with_number(b, OP_MAXIMUM, index, 0);
+}
+
+static Node *copy_without_checks(Copier *copier, Node *node) {
+    if (node->op == OP_ASSERT) return NULL;
+    if (node->op != OP_CHECKED_INDEX) return copy_node(copier, node);
+    return clamp_index(copier->b, node, copy_of(copier, node->operands[0]));
+}
+
+static bool is_in_loop(const Frame *frame) {
+    for (; frame->source; frame = frame->parent)
+        if (frame->source->kind == REGION_LOOP) return true;
+    return false;
+}
+
+/* The barrier keeps the copy from being shared with the original, or run as early. In the mirror of
+ * a loop neither can happen. */
+static void import_operands(Frame *frame, const Node *user, Nodes after) {
+    for (int i = 0; i < user->operand_count; i++) {
+        Node *node = user->operands[i];
+        if (region_contains(frame->source, node->region) || map_get(&frame->replay->copies, node))
+            continue;
+        Node *value = primal(frame->parent, node);
+        if (!is_in_loop(frame)) value = build_barrier(frame->d->b, value, after.items, after.count);
+        set_copy(frame->replay, node, value);
+    }
+}
+
+static void import_region(Frame *frame, const Region *region, Nodes after) {
+    FOR_EACH(carry, region->carries) import_operands(frame, carry, after);
+    FOR_EACH(node, region->nodes) {
+        import_operands(frame, node, after);
+        for (int i = 0; i < region_count(node); i++) import_region(frame, node->regions[i], after);
+    }
+}
+
+Frame *replayed_frame(Frame *parent, const Region *source, Nodes after) {
+    Builder *b = parent->d->b;
+    Frame *frame = new_frame(parent->d, parent, source);
+    Copier *copier = frame->replay = NEW(b->cx, Copier);
+    *copier = (Copier){.b = b, .rewrite = copy_without_checks};
+    import_region(frame, source, after);
+    if (source->counter) set_copy(copier, source->counter, frame->mirror->counter);
+    FOR_EACH(carry, source->carries)
+        set_copy(copier, carry, build_carry(b, frame->mirror, copy_of(copier, carry->operands[0])));
+    copy_region(copier, source);
+    FOR_EACH(carry, source->carries)
+        set_next(b, copy_of(copier, carry), copy_of(copier, carry->operands[1]));
+    return frame;
+}
+
+/* Exits that were added after the replay, to store values of inner regions, are copied now. */
+static Node *replayed_value(Copier *replay, Node *node) {
+    if (is_exit(node->op) && !map_get(&replay->copies, node)) {
+        for (int i = 1; i < node->operand_count; i++) replayed_value(replay, node->operands[i]);
+        set_copy(replay, node, copy_node(replay, node));
+    }
+    return copy_of(replay, node);
+}
+
+static Frame *home_of(Frame *frame, const Node *node) {
+    while (frame->source && frame->source != node->region) frame = frame->parent;
+    return frame;
+}
+
+static Node *known_value(Frame *frame, Node *node) {
+    for (; frame->source; frame = frame->parent) {
+        Node *value = map_get(&frame->values, node);
+        if (value) return value;
+        if (frame->source != node->region) continue;
+        if (frame->replay) return replayed_value(frame->replay, node);
+        return node->op == OP_COUNTER ? frame->mirror->counter : NULL;
+    }
+    return node;
+}
+
+static bool is_cheap(const Node *node) {
+    switch (node->op) {
+    case OP_TAKE:
+    case OP_RESHAPE:
+    case OP_CONCAT:
+    case OP_CHECKED_INDEX:
+    case OP_BIND:
+    case OP_STOP_GRADIENT:
+    case OP_WITH_GRADIENT: return true;
+    case OP_POW: return is_uniformly(node->operands[1], 2);
+    default: return is_elementwise(node->op) && elementwise_ops[node->op].cost <= CHEAP_COST;
+    }
+}
+
+static double stored_bytes(Frame *frame, const Node *node) {
+    return home_of(frame, node)->trips * (double)element_count(node->type) *
+           dtypes[node->type.dtype].bytes;
+}
+
+static double bytes_to_recompute(Frame *frame, const Node *node, int depth);
+
+/* The least by which the tape grows to provide `node`. */
+static double bytes_to_provide(Frame *frame, Node *node, int depth) {
+    if (known_value(frame, node) || map_get(&home_of(frame, node)->stored, node)) return 0;
+    double stored = stored_bytes(frame, node);
+    if (depth == 0 || !is_cheap(node)) return stored;
+    double recomputed = bytes_to_recompute(frame, node, depth - 1);
+    return recomputed < stored ? recomputed : stored;
+}
+
+static double bytes_to_recompute(Frame *frame, const Node *node, int depth) {
+    double bytes = 0;
+    for (int i = 0; i < node->operand_count; i++)
+        if (i == 0 || node->operands[i] != node->operands[i - 1])
+            bytes += bytes_to_provide(frame, node->operands[i], depth);
+    return bytes;
+}
+
+static bool can_recompute(const Node *node) {
+    return node->op != OP_CARRY && node->op != OP_BARRIER && !is_exit(node->op);
+}
+
+/* Such as one row of a trajectory that the loop is filling in. */
+static bool is_slice_of_state(const Node *node) {
+    if (node->op != OP_TAKE) return false;
+    const Node *whole = node->operands[0];
+    bool is_state = !can_recompute(whole) || whole->op == OP_PUT || whole->op == OP_PUT_ADD ||
+                    whole->op == OP_BIND;
+    return is_state && element_count(whole->type) > SMALL_ELEMENTS;
+}
+
+static bool should_recompute(Frame *frame, const Node *node) {
+    if (!can_recompute(node) || map_get(&home_of(frame, node)->stored, node)) return false;
+    if (frame->d->options->saves_memory && !is_slice_of_state(node)) return true;
+    return is_cheap(node) &&
+           bytes_to_recompute(frame, node, LOOK_AHEAD) <= stored_bytes(frame, node);
+}
+
+static Node *store(Frame *home, Node *node) {
+    Builder *b = home->d->b;
+    Node *owner = home->source->owner;
+    if (owner->op == OP_CHECKPOINT) return build_leave(b, owner, node);
+    if (owner->op == OP_BRANCH) {
+        Node *unused = build_zeros(b, node->type);
+        return owner->regions[0] == home->source ? build_merge(b, owner, node, unused)
+                                                 : build_merge(b, owner, unused, node);
+    }
+    Node *stack = build_stack(b, owner, node);
+    if (node->name && !stack->name) stack->name = format(b->cx, "%s_trips", node->name);
+    return stack;
+}
+
+static Node *load(Frame *frame, Node *node) {
+    Frame *home = home_of(frame, node);
+    Node *exit = store(home, node);
+    map_put(frame->d->cx, &home->stored, node, exit);
+    Node *value = primal(frame, exit);
+    if (home->source->kind != REGION_LOOP) return value;
+    return build_item(frame->d->b, value, home->mirror->counter);
+}
+
+static Node *recompute(Frame *frame, const Node *node) {
+    Builder *b = frame->d->b;
+    Node **operands = NEW_ARRAY(b->cx, Node *, node->operand_count);
+    for (int i = 0; i < node->operand_count; i++)
+        operands[i] = known_value(frame, node->operands[i]);
+    if (node->op == OP_CHECKED_INDEX) return clamp_index(b, node, operands[0]);
+    return build_like(b, node, operands);
+}
+
+static bool push_unknown_operands(Frame *frame, const Node *node, Nodes *pending) {
+    int before = pending->count;
+    for (int i = 0; i < node->operand_count; i++)
+        if (!known_value(frame, node->operands[i])) PUSH(frame->d->cx, *pending, node->operands[i]);
+    return pending->count > before;
+}
+
+Node *primal(Frame *frame, Node *node) {
+    Builder *b = frame->d->b;
+    Span at = b->at;
+    Nodes pending = {0};
+    if (!known_value(frame, node)) PUSH(b->cx, pending, node);
+    while (pending.count) {
+        Node *next = LAST(pending);
+        if (known_value(frame, next)) {
+            pending.count--;
+            continue;
+        }
+        bool recomputes = should_recompute(frame, next);
+        if (recomputes && push_unknown_operands(frame, next, &pending)) continue;
+        b->at = next->at;
+        Node *value = recomputes ? recompute(frame, next) : load(frame, next);
+        if (!value->name) value->name = next->name;
+        map_put(b->cx, &frame->values, next, value);
+    }
+    b->at = at;
+    return known_value(frame, node);
+}
+
+static void index_functions(Frame *frame) {
+    Context *cx = frame->d->cx;
+    map_put(cx, &frame->functions, frame, frame); /* so that it is never empty again */
+    FOR_EACH(node, frame->source->nodes) {
+        if (!is_elementwise(node->op) || node->operand_count != 1 || is_cheap(node)) continue;
+        Nodes *functions = map_get(&frame->functions, node->operands[0]);
+        if (!functions)
+            map_put(cx, &frame->functions, node->operands[0], functions = NEW(cx, Nodes));
+        PUSH(cx, *functions, node);
+    }
+}
+
+Node *primal_function(Frame *frame, Op op, Node *x) {
+    for (Frame *outer = frame; outer->source; outer = outer->parent) {
+        if (!outer->functions.count) index_functions(outer);
+        const Nodes *functions = map_get(&outer->functions, x);
+        if (!functions) continue;
+        FOR_EACH(function, *functions)
+            if (function->op == op) return primal(frame, function);
+    }
+    return build_unary(frame->d->b, op, primal(frame, x));
+}
+
+View primal_view(Frame *frame, const Node *node) {
+    View view = view_of(node);
+    for (int axis = 0; axis < node->operands[0]->type.rank; axis++)
+        if (view.axes[axis].index) view.axes[axis].index = primal(frame, view.axes[axis].index);
+    return view;
+}

@@ -1,0 +1,41 @@
+/* Derivative code mirrors the regions that it goes through, but cannot read their nodes, since they
+ * have ended. A frame gets it their values: stored on the way out, or computed again. */
+#ifndef GRADC_DIFF_TAPE_H
+#define GRADC_DIFF_TAPE_H
+
+#include "diff/differ.h"
+#include "graph/copy.h"
+
+typedef struct Frame Frame;
+
+struct Frame {
+    Differ *d;
+    Frame *parent;
+    const Region *source; /* NULL in the outermost frame, whose nodes are all within reach */
+    Region *mirror;
+    double trips;   /* how many values a node of `source` has on the tape */
+    Copier *replay; /* if the whole of `source` has run again */
+    Map values;     /* of nodes of this frame and outer ones, as `mirror` can read them */
+    Map stored;     /* the exit by which a node of `source` leaves it */
+    Map functions;  /* Nodes, by their one operand */
+};
+
+Frame *outermost_frame(Differ *d);
+
+/* The builder's current region mirrors `source`, trip for trip in either order if it is a loop. */
+Frame *taped_frame(Frame *parent, const Region *source);
+
+/* Runs `source` again in the current region: a checkpoint, but not before the nodes `after`; or a
+ * loop, in the body of a new one that goes the same way. */
+Frame *replayed_frame(Frame *parent, const Region *source, Nodes after);
+
+/* The value of `node` for use in the current region. */
+Node *primal(Frame *frame, Node *node);
+
+/* Likewise for `op` applied to `x`, which the model may have computed already. */
+Node *primal_function(Frame *frame, Op op, Node *x);
+
+/* The view of a TAKE or a PUT, on the values of its indices. */
+View primal_view(Frame *frame, const Node *node);
+
+#endif
