@@ -7,19 +7,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Without its ".c". */
-static const char *output_base(Context *cx, const Invocation *invocation) {
-    const char *stem = path_stem(cx, invocation->operands.items[0]);
-    const char *output = flag_value(invocation, "-o");
-    if (!output) return stem;
-    size_t length = strlen(output);
-    if (output[length - 1] == '/') return format(cx, "%s%s", output, stem);
-    if (length > 2 && strcmp(output + length - 2, ".c") == 0 && output[length - 3] != '/')
-        return copy_string(cx, output, length - 2);
-    if (is_folder(output)) return format(cx, "%s/%s", output, stem);
-    fail_usage(invocation, "-o takes a file that ends in .c, or a folder, not '%s'", output);
-}
-
 static bool is_same_file(const char *a, const char *b) {
     struct stat first, second;
     return strcmp(a, b) == 0 ||
@@ -43,7 +30,7 @@ static OutputFile text_file(const char *path, const char *text) {
 }
 
 static ExitStatus build(Context *cx, const Invocation *invocation) {
-    const char *base = output_base(cx, invocation);
+    const char *base = output_base(cx, invocation, ".c");
     const char *paths[] = {format(cx, "%s.c", base), format(cx, "%s.h", base)};
     Settings settings = invocation->settings;
     settings.header_name = basename(paths[1]);

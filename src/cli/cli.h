@@ -63,6 +63,10 @@ Strings flag_values(Context *cx, const Invocation *invocation, const char *name)
 int64_t flag_number(const Invocation *invocation, const char *name, int64_t least,
                     int64_t otherwise);
 
+/* The path that -o asks for, without its `extension`. By default, or if -o names a folder, the file
+ * is named after the first operand. */
+const char *output_base(Context *cx, const Invocation *invocation, const char *extension);
+
 /* Prints the message and where to find help, and exits with EXIT_USAGE. */
 _Noreturn void fail_usage(const Invocation *invocation, const char *pattern, ...) PRINTF_LIKE(2);
 

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/text.h"
+#include "io/file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -156,6 +157,19 @@ int64_t flag_number(const Invocation *invocation, const char *name, int64_t leas
         fail_usage(invocation, "%s takes a whole number, %" PRId64 " or more, not '%s'", name,
                    least, text);
     return number;
+}
+
+const char *output_base(Context *cx, const Invocation *invocation, const char *extension) {
+    const char *stem = path_stem(cx, invocation->operands.items[0]);
+    const char *output = flag_value(invocation, "-o");
+    if (!output) return stem;
+    const char *name = basename(output);
+    if (!*name) return format(cx, "%s%s", output, stem);
+    const char *dot = strrchr(name + 1, '.');
+    if (dot && strcmp(dot, extension) == 0) return copy_string(cx, output, (size_t)(dot - output));
+    if (is_folder(output)) return format(cx, "%s/%s", output, stem);
+    fail_usage(invocation, "-o takes a file that ends in %s, or a folder, not '%s'", extension,
+               output);
 }
 
 Engine chosen_engine(const Invocation *invocation) {
