@@ -1,0 +1,39 @@
+# Layers and activations that trained networks often have.
+
+# `x` [batch, channels, ...] normalised by each channel's `mean` and `variance`, times `gain`, plus `bias`.
+fn batch_norm(x, mean, variance, gain = 1, bias = 0, eps = 1e-5) {
+    scale = gain * rsqrt(variance + eps)
+    return (x - _per_channel(mean, x)) * _per_channel(scale, x) + _per_channel(bias, x)
+}
+
+fn _per_channel(values, x) {
+    if rank(values) == 0 { return values }
+    assert shape(values) == [1] or shape(values) == shape(x)[1:2],
+        _text("batch_norm needs a number for each channel, on axis 1, of ", _type(x), ", not ", _type(values))
+    return reshape(values, concat([size(values), full(maximum(rank(x) - 2, 0), 1)]))
+}
+
+# `slope * x + offset`, held between 0 and 1.
+fn hard_sigmoid(x, slope = 1 / 6, offset = 0.5) {
+    line = slope * x + offset
+    return where(line <= 0, 0, where(line >= 1, 1, line))
+}
+
+# `x * hard_sigmoid(x)`.
+fn hard_swish(x) = x * hard_sigmoid(x)
+
+# The approximation of `gelu` by `tanh`.
+fn gelu_tanh(x) = 0.5 * x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))
+
+# For each window of a 1-D or 2-D max pool of `x` [batch, channels, ...], the element of `labels` where its first maximum is.
+fn max_pool_select(x, labels, size, stride = None, dilation = 1) {
+    assert shape(labels) == shape(x), _text("the labels ", _type(labels), " must have the shape of ", _type(x))
+    values, choices = _flat_windows(x, size, stride, dilation), _flat_windows(labels, size, stride, dilation)
+    return take_along_axis(choices, argmax(values)[..., None], -1)[..., 0]
+}
+
+fn _flat_windows(x, sizes, stride, dilation) {
+    assert rank(x) == 3 or rank(x) == 4, _text("a pool needs [batch, channels] and one or two more axes, not ", _type(x))
+    windows = _pool_windows(rank(x) - 2, x, sizes, stride, 0, dilation, 0)
+    return reshape(windows, concat([shape(windows)[:rank(x)], -1]))
+}

@@ -1,0 +1,43 @@
+/* The state of one import, and how its parts refuse what they cannot translate. */
+#ifndef GRADC_ONNX_IMPORTER_H
+#define GRADC_ONNX_IMPORTER_H
+
+#include "base/map.h"
+#include "base/text.h"
+#include "onnx/decode.h"
+#include "onnx/import.h"
+
+typedef struct Code Code;
+typedef struct Operator Operator;
+
+typedef struct {
+    Context *cx;
+    const ImportOptions *options;
+    int opset;
+    NameMap tensors;        /* by their names in the model */
+    NameMap external_files; /* the Bytes of each that has been read */
+    VECTOR(Code *) codes;   /* each after its operands */
+    Strings symbols;        /* the names of the symbolic sizes */
+
+    const Onnx__NodeProto *node; /* being translated, or NULL */
+    const Operator *op;          /* its row of the table */
+    const char *subject;         /* what a refusal is about: "node 'conv1' (Conv)" */
+    Strings refusals;
+    bool abandoned; /* the context is being unwound to skip the subject, not for an error */
+} Importer;
+
+/* Adds to the list of reasons why the model cannot be imported. */
+void add_refusal(Importer *im, const char *pattern, ...) PRINTF_LIKE(2);
+
+/* The same, and then skips the rest of the subject. */
+_Noreturn void refuse(Importer *im, const char *pattern, ...) PRINTF_LIKE(2);
+_Noreturn void abandon_subject(Importer *im);
+
+/* Runs `action`, which may refuse. Returns whether it came to its end. */
+bool attempt(Importer *im, const char *subject, void (*action)(Importer *im, const void *item),
+             const void *item);
+
+/* Text from the model, made short and safe for a terminal. */
+const char *printable(Context *cx, const char *text);
+
+#endif

@@ -1,0 +1,190 @@
+#include "onnx/node.h"
+
+#include "onnx/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const Tensor refused_tensor = {0};
+
+void define_tensor(Importer *im, const char *name, const Tensor *tensor) {
+    if (name_get(&im->tensors, name))
+        refuse(im, "the model defines '%s' twice", printable(im->cx, name));
+    if (!tensor->code->name) tensor->code->name = name;
+    name_put(im->cx, &im->tensors, name, tensor);
+}
+
+const Tensor *find_tensor(Importer *im, const char *name) {
+    const Tensor *tensor = name_get(&im->tensors, name);
+    if (!tensor) refuse(im, "nothing before it defines '%s'", printable(im->cx, name));
+    if (tensor == &refused_tensor) abandon_subject(im);
+    return tensor;
+}
+
+int input_count(const Importer *im) {
+    return (int)im->node->n_input;
+}
+
+const Tensor *optional_input(Importer *im, int index) {
+    bool given = index >= 0 && index < input_count(im) && *im->node->input[index];
+    return given ? find_tensor(im, im->node->input[index]) : NULL;
+}
+
+const Tensor *input_at(Importer *im, int index) {
+    const Tensor *tensor = optional_input(im, index);
+    if (!tensor) refuse(im, "input %d is missing", index + 1);
+    return tensor;
+}
+
+const Tensor *input_like(Importer *im, int index, const Tensor *like) {
+    const Tensor *tensor = input_at(im, index);
+    if (tensor->dtype != like->dtype)
+        refuse(im, "input %d must be %s, but is %s", index + 1, dtypes[like->dtype].name,
+               tensor_type_text(im->cx, tensor));
+    return tensor;
+}
+
+const Tensor *optional_input_like(Importer *im, int index, const Tensor *like) {
+    return optional_input(im, index) ? input_like(im, index, like) : NULL;
+}
+
+const Tensor *float_input(Importer *im, int index) {
+    const Tensor *tensor = input_at(im, index);
+    if (!is_float(tensor->dtype))
+        refuse(im, "input %d must be a float, but is %s", index + 1,
+               tensor_type_text(im->cx, tensor));
+    return tensor;
+}
+
+void require_rank(Importer *im, const Tensor *tensor, int least, int most) {
+    int rank = tensor->shape.rank;
+    if (rank >= least && rank <= most) return;
+    refuse(im, "an input is %s, but must have at %s %d axes", tensor_type_text(im->cx, tensor),
+           rank < least ? "least" : "most", rank < least ? least : most);
+}
+
+const Tensor *as_scalar(Importer *im, const Tensor *tensor) {
+    if (followed_count(&tensor->shape) != 1)
+        refuse(im, "an input is %s, but must have one element", tensor_type_text(im->cx, tensor));
+    const char *entries[LIMIT_RANK];
+    for (int axis = 0; axis < tensor->shape.rank; axis++) entries[axis] = "0";
+    Code *code = code_subscript(im, tensor->code, entries, tensor->shape.rank, NULL);
+    return reshaped_tensor(im, tensor, (Shape){0}, code);
+}
+
+bool wants_output(const Importer *im, int index) {
+    return (size_t)index < im->node->n_output && *im->node->output[index];
+}
+
+void set_output(Importer *im, int index, const Tensor *tensor) {
+    if (wants_output(im, index)) define_tensor(im, im->node->output[index], tensor);
+}
+
+void set_result(Importer *im, DType dtype, Shape shape, Code *code) {
+    set_output(im, 0, new_tensor(im, dtype, shape, code));
+}
+
+const Onnx__AttributeProto *find_attribute(Importer *im, const char *name,
+                                           Onnx__AttributeProto__AttributeType type) {
+    for (size_t i = 0; name && i < im->node->n_attribute; i++) {
+        const Onnx__AttributeProto *attribute = im->node->attribute[i];
+        if (strcmp(or_empty(attribute->name), name) != 0) continue;
+        if (attribute->type != type || *or_empty(attribute->ref_attr_name) ||
+            (type == ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__TENSOR && !attribute->t))
+            refuse(im, "the attribute '%s' has the wrong type", name);
+        return attribute;
+    }
+    return NULL;
+}
+
+int64_t int_attribute(Importer *im, const char *name, int64_t otherwise) {
+    const Onnx__AttributeProto *attribute = ATTRIBUTE(im, name, INT);
+    return attribute ? attribute->i : otherwise;
+}
+
+float float_attribute(Importer *im, const char *name, float otherwise) {
+    const Onnx__AttributeProto *attribute = ATTRIBUTE(im, name, FLOAT);
+    return attribute ? attribute->f : otherwise;
+}
+
+const char *attribute_string(Importer *im, ProtobufCBinaryData bytes) {
+    const char *text = copy_string(im->cx, (const char *)bytes.data, bytes.len);
+    if (strlen(text) != bytes.len) refuse(im, "the text of an attribute holds a NUL");
+    return text;
+}
+
+int choice_attribute(Importer *im, const char *name, const char *choices) {
+    const Onnx__AttributeProto *attribute = ATTRIBUTE(im, name, STRING);
+    if (!attribute || attribute->s.len == 0) return 0;
+    const char *value = attribute_string(im, attribute->s);
+    int position = word_position(choices, value);
+    if (position < 0)
+        refuse(im, "the attribute %s = '%s' is not supported", name, printable(im->cx, value));
+    return position;
+}
+
+static const Size *element_as_size(Importer *im, Element element, DType dtype) {
+    if (element.size) return element.size;
+    return size_of(im->cx, convert_scalar((Scalar){.real = element.real}, dtype, I64).whole);
+}
+
+Sizes static_sizes(Importer *im, const char *attribute, int index) {
+    Context *cx = im->cx;
+    const Onnx__AttributeProto *listed = ATTRIBUTE(im, attribute, INTS);
+    const Tensor *tensor = optional_input(im, index);
+    if (listed && tensor) refuse(im, "'%s' is both an attribute and an input", attribute);
+    Sizes sizes = {0};
+    for (size_t i = 0; listed && i < listed->n_ints; i++)
+        PUSH(cx, sizes, size_of(cx, listed->ints[i]));
+    if (!tensor) return sizes;
+
+    if (tensor->code->kind == CODE_WEIGHT && !tensor->code->is_trained)
+        tensor = constant_tensor(im, tensor->code->array);
+    if (!tensor->elements)
+        refuse(im, "'%s' decides a shape, so it must follow from constants and the inputs' shapes",
+               printable(cx, im->node->input[index]));
+    for (int i = 0; i < followed_count(&tensor->shape); i++)
+        PUSH(cx, sizes, element_as_size(im, tensor->elements[i], tensor->dtype));
+    return sizes;
+}
+
+Numbers static_numbers(Importer *im, const char *attribute, int index) {
+    Sizes sizes = static_sizes(im, attribute, index);
+    Numbers numbers = {0};
+    FOR_EACH(size, sizes) {
+        if (!is_fixed(size))
+            refuse(im, "input %d must be a fixed number, but is %s", index + 1,
+                   size_text(im->cx, size));
+        PUSH(im->cx, numbers, size->number);
+    }
+    return numbers;
+}
+
+int checked_axis(Importer *im, int64_t axis, int rank) {
+    if (axis < -rank || axis >= rank)
+        refuse(im, "there is no axis %" PRId64 " among %d", axis, rank);
+    return (int)(axis < 0 ? axis + rank : axis);
+}
+
+Numbers checked_axes(Importer *im, Numbers axes, int rank) {
+    Numbers checked = {0};
+    FOR_EACH(given, axes) {
+        int axis = checked_axis(im, given, rank);
+        if (has_number(checked, axis)) refuse(im, "axis %d is given twice", axis);
+        PUSH(im->cx, checked, axis);
+    }
+    return checked;
+}
+
+const Size *static_size(Importer *im, int index) {
+    as_scalar(im, input_at(im, index));
+    return static_sizes(im, NULL, index).items[0];
+}
+
+Shape static_shape(Importer *im, int index) {
+    require_rank(im, input_at(im, index), 0, 1);
+    Sizes lengths = static_sizes(im, NULL, index);
+    Shape shape = {0};
+    FOR_EACH(length, lengths) add_axis(im, &shape, length);
+    return shape;
+}

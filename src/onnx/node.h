@@ -1,0 +1,67 @@
+/* Reading the node being translated, and giving it its results. Each of these refuses the node if
+ * it is not as the operator needs it. An input that was itself refused ends the node's translation
+ * in silence, so a converter reads its attributes first: their faults are then still listed. */
+#ifndef GRADC_ONNX_NODE_H
+#define GRADC_ONNX_NODE_H
+
+#include "onnx/tensor.h"
+
+/* Stands in the importer's map for a value that could not be translated. */
+extern const Tensor refused_tensor;
+
+/* Gives `name` its value, and the value that name if it has none yet. */
+void define_tensor(Importer *im, const char *name, const Tensor *tensor);
+const Tensor *find_tensor(Importer *im, const char *name);
+
+int input_count(const Importer *im);
+const Tensor *input_at(Importer *im, int index);
+const Tensor *optional_input(Importer *im, int index);
+
+/* An input that has the element type of `like`. */
+const Tensor *input_like(Importer *im, int index, const Tensor *like);
+const Tensor *optional_input_like(Importer *im, int index, const Tensor *like);
+const Tensor *float_input(Importer *im, int index);
+
+void require_rank(Importer *im, const Tensor *tensor, int least, int most);
+
+/* The one element of a tensor of any rank. */
+const Tensor *as_scalar(Importer *im, const Tensor *tensor);
+
+static inline Code *optional_code(const Tensor *tensor) {
+    return tensor ? tensor->code : NULL;
+}
+
+bool wants_output(const Importer *im, int index);
+void set_output(Importer *im, int index, const Tensor *tensor);
+void set_result(Importer *im, DType dtype, Shape shape, Code *code);
+
+/* NULL if the node has no such attribute. */
+const Onnx__AttributeProto *find_attribute(Importer *im, const char *name,
+                                           Onnx__AttributeProto__AttributeType type);
+#define ATTRIBUTE(im, name, TYPE)                                                                  \
+    find_attribute(im, name, ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##TYPE)
+
+int64_t int_attribute(Importer *im, const char *name, int64_t otherwise);
+float float_attribute(Importer *im, const char *name, float otherwise);
+const char *attribute_string(Importer *im, ProtobufCBinaryData bytes);
+
+/* The position of its value among the words of `choices`, of which the first is the default. */
+int choice_attribute(Importer *im, const char *name, const char *choices);
+
+/* Integers that must be known at import. Older opsets give them as an attribute, and newer ones as
+ * an input; `attribute` may be NULL and `index` NO_INPUT. Empty if there is neither. */
+enum { NO_INPUT = -1 };
+Sizes static_sizes(Importer *im, const char *attribute, int index);
+
+/* The same, for those that cannot depend on a symbolic size. */
+Numbers static_numbers(Importer *im, const char *attribute, int index);
+
+/* Inputs that must be given. */
+const Size *static_size(Importer *im, int index);
+Shape static_shape(Importer *im, int index);
+
+/* Counted from 0. */
+int checked_axis(Importer *im, int64_t axis, int rank);
+Numbers checked_axes(Importer *im, Numbers axes, int rank);
+
+#endif
