@@ -1,5 +1,6 @@
 #include "api/pipeline.h"
 
+#include "api/wide_types.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "diff/diff.h"
@@ -112,6 +113,8 @@ Emitted generate_c(Context *cx, const Program *loaded, const CompileOptions *opt
                    const char *prefix, const char *header_name) {
     LoweredExports exports = {0};
     FOR_EACH(export, loaded->exports) PUSH(cx, exports, compile_export(cx, export, options));
+    if (options->target->saves_memory)
+        FOR_EACH(lowered, exports) warn_of_wide_types(cx, lowered.export);
     EmitOptions emitting = {
         .target = options->target, .prefix = prefix, .header_name = header_name};
     return emit_lowered(cx, loaded, exports, &emitting);
