@@ -16,19 +16,6 @@
 
 typedef VECTOR(OutputFile) OutputFiles;
 
-/* Without its ".gd". */
-static const char *imported_base(Context *cx, const Invocation *invocation) {
-    const char *stem = path_stem(cx, invocation->operands.items[0]);
-    const char *output = flag_value(invocation, "-o");
-    if (!output) return stem;
-    size_t length = strlen(output);
-    if (output[length - 1] == '/') return format(cx, "%s%s", output, stem);
-    if (length > 3 && strcmp(output + length - 3, ".gd") == 0 && output[length - 4] != '/')
-        return copy_string(cx, output, length - 3);
-    if (is_folder(output)) return format(cx, "%s/%s", output, stem);
-    fail_usage(invocation, "-o takes a file that ends in .gd, or a folder, not '%s'", output);
-}
-
 /* The stem goes into the paths that the model loads, so it must fit between quotes. */
 static const char *quotable(Context *cx, const char *stem) {
     char *safe = duplicate(cx, stem, strlen(stem) + 1, 1);
@@ -51,7 +38,7 @@ static const char *back_up(Context *cx, OutputFiles *files, OutputFile model) {
 }
 
 static ExitStatus run_import(Context *cx, const Invocation *invocation) {
-    const char *path = invocation->operands.items[0], *base = imported_base(cx, invocation);
+    const char *path = invocation->operands.items[0], *base = output_base(cx, invocation, ".gd");
     const char *slash = strrchr(base, '/'), *stem = slash ? slash + 1 : base;
     const char *folder = copy_string(cx, base, (size_t)(stem - base));
     ImportOptions options = {.path = path,

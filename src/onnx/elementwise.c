@@ -1,6 +1,7 @@
 /* Operators that treat each element alike. */
 #include "onnx/data.h"
 #include "onnx/fold.h"
+#include "onnx/names.h"
 #include "onnx/operators.h"
 
 #include <math.h>
@@ -42,10 +43,20 @@ static const Tensor *folded_or(Importer *im, const Tensor *a, const char *operat
     return folded ? folded : new_tensor(im, dtype, shape, code);
 }
 
+/* A constant such as [0.5] is written 0.5 where its axes add nothing to those of `other`. */
+static Code *code_beside(Importer *im, const Tensor *x, const Tensor *other) {
+    bool is_one_number = x->fill && followed_count(&x->shape) == 1;
+    return is_one_number && !other->fill && x->shape.rank <= other->shape.rank
+               ? as_scalar(im, x)->code
+               : x->code;
+}
+
 static const Tensor *combined(Importer *im, const Tensor *a, const char *operation,
                               const Tensor *b) {
-    Code *code = operation[0] == 'm' ? CALL(im, operation, a->code, b->code)
-                                     : code_infix(im, a->code, operation, b->code);
+    Code *left = code_beside(im, a, b), *right = code_beside(im, b, a);
+    bool is_function = is_name_character(operation[0]);
+    Code *code =
+        is_function ? CALL(im, operation, left, right) : code_infix(im, left, operation, right);
     return folded_or(im, a, operation, b, a->dtype, code_narrowed(im, code, a->dtype));
 }
 
@@ -102,9 +113,10 @@ void convert_logic(Importer *im) {
 
 void convert_divide(Importer *im) {
     const Tensor *a = number_input(im, 0), *b = right_operand(im, a);
-    Code *code = is_float(a->dtype) ? code_infix(im, a->code, "/", b->code)
-                                    : CALL(im, "trunc_div", a->code, b->code);
-    set_output(im, 0, folded_or(im, a, "/", b, a->dtype, code_narrowed(im, code, a->dtype)));
+    Code *truncated = code_narrowed(im, CALL(im, "trunc_div", a->code, b->code), a->dtype);
+    set_output(im, 0,
+               is_float(a->dtype) ? combined(im, a, "/", b)
+                                  : folded_or(im, a, "/", b, a->dtype, truncated));
 }
 
 void convert_modulo(Importer *im) {

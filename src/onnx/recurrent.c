@@ -83,18 +83,22 @@ static Recurrence read_recurrence(Importer *im, const Cell *cell) {
 }
 
 /* One direction's share of an optional input, or NULL if that is absent or zero. */
-static Code *share_of(Importer *im, int index, int axis, int direction) {
+static const Tensor *share_of(Importer *im, int index, int axis, int direction) {
     const Tensor *x = optional_input(im, index);
-    return x && !is_filled_with(x, 0) ? tensor_item(im, x, axis, direction)->code : NULL;
+    return x && !is_filled_with(x, 0) ? tensor_item(im, x, axis, direction) : NULL;
+}
+
+static Code *share_keyword(Importer *im, const char *name, int index, int axis, int direction) {
+    return keyword(im, name, optional_code(share_of(im, index, axis, direction)));
 }
 
 /* ONNX holds the input's bias and the state's bias end to end. */
-static Code *half_of(Importer *im, const Recurrence *rnn, Code *biases, const char *before,
-                     const char *after) {
+static Code *half_of(Importer *im, const Tensor *biases, int half) {
     if (!biases) return NULL;
-    const char *middle = size_text(im->cx, size_times(im->cx, rnn->hidden, rnn->cell->gates));
-    const char *entry = format(im->cx, "%s%s%s", before, middle, after);
-    return code_subscript(im, biases, &entry, 1, NULL);
+    if (biases->parts.count == 2) return biases->parts.items[half]->code;
+    const Size *middle = size_divide(im->cx, biases->shape.dims[0], size_of(im->cx, 2));
+    const char *entry = format(im->cx, half ? "%s:" : ":%s", size_text(im->cx, middle));
+    return code_subscript(im, biases->code, &entry, 1, NULL);
 }
 
 static Code *activation_keyword(Importer *im, const Recurrence *rnn, int direction, int index) {
@@ -111,13 +115,12 @@ static Code *swap_steps_and_batch(Importer *im, const Recurrence *rnn, Code *cod
 
 static Code *one_direction(Importer *im, const Recurrence *rnn, int direction, Code *x,
                            Code *option) {
-    Code *biases = share_of(im, IN_BIAS, 0, direction);
+    const Tensor *biases = share_of(im, IN_BIAS, 0, direction);
     return CALL(im, rnn->cell->function, x, tensor_item(im, input_at(im, IN_W), 0, direction)->code,
-                tensor_item(im, input_at(im, IN_R), 0, direction)->code,
-                half_of(im, rnn, biases, ":", ""), half_of(im, rnn, biases, "", ":"),
-                keyword(im, "h", share_of(im, IN_H, rnn->batch_first, direction)),
-                keyword(im, "c", share_of(im, IN_C, rnn->batch_first, direction)),
-                keyword(im, "peepholes", share_of(im, IN_PEEPHOLES, 0, direction)),
+                tensor_item(im, input_at(im, IN_R), 0, direction)->code, half_of(im, biases, 0),
+                half_of(im, biases, 1), share_keyword(im, "h", IN_H, rnn->batch_first, direction),
+                share_keyword(im, "c", IN_C, rnn->batch_first, direction),
+                share_keyword(im, "peepholes", IN_PEEPHOLES, 0, direction),
                 keyword(im, "lengths", optional_code(optional_input(im, IN_LENGTHS))),
                 keyword_flag(im, "reverse", rnn->direction == REVERSE || direction == 1, false),
                 keyword(im, "gates", code_literal(im, rnn->cell->gate_order)), option,

@@ -141,8 +141,6 @@ void convert_tile(Importer *im) {
                shapes_equal(&shape, &x->shape) ? x : viewed_tensor(im, x, shape, NULL, code));
 }
 
-typedef VECTOR(const Tensor *) Tensors;
-
 static Shape joined_shape(Importer *im, int axis) {
     Shape joined = input_at(im, 0)->shape, checked = {0};
     for (int i = 1; i < input_count(im); i++) {
@@ -175,6 +173,12 @@ static const Element *joined_elements(Importer *im, Tensors parts, const Shape *
     return elements;
 }
 
+static bool have_one_shape(Tensors parts) {
+    FOR_EACH(part, parts)
+        if (!shapes_equal(&part->shape, &parts.items[0]->shape)) return false;
+    return true;
+}
+
 void convert_concat(Importer *im) {
     const Tensor *first = input_at(im, 0);
     if (!ATTRIBUTE(im, "axis", INT)) refuse(im, "the attribute 'axis' is missing");
@@ -195,6 +199,8 @@ void convert_concat(Importer *im) {
         set_output(im, 0, known_tensor(im, first->dtype, shape, elements));
     } else {
         Code *code = CALL(im, "concat", code_list(im, codes), keyword_number(im, "axis", axis, 0));
-        set_result(im, first->dtype, shape, code_narrowed(im, code, first->dtype));
+        Tensor *joined = new_tensor(im, first->dtype, shape, code_narrowed(im, code, first->dtype));
+        if (axis == 0 && have_one_shape(parts)) joined->parts = parts;
+        set_output(im, 0, joined);
     }
 }

@@ -234,6 +234,8 @@ const Tensor *tensor_item(Importer *im, const Tensor *x, int axis, int64_t index
     if (is_fixed(length) && (index < -length->number || index >= length->number))
         refuse(im, "index %" PRId64 " is outside axis %d of %s", index, axis,
                tensor_type_text(im->cx, x));
+    if (axis == 0 && index >= 0 && x->parts.count && size_is(length, x->parts.count))
+        return tensor_item(im, x->parts.items[index], 0, 0);
     const char *entries[LIMIT_RANK] = {0};
     entries[axis] = format(im->cx, "%" PRId64, index);
     Code *code = code_subscript(im, x->code, entries, x->shape.rank, NULL);

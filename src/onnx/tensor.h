@@ -18,6 +18,8 @@ typedef struct {
 } Element;
 
 typedef struct Tensor Tensor;
+typedef VECTOR(const Tensor *) Tensors;
+
 struct Tensor {
     DType dtype;
     Shape shape;
@@ -25,6 +27,7 @@ struct Tensor {
     const Element *elements; /* all of them, or NULL */
     const Element *fill;     /* what every one is, or NULL */
     const Tensor *source;    /* a tensor of which this is only a reshaping, or NULL */
+    Tensors parts; /* if it was joined along its first axis from these, all of one shape */
 };
 
 void add_axis(Importer *im, Shape *shape, const Size *length);

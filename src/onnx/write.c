@@ -152,11 +152,12 @@ static void declare_weight(Writer *w, const Code *code) {
     PUSH(cx, w->model.weights, (NamedArray){path, code->array});
 }
 
-/* What a layer gives to others is named after the layer. */
+/* What a layer gives to others is named after the layer, and a step within it after the step. */
 static const char *variable_for(Writer *w, const Code *code) {
     const char *origin = origin_of(code), *layer = layer_of(w->cx, origin);
     bool is_layers_own = *layer && (code->kind == CODE_PART || usage_of(w, code)->leaves_layer);
-    const char *name = short_name(w->cx, is_layers_own ? layer : origin);
+    const char *step = origin + strlen(layer_of(w->cx, layer));
+    const char *name = short_name(w->cx, is_layers_own ? layer : step);
     if (code->kind == CODE_PART) return free_name(w, format(w->cx, "%s_%s", name, code->pattern));
     return free_name(w, code->name ? name : format(w->cx, "%s_part", name));
 }
@@ -289,6 +290,7 @@ static const char *file_text(Writer *w, const char *predict) {
     Context *cx = w->cx;
     Text file = {0};
     text_printf(cx, &file, "# Imported from an ONNX model of opset %d.\n\n", w->im->opset);
+    if (w->im->symbols.count) text_printf(cx, &file, "# Set these sizes here or with -D.\n");
     FOR_EACH(symbol, w->im->symbols)
         text_printf(cx, &file, "const %s = 1\n", (const char *)name_get(&w->symbols, symbol));
     if (w->im->symbols.count) text_printf(cx, &file, "\n");

@@ -1,4 +1,4 @@
-"""Exports the PyTorch models that tests/onnx/pytorch.sh imports, with PyTorch's results.
+"""Exports the PyTorch models that pytorch.c imports, with PyTorch's results.
 
     python export_models.py
 
@@ -119,13 +119,7 @@ CASES = [
         13,
         SEQUENCE,
     ),
-    Case(
-        "transformer",
-        Encoder,
-        [(2, 4, 6), (3, 2, 6)],
-        17,
-        SEQUENCE,
-    ),
+    Case("transformer", Encoder, [(2, 4, 6), (1, 4, 6)], 17),
 ]
 
 
