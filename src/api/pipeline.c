@@ -1,9 +1,9 @@
 #include "api/pipeline.h"
 
 #include "api/wide_types.h"
+#include "api/max_ram.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "diff/diff.h"
 #include "lower/lower.h"
 #include "opt/opt.h"
 
@@ -76,8 +76,9 @@ Export *transform_export(Context *cx, const Export *loaded, const CompileOptions
     Export *export = duplicate(cx, loaded, 1, sizeof *loaded);
     examine(cx, export, "elaboration");
 
-    differentiate(cx, export,
-                  &(DiffOptions){.saves_memory = target->saves_memory || options->max_ram});
+    DiffOptions differentiation = options->differentiation;
+    differentiation.saves_memory |= target->saves_memory;
+    differentiate(cx, export, &differentiation);
     examine(cx, export, "differentiation");
 
     export->graph = expand_linear_algebra(cx, export->graph);
@@ -98,6 +99,7 @@ LoweredExport lower_export(Context *cx, const Export *transformed, const Target 
 }
 
 LoweredExport compile_export(Context *cx, const Export *loaded, const CompileOptions *options) {
+    if (options->max_ram) return fit_export(cx, loaded, options);
     return lower_export(cx, transform_export(cx, loaded, options), options->target);
 }
 

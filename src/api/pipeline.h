@@ -3,6 +3,7 @@
 #define GRADC_API_PIPELINE_H
 
 #include "base/limits.h"
+#include "diff/diff.h"
 #include "elab/elab.h"
 #include "emit/emit.h"
 
@@ -25,6 +26,7 @@ typedef struct {
     const Target *target;
     int64_t max_ram; /* 0 for no limit */
     bool skips_optimisation;
+    DiffOptions differentiation; /* for max_ram to choose; a target may add saves_memory */
 } CompileOptions;
 
 /* A copy of a loaded export, with its derivatives taken and its graphs ready for lowering. */

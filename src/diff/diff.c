@@ -1,6 +1,7 @@
 #include "diff/diff.h"
 
 #include "base/text.h"
+#include "diff/blocks.h"
 #include "diff/identity.h"
 #include "graph/copy.h"
 
@@ -115,9 +116,14 @@ static void add_gradients(Differ *d, const Export *export, Graph *graph) {
 
 void differentiate(Context *cx, Export *export, const DiffOptions *options) {
     Differ d = {cx, options, .formulas = new_builder(cx, new_graph(cx)), .at = export->at};
-    Graph *graph = expand_derivatives(&d, resolve_conflicts(&d, export->graph));
+    const Graph *resolved = resolve_conflicts(&d, export->graph);
+    Graph *graph = expand_derivatives(&d, block_long_loops(&d, resolved, (Nodes){0}));
     export->graph = strip_markers(cx, graph);
     if (!has_mark(export, MARK_PARAM)) return;
+    if (options->block_levels) {
+        Nodes params = param_leaves(cx, export, resolved);
+        graph = expand_derivatives(&d, block_long_loops(&d, resolved, params));
+    }
     add_gradients(&d, export, graph);
     export->gradient = strip_markers(cx, graph);
 }

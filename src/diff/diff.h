@@ -5,7 +5,16 @@
 #include "graph/program.h"
 
 typedef struct {
-    bool saves_memory; /* never store more to run faster */
+    /* Never store more to run faster: a loop stores its state, and each trip runs again. */
+    bool saves_memory;
+
+    /* Long loops go back in blocks within blocks, each level of which runs them once more. The
+     * sizes suit a trip whose tape is `tape_per_state` times as large as the loop's state. */
+    int block_levels;
+    double tape_per_state;
+
+    /* If more than 1, straight-line code goes back in that many parts, each of which runs again. */
+    int segments;
 } DiffOptions;
 
 /* Replaces `export->graph`, and sets `export->gradient` if it has `param` arguments. Neither then

@@ -2,6 +2,7 @@
 #include "diff/flow.h"
 #include "diff/ledger.h"
 #include "diff/rules.h"
+#include "diff/segments.h"
 
 typedef struct {
     Builder *b;
@@ -250,12 +251,29 @@ static void pull_nodes(const Reverse *r, Nodes nodes) {
     }
 }
 
+static void pull_in_segments(Reverse r, Nodes nodes) {
+    Differ *d = r.frame->d;
+    Segments segments = cut_segments(d->cx, nodes, d->options->segments);
+    while (segments.count) {
+        Segment segment = POP(segments);
+        Node *last = LAST(segment.nodes);
+        r.frame = outermost_frame(d);
+        r.frame->is_forgotten = segment.is_forgotten;
+        r.frame->after =
+            finished_cotangent(&r, is_owner(last->op) ? active_exits(r.flow, last).items[0] : last);
+        pull_nodes(&r, segment.nodes);
+    }
+}
+
 Nodes pull_back(Differ *d, Nodes ys, Nodes xs, Nodes seeds) {
     Span at = d->b->at;
     Reverse r = {d->b, find_flow(d, ys, xs, d->b->region, MODE_REVERSE), outermost_frame(d),
                  new_ledger(d, NULL, NULL)};
     FOR_EACH(y, ys) contribute(&r, y, seeds.items[y_at]);
-    pull_nodes(&r, r.flow->outer);
+    if (d->options->segments > 1)
+        pull_in_segments(r, r.flow->outer);
+    else
+        pull_nodes(&r, r.flow->outer);
     d->b->at = at;
     return finished_cotangents(&r, xs);
 }

@@ -95,14 +95,15 @@ static Frame *home_of(Frame *frame, const Node *node) {
 }
 
 static Node *known_value(Frame *frame, Node *node) {
-    for (; frame->source; frame = frame->parent) {
+    for (;; frame = frame->parent) {
         Node *value = map_get(&frame->values, node);
         if (value) return value;
+        if (!frame->source) break;
         if (frame->source != node->region) continue;
         if (frame->replay) return replayed_value(frame->replay, node);
         return node->op == OP_COUNTER ? frame->mirror->counter : NULL;
     }
-    return node;
+    return map_get(&frame->is_forgotten, node) ? NULL : node;
 }
 
 static bool is_cheap(const Node *node) {
@@ -128,7 +129,8 @@ static double bytes_to_recompute(Frame *frame, const Node *node, int depth);
 
 /* The least by which the tape grows to provide `node`. */
 static double bytes_to_provide(Frame *frame, Node *node, int depth) {
-    if (known_value(frame, node) || map_get(&home_of(frame, node)->stored, node)) return 0;
+    const Frame *home = home_of(frame, node);
+    if (!home->source || known_value(frame, node) || map_get(&home->stored, node)) return 0;
     double stored = stored_bytes(frame, node);
     if (depth == 0 || !is_cheap(node)) return stored;
     double recomputed = bytes_to_recompute(frame, node, depth - 1);
@@ -157,7 +159,9 @@ static bool is_slice_of_state(const Node *node) {
 }
 
 static bool should_recompute(Frame *frame, const Node *node) {
-    if (!can_recompute(node) || map_get(&home_of(frame, node)->stored, node)) return false;
+    const Frame *home = home_of(frame, node);
+    if (!home->source) return true;
+    if (!can_recompute(node) || map_get(&home->stored, node)) return false;
     if (frame->d->options->saves_memory && !is_slice_of_state(node)) return true;
     return is_cheap(node) &&
            bytes_to_recompute(frame, node, LOOK_AHEAD) <= stored_bytes(frame, node);
@@ -189,8 +193,12 @@ static Node *load(Frame *frame, Node *node) {
 static Node *recompute(Frame *frame, const Node *node) {
     Builder *b = frame->d->b;
     Node **operands = NEW_ARRAY(b->cx, Node *, node->operand_count);
-    for (int i = 0; i < node->operand_count; i++)
+    Frame *home = home_of(frame, node);
+    for (int i = 0; i < node->operand_count; i++) {
         operands[i] = known_value(frame, node->operands[i]);
+        if (home->after && operands[i] == node->operands[i])
+            operands[i] = build_barrier(b, operands[i], &home->after, 1);
+    }
     if (node->op == OP_CHECKED_INDEX) return clamp_index(b, node, operands[0]);
     return build_like(b, node, operands);
 }

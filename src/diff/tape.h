@@ -18,6 +18,10 @@ struct Frame {
     Map values;     /* of nodes of this frame and outer ones, as `mirror` can read them */
     Map stored;     /* the exit by which a node of `source` leaves it */
     Map functions;  /* Nodes, by their one operand */
+
+    /* Only in an outermost frame: nodes to compute again, but not before `after`. */
+    Map is_forgotten;
+    Node *after;
 };
 
 Frame *outermost_frame(Differ *d);
