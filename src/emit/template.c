@@ -27,8 +27,8 @@ typedef struct {
 } Instance;
 
 Form dtype_form(DType dtype, int lanes) {
-    return (Form){dtype == BOOL ? dtypes[U8].name[0] : dtypes[dtype].name[0],
-                  8 * dtypes[dtype].bytes, lanes};
+    const DTypeInfo *stored = &dtypes[dtype == BOOL ? U8 : dtype];
+    return (Form){stored->name[0], 8 * stored->bytes, lanes};
 }
 
 const char *form_suffix(Context *cx, Form form) {

@@ -15,7 +15,7 @@ on_cortex() {
     need arm-none-eabi-gcc qemu-system-arm
     write_sources mcu "$1"
     arm-none-eabi-gcc $2 -mthumb -O2 -std=c99 -c model.c "$board/board.c"
-    arm-none-eabi-gcc $2 -mthumb -I. -I"$board" -I"$here" main.c "$here/check.c" model.o board.o -lm \
+    arm-none-eabi-gcc $2 -mthumb -I. -I"$here" main.c "$here/check.c" model.o board.o -lm \
         -nostartfiles --specs=nano.specs -Wl,--defsym=flash_size=4M,--defsym=ram_size=4M \
         -Wl,--defsym=stack_size=16K,-T,"$board/link.ld" -o image.elf
     exits 0 qemu-system-arm $3 -nic none -display none -monitor none -serial none \
@@ -36,7 +36,7 @@ on_aarch64() {
     need aarch64-linux-gnu-gcc qemu-aarch64
     write_sources neon "$1"
     aarch64-linux-gnu-gcc -O2 -std=c99 -c model.c
-    aarch64-linux-gnu-gcc -static -I. -I"$board" -I"$here" main.c "$here/check.c" \
+    aarch64-linux-gnu-gcc -static -I. -I"$here" main.c "$here/check.c" \
         "$here/linux_board.c" model.o -lm -o program
     exits 0 qemu-aarch64 program
     contains stdout " cases ran"

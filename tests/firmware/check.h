@@ -2,7 +2,7 @@
 #ifndef GRADC_TESTS_FIRMWARE_CHECK_H
 #define GRADC_TESTS_FIRMWARE_CHECK_H
 
-#include "board.h"
+#include "../../examples/firmware/board.h"
 
 #include <string.h>
 

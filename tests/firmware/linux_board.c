@@ -1,5 +1,5 @@
 /* The part of board.h that check.c needs, for a program that runs under Linux. */
-#include "board.h"
+#include "../../examples/firmware/board.h"
 
 #include <stdio.h>
 

@@ -17,7 +17,6 @@ typedef struct {
     Context *cx;
     const Target *target;
     const Program *program;
-    LoweredExports lowered;
     const Interface *interface;
 } Model;
 
@@ -78,10 +77,10 @@ static void print_call(const CFunction *function) {
     printf(");\n");
 }
 
-static void print_calls(const Model *model, int position, bool with_gradient) {
-    const CExport *named = &model->interface->exports.items[position];
+static void print_calls(const Model *model, const CExport *named, bool with_gradient) {
+    CompileOptions compiling = {.target = model->target};
     const CFunction *first = with_gradient ? &named->forward : &named->plain;
-    LoweredExport lowered = model->lowered.items[position];
+    LoweredExport lowered = compile_export(model->cx, named->export, &compiling);
     printf("    static %s check_memory;\n    int check_result = 0;\n", first->memory_type);
     printf("    memset(&check_memory, 0xff, sizeof check_memory);\n");
     if (model->target->saves_memory) printf("    board_paint_stack();\n");
@@ -96,23 +95,22 @@ static void print_case(const Model *model, const json_t *spec, size_t number) {
     Context *cx = model->cx;
     const Export *export =
         find_export(cx, model->program, json_string_value(json_object_get(spec, "fn")));
-    int position = 0;
-    while (model->program->exports.items[position] != export) position++;
+    const CExport *named = model->interface->exports.items;
+    while (named->export != export) named++;
     CallOptions options = {.engine = ENGINE_TCC,
                            .with_gradient = json_is_true(json_object_get(spec, "grad"))};
     Callable *host = compile_callable(cx, model->program, export, &options);
     bind(cx, host->arguments, json_object_get(spec, "inputs"));
     bind(cx, host->cotangents, json_object_get(spec, "inputs"));
 
-    ParameterList parameters =
-        listed_parameters(cx, &model->interface->exports.items[position], options.with_gradient);
+    ParameterList parameters = listed_parameters(cx, named, options.with_gradient);
     printf("\nstatic void check_case_%zu(void) {\n    check_begin(\"%s\", %g, %g);\n", number,
            export->name, json_number_value(json_object_get(spec, "rel")),
            json_number_value(json_object_get(spec, "abs")));
     FOR_EACH(parameter, parameters) print_storage(model, parameter);
     print_leaves(parameters, PASSES_ARGUMENT, host->arguments, true);
     print_leaves(parameters, PASSES_COTANGENT, host->cotangents, true);
-    print_calls(model, position, options.with_gradient);
+    print_calls(model, named, options.with_gradient);
 
     int status = try_call(host);
     printf("    check_status(check_result, %d);\n", status ? (int)failure_kind(status) : 0);
@@ -124,12 +122,9 @@ static void print_case(const Model *model, const json_t *spec, size_t number) {
 
 static void print_program(Context *cx, void *state) {
     char **arguments = state;
-    Model model = {.cx = cx,
-                   .target = find_target(arguments[1]),
-                   .program = load_model(cx, arguments[2], &(ElabOptions){0})};
-    FOR_EACH(export, model.program->exports)
-        PUSH(cx, model.lowered,
-             compile_export(cx, export, &(CompileOptions){.target = model.target}));
+    ElabOptions loading = {0};
+    Model model = {.cx = cx, .target = find_target(arguments[1])};
+    model.program = load_model(cx, arguments[2], &loading);
     model.interface = make_interface(cx, model.program, "model");
 
     json_t *specs = json_load_file(arguments[3], 0, NULL);
