@@ -1,0 +1,122 @@
+#include "diff/evaluation.h"
+
+#include "base/text.h"
+#include "diff/recut.h"
+#include "jit/jit.h"
+#include "jit/trampoline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#define SANITIZER_FLAGS "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+#else
+#define SANITIZER_FLAGS "-O1"
+#endif
+
+static Scalar to_scalar(double value, DType dtype) {
+    return convert_scalar((Scalar){.real = value}, F64, dtype);
+}
+
+static Values new_values(Context *cx, Type type) {
+    return (Values){NEW_ARRAY(cx, double, element_count(type)), element_count(type)};
+}
+
+static Node *unroll(Copier *copier, Node *node) {
+    if (node->op != OP_LOOP) return copy_unless_recut(copier, node);
+    Recut recut = begin_recut(copier, node, copier->state);
+    for (int64_t trip = 0; trip < recut.body->trips; trip++)
+        copy_trip(&recut, build_index(copier->b, trip));
+    end_recut(&recut);
+    return NULL;
+}
+
+ValueList evaluate_by_folding(Context *cx, const Graph *graph, ValueList inputs) {
+    Builder b = new_builder(cx, new_graph(cx));
+    b.fold_limit = INT64_MAX;
+    Map loop_exits = find_loop_exits(cx, graph);
+    Copier copier = {&b, unroll, &loop_exits, find_live_nodes(cx, graph), {0}};
+    FOR_EACH(input, graph->inputs) {
+        Values given = inputs.items[input_at];
+        Scalar *elements = NEW_ARRAY(cx, Scalar, given.count);
+        for (int64_t i = 0; i < given.count; i++)
+            elements[i] = to_scalar(given.items[i], input->type.dtype);
+        set_copy(&copier, input, build_constant(&b, input->type, elements));
+    }
+    copy_region(&copier, graph->root);
+    ValueList outputs = {0};
+    FOR_EACH(output, graph->outputs) {
+        const Node *constant = copy_of(&copier, output);
+        REQUIRE(cx, constant->op == OP_CONSTANT);
+        Values values = new_values(cx, output->type);
+        for (int64_t i = 0; i < values.count; i++)
+            values.items[i] =
+                convert_scalar(constant_element(constant, i), output->type.dtype, F64).real;
+        PUSH(cx, outputs, values);
+    }
+    return outputs;
+}
+
+static void *new_buffer(Context *cx, size_t bytes) {
+    void *buffer = malloc(bytes ? bytes : 1);
+    REQUIRE(cx, buffer);
+    context_defer(cx, free, buffer);
+    return memset(buffer, 0xFF, bytes);
+}
+
+static const Trampoline *load(Context *cx, const Emitted *emitted, const Target *target) {
+    const CExport *export = &emitted->interface->exports.items[0];
+    const char *trampoline = trampoline_text(cx, export, export->export->gradient);
+    JitUnit unit = {format(cx, "%s%s", emitted->source, trampoline), TRAMPOLINE_SYMBOL,
+                    format(cx, "%s " SANITIZER_FLAGS, target->cc_flags)};
+    return target == &tcc_target ? load_with_tcc(cx, &unit) : load_with_cc(cx, &unit);
+}
+
+static bool is_input(const CParameter *parameter) {
+    return parameter->passes == PASSES_ARGUMENT || parameter->passes == PASSES_COTANGENT;
+}
+
+static void **fill_buffers(Context *cx, ParameterList parameters, const Values *inputs) {
+    void **buffers = NEW_ARRAY(cx, void *, parameters.count);
+    FOR_EACH(parameter, parameters) {
+        Type type = parameter->port->layout->tensor;
+        buffers[parameter_at] =
+            new_buffer(cx, (size_t)(element_count(type) * dtypes[type.dtype].bytes));
+        if (!is_input(parameter)) continue;
+        for (int64_t i = 0; i < inputs->count; i++)
+            write_element(buffers[parameter_at], type.dtype, i,
+                          to_scalar(inputs->items[i], type.dtype));
+        inputs++;
+    }
+    return buffers;
+}
+
+static Values read_buffer(Context *cx, const void *buffer, Type type) {
+    Values values = new_values(cx, type);
+    for (int64_t i = 0; i < values.count; i++)
+        values.items[i] = convert_scalar(read_element(buffer, type.dtype, i), type.dtype, F64).real;
+    return values;
+}
+
+ValueList evaluate_as_code(Context *cx, const Program *program, const Export *transformed,
+                           const Target *target, ValueList inputs) {
+    LoweredExport lowered = lower_export(cx, transformed, target);
+    if (lowered.gradient) lowered.plain = NULL;
+    EmitOptions options = {
+        .target = target, .prefix = "model", .header_name = "model.h", .for_jit = true};
+    Emitted emitted = emit_lowered(cx, program, (LoweredExports){&lowered, 1, 1}, &options);
+    const Trampoline *trampoline = load(cx, &emitted, target);
+    ParameterList parameters =
+        listed_parameters(cx, &emitted.interface->exports.items[0], lowered.gradient);
+    void **buffers = fill_buffers(cx, parameters, inputs.items);
+    size_t memory_bytes = 0;
+    trampoline->measure(&memory_bytes);
+    int status = trampoline->entry(new_buffer(cx, memory_bytes), buffers);
+    if (status) fail_at(cx, NOWHERE, "the generated code failed with status %d", status);
+    ValueList outputs = {0};
+    FOR_EACH(parameter, parameters)
+        if (!is_input(parameter))
+            PUSH(cx, outputs,
+                 read_buffer(cx, buffers[parameter_at], parameter->port->layout->tensor));
+    return outputs;
+}

@@ -1,0 +1,23 @@
+/* Two independent ways to run an export: by constant folding, and as generated code. */
+#ifndef GRADC_TESTS_DIFF_EVALUATION_H
+#define GRADC_TESTS_DIFF_EVALUATION_H
+
+#include "api/pipeline.h"
+
+typedef struct {
+    double *items;
+    int64_t count;
+} Values;
+
+/* In the order of the inputs or the outputs of Export.gradient, if there is one, or else of
+ * Export.graph. No argument or result may be a struct. */
+typedef VECTOR(Values) ValueList;
+
+ValueList evaluate_by_folding(Context *cx, const Graph *graph, ValueList inputs);
+
+/* Every buffer is exactly as large as it must be, and starts as NaN. The code runs under
+ * AddressSanitizer if the test does and the target is not libtcc's. */
+ValueList evaluate_as_code(Context *cx, const Program *program, const Export *transformed,
+                           const Target *target, ValueList inputs);
+
+#endif

@@ -1,0 +1,230 @@
+/* Random models, on which every way of computing a derivative must agree.
+ *
+ *   tests/diff/random                 the seeds that `make check` runs
+ *   tests/diff/random FIRST COUNT     other seeds; `tcc` or `fold` after them skips slower checks
+ *   tests/diff/random SEED            prints that model
+ */
+#include "base/text.h"
+#include "diff/evaluation.h"
+#include "diff/generator.h"
+#include "support/test.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { INDEX_ARGUMENTS = 2, USUAL_SEEDS = 60 };
+
+typedef enum { BY_FOLDING, WITH_TCC, WITH_CC } Thoroughness;
+
+typedef struct {
+    int first, count;
+    Thoroughness thoroughness;
+} Run;
+
+typedef struct {
+    int seed;
+    Thoroughness thoroughness;
+    const char *stage; /* what is being checked */
+    RandomModel model;
+    ValueList value_inputs, slope_inputs;
+    ValueList value_outputs, slope_outputs; /* what every variation must give */
+} Trial;
+
+typedef struct {
+    const char *name;
+    bool is_unrolled, is_single, runs_code;
+    CompileOptions options;
+} Variation;
+
+static const Graph *fullest_graph(const Export *export) {
+    return export->gradient ? export->gradient : export->graph;
+}
+
+static Values random_values(Context *cx, uint64_t *state, Type type) {
+    Values values = {NEW_ARRAY(cx, double, element_count(type)), element_count(type)};
+    for (int64_t i = 0; i < values.count; i++)
+        values.items[i] = is_float(type.dtype)
+                              ? random_below(state, 1 << 20) / (double)(1 << 19) - 1
+                              : random_below(state, ID_LIMIT);
+    return values;
+}
+
+static void draw_inputs(Context *cx, Trial *trial, const Graph *gradient) {
+    uint64_t state = (uint64_t)trial->seed;
+    FOR_EACH(input, gradient->inputs)
+        PUSH(cx, trial->value_inputs, random_values(cx, &state, input->type));
+    trial->value_inputs.items[0].items[0] = trial->model.k;
+    int arguments = gradient->inputs.count - 1;
+    for (int i = 0; i < arguments; i++) PUSH(cx, trial->slope_inputs, trial->value_inputs.items[i]);
+    for (int i = INDEX_ARGUMENTS; i < arguments; i++)
+        PUSH(cx, trial->slope_inputs, random_values(cx, &state, gradient->inputs.items[i]->type));
+}
+
+static void expect_same(Context *cx, const char *what, Values got, Values want, double tolerance) {
+    REQUIRE(cx, got.count == want.count);
+    double scale = 1;
+    for (int64_t i = 0; i < want.count; i++) scale = fmax(scale, fabs(want.items[i]));
+    for (int64_t i = 0; i < want.count; i++)
+        if (!(fabs(got.items[i] - want.items[i]) <= tolerance * scale))
+            fail_at(cx, NOWHERE, "element %d of %s is %.12g, not %.12g", (int)i, what, got.items[i],
+                    want.items[i]);
+}
+
+static double dot(Values a, Values b) {
+    double sum = 0;
+    for (int64_t i = 0; i < a.count; i++) sum += a.items[i] * b.items[i];
+    return sum;
+}
+
+static Values tangent_of(const Trial *trial, int argument) {
+    return trial->slope_inputs.items[argument - INDEX_ARGUMENTS + trial->value_inputs.count - 1];
+}
+
+static Values value_after_step(Context *cx, const Trial *trial, const Graph *graph, double step) {
+    ValueList moved = {0};
+    FOR_EACH(input, graph->inputs) {
+        Values values = trial->value_inputs.items[input_at];
+        values.items = duplicate(cx, values.items, (size_t)values.count, sizeof(double));
+        for (int64_t i = 0; is_float(input->type.dtype) && i < values.count; i++)
+            values.items[i] += step * tangent_of(trial, input_at).items[i];
+        PUSH(cx, moved, values);
+    }
+    return evaluate_by_folding(cx, graph, moved).items[0];
+}
+
+static void check_modes_agree(Context *cx, Trial *trial, const Graph *plain) {
+    static const double step = 1e-8;
+    Values slope = trial->slope_outputs.items[0];
+    Values after = value_after_step(cx, trial, plain, step);
+    Values before = value_after_step(cx, trial, plain, -step);
+    for (int64_t i = 0; i < after.count; i++)
+        after.items[i] = (after.items[i] - before.items[i]) / (2 * step);
+    expect_same(cx, "the finite difference", after, slope, 1e-5);
+
+    double forward = dot(LAST(trial->value_inputs), slope);
+    double reverse = 0;
+    for (int i = 1; i < trial->value_outputs.count; i++)
+        reverse += dot(trial->value_outputs.items[i], tangent_of(trial, i - 1 + INDEX_ARGUMENTS));
+    expect_same(cx, "reverse mode's product", (Values){&reverse, 1}, (Values){&forward, 1}, 1e-9);
+}
+
+static const Program *load(Context *cx, const char *text, DType floats) {
+    return load_model_text(cx, "random.gd", text, strlen(text),
+                           &(ElabOptions){.float_type = floats});
+}
+
+static void establish_results(Context *cx, Trial *trial) {
+    const Program *program = load(cx, trial->model.rolled, F64);
+    CompileOptions plain = {&tcc_target, .skips_optimisation = true};
+    const Export *value = transform_export(cx, find_export(cx, program, "value"), &plain);
+    const Export *slope = transform_export(cx, find_export(cx, program, "slope"), &plain);
+    draw_inputs(cx, trial, value->gradient);
+    trial->value_outputs = evaluate_by_folding(cx, value->gradient, trial->value_inputs);
+    trial->slope_outputs = evaluate_by_folding(cx, slope->graph, trial->slope_inputs);
+    check_modes_agree(cx, trial, value->graph);
+}
+
+static void check_variation(Context *cx, Trial *trial, const Variation *v, const char *name) {
+    bool is_value = strcmp(name, "value") == 0;
+    trial->stage = format(cx, "%s, %s, target %s", name, v->name, v->options.target->name);
+    const Program *program = load(cx, v->is_unrolled ? trial->model.unrolled : trial->model.rolled,
+                                  v->is_single ? F32 : F64);
+    const Export *export = transform_export(cx, find_export(cx, program, name), &v->options);
+    ValueList inputs = is_value ? trial->value_inputs : trial->slope_inputs;
+    ValueList got = v->runs_code ? evaluate_as_code(cx, program, export, v->options.target, inputs)
+                                 : evaluate_by_folding(cx, fullest_graph(export), inputs);
+    ValueList want = is_value ? trial->value_outputs : trial->slope_outputs;
+    FOR_EACH(values, want)
+        expect_same(cx, format(cx, "output %d", values_at), got.items[values_at], values,
+                    v->is_single ? 5e-3 : 1e-9);
+}
+
+/* The targets take turns, but for those whose instructions this CPU lacks. */
+static const Target *target_for(int seed) {
+    const Target *native = find_target("native");
+    const Target *targets[] = {native, find_target("portable"), find_target("mcu"),
+                               native->isa == ISA_AVX512 ? find_target("avx2") : native};
+    return targets[seed / 2 % COUNT_OF(targets)];
+}
+
+static void check_model(Context *cx, void *state) {
+    Trial *trial = state;
+    trial->model = random_model(cx, (uint64_t)trial->seed);
+    establish_results(cx, trial);
+    const Target *tcc = &tcc_target;
+    int seed = trial->seed;
+    DiffOptions frugal = {seed % 2, seed % 3, .tape_per_state = 1 + seed % 5, .segments = seed % 7};
+    const Variation variations[] = {
+        {"unrolled", .is_unrolled = true, .options = {tcc, .skips_optimisation = true}},
+        {"frugal", .options = {tcc, .skips_optimisation = true, .differentiation = frugal}},
+        {"optimised", .options = {tcc}},
+        {"unoptimised code", .runs_code = true, .options = {tcc, .skips_optimisation = true}},
+        {"code", .runs_code = true, .options = {tcc}},
+        {"frugal code", .runs_code = true, .options = {tcc, .differentiation = frugal}},
+        {seed % 2 ? "f32 code" : "code", .is_single = seed % 2, .runs_code = true,
+         .options = {target_for(seed)}},
+    };
+    for (int i = 0; i < COUNT_OF(variations); i++) {
+        const Variation *v = &variations[i];
+        Thoroughness needed = !v->runs_code              ? BY_FOLDING
+                              : v->options.target == tcc ? WITH_TCC
+                                                         : WITH_CC;
+        if (needed > trial->thoroughness) continue;
+        check_variation(cx, trial, v, "value");
+        if (needed != WITH_CC) check_variation(cx, trial, v, "slope");
+    }
+}
+
+static int try_seed(int seed, Thoroughness thoroughness) {
+    Context cx = {0};
+    Trial trial = {seed, thoroughness, .stage = "the two modes"};
+    bool passed = context_try(&cx, check_model, &trial);
+    if (!passed)
+        fprintf(stderr, "seed %d (%s): %s", seed, trial.stage,
+                cx.out_of_memory ? "out of memory\n" : cx.last_diagnostic->rendered);
+    context_release(&cx);
+    return !passed;
+}
+
+/* In a process of its own, so that a crash names its seed and the others still run. */
+static bool passes(int seed, Thoroughness thoroughness) {
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL); /* not cmocka's */
+        _exit(try_seed(seed, thoroughness));
+    }
+    int status = 0;
+    assert_true(child > 0 && waitpid(child, &status, 0) == child);
+    if (WIFSIGNALED(status)) fprintf(stderr, "seed %d: %s\n", seed, strsignal(WTERMSIG(status)));
+    return status == 0;
+}
+
+static void every_way_agrees(void **state) {
+    const Run *run = *state;
+    int failures = 0;
+    for (int i = 0; i < run->count; i++) failures += !passes(run->first + i, run->thoroughness);
+    assert_int_equal(failures, 0);
+}
+
+static void print_model(Context *cx, void *seed) {
+    fputs(random_model(cx, (uint64_t) * (int *)seed).rolled, stdout);
+}
+
+int main(int argc, char **argv) {
+    Run run = {argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0,
+               argc > 2 ? (int)strtol(argv[2], NULL, 10) : USUAL_SEEDS, WITH_CC};
+    if (argc > 3) run.thoroughness = strcmp(argv[3], "fold") == 0 ? BY_FOLDING : WITH_TCC;
+    if (argc == 2) {
+        Context cx = {0};
+        bool printed = context_try(&cx, print_model, &run.first);
+        context_release(&cx);
+        return !printed;
+    }
+    const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(every_way_agrees, &run)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
