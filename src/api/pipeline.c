@@ -1,7 +1,7 @@
 #include "api/pipeline.h"
 
-#include "api/wide_types.h"
 #include "api/max_ram.h"
+#include "api/wide_types.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "lower/lower.h"
