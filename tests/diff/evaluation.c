@@ -18,7 +18,7 @@ static Scalar to_scalar(double value, DType dtype) {
     return convert_scalar((Scalar){.real = value}, F64, dtype);
 }
 
-static Values new_values(Context *cx, Type type) {
+Values new_values(Context *cx, Type type) {
     return (Values){NEW_ARRAY(cx, double, element_count(type)), element_count(type)};
 }
 

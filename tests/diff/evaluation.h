@@ -13,6 +13,8 @@ typedef struct {
  * Export.graph. No argument or result may be a struct. */
 typedef VECTOR(Values) ValueList;
 
+Values new_values(Context *cx, Type type);
+
 ValueList evaluate_by_folding(Context *cx, const Graph *graph, ValueList inputs);
 
 /* Every buffer is exactly as large as it must be, and starts as NaN. The code runs under

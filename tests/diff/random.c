@@ -45,7 +45,7 @@ static const Graph *fullest_graph(const Export *export) {
 }
 
 static Values random_values(Context *cx, uint64_t *state, Type type) {
-    Values values = {NEW_ARRAY(cx, double, element_count(type)), element_count(type)};
+    Values values = new_values(cx, type);
     for (int64_t i = 0; i < values.count; i++)
         values.items[i] = is_float(type.dtype)
                               ? random_below(state, 1 << 20) / (double)(1 << 19) - 1

@@ -1,0 +1,165 @@
+/* What derivatives cost, read from their graphs. tests/cases/derivatives.gd has their values. */
+#include "api/pipeline.h"
+#include "base/text.h"
+#include "opt/opt.h"
+#include "support/test.h"
+
+#include <string.h>
+
+enum { MANY_TRIPS = 100000 };
+
+static Export *differentiated(Context *cx, const char *model, int trips, DiffOptions options) {
+    const char *text = format(cx, "const T = %d\n%s", trips, model);
+    Program *program = load_model_text(cx, "m.gd", text, strlen(text), &(ElabOptions){0});
+    Export *export = program->exports.items[0];
+    differentiate(cx, export, &options);
+    verify_graph(cx, export->gradient ? export->gradient : export->graph);
+    return export;
+}
+
+static void collect(Context *cx, const Region *region, const bool *live, Nodes *nodes) {
+    FOR_EACH(node, region->nodes) {
+        if (!live[node->id]) continue;
+        PUSH(cx, *nodes, node);
+        for (int i = 0; i < region_count(node); i++) collect(cx, node->regions[i], live, nodes);
+    }
+}
+
+static Nodes gradient_nodes(Context *cx, const char *model, int trips, DiffOptions options) {
+    const Graph *graph = differentiated(cx, model, trips, options)->gradient;
+    Nodes nodes = {0};
+    collect(cx, graph->root, find_live_nodes(cx, graph), &nodes);
+    return nodes;
+}
+
+static int count_of(Nodes nodes, Op op) {
+    int count = 0;
+    FOR_EACH(node, nodes) count += node->op == op;
+    return count;
+}
+
+static int64_t stacked_elements(Nodes nodes) {
+    int64_t elements = 0;
+    FOR_EACH(node, nodes)
+        if (node->op == OP_STACK) elements += element_count(node->type);
+    return elements;
+}
+
+static void common_derivatives_in_loops_stay_rolled(Context *cx) {
+    static const char *const bodies[] = {
+        "for _ in range(T) { x -= grad(sum(x^4), x) }",
+        "m = 0 * x; for _ in range(T) { m = 0.9 * m + grad(sum(x^4), x); x -= m }",
+        "h = p; for _ in range(T) { h = tanh(x * h); x -= grad(sum(h * x), x) }",
+        "a = x^2; for _ in range(T) { x -= grad(sum(sin(x) * a), x) }",
+        "for _ in range(T) { if x[0] > 0 { x -= grad(sum(x^4), x) } }",
+        "s = S(x, p); for _ in range(T) { if s.a[0] > 0 { s -= grad(sum(s.a * s.b), s) } }; x = "
+        "s.a",
+        "for _ in range(T) { for _ in range(T // 100) { x -= grad(sum(x^4), x) } }",
+        "for _ in range(T) { x = sin(x * p) }; x = grad(sum(x), p)",
+        "for _ in range(T) { if x[0] > 0 { x = sin(x) } }; x = grad(sum(x^3), x)",
+        "y = 0; for _ in range(T) { x = sin(x); y += sum(x^2) }; x = grad(y, x)",
+        "for _ in range(T) { x = sin(x * p); x += grad(sum(stop_gradient(x) * p^2), p) }",
+    };
+    for (int i = 0; i < COUNT_OF(bodies); i++) {
+        const char *model = format(cx,
+                                   "struct S { a: f64[2], b: f64[2] }\n"
+                                   "export fn f(param x: f64[2], param p: f64[2]) { %s; return x }",
+                                   bodies[i]);
+        assert_in_range(gradient_nodes(cx, model, MANY_TRIPS, (DiffOptions){0}).count, 1, 300);
+    }
+}
+
+static void differentiate_through_earlier_trips(Context *cx, void *trips) {
+    differentiated(cx,
+                   "export fn f(p: f64) {\n"
+                   "    x = 1.0\n"
+                   "    for _ in range(T) { x = sin(p * x) + grad(x, p) }\n"
+                   "    return x\n"
+                   "}",
+                   *(int *)trips, (DiffOptions){0});
+}
+
+static void too_long_an_unrolling_is_refused_at_the_derivative(Context *cx) {
+    const char *error = error_of(cx, differentiate_through_earlier_trips, &(int){2000000000});
+    assert_contains(error, "m.gd:4:");
+    assert_contains(error, "2000000000 trips of the loop on line 4");
+}
+
+static void a_trajectory_is_taped_by_rows(Context *cx) {
+    const char *model = "export fn f(param x: f64[2], param u: f64[T]) {\n"
+                        "    xs, cost = zeros([T, 2]), 0\n"
+                        "    for t in range(T) {\n"
+                        "        x = sin(x * u[t])\n"
+                        "        xs[t] = x\n"
+                        "        if t > 0 { cost += sum(xs[t] * xs[t - 1]) }\n"
+                        "    }\n"
+                        "    return cost\n"
+                        "}";
+    for (int frugal = 0; frugal < 2; frugal++) {
+        Nodes nodes = gradient_nodes(cx, model, MANY_TRIPS, (DiffOptions){.saves_memory = frugal});
+        assert_in_range(stacked_elements(nodes), MANY_TRIPS, 10 * MANY_TRIPS);
+    }
+}
+
+static void a_linear_loop_has_no_tape(Context *cx) {
+    const char *model = "export fn f(param x: f64[3], a: f64[3, 3], u: f64[T]) {\n"
+                        "    for t in range(T) { x = a @ x * u[t] * (t + 1) }\n"
+                        "    return x\n"
+                        "}";
+    assert_int_equal(stacked_elements(gradient_nodes(cx, model, 50, (DiffOptions){0})), 0);
+}
+
+static void a_recurrent_weight_has_one_contraction_after_the_loop(Context *cx) {
+    const char *model = "export fn f(param w: f32[16, 16], h: f32[16]) {\n"
+                        "    for _ in range(T) { h = tanh(h @ w) }\n"
+                        "    return h\n"
+                        "}";
+    assert_int_equal(LAST(differentiated(cx, model, 50, (DiffOptions){0})->gradient->outputs)->op,
+                     OP_CONTRACT);
+    Nodes frugal = gradient_nodes(cx, model, 50, (DiffOptions){.saves_memory = true});
+    assert_int_equal(stacked_elements(frugal), 50 * 16);
+}
+
+static void simple_views_need_no_scatter(Context *cx) {
+    const char *model =
+        "export fn f(param a: f32[4, 6], param b: f32[6], param c: f32[8], param u: f32[T]) {\n"
+        "    rows = [sin(u[t]) for t in range(T)]\n"
+        "    return sum(sin(flip(a.T, 0)) * b[:, None]) + c[:4] @ c[4:] + sum(rows)\n"
+        "}";
+    assert_int_equal(count_of(gradient_nodes(cx, model, 50, (DiffOptions){0}), OP_PUT_ADD), 0);
+}
+
+static void only_masked_cotangents_pay_for_the_guard(Context *cx) {
+    const char *model =
+        "export fn f(param x: f32[8], y: f32[8]) = exp(where(y > 0, log(x), 0)) * y";
+    assert_int_equal(count_of(gradient_nodes(cx, model, 0, (DiffOptions){0}), OP_MUL_OR_ZERO), 1);
+}
+
+static void a_checkpoint_runs_again(Context *cx) {
+    const char *model = "export fn f(param x: f32[8]) = checkpoint(exp(exp(x)))";
+    assert_int_equal(count_of(gradient_nodes(cx, model, 0, (DiffOptions){0}), OP_EXP), 4);
+}
+
+static void solves_and_their_gradients_share_one_factorisation(Context *cx) {
+    const char *model = "export fn f(param a: f64[40, 40], b: f64[40]) = solve(a, b) * det(a)";
+    const Graph *graph =
+        expand_linear_algebra(cx, differentiated(cx, model, 0, (DiffOptions){0})->gradient);
+    Nodes nodes = {0};
+    collect(cx, graph->root, find_live_nodes(cx, graph), &nodes);
+    assert_int_equal(count_of(nodes, OP_ABS), 1); /* in the search for a pivot */
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(common_derivatives_in_loops_stay_rolled),
+        TEST(too_long_an_unrolling_is_refused_at_the_derivative),
+        TEST(a_trajectory_is_taped_by_rows),
+        TEST(a_linear_loop_has_no_tape),
+        TEST(a_recurrent_weight_has_one_contraction_after_the_loop),
+        TEST(simple_views_need_no_scatter),
+        TEST(only_masked_cotangents_pay_for_the_guard),
+        TEST(a_checkpoint_runs_again),
+        TEST(solves_and_their_gradients_share_one_factorisation),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
