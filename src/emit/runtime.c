@@ -150,7 +150,8 @@ static void write_pragmas(Runtime *runtime, Text *out) {
                 "#elif defined(__GNUC__)\n"
                 "#pragma GCC push_options\n"
                 "#pragma GCC optimize(\"fp-contract=fast\")\n");
-    if (features) text_printf(cx, out, "#pragma GCC target(\"%s\")\n", features);
+    /* Tuned for Zen, as by -march=native, GCC loads a tile's operands again at every use. */
+    if (features) text_printf(cx, out, "#pragma GCC target(\"%s,tune=skylake\")\n", features);
     if (runtime->target->vector_bytes)
         text_printf(
             cx, out,
