@@ -146,6 +146,7 @@ bool explain_nan(Context *cx, const Program *program, const Export *export, Name
     Clock clock = new_clock(cx, inquiry.graph);
     NamedArrays origins = run_graph(&inquiry, trace_origins(cx, &clock));
 
+    REQUIRE(cx, origins.count <= inquiry.output_names.count);
     double first = INFINITY;
     const char *victim = NULL;
     FOR_EACH(output, origins) {

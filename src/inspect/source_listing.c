@@ -39,6 +39,7 @@ static DType working_type(const Graph *graph) {
 }
 
 static void name_inputs(Printer *p, const Graph *graph, Strings names) {
+    REQUIRE(p->cx, names.count == graph->inputs.count);
     FOR_EACH(input, graph->inputs) {
         facts_of(p, input)->formula = atom(names.items[input_at], input->type);
         facts_of(p, input)->is_variable = true;

@@ -1,0 +1,111 @@
+/* What `gradc show` prints must compile, and give the model's own results and failures. */
+#include "api/call.h"
+#include "api/pipeline.h"
+#include "api/show.h"
+#include "base/text.h"
+#include "inspect/draw.h"
+#include "support/test.h"
+
+#include <glob.h>
+#include <math.h>
+#include <string.h>
+
+/* Enough for draw_input to reach the indices and signs that most models need. */
+enum { ATTEMPTS = 8 };
+
+static NamedArrays joined(Context *cx, NamedArrays first, NamedArrays second) {
+    NamedArrays all = {0};
+    FOR_EACH(item, first) PUSH(cx, all, item);
+    FOR_EACH(item, second) PUSH(cx, all, item);
+    return all;
+}
+
+static double element(Array array, int64_t index) {
+    return convert_scalar(read_element(array.data, array.type.dtype, index), array.type.dtype, F64)
+        .real;
+}
+
+static void compare(Context *cx, const Export *export, NamedArray got, NamedArray want) {
+    assert_string_equal(got.name, want.name);
+    assert_true(same_type(got.array.type, want.array.type));
+    int64_t count = element_count(want.array.type);
+    double largest = 1, tolerance = want.array.type.dtype == F32 ? 1e-4 : 1e-11;
+    for (int64_t i = 0; i < count; i++)
+        if (isfinite(element(want.array, i))) largest = fmax(largest, fabs(element(want.array, i)));
+    for (int64_t i = 0; i < count; i++)
+        if (!is_close(element(got.array, i), element(want.array, i), 0, tolerance * largest))
+            fail_at(cx, export->at, "as shown, %s%s is %.17g, not %.17g", want.name,
+                    position_text(cx, want.array.type, i), element(got.array, i),
+                    element(want.array, i));
+}
+
+/* The first attempt is all zeros, where kinks and guarded NaNs lie. Returns whether it ran. */
+static bool compare_runs(Context *cx, const Export *export, const Callable *model,
+                         const Callable *shown, int attempt) {
+    Random random = {(uint64_t)attempt};
+    NamedArrays inputs = joined(cx, model->arguments, model->cotangents);
+    REQUIRE(cx, shown->arguments.count <= inputs.count);
+    FOR_EACH(input, shown->arguments) {
+        Array own = inputs.items[input_at].array;
+        if (attempt > 0) draw_input(&random, own.type, own.data, attempt - 1);
+        memcpy(input.array.data, own.data, array_bytes(own.type));
+    }
+    int status = try_call(model);
+    assert_int_equal(try_call(shown) % 4, status % 4);
+    if (status != 0) return false;
+
+    NamedArrays results = joined(cx, model->results, model->gradients);
+    REQUIRE(cx, shown->results.count == results.count);
+    FOR_EACH(result, shown->results) compare(cx, export, result, results.items[result_at]);
+    FOR_EACH(updated, model->arguments)
+        compare(cx, export, shown->arguments.items[updated_at], updated);
+    return true;
+}
+
+static void round_trip(Context *cx, const char *path, int wanted_runs) {
+    const Program *program = load_model(cx, path, &(ElabOptions){0});
+    Exports exports = {0};
+    FOR_EACH(export, program->exports) PUSH(cx, exports, export);
+    const char *text = show_source(cx, program, exports);
+    const Program *again = load_model_text(cx, "shown.gd", text, strlen(text), &(ElabOptions){0});
+
+    FOR_EACH(export, exports) {
+        CallOptions options = {.engine = ENGINE_TCC};
+        const Callable *shown =
+            compile_callable(cx, again, again->exports.items[export_at], &options);
+        options.with_gradient = has_mark(export, MARK_PARAM);
+        const Callable *model = compile_callable(cx, program, export, &options);
+        int runs = 0;
+        for (int attempt = 0; attempt < ATTEMPTS && runs < wanted_runs; attempt++)
+            runs += compare_runs(cx, export, model, shown, attempt);
+        if (runs == 0) fail_at(cx, export->at, "no input suits this export");
+    }
+}
+
+static void round_trip_all(Context *cx, const char *pattern, int wanted_runs) {
+    glob_t *found = NEW(cx, glob_t);
+    assert_int_equal(glob(source_path(cx, pattern), 0, NULL, found), 0);
+    Strings paths = {0};
+    for (size_t i = 0; i < found->gl_pathc; i++)
+        PUSH(cx, paths, format(cx, "%s", found->gl_pathv[i]));
+    globfree(found);
+    FOR_EACH(path, paths) round_trip(cx, path, wanted_runs);
+}
+
+static void every_case(Context *cx) {
+    round_trip_all(cx, "tests/cases/*.gd", ATTEMPTS);
+}
+
+static void every_workload(Context *cx) {
+    round_trip_all(cx, "bench/workloads/*.gd", 2);
+}
+
+static void awkward_models(Context *cx) {
+    round_trip_all(cx, "tests/inspect/awkward.gd", ATTEMPTS);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {TEST(every_case), TEST(every_workload),
+                                       TEST(awkward_models)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
