@@ -7,8 +7,6 @@
 #include "elab/elab.h"
 #include "emit/emit.h"
 
-typedef ElabOptions ModelOptions;
-
 /* Parses and elaborates. The graphs still hold their derivatives. */
 Program *load_model(Context *cx, const char *path, const ElabOptions *options);
 
