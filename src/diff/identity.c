@@ -133,11 +133,13 @@ static const void *group_key(const Node *node) {
 
 /* Moves the first node's group out of `nodes`. */
 static Nodes take_group(Context *cx, Nodes *nodes) {
-    Nodes group = {0};
+    Nodes group = nodes_at(NEW_ARRAY(cx, Node *, nodes->count), 0);
     Nodes rest = {0};
     FOR_EACH(node, *nodes) {
-        Nodes *side = group_key(node) == group_key(nodes->items[0]) ? &group : &rest;
-        PUSH(cx, *side, node);
+        if (group_key(node) == group_key(nodes->items[0]))
+            group.items[group.count++] = node;
+        else
+            PUSH(cx, rest, node);
     }
     *nodes = rest;
     return group;

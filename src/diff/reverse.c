@@ -200,8 +200,9 @@ static Node *term_for_operand(const Reverse *r, Node *node, int i, Node *cotange
     case OP_WITH_GRADIENT: return cotangent;
     case OP_CONVERT: return build_convert(b, cotangent, type.dtype);
     case OP_WHERE: {
-        Node *sides[2] = {cotangent, build_zeros(b, type)};
-        return build_where(b, primal(r->frame, node->operands[0]), sides[i - 1], sides[2 - i]);
+        Node *condition = primal(r->frame, node->operands[0]);
+        Node *zeros = build_zeros(b, type);
+        return build_where(b, condition, i == 1 ? cotangent : zeros, i == 1 ? zeros : cotangent);
     }
     case OP_RESHAPE: return build_reshape(b, cotangent, type.rank, type.dims);
     case OP_SUM: return build_spread(b, cotangent, type, node->axes);

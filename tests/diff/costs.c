@@ -52,8 +52,7 @@ static void common_derivatives_in_loops_stay_rolled(Context *cx) {
         "h = p; for _ in range(T) { h = tanh(x * h); x -= grad(sum(h * x), x) }",
         "a = x^2; for _ in range(T) { x -= grad(sum(sin(x) * a), x) }",
         "for _ in range(T) { if x[0] > 0 { x -= grad(sum(x^4), x) } }",
-        "s = S(x, p); for _ in range(T) { if s.a[0] > 0 { s -= grad(sum(s.a * s.b), s) } }; x = "
-        "s.a",
+        "for _ in range(T) { if s.a[0] > 0 { s -= grad(sum(s.a * s.b), s) } }; x = s.a",
         "for _ in range(T) { for _ in range(T // 100) { x -= grad(sum(x^4), x) } }",
         "for _ in range(T) { x = sin(x * p) }; x = grad(sum(x), p)",
         "for _ in range(T) { if x[0] > 0 { x = sin(x) } }; x = grad(sum(x^3), x)",
@@ -63,7 +62,8 @@ static void common_derivatives_in_loops_stay_rolled(Context *cx) {
     for (int i = 0; i < COUNT_OF(bodies); i++) {
         const char *model = format(cx,
                                    "struct S { a: f64[2], b: f64[2] }\n"
-                                   "export fn f(param x: f64[2], param p: f64[2]) { %s; return x }",
+                                   "export fn f(param x: f64[2], param p: f64[2]) {\n"
+                                   "    s = S(x, p); %s; return x\n}",
                                    bodies[i]);
         assert_in_range(gradient_nodes(cx, model, MANY_TRIPS, (DiffOptions){0}).count, 1, 300);
     }

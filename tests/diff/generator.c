@@ -446,12 +446,11 @@ static const char *const helpers[] = {
     "choose(x, y) = where(x > 0.137, y, x)",
     "product(x, axis) = prod(cos(x), axis)",
     "running(x, axis) = sin(cumsum(x, axis))",
-    "pivoted_solve(a, b) = solve(flip(sin(a) / shape(a, 0) + 2 * eye(shape(a, 0)), 0), b)",
-    "pivoted_det(a) = det(flip(sin(a) / shape(a, 0) + eye(shape(a, 0)), 0))",
-    "cholesky_solve(a, b) = solve_triangular(cholesky(sin(a) / shape(a, 0) + 2 * eye(shape(a, "
-    "0))), b)",
-    "upper_solve(a, b) = solve_triangular(sin(a) / shape(a, 0) + 2 * eye(shape(a, 0)), b, lower = "
-    "false)",
+    "dominant(a) = sin(a) / shape(a, 0) + 2 * eye(shape(a, 0))",
+    "pivoted_solve(a, b) = solve(flip(dominant(a), 0), b)",
+    "pivoted_det(a) = det(flip(dominant(a), 0) / 2)",
+    "cholesky_solve(a, b) = solve_triangular(cholesky(dominant(a)), b)",
+    "upper_solve(a, b) = solve_triangular(dominant(a), b, lower = false)",
 };
 
 static const char *parameter_list(Generator *g, const char *prefix, bool is_typed) {
@@ -468,9 +467,7 @@ static const char *parameter_list(Generator *g, const char *prefix, bool is_type
 static const char *model_text(Generator *g, const char *body) {
     Context *cx = g->cx;
     Text text = {0};
-    for (int i = 0; i < COUNT_OF(helpers); i++)
-        if (strstr(body, copy_string(cx, helpers[i], strcspn(helpers[i], "(") + 1)))
-            text_printf(cx, &text, "fn %s\n", helpers[i]);
+    for (int i = 0; i < COUNT_OF(helpers); i++) text_printf(cx, &text, "fn %s\n", helpers[i]);
     const char *indices = format(cx, "k: i32, ids: i32[%d]", ID_COUNT);
     text_printf(cx, &text, "export fn value(%s%s) {\n%s}\n", indices,
                 parameter_list(g, "param ", true), body);

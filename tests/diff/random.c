@@ -159,14 +159,16 @@ static void check_model(Context *cx, void *state) {
     int seed = trial->seed;
     DiffOptions frugal = {seed % 2, seed % 3, .tape_per_state = 1 + seed % 5, .segments = seed % 7};
     const Variation variations[] = {
-        {"unrolled", .is_unrolled = true, .options = {tcc, .skips_optimisation = true}},
-        {"frugal", .options = {tcc, .skips_optimisation = true, .differentiation = frugal}},
-        {"optimised", .options = {tcc}},
-        {"unoptimised code", .runs_code = true, .options = {tcc, .skips_optimisation = true}},
-        {"code", .runs_code = true, .options = {tcc}},
-        {"frugal code", .runs_code = true, .options = {tcc, .differentiation = frugal}},
+        {"unrolled", .is_unrolled = true, .options = {.target = tcc, .skips_optimisation = true}},
+        {"frugal",
+         .options = {.target = tcc, .skips_optimisation = true, .differentiation = frugal}},
+        {"optimised", .options = {.target = tcc}},
+        {"unoptimised code", .runs_code = true,
+         .options = {.target = tcc, .skips_optimisation = true}},
+        {"code", .runs_code = true, .options = {.target = tcc}},
+        {"frugal code", .runs_code = true, .options = {.target = tcc, .differentiation = frugal}},
         {seed % 2 ? "f32 code" : "code", .is_single = seed % 2, .runs_code = true,
-         .options = {target_for(seed)}},
+         .options = {.target = target_for(seed)}},
     };
     for (int i = 0; i < COUNT_OF(variations); i++) {
         const Variation *v = &variations[i];
