@@ -40,8 +40,9 @@ void settle_sizes(Context *cx, Outline *outline, Leaves given) {
 NamedArrays evaluate_input(Context *cx, const Outline *outline, const char *name,
                            const char *text) {
     const Source *source = new_source(cx, format(cx, "<input %s>", name), text, strlen(text));
-    NamedArrays leaves = {0};
-    PUSH(cx, leaves, (NamedArray){name, evaluate_text(cx, source, &outline->options)});
+    NamedArrays leaves = evaluate_text(cx, outline->source, source, &outline->options);
+    for (int i = 0; i < leaves.count; i++)
+        leaves.items[i].name = format(cx, "%s%s", name, leaves.items[i].name);
     return leaves;
 }
 

@@ -25,9 +25,10 @@ const Source *read_source(Context *cx, Span at, const char *path);
 /* Imports and `load` are relative to the folder of the source's path. */
 Program *elaborate(Context *cx, const Source *source, const ElabOptions *options);
 
-/* A constant expression such as "[[1, 2], [3, 4]]", which may use the library. Literals come out
- * as i64 or f64. A struct or a ragged tuple is an error. */
-Array evaluate_text(Context *cx, const Source *text, const ElabOptions *options);
+/* A constant expression such as "[[1, 2], [3, 4]]", in the model's scope. Literals come out
+ * as i64 or f64. A tensor is named "", and a struct's leaves ".w", ".first.b". */
+NamedArrays evaluate_text(Context *cx, const Source *model, const Source *text,
+                          const ElabOptions *options);
 
 /* What can be known of a model before its sizes are. */
 
@@ -39,7 +40,8 @@ Leaves argument_leaves(Context *cx, const Source *source, const ElabOptions *opt
 
 /* Adds a define for each `const N` with no value that the shapes of the `given` leaves of
  * options->only_export settle, through sizes such as N, N + 1 and 2 * N. A leaf of the wrong rank
- * is passed over, and the first leaf to settle a size wins: the caller compares shapes afterwards. */
+ * is passed over, and the first leaf to settle a size wins: the caller compares shapes afterwards.
+ */
 void infer_sizes(Context *cx, const Source *source, ElabOptions *options, Leaves given);
 
 /* The library's public names, in the order of its files. */

@@ -25,8 +25,8 @@ typedef struct {
 } Answer;
 
 /* `inputs` names variables whose current bindings become the export's arguments, in that order, and
- * are marked `param` if `as_params`. So the pieces "x = 1.0", "y = x^2" and "y, grad(y, x)" with the
- * input "x" give the function that plots y and its slope. */
+ * are marked `param` if `as_params`. So the pieces "x = 1.0", "y = x^2" and "y, grad(y, x)" with
+ * the input "x" give the function that plots y and its slope. */
 typedef struct {
     Strings inputs;
     bool as_params;

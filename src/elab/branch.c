@@ -1,0 +1,245 @@
+/* `if`, and the branches that an early `return` implies. */
+#include "elab/known.h"
+#include "elab/promote.h"
+
+/* One side of a branch: what it runs, and the state in which it ends. */
+typedef struct {
+    const Block *block, *rest; /* either may be NULL */
+    int first;                 /* of `rest` */
+    Node *has_returned;
+    Value result;
+    Region *region;
+    const Value *variables;
+} Arm;
+
+typedef struct {
+    Node *condition;
+    Span at;
+    const Usage *usage;
+    Arm arms[2];
+    Node *node;
+} Branch;
+
+/* Values to merge, one from each arm. */
+typedef struct {
+    Value sides[2];
+    const char *name; /* of the variable, or NULL for the result */
+} Pair;
+
+static bool has_surely_returned(const Arm *arm) {
+    return arm->has_returned && arm->has_returned->op == OP_CONSTANT;
+}
+
+static void run_arm_code(Elab *e, void *state) {
+    const Arm *arm = state;
+    if (arm->block) run_block(e, arm->block, 0);
+    if (arm->rest) run_block(e, arm->rest, arm->first);
+}
+
+/* The unrolling would check this arm only on the trips that take it, so a fault may not be one. */
+static void unroll_or_rethrow(Elab *e, const Branch *branch) {
+    if (is_plain_error(e)) {
+        e->b.at = e->cx->last_diagnostic->at;
+        request_unrolling(e, branch->condition, INT64_MAX, e->cx->last_diagnostic->message);
+    }
+    context_unwind(e->cx);
+}
+
+static void run_arm(Elab *e, Branch *branch, int side) {
+    Frame *frame = e->scope.frame;
+    Arm *arm = &branch->arms[side];
+    const Guard *guards = e->scope.guards;
+    frame->has_returned = arm->has_returned;
+    frame->result = arm->result;
+    arm->region = begin_arm(&e->b);
+    e->scope.guards = add_guard(e->cx, guards, branch->condition, side == 0);
+    if (!attempt(e, run_arm_code, arm)) unroll_or_rethrow(e, branch);
+    e->scope.guards = guards;
+    end_arm(&e->b);
+    arm->has_returned = frame->has_returned;
+    arm->result = frame->result;
+    arm->variables = save_variables(e, branch->usage);
+}
+
+/* For the arm in which `other` is never read. */
+static Value stand_in(Elab *e, const Branch *branch, int side, Value other, bool varied) {
+    Values leaves = leaves_of(e->cx, other);
+    resume_arm(&e->b, branch->arms[side].region);
+    for (int i = 0; i < leaves.count; i++) {
+        Value *leaf = &leaves.items[i];
+        if (leaf->kind != VALUE_TENSOR || leaf->node->region->is_open) continue;
+        leaf->node = build_full(&e->b, leaf->node->type, 0);
+        if (varied && is_float_tensor(*leaf)) leaf->node = build_bind(&e->b, leaf->node, NULL);
+    }
+    end_arm(&e->b);
+    return with_leaves(&e->b, other, leaves.items);
+}
+
+/* Converting a binding would make another, and a derivative would miss the uses of the first. */
+static bool can_merge(Elab *e, Value a, Value b, bool varied) {
+    if (a.kind != VALUE_TENSOR) return same_leaf(a, b);
+    bool splits_binding = varied && is_float_tensor(a) && is_float_tensor(b) &&
+                          a.node->type.dtype != b.node->type.dtype;
+    spend(e, 1);
+    return same_shape(a.node->type, b.node->type) && !splits_binding;
+}
+
+static void convert_in_arm(Elab *e, const Arm *arm, Value *leaf, Precision precision, bool varied) {
+    Node *before = leaf->node;
+    resume_arm(&e->b, arm->region);
+    *leaf = convert_to(e, *leaf, precision);
+    if (varied && leaf->node != before && is_float(precision.dtype))
+        leaf->node = build_bind(&e->b, leaf->node, NULL);
+    end_arm(&e->b);
+}
+
+/* Gives both sides one type. False if they can have none. */
+static bool reconcile(Elab *e, const Branch *branch, Pair *pair) {
+    if (!same_structure(pair->sides[0], pair->sides[1])) return false;
+    bool varied = pair->name && is_varied(e, pair->name);
+    Values leaves[] = {leaves_of(e->cx, pair->sides[0]), leaves_of(e->cx, pair->sides[1])};
+    for (int i = 0; i < leaves[0].count; i++) {
+        Value both[] = {leaves[0].items[i], leaves[1].items[i]};
+        if (same_leaf(both[0], both[1])) continue;
+        if (!can_merge(e, both[0], both[1], varied)) return false;
+        Precision precision = chosen_precision(e, common_precision(e, both, 2), branch->condition);
+        for (int side = 0; side < 2; side++)
+            convert_in_arm(e, &branch->arms[side], &leaves[side].items[i], precision, varied);
+    }
+    for (int side = 0; side < 2; side++)
+        pair->sides[side] = with_leaves(&e->b, pair->sides[side], leaves[side].items);
+    return true;
+}
+
+static Value merge(Elab *e, const Branch *branch, const Pair *pair) {
+    Values leaves = leaves_of(e->cx, pair->sides[0]);
+    Values others = leaves_of(e->cx, pair->sides[1]);
+    for (int i = 0; i < leaves.count; i++) {
+        Value *leaf = &leaves.items[i];
+        if (leaf->kind != VALUE_TENSOR) continue;
+        leaf->node = build_merge(&e->b, branch->node, leaf->node, others.items[i].node);
+    }
+    Value merged = with_leaves(&e->b, pair->sides[0], leaves.items);
+    if (pair->name) name_nodes(e, pair->name, merged);
+    return merged;
+}
+
+static Value absent(Elab *e, const Branch *branch, const Pair *pair) {
+    const Value *sides = pair->sides;
+    for (int side = 0; side < 2; side++)
+        if (sides[side].kind == VALUE_UNBOUND && sides[side].absence) return sides[side];
+    if (sides[0].kind == VALUE_UNBOUND && sides[1].kind == VALUE_UNBOUND) return sides[0];
+    Absence *absence = NEW(e->cx, Absence);
+    absence->condition = branch->condition;
+    if (sides[0].kind == VALUE_UNBOUND || sides[1].kind == VALUE_UNBOUND)
+        absence->reason = format(e->cx,
+                                 "only one branch of the 'if' at line %d binds it\n"
+                                 "help: bind it before the 'if', or in every branch",
+                                 span_line(branch->at));
+    else
+        absence->reason =
+            format(e->cx,
+                   "the branches of the 'if' at line %d leave it as %s and as %s\n"
+                   "help: which one runs is not known, so both need one shape and type",
+                   span_line(branch->at), describe(e->cx, sides[0]), describe(e->cx, sides[1]));
+    return (Value){.kind = VALUE_UNBOUND, .absence = absence};
+}
+
+static Pair pair_variable(Elab *e, const Branch *branch, const Use *use) {
+    const Arm *arms = branch->arms;
+    Pair pair = {{arms[0].variables[use->position], arms[1].variables[use->position]}, use->name};
+    for (int side = 0; side < 2; side++)
+        if (has_surely_returned(&arms[side]))
+            pair.sides[side] =
+                stand_in(e, branch, side, pair.sides[!side], is_varied(e, use->name));
+    if (!reconcile(e, branch, &pair)) pair.sides[0] = pair.sides[1] = absent(e, branch, &pair);
+    return pair;
+}
+
+static Pair pair_results(Elab *e, const Branch *branch) {
+    const Arm *arms = branch->arms;
+    Pair pair = {{arms[0].result, arms[1].result}, NULL};
+    for (int side = 0; side < 2; side++)
+        if (!arms[side].has_returned)
+            pair.sides[side] = stand_in(e, branch, side, pair.sides[!side], false);
+    if (reconcile(e, branch, &pair)) return pair;
+    request_unrolling(e, branch->condition, INT64_MAX, "the type of a result depends on it");
+    const Frame *frame = e->scope.frame;
+    bool is_export = !frame->called_at.source && !frame->is_library;
+    FAIL(e, "'%s' returns %s on one path and %s on another", frame->symbol->decl->name,
+         describe(e->cx, is_export ? pair.sides[0].items[0] : pair.sides[0]),
+         describe(e->cx, is_export ? pair.sides[1].items[0] : pair.sides[1]));
+}
+
+static Node *merge_return_flags(Elab *e, const Branch *branch) {
+    Node *flags[2];
+    for (int side = 0; side < 2; side++) {
+        flags[side] = branch->arms[side].has_returned;
+        if (!flags[side]) flags[side] = bool_value(&e->b, false).node;
+    }
+    return build_merge(&e->b, branch->node, flags[0], flags[1]);
+}
+
+static void run_branch(Elab *e, Branch *branch) {
+    Frame *frame = e->scope.frame;
+    const Arm *arms = branch->arms;
+    const Value *before = save_variables(e, branch->usage);
+    run_arm(e, branch, 0);
+    restore_variables(e, branch->usage, before);
+    run_arm(e, branch, 1);
+    locate(e, branch->at);
+
+    VECTOR(Pair) pairs = {0};
+    bool goes_on = !has_surely_returned(&arms[0]) || !has_surely_returned(&arms[1]);
+    FOR_EACH(use, branch->usage->uses)
+        if (use->is_bound && goes_on) PUSH(e->cx, pairs, pair_variable(e, branch, use));
+    bool may_return = arms[0].has_returned || arms[1].has_returned;
+    Pair results = may_return ? pair_results(e, branch) : (Pair){0};
+
+    branch->node = build_branch(&e->b, branch->condition, arms[0].region, arms[1].region);
+    FOR_EACH(pair, pairs) variable_named(e, pair.name)->value = merge(e, branch, &pair);
+    frame->result = merge(e, branch, &results);
+    frame->has_returned = may_return ? merge_return_flags(e, branch) : NULL;
+}
+
+static Node *evaluate_condition(Elab *e, const Expr *expr) {
+    Value value = evaluate_expression(e, expr);
+    bool is_tensor = value.kind == VALUE_TENSOR;
+    if (is_tensor && same_type(value.node->type, scalar_type(BOOL))) return value.node;
+    const char *help = "";
+    if (is_tensor)
+        help = value.node->type.dtype == BOOL ? "\nhelp: where(c, a, b) chooses element by "
+                                                "element; any(c) and all(c) give one bool"
+                                              : "\nhelp: compare first, as in 'x != 0'";
+    FAIL(e, "a condition must be a scalar bool, but this is %s%s", describe(e->cx, value), help);
+}
+
+bool run_if(Elab *e, const Stmt *stmt, const Block *rest, int first) {
+    Node *condition = evaluate_condition(e, stmt->value);
+    Node *known = try_constant(e, condition);
+    if (known) {
+        run_block(e, is_uniformly(known, 1) ? &stmt->body : &stmt->otherwise, 0);
+        return false;
+    }
+    Branch branch = {condition, stmt->value->at, usage_of_statement(e, stmt),
+                     .arms = {{.block = &stmt->body}, {.block = &stmt->otherwise}}};
+    /* When one side returns, what follows the `if` belongs to the other. */
+    int other = always_returns(stmt->body) ? 1 : always_returns(stmt->otherwise) ? 0 : -1;
+    bool takes_rest = rest && other >= 0;
+    if (takes_rest) {
+        branch.arms[other].rest = rest;
+        branch.arms[other].first = first;
+        branch.usage = usage_of_block(e, rest);
+    }
+    run_branch(e, &branch);
+    return takes_rest;
+}
+
+void run_unless_returned(Elab *e, const Block *block, int first) {
+    const Frame *frame = e->scope.frame;
+    Branch branch = {
+        frame->has_returned, block->items[first]->at, usage_of_block(e, block),
+        .arms = {{.has_returned = bool_value(&e->b, true).node, .result = frame->result},
+                 {.rest = block, .first = first}}};
+    run_branch(e, &branch);
+}

@@ -1,0 +1,34 @@
+/* The bodies of the functions that runtime/lib/core.gd declares `extern`. Elementwise ops and casts
+ * need no row: they go by their names in graph/ops.h and base/type.h. */
+#ifndef GRADC_ELAB_BUILTINS_H
+#define GRADC_ELAB_BUILTINS_H
+
+#include "elab/known.h"
+#include "elab/operators.h"
+#include "elab/promote.h"
+
+/* An argument for each parameter, with a tuple for `...`. */
+typedef Value BuiltinFunction(Elab *e, const Value *arguments);
+
+/* One that needs its arguments unevaluated: one for each parameter, then those for `...`. */
+typedef Value SpecialForm(Elab *e, Exprs arguments);
+
+typedef struct {
+    const char *name;
+    BuiltinFunction *function;
+    SpecialForm *form;
+} Builtin;
+
+/* Each ends with a row that has no name. */
+extern const Builtin algebra_builtins[], derivative_builtins[], query_builtins[], shape_builtins[];
+
+/* NULL for a function that is not a special form. */
+SpecialForm *special_form(Elab *e, const Symbol *function);
+Value call_builtin(Elab *e, const Symbol *function, const Value *arguments);
+
+/* An axis of `type`, counted from 0. */
+int demand_axis(Elab *e, Type type, Value axis);
+/* From an axis, a list of them, or None for all. */
+Integers demand_axes(Elab *e, Type type, Value axes);
+
+#endif

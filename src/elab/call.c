@@ -1,0 +1,202 @@
+/* Calls: matching arguments to parameters, and inlining. */
+#include "elab/builtins.h"
+#include "elab/types.h"
+
+#include <string.h>
+
+enum { STEPS_PER_CALL = 4 };
+
+typedef struct {
+    const Expr *expr; /* NULL if the argument comes as a value */
+    Value value;
+    bool is_given;
+} Argument;
+
+/* One for each named parameter, then those for `...`. */
+typedef VECTOR(Argument) Arguments;
+
+static bool takes_rest(const Decl *decl) {
+    return decl->parameters.count && LAST(decl->parameters)->is_rest;
+}
+
+static int named_count(const Decl *decl) {
+    return decl->parameters.count - takes_rest(decl);
+}
+
+static const char *signature_note(Elab *e, const Decl *decl) {
+    return format(e->cx, "\nnote: it is %s", signature_text(e->cx, decl));
+}
+
+static Arguments new_arguments(Elab *e, const Decl *decl, int given) {
+    int named = named_count(decl);
+    if (given > named && !takes_rest(decl))
+        FAIL(e, "'%s' takes %d argument%s, but is given %d%s", decl->name, named,
+             named == 1 ? "" : "s", given, signature_note(e, decl));
+    int count = given > named ? given : named;
+    return (Arguments){NEW_ARRAY(e->cx, Argument, count), count, count};
+}
+
+static void check_complete(Elab *e, const Decl *decl, Arguments arguments) {
+    for (int i = 0; i < named_count(decl); i++)
+        if (!arguments.items[i].is_given && !decl->parameters.items[i]->fallback)
+            FAIL(e, "'%s' needs its argument '%s'%s", decl->name, decl->parameters.items[i]->name,
+                 signature_note(e, decl));
+}
+
+static int keyword_position(Elab *e, const Decl *decl, const Expr *keyword) {
+    for (int i = 0; i < named_count(decl); i++)
+        if (strcmp(decl->parameters.items[i]->name, keyword->text) == 0) return i;
+    Strings names = {0};
+    FOR_EACH(parameter, decl->parameters) PUSH(e->cx, names, parameter->name);
+    locate(e, keyword->at);
+    FAIL(e, "'%s' has no argument '%s'%s%s", decl->name, keyword->text,
+         suggestion(e->cx, keyword->text, names), signature_note(e, decl));
+}
+
+static Arguments match_arguments(Elab *e, const Decl *decl, const Expr *call) {
+    Expr *const *given = call->parts.items + 1;
+    int count = call->parts.count - 1;
+    int positional = 0;
+    while (positional < count && given[positional]->kind != EXPR_KEYWORD) positional++;
+    Arguments arguments = new_arguments(e, decl, positional);
+    for (int i = 0; i < positional; i++)
+        arguments.items[i] = (Argument){given[i], .is_given = true};
+    for (int i = positional; i < count; i++) {
+        locate(e, given[i]->at);
+        if (given[i]->kind != EXPR_KEYWORD)
+            FAIL(e, "an argument by position cannot follow one by name");
+        Argument *argument = &arguments.items[keyword_position(e, decl, given[i])];
+        if (argument->is_given) FAIL(e, "the argument '%s' is given twice", given[i]->text);
+        *argument = (Argument){given[i]->parts.items[0], .is_given = true};
+    }
+    locate(e, call->at);
+    check_complete(e, decl, arguments);
+    return arguments;
+}
+
+static Value argument_value(Elab *e, Symbol *function, const Parameter *parameter, Argument given) {
+    const Decl *decl = function->decl;
+    Value value = given.value;
+    if (!given.is_given)
+        value = evaluate_alone(e, function, parameter->fallback, function->is_library);
+    else if (given.expr && function->is_library && strcmp(parameter->name, "parts") == 0)
+        value = evaluate_parts(e, given.expr);
+    else if (given.expr)
+        value = evaluate_expression(e, given.expr);
+    if (!parameter->type) return value;
+    const char *what =
+        format(e->cx, "the %s '%s' of '%s'", decl->kind == DECL_STRUCT ? "field" : "argument",
+               parameter->name, decl->name);
+    return conform(e, value, layout_of_type(e, parameter->type, function->is_library), what);
+}
+
+/* One for each parameter, with a tuple for `...`. */
+static Value *argument_values(Elab *e, Symbol *function, Arguments arguments) {
+    Span at = e->b.at;
+    const Decl *decl = function->decl;
+    int named = named_count(decl);
+    Value *values = NEW_ARRAY(e->cx, Value, arguments.count + takes_rest(decl));
+    for (int i = 0; i < arguments.count; i++) {
+        const Parameter *parameter = decl->parameters.items[i < named ? i : named];
+        values[i + (i >= named)] = argument_value(e, function, parameter, arguments.items[i]);
+        e->b.at = at;
+    }
+    if (takes_rest(decl))
+        values[named] = tree_value(&e->b, NULL, values + named + 1, arguments.count - named);
+    return values;
+}
+
+const Usage *usage_of_function(Elab *e, const Decl *function) {
+    Usage *usage = map_get(&e->usages, function);
+    if (usage) return usage;
+    usage = NEW(e->cx, Usage);
+    FOR_EACH(parameter, function->parameters) note_name(e->cx, usage, parameter->name);
+    note_block(e->cx, usage, function->body);
+    map_put(e->cx, &e->usages, function, usage);
+    return usage;
+}
+
+/* A function that takes functions may be met again through one of them, as `rk4` is when a rate
+ * integrates something itself. True recursion of that kind ends at the limit on depth. */
+static void check_callable(Elab *e, const Symbol *function, const Value *values) {
+    const Decl *decl = function->decl;
+    bool takes_function = false;
+    for (int i = 0; i < decl->parameters.count; i++) {
+        takes_function |= values[i].kind == VALUE_FUNCTION;
+        if (decl->parameters.items[i]->is_inout)
+            FAIL(e, "'%s' has an 'inout' argument, so only C can call it", decl->name);
+    }
+    for (const Frame *frame = e->scope.frame; frame && !takes_function; frame = frame->caller)
+        if (frame->symbol == function)
+            FAIL(e, "'%s' calls itself, and recursion is not allowed\nhelp: use a 'for' loop",
+                 decl->name);
+}
+
+static Value inline_function(Elab *e, Symbol *function, const Value *values) {
+    const Decl *decl = function->decl;
+    check_callable(e, function, values);
+    Scope scope = e->scope;
+    CallSite site = {e->cx->calls, decl->name, e->b.at};
+    if (!scope.frame->is_library) e->cx->calls = &site;
+    spend(e, STEPS_PER_CALL);
+    descend(e);
+
+    Frame frame;
+    enter_frame(e, &frame, function, usage_of_function(e, decl), function->is_library);
+    frame.called_at = site.at;
+    for (int i = 0; i < decl->parameters.count; i++)
+        bind_variable(e, decl->parameters.items[i]->name, values[i]);
+    Value result = run_body(e);
+
+    e->scope = scope;
+    e->cx->calls = site.caller;
+    e->b.at = site.at;
+    return result;
+}
+
+static Value call_with(Elab *e, Symbol *function, Arguments arguments) {
+    const Decl *decl = function->decl;
+    if (special_form(e, function))
+        FAIL(e, "'%s' can only be called by its own name, not passed on", decl->name);
+    const Value *values = argument_values(e, function, arguments);
+    if (decl->kind == DECL_STRUCT) return tree_value(&e->b, function, values, arguments.count);
+    return decl->is_extern ? call_builtin(e, function, values)
+                           : inline_function(e, function, values);
+}
+
+Value call_function(Elab *e, Symbol *function, const Value *values, int count) {
+    Arguments arguments = new_arguments(e, function->decl, count);
+    for (int i = 0; i < count; i++)
+        arguments.items[i] = (Argument){.value = values[i], .is_given = true};
+    check_complete(e, function->decl, arguments);
+    return call_with(e, function, arguments);
+}
+
+/* A variable that holds no function does not hide one: `shape = shape(x)` may be followed by
+ * `shape(y)`. */
+static Symbol *find_callee(Elab *e, const Expr *callee) {
+    if (callee->kind == EXPR_NAME) {
+        const Variable *variable = variable_named(e, callee->text);
+        Symbol *symbol = find_symbol(e->module, callee->text, e->scope.frame->is_library);
+        bool is_hidden = variable && variable->value.kind == VALUE_FUNCTION;
+        if (symbol && symbol->decl->kind != DECL_CONST && !is_hidden) return symbol;
+    }
+    Value value = evaluate_expression(e, callee);
+    if (value.kind != VALUE_FUNCTION)
+        FAIL(e, "this is %s, which cannot be called%s", describe(e->cx, value),
+             value.kind == VALUE_TENSOR ? "\nhelp: index with x[i], and multiply with '*'" : "");
+    return value.symbol;
+}
+
+Value evaluate_call(Elab *e, const Expr *call) {
+    const Expr *callee = call->parts.items[0];
+    Symbol *function = find_callee(e, callee);
+    locate(e, call->at);
+    Arguments arguments = match_arguments(e, function->decl, call);
+    SpecialForm *form = special_form(e, function);
+    if (!form || callee->kind != EXPR_NAME || strcmp(callee->text, function->decl->name) != 0)
+        return call_with(e, function, arguments);
+    Exprs exprs = {0};
+    FOR_EACH(argument, arguments) PUSH(e->cx, exprs, (Expr *)argument.expr);
+    return form(e, exprs);
+}

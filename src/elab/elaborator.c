@@ -1,0 +1,125 @@
+#include "elab/elaborator.h"
+
+/* Short of the context's own limit, whose error has no place in the source. */
+#define MOST_BYTES (LIMIT_COMPILER_BYTES / 8 * 7)
+
+Elab *new_elaborator(Module *module, DType working) {
+    Elab *e = NEW(module->cx, Elab);
+    e->cx = module->cx;
+    e->module = module;
+    e->working = chosen_dtype(e, working);
+    return e;
+}
+
+DType chosen_dtype(const Elab *e, DType dtype) {
+    DType forced = e->module->options->float_type;
+    return is_float(dtype) && is_float(forced) ? forced : dtype;
+}
+
+typedef struct {
+    Elab *e;
+    Action *action;
+    void *state;
+} Attempt;
+
+static void run_attempt(Context *cx, void *state) {
+    (void)cx;
+    const Attempt *work = state;
+    work->action(work->e, work->state);
+}
+
+bool attempt(Elab *e, Action *action, void *state) {
+    Scope scope = e->scope;
+    Builder before = e->b;
+    if (context_try(e->cx, run_attempt, &(Attempt){e, action, state})) return true;
+    /* A const is evaluated at the root, so the way back may lead inwards. */
+    Region *shared = e->b.region;
+    while (!region_contains(shared, before.region)) shared = shared->parent;
+    abandon_regions(&e->b, shared);
+    reveal_variables(e, scope.hidden);
+    e->b = before;
+    e->scope = scope;
+    return false;
+}
+
+void forgive(Elab *e, Diagnostic *last_kept) {
+    *(last_kept ? &last_kept->next : &e->cx->diagnostics) = NULL;
+    e->cx->last_diagnostic = last_kept;
+    e->stop = STOP_ERROR;
+}
+
+bool is_plain_error(const Elab *e) {
+    return e->stop == STOP_ERROR && !e->cx->out_of_memory &&
+           e->b.graph->node_count < LIMIT_GRAPH_NODES;
+}
+
+bool attempt_without_sizes(Elab *e, Action *action, void *state) {
+    Diagnostic *last = e->cx->last_diagnostic;
+    if (attempt(e, action, state)) return true;
+    if (e->stop != STOP_MISSING_CONST || e->cx->out_of_memory) context_unwind(e->cx);
+    forgive(e, last);
+    return false;
+}
+
+Graph *build_graph(Elab *e, Action *action, void *state) {
+    Diagnostic *last = e->cx->last_diagnostic;
+    e->unrolled = (Map){0};
+    e->carry_plans = (NameMap){0};
+    e->steps = 0;
+    for (;;) {
+        e->b = new_builder(e->cx, new_graph(e->cx));
+        e->known = e->staticness = e->loop_syntax = (Map){0};
+        e->scope = (Scope){0};
+        enter_frame(e, NEW(e->cx, Frame), NULL, NEW(e->cx, Usage), false);
+        if (attempt(e, action, state)) return e->b.graph;
+        if (e->stop != STOP_TO_RESTART) context_unwind(e->cx);
+        forgive(e, last);
+    }
+}
+
+void locate(Elab *e, Span at) {
+    if (!e->scope.frame->is_library) e->b.at = at;
+}
+
+void spend(Elab *e, int64_t steps) {
+    e->steps += steps;
+    if (e->steps <= LIMIT_EVALUATION_STEPS && e->cx->allocated <= MOST_BYTES) return;
+    e->stop = STOP_LIMIT;
+    if (e->steps <= LIMIT_EVALUATION_STEPS)
+        FAIL(e, "the model is past the limit of %zu MiB on the compiler's memory",
+             LIMIT_COMPILER_BYTES >> 20);
+    FAIL(e, "the model is past the limit of %d steps of inlining and unrolling",
+         LIMIT_EVALUATION_STEPS);
+}
+
+void descend(Elab *e) {
+    spend(e, 1);
+    if (++e->scope.depth <= LIMIT_EVALUATION_DEPTH) return;
+    e->stop = STOP_LIMIT;
+    FAIL(e, "calls, blocks and expressions together pass the nesting limit of %d levels",
+         LIMIT_EVALUATION_DEPTH);
+}
+
+const Usage *usage_of_block(Elab *e, const Block *block) {
+    Usage *usage = map_get(&e->usages, block);
+    if (usage) return usage;
+    usage = NEW(e->cx, Usage);
+    note_block(e->cx, usage, *block);
+    map_put(e->cx, &e->usages, block, usage);
+    return usage;
+}
+
+const Usage *usage_of_statement(Elab *e, const Stmt *stmt) {
+    Usage *usage = map_get(&e->usages, stmt);
+    if (usage) return usage;
+    usage = NEW(e->cx, Usage);
+    note_statement(e->cx, usage, stmt);
+    map_put(e->cx, &e->usages, stmt, usage);
+    return usage;
+}
+
+void enter_frame(Elab *e, Frame *frame, Symbol *symbol, const Usage *usage, bool is_library) {
+    *frame = (Frame){e->scope.frame, symbol, is_library, .usage = usage};
+    frame->variables = NEW_ARRAY(e->cx, Variable, usage->uses.count);
+    e->scope.frame = frame;
+}

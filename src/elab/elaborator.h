@@ -1,0 +1,181 @@
+/* The state of an elaboration, and the parts of the evaluator that call one another. */
+#ifndef GRADC_ELAB_ELABORATOR_H
+#define GRADC_ELAB_ELABORATOR_H
+
+#include "base/limits.h"
+#include "elab/ranges.h"
+#include "elab/usage.h"
+#include "elab/value.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Value value;
+    Values *earlier; /* its former bindings, if a derivative names it */
+} Variable;
+
+/* A variable while a comprehension's own, of the same name, has its place. */
+typedef struct Hidden {
+    const struct Hidden *outer;
+    Variable *place;
+    Variable variable;
+} Hidden;
+
+/* A call in progress, or a const, a default or a session. */
+typedef struct Frame {
+    const struct Frame *caller;
+    Symbol *symbol;
+    bool is_library;
+    Span called_at; /* nowhere but in a call */
+    const Usage *usage;
+    Variable *variables; /* one for each of its uses */
+    /* NULL before any `return`; otherwise a bool that says whether one has run. */
+    Node *has_returned;
+    Value result;
+} Frame;
+
+/* Where evaluation stands. A failed attempt puts it back. */
+typedef struct {
+    Frame *frame;
+    const Guard *guards;
+    const Hidden *hidden;
+    int depth;
+    bool in_const;          /* floats with no operand to follow are weak */
+    bool in_size;           /* an integer's overflow is an error */
+    int64_t unrolled_trips; /* in a const, the product for the enclosing loops */
+} Scope;
+
+/* Why evaluation is unwinding. */
+typedef enum {
+    STOP_ERROR,
+    STOP_LIMIT,         /* an error that no other way of compiling would avoid */
+    STOP_MISSING_CONST, /* an error: `missing` has no value */
+    STOP_TO_UNROLL,     /* the open loop `to_unroll` cannot stay rolled */
+    STOP_TO_RESTART,    /* nor can one that has ended, so the graph is to be built again */
+} Stop;
+
+typedef struct {
+    Context *cx;
+    Module *module;
+    Builder b;     /* its `at` stays in the model while library code runs */
+    DType working; /* the type of a float with no float operand to follow */
+    Scope scope;
+    int64_t steps;
+
+    Stop stop;
+    Symbol *missing;
+    const Region *to_unroll;
+    Span unroll_at; /* what needed the last unrolling */
+    const char *unroll_reason;
+
+    /* About the graph under construction. */
+    Map known;       /* node to constant */
+    Map staticness;  /* node to whether it depends on an input */
+    Map loop_syntax; /* body to its statement or comprehension */
+    /* About the export. */
+    Map unrolled; /* a loop's syntax to the most trips with which it is unrolled */
+    NameMap carry_plans;
+    /* About the module. */
+    Map usages, consts, layouts, builtins, listed_structs;
+    NameMap arrays;
+    VECTOR(Load) loads;
+} Elab;
+
+#define FAIL(e, ...) fail_at((e)->cx, (e)->b.at, __VA_ARGS__)
+
+/* elaborator.c */
+
+typedef void Action(Elab *e, void *state);
+
+Elab *new_elaborator(Module *module, DType working);
+/* Under --float, the type that stands for `dtype`. */
+DType chosen_dtype(const Elab *e, DType dtype);
+/* Runs `action` on a new graph, and again whenever a finished loop turns out to need unrolling. */
+Graph *build_graph(Elab *e, Action *action, void *state);
+/* False if `action` unwound. Then either forgive that, or pass it on with context_unwind. */
+bool attempt(Elab *e, Action *action, void *state);
+/* Also drops the diagnostics after `last_kept`. */
+void forgive(Elab *e, Diagnostic *last_kept);
+/* Whether it is an error in the model, rather than a limit or a request, that is unwinding. */
+bool is_plain_error(const Elab *e);
+/* False, with nothing reported, if `action` needs a const that has no value. */
+bool attempt_without_sizes(Elab *e, Action *action, void *state);
+void locate(Elab *e, Span at);
+/* Counts work against the limit. */
+void spend(Elab *e, int64_t steps);
+/* One level deeper, which the caller undoes in `scope.depth`. */
+void descend(Elab *e);
+const Usage *usage_of_block(Elab *e, const Block *block);
+const Usage *usage_of_statement(Elab *e, const Stmt *stmt);
+/* Makes `frame` the current one. */
+void enter_frame(Elab *e, Frame *frame, Symbol *symbol, const Usage *usage, bool is_library);
+
+/* variables.c */
+
+Variable *variable_named(const Elab *e, const char *name); /* or NULL */
+bool is_varied(const Elab *e, const char *name);
+/* Names the value's nodes and, if a derivative needs it, gives each float an identity. */
+Value identify(Elab *e, const Expr *target, Value value);
+void name_nodes(Elab *e, const char *name, Value value);
+void store_variable(Elab *e, const char *name, Value value);
+void bind_variable(Elab *e, const char *name, Value value);
+Value symbol_value(Elab *e, Symbol *symbol);
+Value read_name(Elab *e, const Expr *name);
+/* Puts back the variables that were hidden after `last`. */
+void reveal_variables(Elab *e, const Hidden *last);
+/* The values of the names that `usage` binds, and the reverse. */
+Value *save_variables(Elab *e, const Usage *usage);
+void restore_variables(Elab *e, const Usage *usage, const Value *saved);
+
+/* expression.c */
+
+Value evaluate_expression(Elab *e, const Expr *expr);
+/* A list whose items' shapes differ comes out as a tuple. */
+Value evaluate_parts(Elab *e, const Expr *expr);
+/* With no variables in sight. */
+Value evaluate_alone(Elab *e, Symbol *owner, const Expr *expr, bool is_library);
+/* Fails unless `whole` is a struct with the field that `access` names. */
+int field_position(Elab *e, Value whole, const Expr *access);
+
+/* consts.c */
+
+Value const_value(Elab *e, Symbol *symbol);
+/* As a const would be. `owner` may be NULL. */
+Value evaluate_constant(Elab *e, Symbol *owner, const Expr *expr, bool is_library);
+
+/* call.c */
+
+Value evaluate_call(Elab *e, const Expr *call);
+Value call_function(Elab *e, Symbol *function, const Value *arguments, int count);
+const Usage *usage_of_function(Elab *e, const Decl *function);
+
+/* statement.c */
+
+/* From statement `first` on. */
+void run_block(Elab *e, const Block *block, int first);
+void run_statement(Elab *e, const Stmt *stmt);
+/* The current frame's function. An export's result comes in a tuple before its `inout` values. */
+Value run_body(Elab *e);
+
+/* branch.c */
+
+/* Returns whether it also ran `rest`, which may be NULL, from statement `first` on. */
+bool run_if(Elab *e, const Stmt *stmt, const Block *rest, int first);
+/* The rest of a block, after a `return` that may or may not have run. */
+void run_unless_returned(Elab *e, const Block *block, int first);
+
+/* loop.c */
+
+void run_for(Elab *e, const Stmt *loop);
+Value evaluate_comprehension(Elab *e, const Expr *expr, bool may_be_ragged);
+
+/* index.c */
+
+Value read_indexed(Elab *e, Value whole, const Expr *access);
+/* For a tensor `whole`; `op` is OP_PUT or OP_PUT_ADD. */
+Value write_indexed(Elab *e, Op op, Value whole, const Expr *access, Value items);
+int tuple_position(Elab *e, Value tuple, const Expr *access);
+/* `index`, checked to lie in 0..limit-1: at compile time if it can be. */
+Node *checked_position(Elab *e, Node *index, int64_t limit);
+
+#endif

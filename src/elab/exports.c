@@ -1,0 +1,135 @@
+#include "elab/exports.h"
+
+#include "elab/promote.h"
+#include "elab/types.h"
+
+static void add_outputs(Elab *e, Value value) {
+    Values leaves = leaves_of(e->cx, value);
+    FOR_EACH(leaf, leaves) PUSH(e->cx, e->b.graph->outputs, leaf.node);
+}
+
+static const Layout *layout_of_value(Elab *e, Value value) {
+    if (value.kind == VALUE_STRUCT) return layout_of_struct(e, value.symbol);
+    Layout *layout = NEW(e->cx, Layout);
+    *layout = (Layout){.tensor = settle(e, tensor_of(e, value)).node->type, .at = e->b.at};
+    return layout;
+}
+
+static void add_result_ports(Elab *e, Export *export, Value value) {
+    if (value.kind == VALUE_TUPLE) {
+        for (int i = 0; i < value.count; i++) add_result_ports(e, export, value.items[i]);
+        return;
+    }
+    const Layout *layout = layout_of_value(e, value);
+    PUSH(e->cx, export->results, (Port){.layout = layout, .at = e->b.at});
+    add_outputs(e, conform(e, value, layout, "the result"));
+}
+
+static void name_results(Elab *e, Ports results) {
+    for (int i = 0; i < results.count; i++)
+        if (!results.items[i].name)
+            results.items[i].name = results.count == 1 ? "out" : format(e->cx, "out%d", i);
+}
+
+void add_unnamed_results(Elab *e, Export *export, Value value) {
+    add_result_ports(e, export, value);
+    name_results(e, export->results);
+}
+
+static Port declared_port(Elab *e, const Parameter *parameter) {
+    if (!parameter->type)
+        fail_at(
+            e->cx, parameter->at,
+            "the argument '%s' of an export needs a type\nhelp: write '%s: f32' or '%s: f32[3]'",
+            parameter->name, parameter->name, parameter->name);
+    if (parameter->fallback)
+        fail_at(e->cx, parameter->fallback->at, "an export's argument cannot have a default");
+    Mark mark = parameter->is_param ? MARK_PARAM : parameter->is_inout ? MARK_INOUT : MARK_NONE;
+    Port port = {parameter->name, layout_of_type(e, parameter->type, false), mark, parameter->at};
+    if (mark == MARK_PARAM && !has_float_leaf(port.layout))
+        fail_at(e->cx, port.at, "'%s' is marked 'param', but only floats have gradients",
+                port.name);
+    return port;
+}
+
+static void note_floats(const Layout *layout, bool *seen) {
+    if (!layout->struct_name) seen[layout->tensor.dtype] = true;
+    FOR_EACH(field, layout->fields) note_floats(field.layout, seen);
+}
+
+static void read_signature(Elab *e, const Decl *decl, Export *export) {
+    *export = (Export){decl->name, comment_above(e->cx, decl->head), .at = decl->at};
+    bool seen[DTYPE_COUNT] = {0};
+    FOR_EACH(parameter, decl->parameters) {
+        PUSH(e->cx, export->arguments, declared_port(e, parameter));
+        note_floats(LAST(export->arguments).layout, seen);
+        if (has_mark(export, MARK_PARAM) && has_mark(export, MARK_INOUT))
+            fail_at(e->cx, parameter->at,
+                    "one export cannot have both 'param' and 'inout' arguments\n"
+                    "help: take the gradient inside with grad(y, x), or write two exports");
+    }
+    FOR_EACH(result, decl->results) {
+        PUSH(e->cx, export->results, declared_port(e, result));
+        note_floats(LAST(export->results).layout, seen);
+    }
+    name_results(e, export->results);
+    if (seen[F32] || seen[F64]) e->working = seen[F64] ? F64 : F32;
+}
+
+typedef struct {
+    Symbol *function;
+    Export *export;
+} Job;
+
+static void build_export(Elab *e, void *state) {
+    const Job *job = state;
+    const Decl *decl = job->function->decl;
+    Export *export = job->export;
+    locate(e, decl->at);
+    read_signature(e, decl, export);
+    enter_frame(e, NEW(e->cx, Frame), job->function, usage_of_function(e, decl), false);
+    FOR_EACH(port, export->arguments) {
+        locate(e, port.at);
+        store_variable(e, port.name, build_inputs(e, port.layout, port.name));
+    }
+    Value all = run_body(e);
+    Value result = all.items[0];
+    locate(e, decl->body.count ? LAST(decl->body)->at : decl->at);
+    if (decl->results.count)
+        add_outputs(e, result);
+    else if (result.kind != VALUE_NONE || !has_mark(export, MARK_INOUT))
+        add_unnamed_results(e, export, result);
+    for (int i = 1; i < all.count; i++) add_outputs(e, all.items[i]);
+
+    bool has_float_result = false;
+    FOR_EACH(port, export->results) has_float_result |= has_float_leaf(port.layout);
+    if (has_mark(export, MARK_PARAM) && !has_float_result)
+        fail_at(e->cx, decl->at, "'%s' has 'param' arguments, but no float result to differentiate",
+                decl->name);
+}
+
+Export *elaborate_export(Elab *e, Symbol *function) {
+    DType working = e->working;
+    Job job = {function, NEW(e->cx, Export)};
+    Graph *graph = build_graph(e, build_export, &job);
+    job.export->graph = graph;
+    e->working = working;
+    return job.export;
+}
+
+static void list_struct(Elab *e, Program *program, const Layout *layout) {
+    if (!layout->struct_name || map_get(&e->listed_structs, layout)) return;
+    map_put(e->cx, &e->listed_structs, layout, layout);
+    FOR_EACH(field, layout->fields) list_struct(e, program, field.layout);
+    PUSH(e->cx, program->structs, layout);
+}
+
+void list_structs(Elab *e, Program *program, const Export *export) {
+    FOR_EACH(port, export->arguments) list_struct(e, program, port.layout);
+    FOR_EACH(port, export->results) list_struct(e, program, port.layout);
+}
+
+void list_files(const Elab *e, Program *program) {
+    FOR_EACH(path, e->module->files_read) PUSH(e->cx, program->files_read, path);
+    FOR_EACH(load, e->loads) PUSH(e->cx, program->loads, load);
+}

@@ -1,0 +1,18 @@
+/* From an `export fn` to an Export. */
+#ifndef GRADC_ELAB_EXPORTS_H
+#define GRADC_ELAB_EXPORTS_H
+
+#include "elab/elaborator.h"
+
+Export *elaborate_export(Elab *e, Symbol *function);
+
+/* Adds a result for `value`, or one for each item of a tuple, and the graph's outputs. */
+void add_unnamed_results(Elab *e, Export *export, Value value);
+
+/* Adds the structs of the export's signature that the program does not list yet. */
+void list_structs(Elab *e, Program *program, const Export *export);
+
+/* The Program's files_read and loads. */
+void list_files(const Elab *e, Program *program);
+
+#endif

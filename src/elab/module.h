@@ -1,0 +1,58 @@
+/* The declarations in scope: the library's, and those of a model and its imports. */
+#ifndef GRADC_ELAB_MODULE_H
+#define GRADC_ELAB_MODULE_H
+
+#include "base/text.h"
+#include "elab/elab.h"
+#include "syntax/ast.h"
+
+typedef struct {
+    const Decl *decl;
+    bool is_library;
+    Expr *value; /* of a const: its -D, or else its default, or else NULL */
+} Symbol;
+
+typedef VECTOR(Symbol *) Symbols;
+
+typedef struct {
+    NameMap by_name;
+    Symbols in_order; /* those that were redefined included */
+} Namespace;
+
+typedef struct {
+    Context *cx;
+    const ElabOptions *options;
+    Namespace library, model;
+    NameMap imported; /* by real path */
+    Strings files_read;
+    bool allows_redefinition;
+} Module;
+
+/* With the library alone. */
+Module *new_module(Context *cx, const ElabOptions *options);
+
+/* Enters the file's declarations, and those of the files that it imports. */
+void declare_file(Module *module, const File *file);
+
+/* Fails if a -D names no const. */
+void check_defines(const Module *module);
+
+/* The library sees only itself. A model sees itself, then the library's public names. */
+Symbol *find_symbol(const Module *module, const char *name, bool from_library);
+
+/* Every name that a model can see. */
+Strings visible_names(const Module *module);
+
+/* "\nhelp: did you mean ...?" if a candidate is near `name`; otherwise "". */
+const char *suggestion(Context *cx, const char *name, Strings candidates);
+
+/* A declaration's signature on one line, without its keywords. */
+const char *signature_text(Context *cx, const Decl *decl);
+
+/* One name for a file, however it is reached. */
+const char *absolute_path(Context *cx, const char *path);
+
+/* `path` as seen from the folder of `from`. */
+const char *path_beside(Context *cx, const Source *from, const char *path);
+
+#endif

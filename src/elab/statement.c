@@ -1,0 +1,200 @@
+/* Blocks, assignments, `assert` and `return`. */
+#include "elab/known.h"
+#include "elab/operators.h"
+#include "elab/promote.h"
+#include "elab/types.h"
+
+#include <string.h>
+
+static void assign(Elab *e, const Expr *target, Value value);
+
+/* Replaces one field or item, and leaves the others the bindings that they were. */
+static void replace_part(Elab *e, const Expr *target, Value value) {
+    if (target->kind == EXPR_NAME) {
+        store_variable(e, target->text, value);
+        return;
+    }
+    const Expr *owner = target->parts.items[0];
+    Value whole = evaluate_expression(e, owner);
+    int position = target->kind == EXPR_FIELD ? field_position(e, whole, target)
+                                              : tuple_position(e, whole, target);
+    replace_part(e, owner, with_item(&e->b, whole, position, value));
+}
+
+/* False unless `target` indexes a tensor. */
+static bool assign_elements(Elab *e, const Expr *target, Op op, Value value) {
+    if (target->kind != EXPR_INDEX) return false;
+    Value whole = evaluate_expression(e, target->parts.items[0]);
+    if (whole.kind != VALUE_TENSOR) return false;
+    assign(e, target->parts.items[0], write_indexed(e, op, whole, target, value));
+    return true;
+}
+
+static void unpack(Elab *e, const Expr *targets, Value value) {
+    int count = targets->parts.count;
+    bool is_rows = value.kind == VALUE_TENSOR && value.node->type.rank > 0;
+    locate(e, targets->at);
+    if (is_rows ? value.node->type.dims[0] != count
+                : value.kind != VALUE_TUPLE || value.count != count)
+        FAIL(e, "cannot unpack %s into %d names", describe(e->cx, value), count);
+    for (int i = 0; i < count; i++)
+        assign(e, targets->parts.items[i],
+               is_rows ? with_node(value, build_item(&e->b, value.node, build_index(&e->b, i)))
+                       : value.items[i]);
+}
+
+static void assign(Elab *e, const Expr *target, Value value) {
+    if (target->kind == EXPR_TUPLE)
+        unpack(e, target, value);
+    else if (target->kind == EXPR_NAME)
+        bind_variable(e, target->text, value);
+    else if (!assign_elements(e, target, OP_PUT, value))
+        replace_part(e, target, identify(e, target, value));
+}
+
+static bool indexes_tensor(Elab *e, const Expr *target) {
+    return target->kind == EXPR_INDEX &&
+           evaluate_expression(e, target->parts.items[0]).kind == VALUE_TENSOR;
+}
+
+static void run_assignment(Elab *e, const Stmt *stmt) {
+    Value value = evaluate_expression(e, stmt->value);
+    bool adds = stmt->update == OPERATOR_PLUS || stmt->update == OPERATOR_MINUS;
+    if (adds && indexes_tensor(e, stmt->target)) {
+        /* Not a read and a write, so that repeated indices all add. */
+        locate(e, stmt->at);
+        assign_elements(e, stmt->target, OP_PUT_ADD, apply_unary(e, stmt->update, value));
+        return;
+    }
+    if (stmt->update != OPERATOR_NONE) {
+        Value old = evaluate_expression(e, stmt->target);
+        locate(e, stmt->at);
+        value = apply_binary(e, stmt->update, old, value);
+    }
+    assign(e, stmt->target, value);
+}
+
+static const char *assert_message(Elab *e, const Stmt *stmt) {
+    if (!stmt->message) return format(e->cx, "%.200s", span_text(e->cx, stmt->value->at));
+    const char *text = demand_string(e, evaluate_expression(e, stmt->message), "a message");
+    locate(e, stmt->at);
+    return text;
+}
+
+/* At the caller, whose fault it is. */
+static _Noreturn void fail_assertion(Elab *e, const Stmt *stmt) {
+    const Frame *frame = e->scope.frame;
+    const char *message = assert_message(e, stmt);
+    if (frame->is_library) FAIL(e, "%s", message);
+    if (!frame->called_at.source) FAIL(e, "assertion failed: %s", message);
+    if (!frame->caller->is_library) e->cx->calls = e->cx->calls->caller;
+    fail_at(e->cx, frame->called_at, "assertion failed: %s\nnote: '%s' asserts this at %s:%d",
+            message, frame->symbol->decl->name, stmt->at.source->path, span_line(stmt->at));
+}
+
+static void check_truth(Elab *e, const Stmt *stmt, Value truth) {
+    if (truth.kind != VALUE_TENSOR || truth.node->type.dtype != BOOL)
+        FAIL(e, "an assert needs a bool, but this is %s%s", describe(e->cx, truth),
+             truth.kind == VALUE_STRING ? "\nhelp: write it without brackets: assert c, \"message\""
+                                        : "");
+    if (element_count(truth.node->type) == 0 || range_of(e->scope.guards, truth.node).least) return;
+    if (is_static(e, truth.node)) {
+        Survey found = survey(e, truth.node);
+        locate(e, stmt->at);
+        if (found.seen.least == 0) fail_assertion(e, stmt);
+        if (found.is_complete) return;
+    }
+    locate(e, stmt->at);
+    build_assert(&e->b, truth.node, STATUS_ASSERT_FAILED, assert_message(e, stmt));
+}
+
+static void run_assert(Elab *e, const Stmt *stmt) {
+    Values truths = leaves_of(e->cx, evaluate_expression(e, stmt->value));
+    FOR_EACH(truth, truths) check_truth(e, stmt, truth);
+}
+
+static Value conform_result(Elab *e, Value value, const Parameter *result) {
+    const Frame *frame = e->scope.frame;
+    const char *name = result->name ? format(e->cx, " '%s'", result->name) : "";
+    return conform(e, value, layout_of_type(e, result->type, frame->is_library),
+                   format(e->cx, "the result%s of '%s'", name, frame->symbol->decl->name));
+}
+
+static Value conform_results(Elab *e, Value value) {
+    const Decl *decl = e->scope.frame->symbol->decl;
+    Parameters results = decl->results;
+    if (results.count <= 1)
+        return results.count ? conform_result(e, value, results.items[0]) : value;
+    if (value.kind != VALUE_TUPLE || value.count != results.count)
+        FAIL(e, "'%s' declares %d results, but this is %s", decl->name, results.count,
+             describe(e->cx, value));
+    Value *items = NEW_ARRAY(e->cx, Value, value.count);
+    for (int i = 0; i < value.count; i++)
+        items[i] = conform_result(e, value.items[i], results.items[i]);
+    return tree_value(&e->b, NULL, items, value.count);
+}
+
+static Value with_inout_values(Elab *e, Value result) {
+    Values all = {0};
+    PUSH(e->cx, all, result);
+    FOR_EACH(parameter, e->scope.frame->symbol->decl->parameters) {
+        if (!parameter->is_inout) continue;
+        Value last = read_name(e, &(Expr){EXPR_NAME, .at = e->b.at, .text = parameter->name});
+        PUSH(e->cx, all,
+             conform(e, last, layout_of_type(e, parameter->type, false),
+                     format(e->cx, "the inout argument '%s'", parameter->name)));
+    }
+    return tree_value(&e->b, NULL, all.items, all.count);
+}
+
+static void run_return(Elab *e, const Stmt *stmt) {
+    Frame *frame = e->scope.frame;
+    Value result = stmt->value ? evaluate_expression(e, stmt->value)
+                               : (Value){.kind = VALUE_NONE, .symbol = frame->symbol};
+    result = conform_results(e, result);
+    frame->result =
+        frame->called_at.source || frame->is_library ? result : with_inout_values(e, result);
+    frame->has_returned = bool_value(&e->b, true).node;
+}
+
+void run_statement(Elab *e, const Stmt *stmt) {
+    switch (stmt->kind) {
+    case STMT_ASSIGN: run_assignment(e, stmt); break;
+    case STMT_FOR: run_for(e, stmt); break;
+    case STMT_ASSERT: run_assert(e, stmt); break;
+    case STMT_RETURN: run_return(e, stmt); break;
+    case STMT_IF: run_if(e, stmt, NULL, 0); break;
+    default: break;
+    }
+}
+
+void run_block(Elab *e, const Block *block, int first) {
+    const Frame *frame = e->scope.frame;
+    descend(e);
+    for (int i = first; i < block->count; i++) {
+        const Stmt *stmt = block->items[i];
+        if (frame->has_returned) {
+            if (frame->has_returned->op != OP_CONSTANT) run_unless_returned(e, block, i);
+            break;
+        }
+        locate(e, stmt->at);
+        if (stmt->kind != STMT_IF)
+            run_statement(e, stmt);
+        else if (run_if(e, stmt, block, i + 1))
+            break;
+    }
+    e->scope.depth--;
+}
+
+Value run_body(Elab *e) {
+    const Frame *frame = e->scope.frame;
+    const Decl *decl = frame->symbol->decl;
+    run_block(e, &decl->body, 0);
+    if (!frame->has_returned || frame->has_returned->op != OP_CONSTANT) {
+        Block *ending = NEW(e->cx, Block);
+        PUSH(e->cx, *ending, new_stmt(e->cx, (Stmt){STMT_RETURN, .at = decl->at}));
+        locate(e, decl->at);
+        run_block(e, ending, 0);
+    }
+    return frame->result;
+}

@@ -1,0 +1,128 @@
+#include "elab/value.h"
+
+#include "base/limits.h"
+
+#include <string.h>
+
+enum { DESCRIBED_ITEMS = 12 };
+
+static Value weak_scalar(Builder *b, DType dtype, Scalar element) {
+    Node *node = build_uniform(b, scalar_type(dtype), element);
+    return (Value){.kind = VALUE_TENSOR, .is_weak = true, .node = node};
+}
+
+Value integer_value(Builder *b, int64_t whole) {
+    DType dtype = whole >= INT32_MIN && whole <= INT32_MAX ? I32 : I64;
+    return weak_scalar(b, dtype, (Scalar){.whole = whole});
+}
+
+Value real_value(Builder *b, double real) {
+    return weak_scalar(b, F64, (Scalar){.real = real});
+}
+
+Value bool_value(Builder *b, bool truth) {
+    return strong(build_full(b, scalar_type(BOOL), truth));
+}
+
+Value tree_value(Builder *b, Symbol *type, const Value *items, int count) {
+    Value tree = {.kind = type ? VALUE_STRUCT : VALUE_TUPLE, .count = count, .depth = 1};
+    tree.items = items;
+    tree.symbol = type;
+    for (int i = 0; i < count; i++) {
+        if (items[i].depth >= tree.depth) tree.depth = items[i].depth + 1;
+        tree.size += items[i].size + 1;
+        if (tree.size > LIMIT_FIELDS)
+            fail_at(b->cx, b->at, "this passes the limit of %d fields in a struct or tuple",
+                    LIMIT_FIELDS);
+    }
+    if (tree.depth > LIMIT_NESTING)
+        fail_at(b->cx, b->at, "this passes the nesting limit of %d levels of structs and tuples",
+                LIMIT_NESTING);
+    return tree;
+}
+
+Value integer_tuple(Builder *b, const int64_t *wholes, int count) {
+    Value *items = NEW_ARRAY(b->cx, Value, count);
+    for (int i = 0; i < count; i++) items[i] = integer_value(b, wholes[i]);
+    return tree_value(b, NULL, items, count);
+}
+
+Value with_item(Builder *b, Value tree, int position, Value item) {
+    Value *items = duplicate(b->cx, tree.items, (size_t)tree.count, sizeof *items);
+    items[position] = item;
+    return tree_value(b, tree.symbol, items, tree.count);
+}
+
+const char *field_name(Value structure, int position) {
+    return structure.symbol->decl->parameters.items[position]->name;
+}
+
+int find_field(Value structure, const char *name) {
+    for (int i = 0; i < structure.count; i++)
+        if (strcmp(field_name(structure, i), name) == 0) return i;
+    return -1;
+}
+
+static void add_leaves(Context *cx, Value value, Values *leaves) {
+    if (!is_tree(value)) PUSH(cx, *leaves, value);
+    for (int i = 0; i < value.count; i++) add_leaves(cx, value.items[i], leaves);
+}
+
+Values leaves_of(Context *cx, Value value) {
+    Values leaves = {NEW_ARRAY(cx, Value, value.size + 1), 0, value.size + 1};
+    add_leaves(cx, value, &leaves);
+    return leaves;
+}
+
+static Value take_leaves(Builder *b, Value value, const Value **next) {
+    if (!is_tree(value)) return *(*next)++;
+    Value *items = NEW_ARRAY(b->cx, Value, value.count);
+    for (int i = 0; i < value.count; i++) items[i] = take_leaves(b, value.items[i], next);
+    return tree_value(b, value.symbol, items, value.count);
+}
+
+Value with_leaves(Builder *b, Value value, const Value *leaves) {
+    return take_leaves(b, value, &leaves);
+}
+
+bool same_structure(Value a, Value b) {
+    if (a.kind != b.kind || a.count != b.count) return false;
+    if (a.kind == VALUE_STRUCT && a.symbol != b.symbol) return false;
+    for (int i = 0; i < a.count; i++)
+        if (!same_structure(a.items[i], b.items[i])) return false;
+    return true;
+}
+
+bool same_leaf(Value a, Value b) {
+    if (a.kind != b.kind) return false;
+    switch (a.kind) {
+    case VALUE_TENSOR: return a.node == b.node && a.is_weak == b.is_weak;
+    case VALUE_STRING: return strcmp(a.text, b.text) == 0;
+    case VALUE_FUNCTION: return a.symbol == b.symbol;
+    case VALUE_RANGE: return a.range == b.range;
+    default: return a.kind == VALUE_NONE;
+    }
+}
+
+static const char *describe_tuple(Context *cx, Value tuple) {
+    Strings items = {0};
+    for (int i = 0; i < tuple.count && i < DESCRIBED_ITEMS; i++)
+        PUSH(cx, items, describe(cx, tuple.items[i]));
+    if (tuple.count > DESCRIBED_ITEMS) PUSH(cx, items, "...");
+    return format(cx, "(%s%s)", join(cx, items, ", "), tuple.count == 1 ? "," : "");
+}
+
+const char *describe(Context *cx, Value value) {
+    switch (value.kind) {
+    case VALUE_TENSOR: return type_text(cx, value.node->type);
+    case VALUE_TUPLE: return describe_tuple(cx, value);
+    case VALUE_STRUCT: return value.symbol->decl->name;
+    case VALUE_STRING: return "a string";
+    case VALUE_FUNCTION: return format(cx, "the function '%s'", value.symbol->decl->name);
+    case VALUE_RANGE: return "a range";
+    default:
+        if (!value.symbol) return "None";
+        return format(cx, "nothing ('%s' ends without returning a value)",
+                      value.symbol->decl->name);
+    }
+}

@@ -1,0 +1,106 @@
+/* What an expression evaluates to. Only the tensors reach the graph. */
+#ifndef GRADC_ELAB_VALUE_H
+#define GRADC_ELAB_VALUE_H
+
+#include "elab/module.h"
+#include "graph/build.h"
+
+typedef enum {
+    VALUE_UNBOUND, /* only in a variable */
+    VALUE_TENSOR,
+    VALUE_TUPLE,
+    VALUE_STRUCT,
+    VALUE_NONE,
+    VALUE_STRING,
+    VALUE_FUNCTION, /* or a struct's constructor */
+    VALUE_RANGE,
+} ValueKind;
+
+typedef struct Value Value;
+typedef struct Progression Progression;
+
+/* Why a variable that was bound has no value now. */
+typedef struct {
+    const char *reason;
+    Node *condition; /* of the `if` that left it so, or NULL if it ended with a loop */
+} Absence;
+
+struct Value {
+    ValueKind kind;
+    /* A weak tensor is made of literals and loop counters, and takes the type of what it meets. A
+     * weak float is an f64; a weak integer is exact, and is an i32 wherever that can be shown to
+     * hold it. */
+    bool is_weak;
+    int count;       /* of items */
+    int depth, size; /* of the tree of items */
+    union {
+        Node *node;
+        const Value *items;
+        const char *text;
+        const Progression *range;
+        const Absence *absence;
+    };
+    /* A struct's type, or a function; of None, the function that ended without a result. */
+    Symbol *symbol;
+};
+
+struct Progression {
+    Value start;
+    int64_t step, trips;
+};
+
+typedef VECTOR(Value) Values;
+
+#define NONE ((Value){.kind = VALUE_NONE})
+
+static inline Value strong(Node *node) {
+    return (Value){.kind = VALUE_TENSOR, .node = node};
+}
+
+static inline Value with_node(Value tensor, Node *node) {
+    tensor.node = node;
+    return tensor;
+}
+
+static inline Value string_value(const char *text) {
+    return (Value){.kind = VALUE_STRING, .text = text};
+}
+
+static inline bool is_tree(Value value) {
+    return value.kind == VALUE_TUPLE || value.kind == VALUE_STRUCT;
+}
+
+static inline bool is_float_tensor(Value value) {
+    return value.kind == VALUE_TENSOR && is_float(value.node->type.dtype);
+}
+
+static inline bool is_weak_integer(Value value) {
+    return value.is_weak && !is_float(value.node->type.dtype);
+}
+
+Value integer_value(Builder *b, int64_t whole);
+Value real_value(Builder *b, double real);
+Value bool_value(Builder *b, bool truth);
+
+/* A struct, or a tuple if `type` is NULL. Keeps `items`. */
+Value tree_value(Builder *b, Symbol *type, const Value *items, int count);
+Value integer_tuple(Builder *b, const int64_t *wholes, int count);
+Value with_item(Builder *b, Value tree, int position, Value item);
+
+const char *field_name(Value structure, int position);
+/* Or -1. */
+int find_field(Value structure, const char *name);
+
+/* Whatever is not a struct or a tuple, depth first. */
+Values leaves_of(Context *cx, Value value);
+/* The same tree on other leaves. */
+Value with_leaves(Builder *b, Value value, const Value *leaves);
+bool same_structure(Value a, Value b);
+
+/* For leaves: whether they are one and the same. */
+bool same_leaf(Value a, Value b);
+
+/* "f32[3]", "(f32, i32)", "Net", "a string". */
+const char *describe(Context *cx, Value value);
+
+#endif

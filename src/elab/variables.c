@@ -1,0 +1,148 @@
+/* Variables and the lookup of names. */
+#include "elab/known.h"
+#include "elab/promote.h"
+
+#include <string.h>
+
+Variable *variable_named(const Elab *e, const char *name) {
+    const Use *use = name_get(&e->scope.frame->usage->by_name, name);
+    return use ? &e->scope.frame->variables[use->position] : NULL;
+}
+
+bool is_varied(const Elab *e, const char *name) {
+    const Use *use = name_get(&e->scope.frame->usage->by_name, name);
+    return use && use->is_varied;
+}
+
+static Value identify_as(Elab *e, const char *path, Value value, bool varied) {
+    if (is_tree(value)) {
+        spend(e, value.count);
+        Value *items = NEW_ARRAY(e->cx, Value, value.count);
+        for (int i = 0; i < value.count; i++) {
+            const char *inner = value.kind == VALUE_STRUCT
+                                    ? format(e->cx, "%s.%s", path, field_name(value, i))
+                                    : path;
+            items[i] = identify_as(e, inner, value.items[i], varied);
+        }
+        return tree_value(&e->b, value.symbol, items, value.count);
+    }
+    if (value.kind != VALUE_TENSOR) return value;
+    if (varied && is_float_tensor(value))
+        return strong(build_bind(&e->b, settle(e, value).node, path));
+    if (!value.node->name && value.node->op != OP_CONSTANT) value.node->name = path;
+    return value;
+}
+
+/* A variable that no derivative names needs no BIND, which would keep its uses from being folded,
+ * shared and hoisted. */
+Value identify(Elab *e, const Expr *target, Value value) {
+    const char *name = root_variable(target)->text;
+    bool varied = is_varied(e, name);
+    if (!varied && e->scope.frame->is_library) return value;
+    const char *path = "";
+    for (; target->kind != EXPR_NAME; target = target->parts.items[0])
+        if (target->kind == EXPR_FIELD) path = format(e->cx, ".%s%s", target->text, path);
+    return identify_as(e, *path ? format(e->cx, "%s%s", name, path) : name, value, varied);
+}
+
+void name_nodes(Elab *e, const char *name, Value value) {
+    if (!e->scope.frame->is_library) identify_as(e, name, value, false);
+}
+
+void store_variable(Elab *e, const char *name, Value value) {
+    Variable *variable = variable_named(e, name);
+    if (variable->value.kind != VALUE_UNBOUND && is_varied(e, name)) {
+        if (!variable->earlier) variable->earlier = NEW(e->cx, Values);
+        PUSH(e->cx, *variable->earlier, variable->value);
+    }
+    variable->value = value;
+}
+
+void bind_variable(Elab *e, const char *name, Value value) {
+    if (strcmp(name, "_") == 0) return;
+    store_variable(e, name, identify(e, &(Expr){.kind = EXPR_NAME, .text = name}, value));
+}
+
+void reveal_variables(Elab *e, const Hidden *last) {
+    for (; e->scope.hidden != last; e->scope.hidden = e->scope.hidden->outer)
+        *e->scope.hidden->place = e->scope.hidden->variable;
+}
+
+Value *save_variables(Elab *e, const Usage *usage) {
+    spend(e, usage->uses.count / 4);
+    Value *saved = NEW_ARRAY(e->cx, Value, usage->uses.count);
+    FOR_EACH(use, usage->uses)
+        if (use->is_bound) saved[use->position] = variable_named(e, use->name)->value;
+    return saved;
+}
+
+void restore_variables(Elab *e, const Usage *usage, const Value *saved) {
+    FOR_EACH(use, usage->uses)
+        if (use->is_bound) variable_named(e, use->name)->value = saved[use->position];
+}
+
+static const char *foreign_name_advice(const char *name) {
+    static const struct {
+        const char *names, *advice;
+    } table[] = {
+        {" True ", "write 'true'"},
+        {" False ", "write 'false'"},
+        {" null NULL nil ", "write 'None'"},
+        {" np numpy torch jnp jax math ", "the library is always in scope: write sin(x)"},
+        {" len ", "the length of the first axis is shape(x, 0)"},
+        {" float double ", "the float casts are f32(x) and f64(x)"},
+        {" int ", "the integer casts are i32(x) and i64(x)"},
+        {" array tensor ", "a list is already a tensor: [1.0, 2.0]"},
+        {" concatenate cat hstack vstack ", "write concat([a, b], axis)"},
+        {" enumerate zip ", "write 'for i in range(N)', and index with it"},
+        {" ln ", "the natural logarithm is log(x)"},
+        {" detach ", "write stop_gradient(x)"},
+        {" _ ", "'_' discards what is bound to it"},
+    };
+    for (int i = 0; i < COUNT_OF(table); i++) {
+        const char *found = strstr(table[i].names, name);
+        if (found && found[-1] == ' ' && found[strlen(name)] == ' ') return table[i].advice;
+    }
+    return NULL;
+}
+
+static bool is_variable_of_caller(const Elab *e, const char *name) {
+    for (const Frame *frame = e->scope.frame->caller; frame; frame = frame->caller) {
+        const Use *use = frame->is_library ? NULL : name_get(&frame->usage->by_name, name);
+        if (use && frame->variables[use->position].value.kind != VALUE_UNBOUND) return true;
+    }
+    return false;
+}
+
+static _Noreturn void fail_unknown_name(Elab *e, const char *name) {
+    const Frame *frame = e->scope.frame;
+    const char *advice = foreign_name_advice(name);
+    if (!advice && is_variable_of_caller(e, name))
+        advice = "a function sees only its arguments and the consts: pass it as an argument";
+    if (advice) FAIL(e, "unknown name '%s'\nhelp: %s", name, advice);
+    Strings names = {0};
+    FOR_EACH(use, frame->usage->uses)
+        if (frame->variables[use->position].value.kind != VALUE_UNBOUND)
+            PUSH(e->cx, names, use->name);
+    Strings declared = visible_names(e->module);
+    FOR_EACH(other, declared) PUSH(e->cx, names, other);
+    FAIL(e, "unknown name '%s'%s", name, suggestion(e->cx, name, names));
+}
+
+Value symbol_value(Elab *e, Symbol *symbol) {
+    if (symbol->decl->kind == DECL_CONST) return const_value(e, symbol);
+    return (Value){.kind = VALUE_FUNCTION, .symbol = symbol};
+}
+
+Value read_name(Elab *e, const Expr *name) {
+    const Variable *variable = variable_named(e, name->text);
+    if (variable && variable->value.kind != VALUE_UNBOUND) return variable->value;
+    locate(e, name->at);
+    const Absence *absence = variable ? variable->value.absence : NULL;
+    Symbol *symbol = find_symbol(e->module, name->text, e->scope.frame->is_library);
+    if (symbol && !(absence && absence->condition)) return symbol_value(e, symbol);
+    if (!absence) fail_unknown_name(e, name->text);
+    if (absence->condition)
+        request_unrolling(e, absence->condition, INT64_MAX, "a variable's type depends on it");
+    FAIL(e, "'%s' has no value here: %s", name->text, absence->reason);
+}

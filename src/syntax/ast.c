@@ -1,0 +1,82 @@
+#include "syntax/ast.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+
+#include <string.h>
+
+static void deepen(Context *cx, Span at, int *depth, int inner) {
+    if (inner >= *depth) *depth = inner + 1;
+    if (*depth > LIMIT_SYNTAX_DEPTH)
+        fail_at(cx, at, "this passes the nesting limit of %d levels", LIMIT_SYNTAX_DEPTH);
+}
+
+Expr *new_expr(Context *cx, ExprKind kind, Span at, Exprs parts) {
+    Expr *expr = NEW(cx, Expr);
+    *expr = (Expr){.kind = kind, .at = at, .parts = parts};
+    FOR_EACH(part, parts) deepen(cx, at, &expr->depth, part->depth);
+    return expr;
+}
+
+Expr *join_exprs(Context *cx, Expr *left, Operator by, Span by_at, Expr *right) {
+    Expr *chain = left;
+    if (left->kind != EXPR_CHAIN) {
+        Exprs parts = {0};
+        PUSH(cx, parts, left);
+        chain = new_expr(cx, EXPR_CHAIN, left->at, parts);
+    }
+    right->joined_by = by;
+    right->joined_at = by_at.begin;
+    PUSH(cx, chain->parts, right);
+    chain->at.end = right->at.end;
+    deepen(cx, by_at, &chain->depth, right->depth);
+    return chain;
+}
+
+Stmt *new_stmt(Context *cx, Stmt stmt) {
+    FOR_EACH(inner, stmt.body) deepen(cx, stmt.at, &stmt.depth, inner->depth);
+    FOR_EACH(inner, stmt.otherwise) deepen(cx, stmt.at, &stmt.depth, inner->depth);
+    return duplicate(cx, &stmt, 1, sizeof stmt);
+}
+
+const char *span_text(Context *cx, Span at) {
+    return copy_string(cx, at.source->text + at.begin, at.end - at.begin);
+}
+
+static bool is_blank(char c) {
+    return c == ' ' || c == '\t';
+}
+
+/* Line `line`, counted from 1, without the blanks around it. */
+static Span trimmed_line(const Source *source, int line) {
+    Span at = span_whole_line((Span){source, source->line_starts[line - 1], 0});
+    while (at.begin < at.end && is_blank(source->text[at.begin])) at.begin++;
+    while (at.begin < at.end && is_blank(source->text[at.end - 1])) at.end--;
+    return at;
+}
+
+static bool is_comment_line(const Source *source, int line) {
+    if (line < 1 || line > source->line_count) return false;
+    Span at = trimmed_line(source, line);
+    return at.begin < at.end && source->text[at.begin] == '#';
+}
+
+static const char *comment_from(Context *cx, const Source *source, int first) {
+    Strings lines = {0};
+    for (int line = first; is_comment_line(source, line); line++) {
+        const char *text = span_text(cx, trimmed_line(source, line)) + 1;
+        PUSH(cx, lines, text + (*text == ' '));
+    }
+    return lines.count ? join(cx, lines, "\n") : NULL;
+}
+
+const char *comment_above(Context *cx, Span at) {
+    int first = span_line(at);
+    if (trimmed_line(at.source, first).begin != at.begin) return NULL;
+    while (is_comment_line(at.source, first - 1)) first--;
+    return comment_from(cx, at.source, first);
+}
+
+const char *opening_comment(Context *cx, const Source *source) {
+    return comment_from(cx, source, 1);
+}
