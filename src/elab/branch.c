@@ -53,7 +53,7 @@ static void run_arm(Elab *e, Branch *branch, int side) {
     frame->result = arm->result;
     arm->region = begin_arm(&e->b);
     e->scope.guards = add_guard(e->cx, guards, branch->condition, side == 0);
-    if (!attempt(e, run_arm_code, arm)) unroll_or_rethrow(e, branch);
+    if (!try_action(e, run_arm_code, arm)) unroll_or_rethrow(e, branch);
     e->scope.guards = guards;
     end_arm(&e->b);
     arm->has_returned = frame->has_returned;

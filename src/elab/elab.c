@@ -92,7 +92,7 @@ static void check_declarations(Elab *e, void *state) {
     Program *program = state;
     program->consts.count = 0;
     FOR_EACH(symbol, e->module->model.in_order)
-        attempt_without_sizes(e, check_declaration, &(Checked){program, symbol});
+        try_without_sizes(e, check_declaration, &(Checked){program, symbol});
 }
 
 Program *elaborate(Context *cx, const Source *source, const ElabOptions *options) {

@@ -28,7 +28,7 @@ static void run_attempt(Context *cx, void *state) {
     work->action(work->e, work->state);
 }
 
-bool attempt(Elab *e, Action *action, void *state) {
+bool try_action(Elab *e, Action *action, void *state) {
     Scope scope = e->scope;
     Builder before = e->b;
     if (context_try(e->cx, run_attempt, &(Attempt){e, action, state})) return true;
@@ -53,9 +53,9 @@ bool is_plain_error(const Elab *e) {
            e->b.graph->node_count < LIMIT_GRAPH_NODES;
 }
 
-bool attempt_without_sizes(Elab *e, Action *action, void *state) {
+bool try_without_sizes(Elab *e, Action *action, void *state) {
     Diagnostic *last = e->cx->last_diagnostic;
-    if (attempt(e, action, state)) return true;
+    if (try_action(e, action, state)) return true;
     if (e->stop != STOP_MISSING_CONST || e->cx->out_of_memory) context_unwind(e->cx);
     forgive(e, last);
     return false;
@@ -71,7 +71,7 @@ Graph *build_graph(Elab *e, Action *action, void *state) {
         e->known = e->staticness = e->loop_syntax = (Map){0};
         e->scope = (Scope){0};
         enter_frame(e, NEW(e->cx, Frame), NULL, NEW(e->cx, Usage), false);
-        if (attempt(e, action, state)) return e->b.graph;
+        if (try_action(e, action, state)) return e->b.graph;
         if (e->stop != STOP_TO_RESTART) context_unwind(e->cx);
         forgive(e, last);
     }

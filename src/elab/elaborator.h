@@ -93,13 +93,13 @@ DType chosen_dtype(const Elab *e, DType dtype);
 /* Runs `action` on a new graph, and again whenever a finished loop turns out to need unrolling. */
 Graph *build_graph(Elab *e, Action *action, void *state);
 /* False if `action` unwound. Then either forgive that, or pass it on with context_unwind. */
-bool attempt(Elab *e, Action *action, void *state);
+bool try_action(Elab *e, Action *action, void *state);
 /* Also drops the diagnostics after `last_kept`. */
 void forgive(Elab *e, Diagnostic *last_kept);
 /* Whether it is an error in the model, rather than a limit or a request, that is unwinding. */
 bool is_plain_error(const Elab *e);
 /* False, with nothing reported, if `action` needs a const that has no value. */
-bool attempt_without_sizes(Elab *e, Action *action, void *state);
+bool try_without_sizes(Elab *e, Action *action, void *state);
 void locate(Elab *e, Span at);
 /* Counts work against the limit. */
 void spend(Elab *e, int64_t steps);

@@ -82,7 +82,7 @@ static void check_unrollable(Elab *e, const Loop *loop) {
 static bool attempt_rolled(Elab *e, Action *roll, Loop *loop) {
     Diagnostic *last = e->cx->last_diagnostic;
     loop->body = NULL;
-    if (attempt(e, roll, loop)) return true;
+    if (try_action(e, roll, loop)) return true;
     if (e->stop != STOP_TO_UNROLL || e->to_unroll != loop->body) context_unwind(e->cx);
     forgive(e, last);
     return false;
@@ -215,7 +215,7 @@ static void probe_comprehension(Elab *e, void *state) {
 static bool try_probing(Elab *e, Loop *loop) {
     Diagnostic *last = e->cx->last_diagnostic;
     if (loop->sequence.kind != VALUE_TENSOR) return false;
-    if (attempt(e, probe_comprehension, loop)) return true;
+    if (try_action(e, probe_comprehension, loop)) return true;
     if (!is_plain_error(e)) context_unwind(e->cx);
     forgive(e, last);
     return false;

@@ -43,7 +43,7 @@ static void declare_piece(Elab *e, const File *file) {
         if (hiding) *hiding = (Variable){0};
     }
     for (int i = first; i < symbols->count; i++)
-        attempt_without_sizes(e, evaluate_declaration, symbols->items[i]);
+        try_without_sizes(e, evaluate_declaration, symbols->items[i]);
 }
 
 static bool reads_no_variable(Elab *e, const Stmt *stmt) {
@@ -210,7 +210,7 @@ static SessionName declared_name(Elab *e, Symbol *symbol) {
                         signature_text(e->cx, decl), comment_above(e->cx, decl->head)};
     if (decl->kind != DECL_CONST) return name;
     ConstType type = {symbol, "no value"};
-    attempt_without_sizes(e, describe_const, &type);
+    try_without_sizes(e, describe_const, &type);
     name.kind = "const";
     name.description = type.description;
     return name;

@@ -39,7 +39,7 @@ static void read_outline(Elab *e, Outline *outline) {
     Symbols exports = chosen_exports(e, outline->source);
     FOR_EACH(export, exports) {
         FOR_EACH(parameter, export->decl->parameters)
-            if (parameter->type) attempt_without_sizes(e, check_type, parameter->type);
+            if (parameter->type) try_without_sizes(e, check_type, parameter->type);
         add_leaves(e, outline, "", export->decl->parameters, 0);
     }
 }
@@ -63,7 +63,7 @@ static void find_leaves(Elab *e, void *state) {
         int64_t *dims = NEW_ARRAY(e->cx, int64_t, sizes.count);
         for (int axis = 0; axis < sizes.count; axis++) {
             Size size = {.expr = sizes.items[axis]};
-            dims[axis] = attempt_without_sizes(e, compute_size, &size) ? size.value : -1;
+            dims[axis] = try_without_sizes(e, compute_size, &size) ? size.value : -1;
         }
         DType dtype = chosen_dtype(e, dtype_named(leaf.type->name));
         PUSH(e->cx, outline->leaves, (Leaf){leaf.path, {dtype, sizes.count, dims}});
@@ -86,7 +86,7 @@ static void give_value(Elab *e, Symbol *unknown, int64_t value) {
 static bool is_enough(Elab *e, Symbol *unknown, int64_t value, Size *size, int64_t wanted) {
     Diagnostic *last = e->cx->last_diagnostic;
     give_value(e, unknown, value);
-    if (attempt(e, compute_size, size)) return size->value >= wanted;
+    if (try_action(e, compute_size, size)) return size->value >= wanted;
     if (!is_plain_error(e) && e->stop != STOP_MISSING_CONST) context_unwind(e->cx);
     forgive(e, last);
     return false;
@@ -95,7 +95,7 @@ static bool is_enough(Elab *e, Symbol *unknown, int64_t value, Size *size, int64
 /* By bisection, since sizes grow with the consts that they are made of. */
 static bool solve_for_size(Elab *e, ElabOptions *options, const Expr *expr, int64_t wanted) {
     Size size = {.expr = expr};
-    if (attempt_without_sizes(e, compute_size, &size)) return false;
+    if (try_without_sizes(e, compute_size, &size)) return false;
     Symbol *unknown = e->missing;
     int64_t low = -1;
     int64_t high = wanted;
