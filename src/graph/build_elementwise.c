@@ -99,6 +99,12 @@ static Node *simplify(Builder *b, const Node *draft) {
     case OP_OR:
         if (x == y || is_uniformly(y, draft->op == OP_AND)) return x;
         return is_uniformly(y, draft->op == OP_OR) ? y : NULL;
+    case OP_EQUAL:
+    case OP_NOT_EQUAL:
+    case OP_LESS:
+    case OP_LESS_EQUAL:
+        if (x != y || is_float(x->type.dtype)) return NULL;
+        return build_full(b, draft->type, draft->op == OP_EQUAL || draft->op == OP_LESS_EQUAL);
     case OP_WHERE: return simplify_where(b, x, draft->operands[1], y);
     default: return NULL;
     }

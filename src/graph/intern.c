@@ -154,12 +154,13 @@ static void grow_buckets(Context *cx, Graph *graph) {
     }
 }
 
-static Node *find_visible(const Graph *graph, const Node *draft) {
-    for (Node **link = bucket_of(graph, draft); *link;) {
+static Node *find_visible(const Builder *b, const Node *draft) {
+    for (Node **link = bucket_of(b->graph, draft); *link;) {
         Node *node = *link;
         if (!node->region->is_open && !is_exit(node->op))
             *link = node->same_hash; /* out of sight, so that chains stay short */
-        else if (same_node(node, draft))
+        else if (same_node(node, draft) &&
+                 (is_exit(node->op) || region_contains(node->region, b->region)))
             return node;
         else
             link = &node->same_hash;
@@ -167,7 +168,7 @@ static Node *find_visible(const Graph *graph, const Node *draft) {
     return NULL;
 }
 
-static Region *home_of(const Builder *b, const Node *draft) {
+static Region *region_for(const Builder *b, const Node *draft) {
     if (is_exit(draft->op) || draft->op == OP_PART) return draft->operands[0]->region;
     bool is_free = draft->op == OP_CONSTANT || draft->op == OP_IOTA || draft->op == OP_RESHAPE ||
                    (draft->op == OP_TAKE && draft->operand_count == 1);
@@ -185,9 +186,9 @@ Node *intern_node(Builder *b, const Node *draft) {
     Node *node = fold_node(b, draft);
     if (node) return node;
     if (b->graph->node_count >= b->graph->bucket_count) grow_buckets(b->cx, b->graph);
-    node = find_visible(b->graph, draft);
+    node = find_visible(b, draft);
     if (node) return node;
-    node = create_node(b, draft, home_of(b, draft));
+    node = create_node(b, draft, region_for(b, draft));
     if (node->op != OP_CONSTANT) PUSH(b->cx, node->region->nodes, node);
     enter_bucket(b->graph, node);
     return node;

@@ -1,0 +1,69 @@
+/* Constant tensors, as arrays that all the file's functions share. */
+#include "emit/writer.h"
+#include "graph/positions.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LAST_COLUMN_TO_START = 80 };
+
+/* An initialiser cannot call a function. */
+static const char *element_text(Unit *unit, DType dtype, Scalar value) {
+    if (!is_float(dtype) || isfinite(value.real)) return literal_text(unit, dtype, value);
+    const char *dividend = isnan(value.real) ? "0" : value.real < 0 ? "-1" : "1";
+    return format(unit->cx, dtype == F32 ? "%s.0f / 0.0f" : "%s.0 / 0.0", dividend);
+}
+
+static const char *initialiser(Unit *unit, Buffer *buffer) {
+    Context *cx = unit->cx;
+    int64_t count = element_count(buffer->type);
+    int64_t strides[MAX_RANK];
+    buffer_strides(buffer, strides);
+    const int64_t *places = affine_positions(cx, buffer->type, 0, strides);
+    Scalar *laid_out = NEW_ARRAY(cx, Scalar, count);
+    for (int64_t i = 0; i < count; i++) laid_out[places[i]] = buffer->elements[i];
+
+    Text text = {0};
+    size_t line_start = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (i == 0 || text.length - line_start > LAST_COLUMN_TO_START) {
+            line_start = text.length;
+            text_append(cx, &text, "\n   ", 4);
+        }
+        text_printf(cx, &text, " %s,", element_text(unit, buffer->type.dtype, laid_out[i]));
+    }
+    return text_string(&text);
+}
+
+const char *constant_array(Unit *unit, Buffer *buffer) {
+    Context *cx = unit->cx;
+    int64_t count = element_count(buffer->type);
+    int innermost = buffer->is_row_major ? buffer->type.rank - 1 : buffer->innermost;
+    const char *key = format(cx, "%s %d", type_text(cx, buffer->type), innermost);
+    uint64_t hash = 1;
+    for (int64_t i = 0; i < count; i++) hash = hash_mix(hash, (uint64_t)buffer->elements[i].whole);
+
+    typedef struct {
+        const Scalar *elements;
+        const char *name;
+    } Written;
+    for (;; hash++) {
+        const char *slot = format(cx, "%s %llx", key, (unsigned long long)hash);
+        Written *written = name_get(&unit->constant_names, slot);
+        if (written &&
+            memcmp(written->elements, buffer->elements, (size_t)count * sizeof(int64_t)) == 0)
+            return written->name;
+        if (written) continue;
+        const char *wanted =
+            format(cx, "%s_%s", unit->interface->prefix, buffer->name ? buffer->name : "table");
+        written = NEW(cx, Written);
+        *written = (Written){buffer->elements, claim_name(cx, unit->interface->scope, wanted)};
+        name_put(cx, &unit->constant_names, slot, written);
+        if (buffer->at.source)
+            text_printf(cx, &unit->constants, "/* %s */\n", source_line_comment(cx, buffer->at));
+        text_printf(cx, &unit->constants, "static const %s %s[%lld] %s = {%s\n};\n\n",
+                    runtime_type(unit->runtime, buffer->type.dtype, 1), written->name,
+                    (long long)count, unit->interface->section_macro, initialiser(unit, buffer));
+        return written->name;
+    }
+}

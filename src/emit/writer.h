@@ -1,0 +1,62 @@
+/* What the files that write C statements share. */
+#ifndef GRADC_EMIT_WRITER_H
+#define GRADC_EMIT_WRITER_H
+
+#include "base/text.h"
+#include "emit/emit.h"
+#include "emit/runtime.h"
+#include "loops/code.h"
+
+/* The .c file. */
+typedef struct {
+    Context *cx;
+    const EmitOptions *options;
+    const Interface *interface;
+    Runtime *runtime;
+    Text constants, functions;
+    NameMap constant_names; /* by content */
+    NameMap kernel_names;   /* by text */
+    Failures failures;
+} Unit;
+
+/* The body of a C function. */
+typedef struct Writer Writer;
+
+struct Writer {
+    Context *cx;
+    Unit *unit;
+    Scope *scope;
+    Text text;
+    int depth;
+    Map names; /* from a home to its C: an array, or else a scalar */
+    /* Finds the C for a home that has none yet. */
+    const char *(*introduce)(Writer *writer, Buffer *home);
+};
+
+void write_line(Writer *writer, const char *pattern, ...) PRINTF_LIKE(2);
+/* `head {` */
+void open_block(Writer *writer, const char *head);
+void close_block(Writer *writer);
+
+const char *buffer_text(Writer *writer, Buffer *buffer);
+const char *variable_type(const Unit *unit, DType dtype);
+const char *literal_text(Unit *unit, DType dtype, Scalar value);
+
+/* `head(a, b, c)tail`, wrapped to the line width. */
+const char *call_text(Context *cx, int column, const char *head, Strings arguments,
+                      const char *tail);
+
+/* The name of a `static const` array that holds the buffer. */
+const char *constant_array(Unit *unit, Buffer *buffer);
+
+/* A kernel with no axes is written in place, and any other as a call of its own function. */
+void write_kernel(Writer *writer, const Statement *statement);
+
+/* The kernel's loops; returns the C of the scalar that it computes, if it does. */
+const char *write_nest(Writer *writer, const Kernel *kernel);
+
+/* `forward` is the function itself, unless that is a backward one. */
+void write_function(Unit *unit, const CFunction *function, const CFunction *forward,
+                    const Code *code);
+
+#endif

@@ -1,0 +1,27 @@
+#include "loops/buffer.h"
+
+Buffer *home_of(Buffer *buffer) {
+    while (buffer->moved_to) {
+        if (buffer->moved_to->moved_to) buffer->moved_to = buffer->moved_to->moved_to;
+        buffer = buffer->moved_to;
+    }
+    return buffer;
+}
+
+void buffer_strides(Buffer *buffer, int64_t *strides) {
+    Type type = buffer->type;
+    if (type.rank == 0) return;
+    const Buffer *home = home_of(buffer);
+    int innermost = home->is_row_major ? type.rank - 1 : home->innermost;
+    int64_t stride = type.dims[innermost];
+    strides[innermost] = 1;
+    for (int axis = type.rank - 1; axis >= 0; axis--) {
+        if (axis == innermost) continue;
+        strides[axis] = stride;
+        stride *= type.dims[axis];
+    }
+}
+
+int64_t buffer_bytes(const Buffer *buffer) {
+    return element_count(buffer->type) * dtypes[buffer->type.dtype].bytes;
+}

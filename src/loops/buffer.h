@@ -1,0 +1,52 @@
+/* Where values are kept. */
+#ifndef GRADC_LOOPS_BUFFER_H
+#define GRADC_LOOPS_BUFFER_H
+
+#include "graph/graph.h"
+
+typedef enum {
+    IN_WORKSPACE,
+    IN_VARIABLE, /* a scalar C variable */
+    IN_CONSTANT,
+    IN_INPUT,
+    IN_INOUT,
+    IN_OUTPUT,
+} Storage;
+
+typedef struct Buffer Buffer;
+typedef VECTOR(Buffer *) Buffers;
+
+struct Buffer {
+    int id;
+    const char *name; /* the model's, or NULL */
+    Span at;
+    Type type;
+    Storage storage;
+    int position;           /* among the graph's inputs or outputs */
+    int function;           /* that may write an output */
+    const Scalar *elements; /* of a constant, row-major */
+    bool is_reassigned;     /* of a variable */
+
+    /* Hints for the order of statements. */
+    Buffer *replaces;  /* it can overwrite this one, if that has been read for the last time */
+    bool is_handed_on; /* it will be copied to the caller's memory, so it may well live there */
+
+    /* Buffers that share memory have one home, which alone holds the fields below. */
+    Buffer *moved_to;
+    bool is_row_major; /* its layout is not ours to choose */
+    int innermost;     /* the axis with stride 1; the others keep their order */
+    int64_t offset;    /* in elements, in the workspace's array of its type */
+};
+
+typedef enum {
+    USE_READ,
+    USE_DEFINE, /* writes every element */
+    USE_FILL,   /* writes a part that no other statement writes */
+    USE_UPDATE, /* changes some elements and keeps the rest */
+} Use;
+
+Buffer *home_of(Buffer *buffer);
+void buffer_strides(Buffer *buffer, int64_t *strides);
+int64_t buffer_bytes(const Buffer *buffer);
+
+#endif

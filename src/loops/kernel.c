@@ -1,0 +1,166 @@
+#include "loops/kernel.h"
+
+#include "graph/ops.h"
+#include "graph/positions.h"
+
+#include <string.h>
+
+Expr *new_expr(Context *cx, Expr draft) {
+    return duplicate(cx, &draft, 1, sizeof draft);
+}
+
+Access *new_access(Context *cx, Buffer *buffer, Index *indices) {
+    Access *access = NEW(cx, Access);
+    access->buffer = buffer;
+    /* Its own copy, since fusion renumbers axes in place. */
+    access->indices = NEW_ARRAY(cx, Index, index_count(access));
+    for (int i = 0; i < index_count(access); i++)
+        add_index(cx, &access->indices[i], &indices[i], 1);
+    return access;
+}
+
+Expr *new_load(Context *cx, Buffer *buffer, Index *indices) {
+    Access *access = new_access(cx, buffer, indices);
+    return new_expr(cx, (Expr){EXPR_LOAD, buffer->type.dtype, buffer->name, .access = access});
+}
+
+int index_count(const Access *access) {
+    return access->buffer ? access->buffer->type.rank : 1;
+}
+
+int operand_count(const Expr *expr) {
+    return expr->kind == EXPR_OPERATION ? elementwise_ops[expr->op].arity : 0;
+}
+
+void add_index(Context *cx, Index *sum, const Index *part, int64_t scale) {
+    if (scale == 0) return;
+    sum->offset += scale * part->offset;
+    for (int axis = 0; axis < MAX_RANK; axis++) sum->steps[axis] += scale * part->steps[axis];
+    FOR_EACH(scaled, part->run_time)
+        PUSH(cx, sum->run_time, (Scaled){scaled.value, scale * scaled.scale});
+}
+
+Index *add_axes(Context *cx, Kernel *kernel, Type type) {
+    Index *indices = NEW_ARRAY(cx, Index, type.rank);
+    for (int axis = 0; axis < type.rank; axis++) {
+        if (type.dims[axis] == 1) continue;
+        kernel->dims[kernel->rank] = type.dims[axis];
+        indices[axis].steps[kernel->rank++] = 1;
+    }
+    return indices;
+}
+
+Index *reshaped_indices(Context *cx, Type type, const Index *at, int rank) {
+    int64_t strides[MAX_RANK];
+    dense_strides(type, strides);
+    Index *indices = NEW_ARRAY(cx, Index, rank);
+    for (int axis = 0; axis < type.rank; axis++)
+        add_index(cx, &indices[rank - 1], &at[axis], strides[axis]);
+    return indices;
+}
+
+static void index_access(Context *cx, Kernel *kernel, Access *access, bool per_term);
+
+static bool is_listed(const Kernel *kernel, const Expr *expr) {
+    return expr->number < kernel->exprs.count && kernel->exprs.items[expr->number] == expr;
+}
+
+static void index_expr(Context *cx, Kernel *kernel, Expr **place, bool per_term) {
+    while ((*place)->kind == EXPR_FORWARDED) *place = (*place)->operands[0];
+    Expr *expr = *place;
+    if (is_listed(kernel, expr)) {
+        expr->uses++;
+        return;
+    }
+    for (int i = 0; i < operand_count(expr); i++)
+        index_expr(cx, kernel, &expr->operands[i], per_term);
+    if (expr->access) index_access(cx, kernel, expr->access, per_term);
+    expr->number = kernel->exprs.count;
+    expr->uses = 1;
+    expr->per_term = per_term;
+    PUSH(cx, kernel->exprs, expr);
+}
+
+static void index_access(Context *cx, Kernel *kernel, Access *access, bool per_term) {
+    for (int i = 0; i < index_count(access); i++)
+        for (int k = 0; k < access->indices[i].run_time.count; k++)
+            index_expr(cx, kernel, &access->indices[i].run_time.items[k].value, per_term);
+    PUSH(cx, kernel->accesses, access);
+}
+
+static void index_stores(Context *cx, Kernel *kernel, bool per_term) {
+    for (int i = 0; i < kernel->stores.count; i++) {
+        Store *store = &kernel->stores.items[i];
+        if (store->per_term != per_term) continue;
+        index_expr(cx, kernel, &store->value, per_term);
+        index_access(cx, kernel, store->access, per_term);
+    }
+}
+
+void index_kernel(Context *cx, Kernel *kernel) {
+    kernel->exprs.count = 0;
+    kernel->accesses.count = 0;
+    if (kernel->term) index_expr(cx, kernel, &kernel->term, true);
+    index_stores(cx, kernel, true);
+    index_stores(cx, kernel, false);
+}
+
+static void flatten_access(Context *cx, const Kernel *kernel, Access *access) {
+    int64_t strides[MAX_RANK] = {1};
+    if (access->buffer) buffer_strides(access->buffer, strides);
+    Index *flat = &access->flat;
+    flat->offset = 0;
+    flat->run_time.count = 0;
+    memset(flat->steps, 0, sizeof flat->steps);
+    for (int i = 0; i < index_count(access); i++)
+        add_index(cx, flat, &access->indices[i], strides[i]);
+    access->gathers = 0;
+    FOR_EACH(scaled, flat->run_time) access->gathers |= scaled.value->varies;
+    access->varies = access->gathers;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (flat->steps[axis]) access->varies |= 1U << axis;
+}
+
+void flatten_accesses(Context *cx, Kernel *kernel) {
+    FOR_EACH(expr, kernel->exprs) {
+        if (expr->access) flatten_access(cx, kernel, expr->access);
+        expr->varies = expr->access ? expr->access->varies : 0;
+        if (expr->kind == EXPR_TOTAL) expr->varies = ((1U << kernel->rank) - 1) & ~kernel->combined;
+        for (int i = 0; i < operand_count(expr); i++) expr->varies |= expr->operands[i]->varies;
+    }
+    FOR_EACH(store, kernel->stores) flatten_access(cx, kernel, store.access);
+}
+
+bool same_elements(const Access *a, const Access *b) {
+    if (!same_shape(a->buffer->type, b->buffer->type)) return false;
+    for (int i = 0; i < index_count(a); i++) {
+        const Index *p = &a->indices[i];
+        const Index *q = &b->indices[i];
+        if (p->run_time.count || q->run_time.count || p->offset != q->offset ||
+            memcmp(p->steps, q->steps, sizeof p->steps) != 0)
+            return false;
+    }
+    return true;
+}
+
+double point_count(const Kernel *kernel, unsigned axes) {
+    double count = 1;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (has_axis(axes, axis)) count *= (double)kernel->dims[axis];
+    return count;
+}
+
+int operation_cost(const Kernel *kernel, bool per_term) {
+    int cost = 0;
+    FOR_EACH(expr, kernel->exprs)
+        if (expr->kind == EXPR_OPERATION && expr->per_term == per_term)
+            cost += elementwise_ops[expr->op].cost;
+    return cost;
+}
+
+bool multiplies_loads(const Kernel *kernel) {
+    const Expr *term = kernel->term;
+    return term && combining_op(kernel->reduction) == OP_ADD && term->kind == EXPR_OPERATION &&
+           term->op == OP_MUL && term->operands[0]->kind == EXPR_LOAD &&
+           term->operands[1]->kind == EXPR_LOAD;
+}

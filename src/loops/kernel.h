@@ -1,0 +1,130 @@
+/* A kernel is one loop nest. At each point of its axes it computes expressions and stores them,
+ * and it may combine a term over some of the axes. One with no axes is a scalar statement. */
+#ifndef GRADC_LOOPS_KERNEL_H
+#define GRADC_LOOPS_KERNEL_H
+
+#include "loops/buffer.h"
+
+typedef struct Expr Expr;
+
+typedef struct {
+    Expr *value;
+    int64_t scale;
+} Scaled;
+
+/* offset + sum(steps[j] * the position on the kernel's axis j) + the run-time parts. */
+typedef struct {
+    int64_t offset;
+    int64_t steps[MAX_RANK];
+    VECTOR(Scaled) run_time;
+} Index;
+
+typedef struct {
+    Buffer *buffer; /* NULL for a position that is used as a number */
+    Index *indices; /* one for each axis of the buffer; just one for a position */
+
+    /* From flatten_accesses. */
+    Index flat;
+    unsigned varies;  /* the kernel's axes along which it moves */
+    unsigned gathers; /* those along which a run-time part moves it */
+} Access;
+
+typedef enum {
+    EXPR_CONSTANT,
+    EXPR_LOAD,
+    EXPR_POSITION,
+    EXPR_OPERATION,
+    EXPR_TOTAL,     /* the combined terms */
+    EXPR_FORWARDED, /* stands for operands[0], until the kernel is next indexed */
+} ExprKind;
+
+struct Expr {
+    ExprKind kind;
+    DType dtype;
+    const char *name;
+    Scalar constant;
+    Access *access;
+    Op op;
+    Expr *operands[3];
+
+    /* From index_kernel. */
+    int number;
+    int uses;
+    bool per_term;   /* needed inside the combining loops */
+    unsigned varies; /* from flatten_accesses */
+};
+
+typedef struct {
+    Access *access;
+    Expr *value;
+    Use use;
+    bool adds;
+    bool per_term;
+    bool may_repeat; /* two points may write one element */
+} Store;
+
+enum { NO_AXIS = -1 };
+
+typedef struct {
+    int vector_axis; /* or NO_AXIS */
+    int lanes;
+    /* If the vector axis is summed: the axis along which the totals become one vector again. */
+    int total_axis;
+    int order[MAX_RANK];  /* outermost first; the combined axes come last */
+    int copies[MAX_RANK]; /* the register tile: elements or vectors along each axis */
+    /* Instead of a tile, a matrix product that gradc itself runs. */
+    bool calls_host;
+    int host_axes[3]; /* its rows, columns and terms; each may be NO_AXIS */
+} Schedule;
+
+typedef struct {
+    int rank;
+    int64_t dims[MAX_RANK];
+    unsigned combined; /* axes */
+    Op reduction;
+    Expr *term; /* NULL if nothing is combined */
+    VECTOR(Store) stores;
+
+    /* From index_kernel. */
+    VECTOR(Expr *) exprs; /* operands first */
+    VECTOR(Access *) accesses;
+
+    Schedule schedule;
+} Kernel;
+
+Expr *new_expr(Context *cx, Expr draft);
+Expr *new_load(Context *cx, Buffer *buffer, Index *indices);
+Access *new_access(Context *cx, Buffer *buffer, Index *indices);
+int index_count(const Access *access);
+int operand_count(const Expr *expr);
+
+/* Adds `scale` times `part` to `sum`. */
+void add_index(Context *cx, Index *sum, const Index *part, int64_t scale);
+
+/* Gives the kernel an axis for each of the type's that is longer than 1, and returns the indices
+ * that visit a tensor of that type along them. */
+Index *add_axes(Context *cx, Kernel *kernel, Type type);
+
+/* The indices, in a row-major buffer of that rank, of the element `at` of its reshaping to `type`.
+ * The whole flat position stands as the last index. */
+Index *reshaped_indices(Context *cx, Type type, const Index *at, int rank);
+
+/* Lists the expressions and accesses that the stores need. Call it after changing any. */
+void index_kernel(Context *cx, Kernel *kernel);
+
+/* Works out addresses, from the layouts that the buffers have now. */
+void flatten_accesses(Context *cx, Kernel *kernel);
+
+/* Whether both name the same element of buffers of one shape, at every point. */
+bool same_elements(const Access *a, const Access *b);
+
+/* The product of the sizes of these axes. */
+double point_count(const Kernel *kernel, unsigned axes);
+
+/* In additions, for one point: inside the combining loops, or outside them. */
+int operation_cost(const Kernel *kernel, bool per_term);
+
+/* Whether the term is the product of two loads. */
+bool multiplies_loads(const Kernel *kernel);
+
+#endif

@@ -1,0 +1,92 @@
+/* Turns the nodes that are not stored into expressions and index arithmetic. */
+#include "lower/translator.h"
+
+Buffer *buffer_of(Translator *t, const Node *node) {
+    Buffer **buffer = &t->buffers[node->id];
+    if (!*buffer && node->op == OP_CONSTANT && !node->constant.is_uniform) {
+        *buffer = new_buffer(t->cx, t->code, IN_CONSTANT, node->type, node->name, node->at);
+        (*buffer)->elements = node->constant.elements;
+    }
+    return *buffer;
+}
+
+static bool is_affine_in_counters(const Node *node, int depth) {
+    if (node->op == OP_COUNTER || node->op == OP_CONSTANT) return true;
+    bool is_linear = node->op == OP_ADD || node->op == OP_SUB || node->op == OP_NEG ||
+                     (node->op == OP_MUL && node->operands[1]->op == OP_CONSTANT);
+    for (int i = 0; is_linear && i < node->operand_count; i++)
+        is_linear = depth > 0 && is_affine_in_counters(node->operands[i], depth - 1);
+    return is_linear;
+}
+
+/* Arithmetic on counters joins the address, where the C compiler can step it. */
+static void add_index_operand(Translator *t, Index *sum, const Node *node, Index *at,
+                              int64_t scale) {
+    enum { DEEPEST_ABSORBED = 4 };
+    Node *const *operands = node->operands;
+    if (node->type.rank || node->op == OP_COUNTER ||
+        !is_affine_in_counters(node, DEEPEST_ABSORBED)) {
+        PUSH(t->cx, sum->run_time, (Scaled){element_of(t, node, at), scale});
+    } else if (node->op == OP_CONSTANT) {
+        sum->offset += scale * constant_element(node, 0).whole;
+    } else if (node->op == OP_MUL) {
+        add_index_operand(t, sum, operands[0], at, scale * constant_element(operands[1], 0).whole);
+    } else {
+        add_index_operand(t, sum, operands[0], at, node->op == OP_NEG ? -scale : scale);
+        if (node->op != OP_NEG)
+            add_index_operand(t, sum, operands[1], at, node->op == OP_SUB ? -scale : scale);
+    }
+}
+
+Index *viewed_indices(Translator *t, const Node *node, Index *at) {
+    int rank = node->operands[0]->type.rank;
+    Index *indices = NEW_ARRAY(t->cx, Index, rank);
+    for (int axis = 0; axis < rank; axis++) {
+        const AxisMap *map = &node->map[axis];
+        indices[axis].offset = map->offset;
+        for (int j = 0; j < view_type(node).rank; j++)
+            add_index(t->cx, &indices[axis], &at[j], map->steps[j]);
+        if (map->index_operand)
+            add_index_operand(t, &indices[axis], node->operands[map->index_operand], at, 1);
+    }
+    return indices;
+}
+
+static Expr *reshaped_element(Translator *t, const Node *node, const Index *at) {
+    Buffer *source = buffer_of(t, node->operands[0]);
+    source->is_row_major = true;
+    return new_load(t->cx, source, reshaped_indices(t->cx, node->type, at, source->type.rank));
+}
+
+static Expr *position_as(Context *cx, DType dtype, Index *at) {
+    Expr *position = new_expr(cx, (Expr){EXPR_POSITION, I32, .access = new_access(cx, NULL, at)});
+    if (dtype == I32) return position;
+    return new_expr(cx, (Expr){EXPR_OPERATION, dtype, .op = OP_CONVERT, .operands = {position}});
+}
+
+Expr *compute_element(Translator *t, const Node *node, Index *at) {
+    DType dtype = node->type.dtype;
+    switch (node->op) {
+    case OP_CONSTANT:
+        return new_expr(t->cx, (Expr){EXPR_CONSTANT, dtype, .constant = constant_element(node, 0)});
+    case OP_IOTA: return position_as(t->cx, dtype, at);
+    case OP_TAKE: return element_of(t, node->operands[0], viewed_indices(t, node, at));
+    case OP_BARRIER: return element_of(t, node->operands[0], at);
+    case OP_RESHAPE: return reshaped_element(t, node, at);
+    default: break;
+    }
+    REQUIRE(t->cx, is_elementwise(node->op));
+    Expr draft = {EXPR_OPERATION, dtype, node->name, .op = node->op};
+    for (int i = 0; i < node->operand_count; i++)
+        draft.operands[i] = element_of(t, node->operands[i], at);
+    return new_expr(t->cx, draft);
+}
+
+Expr *element_of(Translator *t, const Node *node, Index *at) {
+    Memo *memo = &t->memos[node->id];
+    if (memo->kernel == t->kernel && (memo->at == at || node->type.rank == 0)) return memo->expr;
+    Buffer *buffer = buffer_of(t, node);
+    Expr *expr = buffer ? new_load(t->cx, buffer, at) : compute_element(t, node, at);
+    *memo = (Memo){t->kernel, at, expr};
+    return expr;
+}

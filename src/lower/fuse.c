@@ -1,0 +1,232 @@
+/* Joins a kernel with one that it reads from, when each point of the reader needs just one point
+ * of the writer. The one that combines nothing takes the other's axes: so a bias or a weight update
+ * runs on a product's register tile, and an exponential inside the loop that sums it. */
+#include "lower/passes.h"
+#include "lower/vectors.h"
+
+enum {
+    MOST_EXPRESSIONS = 160,
+    /* Whatever runs on a product's tile is written out for each of its accumulators. */
+    DEAREST_ON_A_TILE = 16,
+    DEAREST_ON_A_SMALL_TARGET = 48,
+};
+
+/* The last statements of the block so far, counted from 1, to write and to touch a buffer. */
+typedef struct {
+    const Block *block;
+    int written, touched;
+} History;
+
+typedef struct {
+    Context *cx;
+    Code *code;
+    const Target *target;
+    History *histories; /* by buffer */
+    Block *block;
+    int fence;
+    Effects effects;
+} Fuser;
+
+static History *history_of(const Fuser *fuser, const Buffer *buffer) {
+    History *history = &fuser->histories[buffer->id];
+    if (history->block != fuser->block) *history = (History){.block = fuser->block};
+    return history;
+}
+
+static Effects effects_of(Fuser *fuser, const Statement *statement) {
+    fuser->effects.count = 0;
+    collect_effects(fuser->cx, fuser->code, statement, true, &fuser->effects);
+    return fuser->effects;
+}
+
+static void record(Fuser *fuser, const Statement *statement, int place) {
+    Effects effects = effects_of(fuser, statement);
+    FOR_EACH(effect, effects) {
+        History *history = history_of(fuser, effect.buffer);
+        /* A copy may become an update in place, so nothing that reads its source may sink past. */
+        bool writes = effect.use != USE_READ || (statement->kind == STATEMENT_COPY &&
+                                                 statement->to->replaces == effect.buffer);
+        if (writes && history->written < place) history->written = place;
+        if (history->touched < place) history->touched = place;
+    }
+}
+
+/* Whether nothing after `place`, up to the reader, conflicts with the statement. */
+static bool is_free_since(Fuser *fuser, const Statement *statement, int place) {
+    Effects effects = effects_of(fuser, statement);
+    FOR_EACH(effect, effects) {
+        const History *history = history_of(fuser, effect.buffer);
+        if ((effect.use == USE_READ ? history->written : history->touched) > place) return false;
+    }
+    return true;
+}
+
+/* The one kernel axis that steps through a whole buffer axis, or NO_AXIS. */
+static int sole_axis(const Kernel *kernel, const Index *index, int64_t size) {
+    int found = NO_AXIS;
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        if (!index->steps[axis]) continue;
+        if (found != NO_AXIS || index->steps[axis] != 1 || kernel->dims[axis] != size)
+            return NO_AXIS;
+        found = axis;
+    }
+    return index->offset || index->run_time.count ? NO_AXIS : found;
+}
+
+/* How the guest, which combines nothing, fits in the host. */
+typedef struct {
+    Kernel *host, *guest;
+    int axes[MAX_RANK]; /* the host's, for each of the guest's */
+    bool per_term;
+} Fit;
+
+static bool match_axes(Fit *fit, const Access *in_host, const Access *in_guest) {
+    Type type = in_host->buffer->type;
+    unsigned host_axes = 0;
+    unsigned guest_axes = 0;
+    for (int i = 0; i < type.rank; i++) {
+        if (type.dims[i] == 1) continue;
+        int host_axis = sole_axis(fit->host, &in_host->indices[i], type.dims[i]);
+        int guest_axis = sole_axis(fit->guest, &in_guest->indices[i], type.dims[i]);
+        if (host_axis == NO_AXIS || guest_axis == NO_AXIS || has_axis(host_axes, host_axis) ||
+            has_axis(guest_axes, guest_axis))
+            return false;
+        host_axes |= 1U << host_axis;
+        guest_axes |= 1U << guest_axis;
+        fit->axes[guest_axis] = host_axis;
+    }
+    unsigned all = (1U << fit->host->rank) - 1;
+    fit->per_term = host_axes & fit->host->combined;
+    return guest_axes == (1U << fit->guest->rank) - 1 &&
+           host_axes == (fit->per_term ? all : all & ~fit->host->combined);
+}
+
+static bool fits_alike(const Fit *fit, const Access *in_host, const Access *in_guest) {
+    Fit other = {fit->host, fit->guest, .per_term = false};
+    if (!match_axes(&other, in_host, in_guest)) return false;
+    for (int axis = 0; axis < fit->guest->rank; axis++)
+        if (other.axes[axis] != fit->axes[axis]) return false;
+    return true;
+}
+
+static const Store *store_to(const Kernel *kernel, const Buffer *buffer) {
+    for (int i = 0; i < kernel->stores.count; i++)
+        if (kernel->stores.items[i].access->buffer == buffer) return &kernel->stores.items[i];
+    return NULL;
+}
+
+/* Every buffer that the two share must be one whose value passes from writer to reader. */
+static bool can_forward_all(const Fit *fit, const Kernel *writer, const Kernel *reader) {
+    FOR_EACH(access, writer->accesses)
+        if (access->buffer && store_to(reader, access->buffer)) return false;
+    FOR_EACH(expr, reader->exprs) {
+        const Store *store =
+            expr->kind == EXPR_LOAD ? store_to(writer, expr->access->buffer) : NULL;
+        if (!store) continue;
+        bool hosts = fit->host == writer;
+        if (store->use != USE_DEFINE || (!hosts && expr->per_term != fit->per_term) ||
+            !fits_alike(fit, hosts ? store->access : expr->access,
+                        hosts ? expr->access : store->access))
+            return false;
+    }
+    return true;
+}
+
+static bool is_worthwhile(const Fuser *fuser, const Fit *fit) {
+    const Kernel *host = fit->host;
+    const Kernel *guest = fit->guest;
+    if (host->exprs.count + guest->exprs.count > MOST_EXPRESSIONS) return false;
+    FOR_EACH(store, guest->stores)
+        if (store.may_repeat && !store.adds) return false; /* its order of writing matters */
+    FOR_EACH(store, host->stores)
+        if (store.may_repeat && !store.adds) return false;
+    if (fuser->target->vector_bytes && has_vector_form(host) != has_vector_form(guest))
+        return false;
+    if (!multiplies_loads(host) || host->reduction != OP_CONTRACT) return true;
+    if (fuser->target->calls_host) return false;
+    int dearest = fuser->target->saves_memory ? DEAREST_ON_A_SMALL_TARGET : DEAREST_ON_A_TILE;
+    return !fit->per_term && operation_cost(host, false) + operation_cost(guest, false) <= dearest;
+}
+
+static void move_to_host_axes(const Fit *fit) {
+    FOR_EACH(access, fit->guest->accesses) {
+        for (int i = 0; i < index_count(access); i++) {
+            Index *index = &access->indices[i];
+            Index old = *index;
+            for (int axis = 0; axis < fit->guest->rank; axis++) index->steps[axis] = 0;
+            for (int axis = 0; axis < fit->guest->rank; axis++)
+                index->steps[fit->axes[axis]] = old.steps[axis];
+        }
+    }
+}
+
+static void join(Context *cx, const Fit *fit, const Kernel *writer, const Kernel *reader) {
+    move_to_host_axes(fit);
+    FOR_EACH(expr, reader->exprs) {
+        const Store *store =
+            expr->kind == EXPR_LOAD ? store_to(writer, expr->access->buffer) : NULL;
+        if (store) *expr = (Expr){EXPR_FORWARDED, .operands = {store->value}};
+    }
+    FOR_EACH(store, fit->guest->stores) {
+        store.per_term = fit->per_term;
+        PUSH(cx, fit->host->stores, store);
+    }
+    index_kernel(cx, fit->host);
+}
+
+/* Returns the place of the joined kernel, or 0 if the one at `place` stays apart. */
+static int fuse_through(Fuser *fuser, int place, const Access *load) {
+    Statement **statements = fuser->block->items - 1;
+    int source = history_of(fuser, load->buffer)->written;
+    if (!source || source >= place || !statements[source] ||
+        statements[source]->kind != STATEMENT_KERNEL)
+        return 0;
+    Kernel *writer = statements[source]->kernel;
+    Kernel *reader = statements[place]->kernel;
+    const Store *store = store_to(writer, load->buffer);
+    if (!store || writer->rank == 0 || (writer->term && reader->term)) return 0;
+
+    Fit fit = {reader->term ? reader : writer, reader->term ? writer : reader, .per_term = false};
+    if (!match_axes(&fit, reader->term ? load : store->access,
+                    reader->term ? store->access : load) ||
+        !can_forward_all(&fit, writer, reader) || !is_worthwhile(fuser, &fit))
+        return 0;
+    bool sinks = is_free_since(fuser, statements[source], source);
+    if (!sinks && (fuser->fence > source || !is_free_since(fuser, statements[place], source)))
+        return 0;
+
+    join(fuser->cx, &fit, writer, reader);
+    Statement *joined = statements[fit.host == reader ? place : source];
+    statements[source] = statements[place] = NULL;
+    statements[sinks ? place : source] = joined;
+    return sinks ? place : source;
+}
+
+static int fuse_once(Fuser *fuser, int place) {
+    const Statement *statement = fuser->block->items[place - 1];
+    if (statement->kind != STATEMENT_KERNEL || statement->kernel->rank == 0) return 0;
+    FOR_EACH(expr, statement->kernel->exprs) {
+        int joined = expr->kind == EXPR_LOAD ? fuse_through(fuser, place, expr->access) : 0;
+        if (joined) return joined;
+    }
+    return 0;
+}
+
+static void fuse_block(Fuser *fuser, Block *block) {
+    fuser->block = block;
+    fuser->fence = 0;
+    for (int place = 1; place <= block->count; place++) {
+        if (block->items[place - 1]->kind == STATEMENT_FENCE) fuser->fence = place;
+        int joined = place;
+        while (joined == place) joined = fuse_once(fuser, place);
+        int rests = joined ? joined : place;
+        record(fuser, block->items[rests - 1], rests);
+    }
+    close_gaps(block);
+}
+
+void fuse_kernels(Context *cx, Code *code, const Target *target) {
+    Fuser fuser = {cx, code, target, NEW_ARRAY(cx, History, code->buffers.count), .fence = 0};
+    Blocks blocks = all_blocks(cx, code);
+    FOR_EACH(block, blocks) fuse_block(&fuser, block);
+}

@@ -1,0 +1,24 @@
+/* When each buffer holds a value that may still be read. Moments number the statements in the order
+ * of the text, and each block's start and end. */
+#ifndef GRADC_LOWER_LIFETIMES_H
+#define GRADC_LOWER_LIFETIMES_H
+
+#include "loops/code.h"
+
+typedef struct {
+    int first, last;
+} Interval;
+
+typedef VECTOR(Interval) Lifetime;
+
+typedef struct {
+    Lifetime *of;                   /* by the id of a home; sorted, and at most touching */
+    VECTOR(Statement *) statements; /* by moment; NULL at a block's start and end */
+} Lifetimes;
+
+Lifetimes find_lifetimes(Context *cx, const Code *code);
+
+/* Adds the intervals of `from` to `to`, keeping it sorted. */
+void merge_lifetime(Context *cx, Lifetime *to, Lifetime from);
+
+#endif

@@ -1,0 +1,70 @@
+#include "lower/lower.h"
+
+#include "lower/passes.h"
+
+static int real_operation_count(const Kernel *kernel, bool per_term) {
+    int count = per_term && kernel->term && is_float(kernel->term->dtype);
+    FOR_EACH(expr, kernel->exprs)
+        count += expr->kind == EXPR_OPERATION && expr->per_term == per_term &&
+                 is_float(expr->dtype) && expr->op != OP_WHERE && expr->op != OP_CONVERT;
+    FOR_EACH(store, kernel->stores)
+        count += store.adds && store.per_term == per_term && is_float(store.value->dtype);
+    return count;
+}
+
+static void count_flops(Context *cx, Plan *plan) {
+    Occurrences statements = all_statements(cx, plan->code);
+    FOR_EACH(found, statements) {
+        const Kernel *kernel = found.statement->kernel;
+        if (!kernel) continue;
+        double inside = real_operation_count(kernel, true) * point_count(kernel, ~0U);
+        double outside =
+            real_operation_count(kernel, false) * point_count(kernel, ~kernel->combined);
+        plan->flops[found.function] += found.runs * (inside + outside);
+    }
+}
+
+static Plan *lower(Context *cx, const Graph *graph, const Boundary *boundary,
+                   const Target *target) {
+    graph = prepare_graph(cx, graph);
+    NodeFacts *facts = NEW_ARRAY(cx, NodeFacts, graph->node_count);
+    assign_functions(cx, graph, boundary, facts);
+    choose_stored_nodes(cx, graph, boundary, target, facts);
+
+    Plan *plan = NEW(cx, Plan);
+    Code *code = plan->code = translate_graph(cx, graph, boundary, facts);
+    remove_dead_stores(cx, code);
+    fuse_kernels(cx, code, target);
+    remove_dead_stores(cx, code);
+    count_flops(cx, plan);
+    order_statements(cx, code);
+    remove_copies(cx, code);
+    choose_layouts(cx, code, target);
+    schedule_kernels(cx, code, target);
+    overwrite_dead_buffers(cx, code);
+    plan_memory(cx, plan, target);
+    return plan;
+}
+
+static Boundary boundary_of(Context *cx, const Export *export) {
+    Boundary boundary = {0};
+    FOR_EACH(argument, export->arguments) {
+        for (int left = leaf_count(argument.layout); left; left--) {
+            if (argument.mark == MARK_INOUT) PUSH(cx, boundary.inouts, boundary.argument_count);
+            boundary.argument_count++;
+        }
+    }
+    FOR_EACH(result, export->results) boundary.result_count += leaf_count(result.layout);
+    return boundary;
+}
+
+Plan *lower_plain(Context *cx, const Export *export, const Target *target) {
+    Boundary boundary = boundary_of(cx, export);
+    return lower(cx, export->graph, &boundary, target);
+}
+
+Plan *lower_gradient(Context *cx, const Export *export, const Target *target) {
+    Boundary boundary = boundary_of(cx, export);
+    boundary.has_backward = true;
+    return lower(cx, export->gradient, &boundary, target);
+}

@@ -1,0 +1,131 @@
+/* Lays out the workspace: largest buffer first, each at the lowest offset that is free for its
+ * whole life. There is an array for each element type, so no two types ever alias. */
+#include "base/limits.h"
+#include "base/text.h"
+#include "lower/lifetimes.h"
+#include "lower/passes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    CACHE_LINE = 64,
+    /* Saved registers and outgoing arguments, of the function, a kernel and a maths routine. */
+    FRAME_BYTES = 256,
+};
+
+typedef struct {
+    Buffer *buffer;
+    Interval life;
+    int64_t size; /* in elements */
+} Tenant;
+
+static int largest_first(const void *a, const void *b) {
+    const Tenant *p = a;
+    const Tenant *q = b;
+    int64_t difference = buffer_bytes(q->buffer) - buffer_bytes(p->buffer);
+    return difference ? (difference > 0) - (difference < 0) : p->buffer->id - q->buffer->id;
+}
+
+/* In elements: a vector never straddles two cache lines if the workspace starts on one. */
+static int64_t alignment_of(const Buffer *buffer, const Target *target) {
+    int64_t bytes =
+        target->vector_bytes && buffer_bytes(buffer) >= target->vector_bytes ? CACHE_LINE : 1;
+    int64_t element = dtypes[buffer->type.dtype].bytes;
+    return (bytes + element - 1) / element;
+}
+
+/* `placed` is sorted by offset, and gains the tenant. */
+static void place(Tenant *placed, int count, Tenant tenant, int64_t alignment) {
+    int64_t offset = 0;
+    for (const Tenant *other = placed; other < placed + count; other++) {
+        if (other->life.last < tenant.life.first || other->life.first > tenant.life.last) continue;
+        if (other->buffer->offset >= offset + tenant.size) break;
+        int64_t end = other->buffer->offset + other->size;
+        if (end > offset) offset = (end + alignment - 1) / alignment * alignment;
+    }
+    tenant.buffer->offset = offset;
+    for (; count && placed[count - 1].buffer->offset > offset; count--)
+        placed[count] = placed[count - 1];
+    placed[count] = tenant;
+}
+
+static void lay_out_array(Context *cx, Plan *plan, const Tenant *tenants, int count, DType dtype,
+                          const Target *target) {
+    Tenant *placed = NEW_ARRAY(cx, Tenant, count);
+    int placed_count = 0;
+    for (const Tenant *tenant = tenants; tenant < tenants + count; tenant++) {
+        if (tenant->buffer->type.dtype != dtype) continue;
+        place(placed, placed_count++, *tenant, alignment_of(tenant->buffer, target));
+        int64_t end = tenant->buffer->offset + tenant->size;
+        if (end > plan->workspace_elements[dtype]) plan->workspace_elements[dtype] = end;
+    }
+}
+
+static int64_t struct_bytes(const Plan *plan) {
+    int64_t bytes = 0;
+    int64_t widest = 1;
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        bytes += plan->workspace_elements[dtype] * dtypes[dtype].bytes;
+        if (plan->workspace_elements[dtype] && dtypes[dtype].bytes > widest)
+            widest = dtypes[dtype].bytes;
+    }
+    return bytes ? (bytes + widest - 1) / widest * widest : 1;
+}
+
+/* The variables that are alive together, as if none had a register. */
+static int64_t estimate_stack(Context *cx, const Code *code, const Lifetimes *lifetimes) {
+    int64_t *changes = NEW_ARRAY(cx, int64_t, lifetimes->statements.count + 1);
+    FOR_EACH(buffer, code->buffers) {
+        if (buffer->storage != IN_VARIABLE) continue;
+        int64_t bytes = buffer_bytes(buffer) > 4 ? buffer_bytes(buffer) : 4;
+        FOR_EACH(interval, lifetimes->of[buffer->id]) {
+            changes[interval.first] += bytes;
+            if (interval.last < lifetimes->statements.count) changes[interval.last + 1] -= bytes;
+        }
+    }
+    int64_t most = 0;
+    int64_t alive = 0;
+    for (int moment = 0; moment < lifetimes->statements.count; moment++) {
+        alive += changes[moment];
+        if (alive > most) most = alive;
+    }
+    return FRAME_BYTES + most;
+}
+
+static void check_limits(Context *cx, const Plan *plan) {
+    bool fits = plan->workspace_bytes <= LIMIT_WORKSPACE_BYTES;
+    if (fits || !plan->buffers.count) return;
+    BufferCost largest = plan->buffers.items[0];
+    fail_at(cx, largest.at,
+            "the workspace needs %" PRId64 " bytes, past the limit of %" PRId64
+            "\nnote: its largest buffer, %s, is made here",
+            plan->workspace_bytes, LIMIT_WORKSPACE_BYTES, type_text(cx, largest.type));
+}
+
+void plan_memory(Context *cx, Plan *plan, const Target *target) {
+    const Code *code = plan->code;
+    Lifetimes lifetimes = find_lifetimes(cx, code);
+    Tenant *tenants = NEW_ARRAY(cx, Tenant, code->buffers.count);
+    int count = 0;
+    FOR_EACH(buffer, code->buffers) {
+        Lifetime life = lifetimes.of[buffer->id];
+        if (!life.count || !buffer_bytes(buffer)) continue;
+        if (buffer->storage == IN_CONSTANT) plan->constant_bytes += buffer_bytes(buffer);
+        if (buffer->storage != IN_WORKSPACE) continue;
+        Interval whole = {life.items[0].first, LAST(life).last};
+        tenants[count++] = (Tenant){buffer, whole, element_count(buffer->type)};
+    }
+    qsort(tenants, (size_t)count, sizeof *tenants, largest_first);
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        lay_out_array(cx, plan, tenants, count, dtype, target);
+    for (int i = 0; i < count; i++) {
+        const Buffer *buffer = tenants[i].buffer;
+        if (buffer != code->status)
+            PUSH(cx, plan->buffers,
+                 (BufferCost){buffer->name, buffer->type, buffer_bytes(buffer), buffer->at});
+    }
+    plan->workspace_bytes = struct_bytes(plan);
+    plan->stack_bytes = estimate_stack(cx, code, &lifetimes);
+    check_limits(cx, plan);
+}

@@ -1,0 +1,60 @@
+/* The steps of lowering, in the order in which lower.c runs them. */
+#ifndef GRADC_LOWER_PASSES_H
+#define GRADC_LOWER_PASSES_H
+
+#include "loops/code.h"
+#include "target/target.h"
+
+/* Leaves only scalar assertions as checks, and splits long f32 sums so that they stay accurate. */
+Graph *prepare_graph(Context *cx, const Graph *graph);
+
+/* How a graph's inputs and outputs divide among the C functions and their parameters. */
+typedef struct {
+    int argument_count; /* inputs; the rest are cotangents */
+    int result_count;   /* outputs; the rest are gradients, or the last values of `inouts` */
+    VECTOR(int) inouts; /* positions among the inputs */
+    bool has_backward;
+} Boundary;
+
+/* What is settled about each node before any code is made. */
+typedef struct {
+    bool is_live;
+    bool is_stored; /* else it is computed inside each kernel that uses it */
+    bool is_saved;  /* backward reads what forward stored */
+    int function;
+    Nodes exits; /* of an owner */
+    Node *twin;  /* a scalar's cosine for its sine, and the other way round */
+} NodeFacts;
+
+/* Both fill in `facts`, which is indexed by id. */
+void assign_functions(Context *cx, const Graph *graph, const Boundary *boundary, NodeFacts *facts);
+void choose_stored_nodes(Context *cx, const Graph *graph, const Boundary *boundary,
+                         const Target *target, NodeFacts *facts);
+
+/* A kernel and a new buffer for each stored node, and a copy wherever a value changes buffers. */
+Code *translate_graph(Context *cx, const Graph *graph, const Boundary *boundary,
+                      const NodeFacts *facts);
+
+/* Joins kernels that run over the same points, and drops the stores that nothing then reads. */
+void fuse_kernels(Context *cx, Code *code, const Target *target);
+void remove_dead_stores(Context *cx, Code *code);
+
+/* Reorders each block so that memory is freed early and updates can be made in place. */
+void order_statements(Context *cx, Code *code);
+
+/* Gives the two sides of a copy one home where that is safe, and makes other copies kernels. */
+void remove_copies(Context *cx, Code *code);
+
+/* Picks each buffer's innermost axis, so that the costly kernels get whole vectors. */
+void choose_layouts(Context *cx, Code *code, const Target *target);
+
+/* Picks each kernel's vectors, tile and loop order, packing and blocking operands as needed. */
+void schedule_kernels(Context *cx, Code *code, const Target *target);
+
+/* Lets a kernel overwrite a buffer that it reads for the last time. */
+void overwrite_dead_buffers(Context *cx, Code *code);
+
+/* Gives every buffer its offset, and totals the memory. */
+void plan_memory(Context *cx, Plan *plan, const Target *target);
+
+#endif

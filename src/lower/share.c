@@ -1,0 +1,153 @@
+/* Gives two buffers one home when they are never both alive. */
+#include "lower/lifetimes.h"
+#include "lower/passes.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    Context *cx;
+    Lifetimes lifetimes;
+} Sharer;
+
+/* Whether the statement, which ends the life of `old` and begins that of `fresh`, reads each
+ * element only at the point where it overwrites it. */
+static bool can_run_in_place(const Statement *statement, const Buffer *old, const Buffer *fresh) {
+    if (!statement) return false;
+    if (statement->kind == STATEMENT_COPY) return true;
+    if (statement->kind != STATEMENT_KERNEL || statement->kernel->schedule.calls_host) return false;
+    const Store *written = NULL;
+    const Kernel *kernel = statement->kernel;
+    for (const Store *store = kernel->stores.items; store <= &LAST(kernel->stores); store++) {
+        const Buffer *home = home_of(store->access->buffer);
+        if (home == old || (home == fresh && (written || store->use != USE_DEFINE))) return false;
+        if (home == fresh) written = store;
+    }
+    FOR_EACH(expr, kernel->exprs)
+        if (expr->kind == EXPR_LOAD && home_of(expr->access->buffer) == old &&
+            !(written && same_elements(expr->access, written->access)))
+            return false;
+    return true;
+}
+
+static int first_ending_from(Lifetime life, int moment) {
+    int low = 0;
+    for (int high = life.count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (life.items[middle].last < moment)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool interfere(const Sharer *sharer, const Buffer *a, const Buffer *b) {
+    Lifetime few = sharer->lifetimes.of[a->id];
+    Lifetime many = sharer->lifetimes.of[b->id];
+    if (few.count > many.count) return interfere(sharer, b, a);
+    Statement *const *statements = sharer->lifetimes.statements.items;
+    FOR_EACH(p, few) {
+        for (int i = first_ending_from(many, p.first); i < many.count; i++) {
+            Interval q = many.items[i];
+            if (q.first > p.last) break;
+            bool hands_over = p.last == q.first && p.first < q.first
+                                  ? can_run_in_place(statements[p.last], a, b)
+                                  : q.last == p.first && q.first < p.first &&
+                                        can_run_in_place(statements[q.last], b, a);
+            if (!hands_over) return true;
+        }
+    }
+    return false;
+}
+
+static bool is_writable(const Buffer *buffer) {
+    return buffer->storage == IN_WORKSPACE || buffer->storage == IN_OUTPUT ||
+           buffer->storage == IN_INOUT;
+}
+
+static bool share_home(Sharer *sharer, Buffer *a, Buffer *b) {
+    Buffer *home = home_of(a);
+    Buffer *guest = home_of(b);
+    if (home == guest) return true;
+    if (home->storage == IN_WORKSPACE && guest->storage != IN_WORKSPACE)
+        return share_home(sharer, b, a);
+    if (!is_writable(home) || guest->storage != IN_WORKSPACE || interfere(sharer, home, guest))
+        return false;
+    guest->moved_to = home;
+    home->is_row_major |= guest->is_row_major;
+    if (!home->name) home->name = guest->name;
+    Lifetime *kept = &sharer->lifetimes.of[home->id];
+    Lifetime added = sharer->lifetimes.of[guest->id];
+    if (added.count > kept->count) {
+        Lifetime fewer = *kept;
+        *kept = added;
+        added = fewer;
+    }
+    merge_lifetime(sharer->cx, kept, added);
+    return true;
+}
+
+static void copy_by_kernel(Context *cx, Statement *copy) {
+    Kernel *kernel = NEW(cx, Kernel);
+    Type type = copy->to->type;
+    Index *to = add_axes(cx, kernel, type);
+    Index *from = to;
+    if (!same_shape(type, copy->from->type))
+        from = reshaped_indices(cx, type, to, copy->from->type.rank);
+    Store store = {new_access(cx, copy->to, to), new_load(cx, copy->from, from), USE_DEFINE,
+                   .adds = false};
+    PUSH(cx, kernel->stores, store);
+    *copy = *kernel_statement(cx, kernel, copy->at);
+}
+
+typedef struct {
+    Statement *copy;
+    double bytes_moved;
+    int number;
+} Candidate;
+
+static int dearest_first(const void *a, const void *b) {
+    const Candidate *p = a;
+    const Candidate *q = b;
+    if (p->bytes_moved != q->bytes_moved) return p->bytes_moved > q->bytes_moved ? -1 : 1;
+    return p->number - q->number;
+}
+
+void remove_copies(Context *cx, Code *code) {
+    Sharer sharer = {cx, find_lifetimes(cx, code)};
+    Occurrences statements = all_statements(cx, code);
+    Candidate *copies = NEW_ARRAY(cx, Candidate, statements.count);
+    int count = 0;
+    FOR_EACH(found, statements) {
+        if (found.statement->kind != STATEMENT_COPY) continue;
+        double bytes = found.runs * (double)buffer_bytes(found.statement->to);
+        copies[count] = (Candidate){found.statement, bytes, count};
+        count++;
+    }
+    qsort(copies, (size_t)count, sizeof *copies, dearest_first);
+    for (int i = 0; i < count; i++) share_home(&sharer, copies[i].copy->from, copies[i].copy->to);
+    for (int i = 0; i < count; i++)
+        if (home_of(copies[i].copy->from) != home_of(copies[i].copy->to))
+            copy_by_kernel(cx, copies[i].copy);
+}
+
+static bool same_layout(Buffer *a, Buffer *b) {
+    if (!same_type(a->type, b->type) || home_of(a)->is_row_major != home_of(b)->is_row_major)
+        return false;
+    return home_of(a)->is_row_major || home_of(a)->innermost == home_of(b)->innermost;
+}
+
+void overwrite_dead_buffers(Context *cx, Code *code) {
+    Sharer sharer = {cx, find_lifetimes(cx, code)};
+    FOR_EACH(statement, sharer.lifetimes.statements) {
+        if (!statement || statement->kind != STATEMENT_KERNEL) continue;
+        FOR_EACH(store, statement->kernel->stores) {
+            Buffer *fresh = store.access->buffer;
+            if (store.use != USE_DEFINE || fresh->type.rank == 0) continue;
+            FOR_EACH(expr, statement->kernel->exprs)
+                if (expr->kind == EXPR_LOAD && same_layout(expr->access->buffer, fresh) &&
+                    share_home(&sharer, expr->access->buffer, fresh))
+                    break;
+        }
+    }
+}

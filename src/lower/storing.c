@@ -1,0 +1,210 @@
+/* Decides which nodes get a buffer. Views become index arithmetic, and an elementwise node whose
+ * elements are each used once is computed where it is used. */
+#include "graph/ops.h"
+#include "graph/positions.h"
+#include "lower/passes.h"
+
+enum {
+    DEEPEST_TENSOR_EXPRESSION = 24,
+    DEEPEST_SCALAR_EXPRESSION = 3, /* for the reader's sake */
+    DEAREST_REPEATED_MASK = 6,
+    DEAREST_REPEATED_INPUT = 3,
+};
+
+/* How a node is used, looking through the views that are not stored. */
+typedef struct {
+    int users;
+    bool is_reread;    /* one user reads an element more than once */
+    bool is_elsewhere; /* used in another region */
+    bool is_later;     /* used in the backward function */
+    bool needs_buffer;
+    bool is_consumed; /* something would like to change it in place */
+} Demand;
+
+/* What computing a node in place takes. */
+typedef struct {
+    int cost, depth;
+    bool reads_workspace;
+} Inlined;
+
+typedef struct {
+    Context *cx;
+    const Target *target;
+    NodeFacts *facts;
+    Demand *demands;
+    Inlined *inlined;
+    Nodes nodes; /* the live ones, each after its operands */
+} Chooser;
+
+static void list_nodes(Chooser *chooser, const Region *region) {
+    FOR_EACH(node, region->nodes) {
+        if (!chooser->facts[node->id].is_live) continue;
+        for (int i = 0; i < region_count(node); i++) list_nodes(chooser, node->regions[i]);
+        PUSH(chooser->cx, chooser->nodes, node);
+    }
+    /* Last, as users of their next values. They are stored whatever their own users want. */
+    FOR_EACH(carry, region->carries)
+        if (chooser->facts[carry->id].is_live) PUSH(chooser->cx, chooser->nodes, carry);
+}
+
+static bool is_view(Op op) {
+    return op == OP_TAKE || op == OP_BARRIER || op == OP_RESHAPE;
+}
+
+static bool is_used_once(Demand demand) {
+    return demand.users <= 1 && !demand.is_reread && !demand.is_elsewhere && !demand.is_later;
+}
+
+static void mark_special_uses(Chooser *chooser, const Node *node) {
+    Demand *demands = chooser->demands;
+    Node *const *operands = node->operands;
+    switch (node->op) {
+    case OP_CARRY:
+        demands[operands[0]->id].is_consumed = true;
+        demands[operands[1]->id].needs_buffer = true;
+        break;
+    case OP_PUT:
+    case OP_PUT_ADD: demands[operands[0]->id].is_consumed = true; break;
+    case OP_RESHAPE:
+    case OP_ASSERT:
+    case OP_BRANCH: demands[operands[0]->id].needs_buffer = true; break;
+    default: break;
+    }
+}
+
+static bool should_store_view(const Chooser *chooser, const Node *view) {
+    Demand demand = chooser->demands[view->id];
+    if (demand.needs_buffer) return true;
+    if (view->op != OP_TAKE) return false;
+    const Node *source = view->operands[0];
+    if (view->type.rank == 0 && !is_used_once(demand))
+        return source->op != OP_INPUT || view->operand_count > 1;
+    /* Reading the part first lets the whole be updated in place. */
+    return chooser->demands[source->id].is_consumed && source->op != OP_CONSTANT &&
+           element_count(view->type) <= element_count(source->type) / 2;
+}
+
+static int64_t points_visited(Context *cx, const Node *user) {
+    if (is_reduction(user->op)) return element_count(iteration_space(cx, user));
+    return has_map(user->op) ? element_count(view_type(user)) : 0;
+}
+
+static const Region *region_of_use(const Node *user, int operand) {
+    if (user->op == OP_CARRY && operand == 0) return user->region->parent;
+    return is_exit(user->op) && operand ? user->operands[0]->regions[operand - 1] : user->region;
+}
+
+static void pass_demand_on(Chooser *chooser, const Node *user) {
+    const NodeFacts *facts = chooser->facts;
+    Demand through = {.users = 1};
+    if (is_view(user->op) && !facts[user->id].is_stored) through = chooser->demands[user->id];
+    int64_t points = points_visited(chooser->cx, user);
+    for (int i = 0; i < (user->op == OP_BARRIER ? 1 : user->operand_count); i++) {
+        const Node *operand = user->operands[i];
+        if (is_elementwise(user->op) && i && operand == user->operands[i - 1]) continue;
+        Demand *demand = &chooser->demands[operand->id];
+        demand->users += through.users < 2 ? through.users : 2;
+        demand->is_reread |= through.is_reread || points > element_count(operand->type);
+        demand->is_elsewhere |= through.is_elsewhere || region_of_use(user, i) != operand->region;
+        demand->is_later |=
+            through.is_later || facts[user->id].function > facts[operand->id].function;
+    }
+}
+
+static Inlined measure_inlined(const Chooser *chooser, const Node *node) {
+    Inlined total = {0};
+    for (int i = 0; i < (node->op == OP_BARRIER ? 1 : node->operand_count); i++) {
+        const Node *operand = node->operands[i];
+        Inlined part = chooser->inlined[operand->id];
+        total.cost += part.cost;
+        total.reads_workspace |= part.reads_workspace;
+        if (part.depth > total.depth) total.depth = part.depth;
+    }
+    if (is_elementwise(node->op)) total.cost += elementwise_ops[node->op].cost;
+    total.depth += is_elementwise(node->op) || node->operand_count > 1;
+    return total;
+}
+
+static bool should_store_elementwise(const Chooser *chooser, const Node *node, Inlined inlined) {
+    Demand demand = chooser->demands[node->id];
+    if (demand.needs_buffer || chooser->facts[node->id].twin) return true;
+    if (node->type.rank == 0)
+        return !is_used_once(demand) || node->name || inlined.depth > DEEPEST_SCALAR_EXPRESSION;
+    if (is_used_once(demand)) return false;
+    /* Such as quantised weights, which are converted as they are used. */
+    if (chooser->target->saves_memory)
+        return inlined.reads_workspace || inlined.cost > DEAREST_REPEATED_INPUT;
+    /* A comparison is quicker than narrowing its result to bytes and widening it again. */
+    return node->type.dtype != BOOL || demand.is_elsewhere || inlined.cost > DEAREST_REPEATED_MASK;
+}
+
+static void decide(Chooser *chooser, const Node *node) {
+    NodeFacts *facts = &chooser->facts[node->id];
+    Inlined inlined = {0};
+    if (is_elementwise(node->op) || is_view(node->op)) {
+        inlined = measure_inlined(chooser, node);
+        facts->is_stored |= inlined.depth > DEEPEST_TENSOR_EXPRESSION;
+        if (is_elementwise(node->op))
+            facts->is_stored |= should_store_elementwise(chooser, node, inlined);
+    } else {
+        facts->is_stored = node->op != OP_IOTA || chooser->demands[node->id].needs_buffer;
+    }
+    chooser->inlined[node->id] =
+        facts->is_stored ? (Inlined){.reads_workspace = node->type.rank > 0} : inlined;
+}
+
+static void pair_sines_with_cosines(Chooser *chooser) {
+    Map first_by_angle = {0};
+    FOR_EACH(node, chooser->nodes) {
+        if ((node->op != OP_SIN && node->op != OP_COS) || node->type.rank) continue;
+        Node *first = map_get(&first_by_angle, node->operands[0]);
+        NodeFacts *facts = chooser->facts;
+        if (first && first->op != node->op && first->region == node->region) {
+            facts[first->id].twin = node;
+            facts[node->id].twin = first;
+            /* The second costs nothing, so forward computes both if it needs either. */
+            if (facts[first->id].function != facts[node->id].function)
+                facts[first->id].function = facts[node->id].function = 0;
+        } else {
+            map_put(chooser->cx, &first_by_angle, node->operands[0], node);
+        }
+    }
+}
+
+void choose_stored_nodes(Context *cx, const Graph *graph, const Boundary *boundary,
+                         const Target *target, NodeFacts *facts) {
+    Chooser chooser = {cx,
+                       target,
+                       facts,
+                       NEW_ARRAY(cx, Demand, graph->node_count),
+                       NEW_ARRAY(cx, Inlined, graph->node_count),
+                       .nodes = {0}};
+    list_nodes(&chooser, graph->root);
+    pair_sines_with_cosines(&chooser);
+    for (int i = 0; i < graph->outputs.count; i++) {
+        int id = graph->outputs.items[i]->id;
+        bool is_result = i < boundary->result_count;
+        chooser.demands[id].users++;
+        chooser.demands[id].needs_buffer |= !is_result && !boundary->has_backward;
+        chooser.demands[id].is_later |= !is_result && boundary->has_backward && !facts[id].function;
+    }
+    FOR_EACH(node, chooser.nodes) {
+        mark_special_uses(&chooser, node);
+        if (node->op == OP_CARRY) decide(&chooser, node);
+    }
+    for (int i = chooser.nodes.count - 1; i >= 0; i--) {
+        const Node *node = chooser.nodes.items[i];
+        if (is_view(node->op)) facts[node->id].is_stored = should_store_view(&chooser, node);
+        pass_demand_on(&chooser, node);
+    }
+    FOR_EACH(node, chooser.nodes) decide(&chooser, node);
+
+    /* What backward computes in place, it computes from what forward stored. */
+    for (int i = chooser.nodes.count - 1; i >= 0; i--) {
+        const Node *node = chooser.nodes.items[i];
+        NodeFacts *own = &facts[node->id];
+        own->is_saved |= chooser.demands[node->id].is_later;
+        for (int k = 0; own->is_saved && !own->is_stored && k < node->operand_count; k++)
+            facts[node->operands[k]->id].is_saved = true;
+    }
+}

@@ -1,0 +1,355 @@
+/* Graph to statements, as plainly as can be: later passes remove the copies and join the kernels.
+ */
+#include "graph/positions.h"
+#include "lower/translator.h"
+
+#include <stdlib.h>
+
+static void append(Translator *t, Statement *statement) {
+    PUSH(t->cx, *t->block, statement);
+}
+
+static Index *begin_kernel(Translator *t, Type space) {
+    t->kernel = NEW(t->cx, Kernel);
+    return add_axes(t->cx, t->kernel, space);
+}
+
+static Store *add_store(Translator *t, Buffer *buffer, Index *at, Expr *value, Use use) {
+    PUSH(t->cx, t->kernel->stores,
+         (Store){new_access(t->cx, buffer, at), value, use, .adds = false});
+    return &LAST(t->kernel->stores);
+}
+
+static void end_kernel(Translator *t, Span at) {
+    append(t, kernel_statement(t->cx, t->kernel, at));
+}
+
+static Buffer *buffer_like(Translator *t, const Node *node) {
+    Storage storage = node->type.rank ? IN_WORKSPACE : IN_VARIABLE;
+    return new_buffer(t->cx, t->code, storage, node->type, node->name, node->at);
+}
+
+static void copy_buffer(Translator *t, Buffer *to, Buffer *from, Span at) {
+    if (to->type.rank == 0) {
+        Index *none = begin_kernel(t, to->type);
+        add_store(t, to, none, new_load(t->cx, from, none), USE_DEFINE);
+        end_kernel(t, at);
+    } else if (element_count(to->type)) {
+        Statement *copy = new_statement(t->cx, STATEMENT_COPY, at);
+        copy->to = to;
+        copy->from = from;
+        from->is_handed_on |= to->storage == IN_OUTPUT || to->storage == IN_INOUT;
+        append(t, copy);
+    }
+}
+
+static void compute_into(Translator *t, Buffer *to, const Node *node, Span at) {
+    if (node->op == OP_RESHAPE) {
+        Buffer *from = buffer_of(t, node->operands[0]);
+        from->is_row_major = to->is_row_major = true;
+        copy_buffer(t, to, from, at);
+    } else if (element_count(to->type)) {
+        Index *point = begin_kernel(t, to->type);
+        add_store(t, to, point, compute_element(t, node, point), USE_DEFINE);
+        end_kernel(t, at);
+    }
+}
+
+static void assign(Translator *t, Buffer *to, const Node *node, Span at) {
+    Buffer *from = buffer_of(t, node);
+    if (from)
+        copy_buffer(t, to, from, at);
+    else
+        compute_into(t, to, node, at);
+}
+
+/* The node's own buffer if it has one, and otherwise a new one that holds it. */
+static Buffer *stored(Translator *t, const Node *node, Span at) {
+    Buffer *buffer = buffer_of(t, node);
+    if (!buffer) compute_into(t, buffer = buffer_like(t, node), node, at);
+    return buffer;
+}
+
+typedef struct {
+    Buffer *to;
+    const Node *value;
+    Buffer *from;
+} Move;
+
+typedef VECTOR(Move) Moves;
+
+/* As if all at once: a value that one of the moves overwrites is set aside first. */
+static void move_together(Translator *t, Moves moves, Span at) {
+    Map overwritten = {0};
+    FOR_EACH(move, moves) map_put(t->cx, &overwritten, move.to, move.to);
+    for (Move *move = moves.items; move < moves.items + moves.count; move++) {
+        move->from = stored(t, move->value, at);
+        if (move->from != move->to && map_get(&overwritten, move->from))
+            assign(t, move->from = buffer_like(t, move->value), move->value, at);
+        if (!move->from->replaces && move->from != move->to) move->from->replaces = move->to;
+    }
+    FOR_EACH(move, moves)
+        if (move.from != move.to) copy_buffer(t, move.to, move.from, at);
+}
+
+static void translate_reduction(Translator *t, const Node *node, Buffer *result) {
+    Type space = iteration_space(t->cx, node);
+    Index *point = begin_kernel(t, space);
+    Kernel *kernel = t->kernel;
+    unsigned combined = node->op == OP_CONTRACT ? ~0U << node->type.rank : node->axes;
+    Index *kept = NEW_ARRAY(t->cx, Index, node->type.rank);
+    for (int axis = 0, own = 0, next = 0; axis < space.rank; axis++) {
+        if (!has_axis(combined, axis)) kept[next++] = point[axis];
+        if (space.dims[axis] > 1) kernel->combined |= (unsigned)has_axis(combined, axis) << own++;
+    }
+    Expr *value = NULL;
+    if (node->op == OP_CONTRACT) {
+        value = new_expr(t->cx, (Expr){EXPR_OPERATION, node->type.dtype, .op = OP_MUL});
+        for (int k = 0; k < 2; k++) {
+            const Node *factor = node->operands[k];
+            Index *at = NEW_ARRAY(t->cx, Index, factor->type.rank);
+            for (int axis = 0; axis < factor->type.rank; axis++)
+                at[axis] = point[node->labels->of[k][axis]];
+            value->operands[k] = element_of(t, factor, at);
+        }
+    } else {
+        value = element_of(t, node->operands[0], point);
+    }
+    if (kernel->combined) {
+        kernel->reduction = node->op;
+        kernel->term = value;
+        value = new_expr(t->cx, (Expr){EXPR_TOTAL, node->type.dtype, .name = NULL});
+    }
+    add_store(t, result, kept, value, USE_DEFINE);
+    end_kernel(t, node->at);
+}
+
+/* Proved by each axis stepping further than all those with smaller steps can reach. */
+static bool writes_each_element_once(const Node *put) {
+    for (int i = 2; i < put->operand_count; i++)
+        if (put->operands[i]->type.rank) return false;
+    Type space = view_type(put);
+    int64_t strides[MAX_RANK];
+    int64_t steps[MAX_RANK] = {0};
+    dense_strides(put->type, strides);
+    for (int axis = 0; axis < put->type.rank; axis++)
+        for (int j = 0; j < space.rank; j++) steps[j] += strides[axis] * put->map[axis].steps[j];
+    for (int j = 0; j < space.rank; j++) {
+        int64_t reach = 0;
+        for (int k = 0; k < space.rank; k++)
+            if (k != j && llabs(steps[k]) <= llabs(steps[j]))
+                reach += llabs(steps[k]) * (space.dims[k] - 1);
+        if (space.dims[j] > 1 && llabs(steps[j]) <= reach) return false;
+    }
+    return true;
+}
+
+static void translate_put(Translator *t, const Node *node, Buffer *result) {
+    const Node *base = node->operands[0];
+    const Node *values = node->operands[1];
+    bool is_once = writes_each_element_once(node);
+    bool adds = node->op == OP_PUT_ADD && !(is_once && is_uniformly(base, 0));
+    bool covers = is_once && !adds && element_count(values->type) == element_count(node->type);
+    if (!covers) {
+        assign(t, result, base, node->at);
+        result->replaces = buffer_of(t, base);
+    }
+    Index *point = begin_kernel(t, values->type);
+    Store *store = add_store(t, result, viewed_indices(t, node, point),
+                             element_of(t, values, point), covers ? USE_DEFINE : USE_UPDATE);
+    store->adds = adds;
+    store->may_repeat = !is_once;
+    result->is_reassigned = !covers;
+    end_kernel(t, node->at);
+}
+
+static void translate_concat(Translator *t, const Node *node, Buffer *result) {
+    int64_t start = 0;
+    for (int i = 0; i < node->operand_count; i++) {
+        const Node *part = node->operands[i];
+        Index *point = begin_kernel(t, part->type);
+        Store *store = add_store(t, result, point, element_of(t, part, point), USE_FILL);
+        store->access->indices[node->axis].offset = start;
+        start += part->type.dims[node->axis];
+        end_kernel(t, node->at);
+    }
+}
+
+static void translate_twins(Translator *t, const Node *node, Buffer *result) {
+    const Node *twin = t->facts[node->id].twin;
+    Index *none = begin_kernel(t, node->type);
+    add_store(t, result, none, compute_element(t, node, none), USE_DEFINE);
+    add_store(t, t->buffers[twin->id] = buffer_like(t, twin), none, compute_element(t, twin, none),
+              USE_DEFINE);
+    end_kernel(t, node->at);
+}
+
+static void translate_region(Translator *t, const Region *region, int function);
+
+static void stack_item(Translator *t, const Node *stack, Statement *loop) {
+    const Node *item = stack->operands[1];
+    Buffer *buffer = t->buffers[stack->id] = buffer_like(t, stack);
+    if (!buffer->name) buffer->name = item->name;
+    PUSH(t->cx, loop->stacks, buffer);
+    Index *point = begin_kernel(t, item->type);
+    Index *at = NEW_ARRAY(t->cx, Index, stack->type.rank);
+    PUSH(t->cx, at[0].run_time, (Scaled){new_load(t->cx, loop->variable, point), 1});
+    for (int axis = 0; axis < item->type.rank; axis++) at[axis + 1] = point[axis];
+    add_store(t, buffer, at, element_of(t, item, point), USE_FILL);
+    end_kernel(t, item->at);
+}
+
+static void translate_loop(Translator *t, const Node *node) {
+    const Region *body = node->regions[0];
+    Statement *loop = new_statement(t->cx, STATEMENT_LOOP, node->at);
+    loop->trips = body->trips;
+    loop->reversed = body->reversed;
+    loop->variable = t->buffers[body->counter->id] = buffer_like(t, body->counter);
+    Moves moves = {0};
+    FOR_EACH(carry, body->carries) {
+        if (!t->facts[carry->id].is_live) continue;
+        Buffer *buffer = t->buffers[carry->id] = buffer_like(t, carry);
+        buffer->is_reassigned = true;
+        buffer->replaces = buffer_of(t, carry->operands[0]);
+        assign(t, buffer, carry->operands[0], node->at);
+        PUSH(t->cx, loop->passed, buffer);
+        PUSH(t->cx, moves, (Move){buffer, carry->operands[1], NULL});
+    }
+    Block *outer = t->block;
+    t->block = &loop->blocks[0];
+    translate_region(t, body, t->facts[node->id].function);
+    FOR_EACH(exit, t->facts[node->id].exits) {
+        if (exit->op == OP_STACK)
+            stack_item(t, exit, loop);
+        else
+            t->buffers[exit->id] = t->buffers[exit->operands[1]->id];
+    }
+    move_together(t, moves, NOWHERE);
+    t->block = outer;
+    append(t, loop);
+}
+
+static void translate_branch(Translator *t, const Node *node) {
+    Statement *branch = new_statement(t->cx, STATEMENT_BRANCH, node->at);
+    branch->variable = stored(t, node->operands[0], node->at);
+    Nodes merges = t->facts[node->id].exits;
+    FOR_EACH(merge, merges) {
+        PUSH(t->cx, branch->passed, t->buffers[merge->id] = buffer_like(t, merge));
+        LAST(branch->passed)->is_reassigned = true;
+    }
+    Block *outer = t->block;
+    for (int arm = 0; arm < 2; arm++) {
+        t->block = &branch->blocks[arm];
+        translate_region(t, node->regions[arm], t->facts[node->id].function);
+        FOR_EACH(merge, merges) assign(t, t->buffers[merge->id], merge->operands[1 + arm], NOWHERE);
+    }
+    t->block = outer;
+    append(t, branch);
+}
+
+static void translate_assert(Translator *t, const Node *node) {
+    Statement *check = new_statement(t->cx, STATEMENT_CHECK, node->at);
+    check->variable = stored(t, node->operands[0], node->at);
+    check->check = node->check;
+    append(t, check);
+}
+
+static void translate_value(Translator *t, const Node *node) {
+    Buffer *result = buffer_like(t, node);
+    if (is_reduction(node->op))
+        translate_reduction(t, node, result);
+    else if (node->op == OP_PUT || node->op == OP_PUT_ADD)
+        translate_put(t, node, result);
+    else if (node->op == OP_CONCAT)
+        translate_concat(t, node, result);
+    else if (t->facts[node->id].twin)
+        translate_twins(t, node, result);
+    else
+        compute_into(t, result, node, node->at);
+    t->buffers[node->id] = result;
+}
+
+static void translate_region(Translator *t, const Region *region, int function) {
+    FOR_EACH(node, region->nodes) {
+        const NodeFacts *facts = &t->facts[node->id];
+        if (!facts->is_live || facts->function != function || t->buffers[node->id]) continue;
+        if (node->op == OP_BARRIER) append(t, new_statement(t->cx, STATEMENT_FENCE, NOWHERE));
+        if (node->op == OP_LOOP)
+            translate_loop(t, node);
+        else if (node->op == OP_BRANCH)
+            translate_branch(t, node);
+        else if (node->op == OP_ASSERT)
+            translate_assert(t, node);
+        else if (facts->is_stored)
+            translate_value(t, node);
+    }
+}
+
+static void bind_inputs(Translator *t, const Graph *graph, const Boundary *boundary) {
+    FOR_EACH(input, graph->inputs) {
+        t->buffers[input->id] =
+            new_buffer(t->cx, t->code, IN_INPUT, input->type, input->name, input->at);
+        t->buffers[input->id]->position = input->position;
+    }
+    FOR_EACH(position, boundary->inouts) {
+        PUSH(t->cx, t->code->inouts, t->buffers[graph->inputs.items[position]->id]);
+        LAST(t->code->inouts)->storage = IN_INOUT;
+    }
+}
+
+static void write_outputs(Translator *t, const Graph *graph, int begin, int end, int function) {
+    for (int i = begin; i < end; i++) {
+        const Node *value = graph->outputs.items[i];
+        Buffer *output = new_buffer(t->cx, t->code, IN_OUTPUT, value->type, NULL, value->at);
+        output->position = i;
+        output->function = function;
+        assign(t, output, value, value->at);
+    }
+}
+
+static void write_inouts(Translator *t, const Graph *graph, int first) {
+    Moves moves = {0};
+    FOR_EACH(inout, t->code->inouts)
+        PUSH(t->cx, moves, (Move){inout, graph->outputs.items[first++], NULL});
+    move_together(t, moves, NOWHERE);
+}
+
+/* Tensors are in the tape already, but a variable ends with its function. */
+static void save_variables(Translator *t, const Graph *graph) {
+    FOR_EACH(node, graph->root->nodes) {
+        Buffer *variable = t->buffers[node->id];
+        if (!variable || variable->storage != IN_VARIABLE || !t->facts[node->id].is_saved) continue;
+        t->buffers[node->id] =
+            new_buffer(t->cx, t->code, IN_WORKSPACE, node->type, node->name, node->at);
+        copy_buffer(t, t->buffers[node->id], variable, NOWHERE);
+    }
+}
+
+Code *translate_graph(Context *cx, const Graph *graph, const Boundary *boundary,
+                      const NodeFacts *facts) {
+    Code *code = NEW(cx, Code);
+    code->function_count = 1 + boundary->has_backward;
+    code->guard = new_buffer(cx, code, IN_INPUT, scalar_type(BOOL), NULL, NOWHERE);
+    Translator t = {cx,
+                    code,
+                    facts,
+                    NEW_ARRAY(cx, Buffer *, graph->node_count),
+                    NEW_ARRAY(cx, Memo, graph->node_count),
+                    &code->functions[0],
+                    NULL};
+    bind_inputs(&t, graph, boundary);
+    translate_region(&t, graph->root, 0);
+    write_outputs(&t, graph, 0, boundary->result_count, 0);
+    write_inouts(&t, graph, boundary->result_count);
+    if (!boundary->has_backward) return code;
+
+    save_variables(&t, graph);
+    Occurrences forward = all_statements(cx, code);
+    FOR_EACH(found, forward)
+        if (found.statement->kind == STATEMENT_CHECK && !code->status)
+            code->status = new_buffer(cx, code, IN_WORKSPACE, scalar_type(I32), "status", NOWHERE);
+    t.block = &code->functions[1];
+    translate_region(&t, graph->root, 1);
+    write_outputs(&t, graph, boundary->result_count, graph->outputs.count, 1);
+    return code;
+}

@@ -1,0 +1,36 @@
+/* What translate.c, which makes statements, shares with expressions.c. */
+#ifndef GRADC_LOWER_TRANSLATOR_H
+#define GRADC_LOWER_TRANSLATOR_H
+
+#include "lower/passes.h"
+
+/* The expression last made for a node. */
+typedef struct {
+    const Kernel *kernel;
+    const Index *at;
+    Expr *expr;
+} Memo;
+
+typedef struct {
+    Context *cx;
+    Code *code;
+    const NodeFacts *facts;
+    Buffer **buffers; /* by id */
+    Memo *memos;      /* by id */
+    Block *block;     /* being filled */
+    Kernel *kernel;   /* being made */
+} Translator;
+
+/* NULL if the node is computed where it is used. */
+Buffer *buffer_of(Translator *t, const Node *node);
+
+/* The node's element at the indices `at`, one for each of its axes. */
+Expr *element_of(Translator *t, const Node *node, Index *at);
+
+/* Likewise, but computed even if the node is stored. */
+Expr *compute_element(Translator *t, const Node *node, Index *at);
+
+/* Where the element `at` of a TAKE's or a PUT's view lies in operand 0. */
+Index *viewed_indices(Translator *t, const Node *node, Index *at);
+
+#endif

@@ -1,0 +1,7 @@
+#include "graph/copy.h"
+#include "opt/opt.h"
+
+Graph *optimise(Context *cx, const Graph *graph, const Target *target) {
+    (void)target;
+    return copy_graph(cx, graph, NULL, NULL);
+}
