@@ -15,13 +15,8 @@ Outline *read_outline(Context *cx, const char *path, const ElabOptions *options,
     *outline = (Outline){read_source(cx, NOWHERE, path), *options};
     /* The list is shared with the caller, so it must move before it grows. */
     outline->options.defines.capacity = options->defines.count;
-    Program names_only = {.path = path};
     Strings names = export_names(cx, outline->source, &outline->options);
-    FOR_EACH(name, names) {
-        PUSH(cx, names_only.exports, NEW(cx, Export));
-        LAST(names_only.exports)->name = name;
-    }
-    outline->options.only_export = find_export(cx, &names_only, export_name)->name;
+    outline->options.only_export = names.items[choose_export(cx, path, names, export_name)];
     return outline;
 }
 

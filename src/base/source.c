@@ -10,11 +10,11 @@ const Source *new_source(Context *cx, const char *path, const char *text, size_t
         if (text[i] == '\n' || lone_return) PUSH(cx, starts, i + 1);
     }
     Source *source = NEW(cx, Source);
-    *source = (Source){path, text, (uint32_t)length, starts.items, starts.count};
+    *source = (Source){path, text, (uint32_t)length, starts.items, starts.count, 0};
     return source;
 }
 
-int span_line(Span at) {
+static int line_in_source(Span at) {
     int low = 0;
     int high = at.source->line_count;
     while (high - low > 1) {
@@ -27,6 +27,10 @@ int span_line(Span at) {
     return low + 1;
 }
 
+int span_line(Span at) {
+    return at.source->lines_before + line_in_source(at);
+}
+
 int span_column(Span at) {
     int column = 1;
     for (uint32_t i = span_whole_line(at).begin; i < at.begin; i++)
@@ -36,7 +40,7 @@ int span_column(Span at) {
 
 Span span_whole_line(Span at) {
     const Source *source = at.source;
-    int line = span_line(at);
+    int line = line_in_source(at);
     uint32_t begin = source->line_starts[line - 1];
     uint32_t end = line < source->line_count ? source->line_starts[line] : source->length;
     while (end > begin && (source->text[end - 1] == '\n' || source->text[end - 1] == '\r')) end--;

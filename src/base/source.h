@@ -10,6 +10,7 @@ typedef struct {
     uint32_t length;
     const uint32_t *line_starts;
     int line_count;
+    int lines_before; /* for a piece of a longer text, as the REPL reads it */
 } Source;
 
 /* A range of bytes. A zeroed one is nowhere. */

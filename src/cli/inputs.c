@@ -228,8 +228,8 @@ static void read_inputs(Context *cx, Inputs *inputs, const Invocation *invocatio
 Request read_request(Context *cx, const Invocation *invocation) {
     Operands operands = split_operands(cx, invocation);
     Inputs *inputs = NEW(cx, Inputs);
-    inputs->outline =
-        read_outline(cx, invocation->operands.items[0], &invocation->model, operands.export_name);
+    inputs->outline = read_outline(cx, invocation->operands.items[0], &invocation->settings.model,
+                                   operands.export_name);
     inputs->arguments = outline_arguments(cx, inputs->outline);
     read_inputs(cx, inputs, invocation, operands);
     check_names_in_operands(cx, inputs, NULL);

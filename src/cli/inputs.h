@@ -22,7 +22,8 @@ typedef struct {
 } Request;
 
 /* For the operands MODEL.gd [FUNCTION] [INPUT...]: reads the inputs, and loads the model with the
- * sizes that they imply. It goes by `invocation->model`, so pass a copy to load it another way. */
+ * sizes that they imply. It goes by `invocation->settings`, so pass a copy to load it another way.
+ */
 Request read_request(Context *cx, const Invocation *invocation);
 
 /* Writes the given value into each of `leaves` (a Callable's arguments or cotangents) that has one,

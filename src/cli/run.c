@@ -109,9 +109,9 @@ static void write_outputs(Context *cx, NamedArrays outputs, const char *folder) 
 
 static ExitStatus run_export(Context *cx, const Invocation *invocation) {
     Run run = {.steps = flag_number(invocation, "--steps", 1, 1)};
-    CallOptions options = {.engine = chosen_engine(invocation),
-                           .with_gradient = has_flag(invocation, "--grad"),
-                           .expected_calls = run.steps};
+    CallOptions options = invocation->settings.call;
+    options.with_gradient = has_flag(invocation, "--grad");
+    options.expected_calls = run.steps;
     run.request = read_request(cx, invocation);
     check_gradient_request(cx, &run.request, options.with_gradient);
     run.callable = compile_callable(cx, run.request.program, run.request.export, &options);

@@ -1,0 +1,122 @@
+#include "api/dialogue.h"
+
+#include "base/diagnostic.h"
+#include "base/text.h"
+#include "io/file.h"
+
+#include <string.h>
+
+Dialogue with_piece(Context *cx, Dialogue dialogue, const Source *piece) {
+    dialogue.pieces.capacity = dialogue.pieces.count;
+    PUSH(cx, dialogue.pieces, piece);
+    return dialogue;
+}
+
+Dialogue with_text(Context *cx, Dialogue dialogue, const char *text) {
+    return with_piece(cx, dialogue, new_source(cx, "<repl>", text, strlen(text)));
+}
+
+static Dialogue without_last(Dialogue dialogue) {
+    dialogue.pieces.count--;
+    return dialogue;
+}
+
+Answer elaborate_last(Context *cx, Dialogue dialogue, Question question) {
+    return elaborate_session(cx, dialogue.pieces, dialogue.model, question);
+}
+
+SessionNames defined_names(Context *cx, Dialogue dialogue) {
+    return session_names(cx, dialogue.pieces, dialogue.model);
+}
+
+static Callable *compile_program(Context *cx, Dialogue dialogue, const Program *program) {
+    return compile_callable(cx, program, program->exports.items[0], &dialogue.call);
+}
+
+Evaluation evaluate_last(Context *cx, Dialogue dialogue) {
+    Evaluation evaluation = {.answer = elaborate_last(cx, dialogue, (Question){0})};
+    const Answer *answer = &evaluation.answer;
+    if (!answer->has_checks && (!answer->type || answer->text)) return evaluation;
+    Callable *callable = compile_program(cx, dialogue, answer->program);
+    call(cx, callable);
+    evaluation.values = callable->results;
+    return evaluation;
+}
+
+/* NULL unless a piece before the last exports a function whose name is the last piece's text. */
+static Program *named_export(Context *cx, Dialogue dialogue) {
+    ElabOptions options = *dialogue.model;
+    options.only_export = LAST(dialogue.pieces)->text;
+    for (int i = dialogue.pieces.count - 2; i >= 0; i--) {
+        const Source *piece = dialogue.pieces.items[i];
+        if (!has_extension(piece->path, ".gd")) continue;
+        Strings names = export_names(cx, piece, dialogue.model);
+        FOR_EACH(name, names)
+            if (strcmp(name, options.only_export) == 0) return elaborate(cx, piece, &options);
+    }
+    return NULL;
+}
+
+static Answer tensor_answer(Context *cx, Dialogue dialogue, Question question) {
+    Answer answer = elaborate_last(cx, dialogue, question);
+    const Source *piece = LAST(dialogue.pieces);
+    if (!answer.type || answer.text)
+        fail_at(cx, (Span){piece, 0, piece->length},
+                "expected an expression that gives numbers, such as f(x) or grad(y, x)");
+    return answer;
+}
+
+Program *last_as_function(Context *cx, Dialogue dialogue) {
+    Program *program = named_export(cx, dialogue);
+    if (program) return program;
+    return tensor_answer(cx, dialogue, (Question){.literals_are_inputs = true}).program;
+}
+
+Callable *compile_last(Context *cx, Dialogue dialogue) {
+    Program *program = tensor_answer(cx, dialogue, (Question){.literals_are_inputs = true}).program;
+    Callable *callable = compile_program(cx, dialogue, program);
+    Strings names = {0};
+    FOR_EACH(argument, callable->arguments) PUSH(cx, names, argument.name);
+    if (names.count == 0) return callable;
+    Dialogue reading = with_text(cx, without_last(dialogue), join(cx, names, ", "));
+    NamedArrays values = evaluate_last(cx, reading).values;
+    FOR_EACH(argument, callable->arguments) {
+        Type type = argument.array.type;
+        Array value = convert_array(cx, values.items[argument_at].array, type.dtype, argument.name);
+        memcpy(argument.array.data, value.data, array_bytes(type));
+    }
+    return callable;
+}
+
+static bool is_defined(Context *cx, Dialogue dialogue, const char *name) {
+    SessionNames names = defined_names(cx, dialogue);
+    FOR_EACH(defined, names)
+        if (strcmp(defined.name, name) == 0) return true;
+    return false;
+}
+
+static bool is_one_scalar(Ports ports) {
+    const Layout *layout = ports.count == 1 ? ports.items[0].layout : NULL;
+    return layout && !layout->struct_name && layout->tensor.rank == 0;
+}
+
+Callable *compile_curve(Context *cx, Dialogue dialogue, const char *variable) {
+    const Source *curve = LAST(dialogue.pieces);
+    Dialogue before = without_last(dialogue);
+    if (!is_defined(cx, before, variable))
+        before = with_text(cx, before, format(cx, "%s = 0.0", variable));
+    Question question = {0};
+    PUSH(cx, question.inputs, variable);
+
+    Answer answer = tensor_answer(cx, with_piece(cx, before, curve), question);
+    const Export *export = answer.program->exports.items[0];
+    if (!is_one_scalar(export->arguments))
+        fail_at(cx, NOWHERE, "cannot plot along '%s': it is not a scalar", variable);
+    if (!is_one_scalar(export->results))
+        fail_at(cx, (Span){curve, 0, curve->length}, "cannot plot %s: it is not a scalar",
+                answer.type);
+    const char *both =
+        format(cx, "f64(%s), f64(grad(f64(%s), %s))", curve->text, curve->text, variable);
+    return compile_program(cx, dialogue,
+                           elaborate_last(cx, with_text(cx, before, both), question).program);
+}

@@ -1,0 +1,43 @@
+/* The state of the REPL, and its commands: the lines that begin with a colon. */
+#ifndef GRADC_CLI_REPL_H
+#define GRADC_CLI_REPL_H
+
+#include "api/dialogue.h"
+#include "cli/isolate.h"
+
+typedef struct {
+    Dialogue dialogue;
+    const char *input_name;      /* the path of every piece that was typed */
+    const char *last_expression; /* for a command that is given none; may be NULL */
+    const char *unloaded_path;   /* whose :load failed, for :reload to try again */
+    bool has_quit;
+} Repl;
+
+typedef struct {
+    Repl *repl;
+    const char *operand; /* trimmed, and perhaps empty */
+} Order;
+
+typedef struct {
+    const char *name, *operand, *help;
+    /* One of the two: `inspect` runs in isolation on an Order, and `change` in the REPL itself. */
+    Work *inspect;
+    Outcome (*change)(Context *cx, const Order *order);
+} ReplCommand;
+
+/* Ends with a zeroed one. */
+extern const ReplCommand repl_commands[];
+
+/* `line` follows the colon. */
+Outcome obey_command(Context *cx, Repl *repl, const char *line);
+
+/* "x: f64[2]", "fn f(x)" */
+const char *definition_text(Context *cx, const SessionName *name);
+
+/* :help */
+Outcome print_repl_help(Context *cx, const void *subject);
+
+/* A Completer, whose state is the Repl. */
+Strings complete_in_repl(Context *cx, void *state, const char *before);
+
+#endif

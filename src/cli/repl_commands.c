@@ -1,0 +1,246 @@
+#include "api/show.h"
+#include "base/diagnostic.h"
+#include "base/text.h"
+#include "cli/plot.h"
+#include "cli/print.h"
+#include "cli/progress.h"
+#include "cli/repl.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static const double SECONDS_TO_TIME = 0.1;
+
+/* Takes the last word off `text`. */
+static const char *take_last_word(Context *cx, const char **text) {
+    size_t end = strlen(*text);
+    while (end && (isspace((unsigned char)(*text)[end - 1]) || (*text)[end - 1] == ',')) end--;
+    size_t start = end;
+    while (start && !isspace((unsigned char)(*text)[start - 1])) start--;
+    const char *word = copy_string(cx, *text + start, end - start);
+    while (start && (isspace((unsigned char)(*text)[start - 1]) || (*text)[start - 1] == ','))
+        start--;
+    *text = copy_string(cx, *text, start);
+    return word;
+}
+
+static bool is_name(const char *text) {
+    if (!*text || isdigit((unsigned char)*text)) return false;
+    for (; *text; text++)
+        if (!isalnum((unsigned char)*text) && *text != '_' && (unsigned char)*text < 0x80)
+            return false;
+    return true;
+}
+
+/* The dialogue, with the order's expression or else the last one as its last piece. */
+static Dialogue with_operand(Context *cx, const Order *order) {
+    const char *text = *order->operand ? order->operand : order->repl->last_expression;
+    if (!text) fail_at(cx, NOWHERE, "this command needs an expression, such as grad(y, x)");
+    return with_text(cx, order->repl->dialogue, text);
+}
+
+static Outcome print_type(Context *cx, const void *subject) {
+    Answer answer = elaborate_last(cx, with_operand(cx, subject), (Question){0});
+    if (!answer.type) fail_at(cx, NOWHERE, ":type takes an expression, not a statement");
+    puts(answer.type);
+    return WORK_DONE;
+}
+
+static Outcome print_formula(Context *cx, const void *subject) {
+    Order order = *(const Order *)subject;
+    const char *value = order.operand;
+    const char *variable = take_last_word(cx, &value);
+    if (is_name(value) && is_name(variable) && strcmp(value, "not") != 0 &&
+        !strchr(order.operand, ','))
+        order.operand = format(cx, "jacobian(%s, %s)", value, variable);
+    const Program *program = last_as_function(cx, with_operand(cx, &order));
+    fputs(show_formula(cx, program, program->exports.items[0]), stdout);
+    return WORK_DONE;
+}
+
+static Outcome print_c(Context *cx, const void *subject) {
+    const Program *program = last_as_function(cx, with_operand(cx, subject));
+    CompileOptions options = {.target = find_target("portable")};
+    Emitted emitted = generate_c(cx, program, &options, "repl", "repl.h");
+    printf("%s\n%s", emitted.header, emitted.source);
+    return WORK_DONE;
+}
+
+static Outcome print_time(Context *cx, const void *subject) {
+    double started = monotonic_seconds();
+    const Callable *callable = compile_last(cx, with_operand(cx, subject));
+    double compiled = monotonic_seconds();
+    int64_t calls = 0;
+    double elapsed = 0;
+    /* In ever larger batches, so that reading the clock does not count. */
+    for (; elapsed < SECONDS_TO_TIME; elapsed = monotonic_seconds() - compiled)
+        for (int64_t batch = calls / 2 + 1; batch > 0; batch--, calls++) call(cx, callable);
+    printf("%s a call (mean of %" PRId64 "), and %s to compile with %s\n",
+           duration_text(cx, elapsed / (double)calls), calls, duration_text(cx, compiled - started),
+           callable->engine == ENGINE_CC ? "cc" : "tcc");
+    return WORK_DONE;
+}
+
+static double plot_bound(Context *cx, Dialogue dialogue, const char *text) {
+    NamedArrays values = evaluate_last(cx, with_text(cx, dialogue, text)).values;
+    double bound = NAN;
+    if (values.count == 1 && values.items[0].array.type.rank == 0)
+        bound = *(double *)convert_array(cx, values.items[0].array, F64, text).data;
+    if (!isfinite(bound)) fail_at(cx, NOWHERE, "a plot cannot end at %s: it needs a number", text);
+    return bound;
+}
+
+static Outcome plot(Context *cx, const void *subject) {
+    const Order *order = subject;
+    Dialogue dialogue = order->repl->dialogue;
+    const char *curve = order->operand;
+    const char *to_text = take_last_word(cx, &curve);
+    const char *from_text = take_last_word(cx, &curve);
+    const char *variable = take_last_word(cx, &curve);
+    if (!*curve || !is_name(variable))
+        fail_at(cx, NOWHERE, "expected :plot y x FROM TO, as in :plot x * sin(x) x -pi pi");
+    double from = plot_bound(cx, dialogue, from_text);
+    double to = plot_bound(cx, dialogue, to_text);
+    if (from == to) fail_at(cx, NOWHERE, "the range from %s to %s is empty", from_text, to_text);
+
+    dialogue.call.expected_calls = PLOT_SAMPLES;
+    const Callable *callable = compile_curve(cx, with_text(cx, dialogue, curve), variable);
+    Array input = callable->arguments.items[0].array;
+    double samples[2][PLOT_SAMPLES];
+    for (int i = 0; i < PLOT_SAMPLES; i++) {
+        double share = i / (PLOT_SAMPLES - 1.0);
+        Scalar place = {.real = from * (1 - share) + to * share};
+        write_element(input.data, input.type.dtype, 0, place);
+        bool failed = try_call(callable) != 0;
+        for (int k = 0; k < 2; k++) {
+            Array result = callable->results.items[k].array;
+            samples[k][i] = failed ? NAN : read_element(result.data, result.type.dtype, 0).real;
+        }
+    }
+    print_plot(curve, samples[0]);
+    print_plot(format(cx, "slope: grad(%s, %s)", curve, variable), samples[1]);
+    print_plot_axis(variable, from, to);
+    return WORK_DONE;
+}
+
+static Outcome print_variables(Context *cx, const void *subject) {
+    SessionNames names = defined_names(cx, ((const Order *)subject)->repl->dialogue);
+    if (names.count == 0) puts("nothing is defined yet");
+    FOR_EACH(name, names) puts(definition_text(cx, &name));
+    return WORK_DONE;
+}
+
+static Outcome check_dialogue(Context *cx, const void *subject) {
+    evaluate_last(cx, *(const Dialogue *)subject);
+    return WORK_DONE;
+}
+
+/* Takes `proposed` as the dialogue if all of it still holds together. */
+static Outcome adopt(Context *cx, Repl *repl, Dialogue proposed) {
+    Outcome outcome = isolate(cx, check_dialogue, &proposed);
+    if (outcome == WORK_DONE) repl->dialogue = proposed;
+    if (outcome == WORK_FAILED && proposed.pieces.count > 1)
+        fputs("note: nothing has changed; if a line that you typed is at fault, :clear forgets "
+              "those\n",
+              stderr);
+    return outcome;
+}
+
+static bool is_file(const Repl *repl, const Source *piece) {
+    return piece->path != repl->input_name;
+}
+
+static bool is_loaded(const Repl *repl, const char *path) {
+    FOR_EACH(piece, repl->dialogue.pieces)
+        if (is_file(repl, piece) && (!path || strcmp(piece->path, path) == 0)) return true;
+    return false;
+}
+
+static Outcome reload(Context *cx, const Order *order) {
+    Repl *repl = order->repl;
+    if (!is_loaded(repl, NULL) && !repl->unloaded_path)
+        fail_at(cx, NOWHERE, "no file is loaded\nhelp: :load FILE.gd loads one");
+    Dialogue proposed = repl->dialogue;
+    proposed.pieces = (Pieces){0};
+    FOR_EACH(piece, repl->dialogue.pieces)
+        PUSH(cx, proposed.pieces,
+             is_file(repl, piece) ? read_source(cx, NOWHERE, piece->path) : piece);
+    if (repl->unloaded_path)
+        PUSH(cx, proposed.pieces, read_source(cx, NOWHERE, repl->unloaded_path));
+    Outcome outcome = adopt(cx, repl, proposed);
+    if (outcome == WORK_DONE) repl->unloaded_path = NULL;
+    return outcome;
+}
+
+static Outcome load(Context *cx, const Order *order) {
+    Repl *repl = order->repl;
+    const char *path = order->operand;
+    size_t length = strlen(path);
+    if (length > 1 && strchr("\"'", *path) && path[length - 1] == *path)
+        path = copy_string(cx, path + 1, length - 2);
+    if (!*path) fail_at(cx, NOWHERE, "expected :load FILE.gd");
+    repl->unloaded_path = NULL;
+    if (is_loaded(repl, path)) return reload(cx, order);
+    Outcome outcome =
+        adopt(cx, repl, with_piece(cx, repl->dialogue, read_source(cx, NOWHERE, path)));
+    if (outcome != WORK_DONE) repl->unloaded_path = path;
+    return outcome;
+}
+
+static Outcome clear(Context *cx, const Order *order) {
+    Repl *repl = order->repl;
+    Pieces files = {0};
+    FOR_EACH(piece, repl->dialogue.pieces)
+        if (is_file(repl, piece)) PUSH(cx, files, piece);
+    repl->dialogue.pieces = files;
+    repl->last_expression = NULL;
+    return WORK_DONE;
+}
+
+static Outcome quit(Context *cx, const Order *order) {
+    (void)cx;
+    order->repl->has_quit = true;
+    return WORK_DONE;
+}
+
+const ReplCommand repl_commands[] = {
+    {"help", "[NAME]", "this list; what a name is; ':help library' lists the library",
+     .inspect = print_repl_help},
+    {"vars", "", "what is defined, with its type", .inspect = print_variables},
+    {"type", "EXPR", "its type, without running it", .inspect = print_type},
+    {"show", "EXPR", "as a formula: ':show grad(y, x)', or ':show y x'", .inspect = print_formula},
+    {"c", "EXPR", "as C", .inspect = print_c},
+    {"time", "EXPR", "how long it takes to run, and to compile", .inspect = print_time},
+    {"plot", "y x FROM TO", "draw y and its slope along x", .inspect = plot},
+    {"load", "FILE", "take in a .gd file", .change = load},
+    {"reload", "", "read the loaded files again", .change = reload},
+    {"clear", "", "forget what was typed, and keep the files", .change = clear},
+    {"quit", "", "leave, as Ctrl-D does", .change = quit},
+    {0},
+};
+
+/* Any start of a name will do, and the first command that has it wins. */
+static const ReplCommand *find_command(Context *cx, const char *name) {
+    Strings names = {0};
+    for (const ReplCommand *command = repl_commands; command->name; command++) {
+        if (strncmp(command->name, name, strlen(name)) == 0) return command;
+        PUSH(cx, names, command->name);
+    }
+    const char *nearest = nearest_name(name, names);
+    fail_at(cx, NOWHERE, "unknown command ':%s'%s\nhelp: :help lists the commands", name,
+            nearest ? format(cx, "; did you mean ':%s'?", nearest) : "");
+}
+
+Outcome obey_command(Context *cx, Repl *repl, const char *line) {
+    size_t length = strcspn(line, " \t");
+    const ReplCommand *command = find_command(cx, copy_string(cx, line, length));
+    const char *operand = line + length + strspn(line + length, " \t");
+    length = strlen(operand);
+    while (length && isspace((unsigned char)operand[length - 1])) length--;
+    if (length && !*command->operand) fail_at(cx, NOWHERE, ":%s takes nothing", command->name);
+    Order order = {repl, copy_string(cx, operand, length)};
+    return command->change ? command->change(cx, &order) : isolate(cx, command->inspect, &order);
+}
