@@ -147,14 +147,18 @@ static int compare_ids(const void *a, const void *b) {
     return (*(Node *const *)a)->id - (*(Node *const *)b)->id;
 }
 
-/* An exit is dealt with at its owner's place, so all that it takes from outside must be older. */
+/* An exit is dealt with at its owner's place, so all that it takes from outside must be older. One
+ * that is active only as an x has nothing to do with its owner. */
 static void add_exit(Context *cx, Flow *flow, Nodes *steps, Node *exit) {
     Node *owner = exit->operands[0];
+    bool is_fed = false;
     for (int i = 1; i < exit->operand_count; i++) {
         const Node *value = exit->operands[i];
-        REQUIRE(cx,
-                value->id < owner->id || value->region->owner == owner || !is_active(flow, value));
+        if (!is_active(flow, value)) continue;
+        REQUIRE(cx, value->id < owner->id || value->region->owner == owner);
+        is_fed = true;
     }
+    if (!is_fed) return;
     Nodes *exits = members_of(cx, flow, owner);
     if (!exits->count) PUSH(cx, *steps, owner);
     PUSH(cx, *exits, exit);

@@ -8,6 +8,9 @@
 
 enum { MOST_AXES = 4, MOST_PARAMS = 6, MOST_ELEMENTS = 6000, SMALL_ELEMENTS = 24 };
 
+/* A derivative that reaches back through earlier trips can be one order higher on each. */
+enum { MOST_LINKED_TRIPS = 4 };
+
 typedef struct {
     int rank;
     int dims[MOST_AXES + 1];
@@ -359,7 +362,9 @@ static const char *update(Generator *g) {
 /* Of a function of x and of another variable, which may or may not depend on x. */
 static const char *derivative(Generator *g) {
     Variable x = any_variable(g);
-    Variable y = any_variable(g);
+    int trips = 1;
+    FOR_EACH(counter, g->counters) trips *= counter.trips;
+    Variable y = trips <= MOST_LINKED_TRIPS ? any_variable(g) : x;
     if (g->derivatives++ >= 2) return update(g);
     const char *of = format(g->cx, "sin(%s + %s)", y.name, fitted(g, x.name, x.shape, y.shape));
     const char *step =
@@ -389,7 +394,7 @@ static void add_block(Generator *g, Code *code, int depth) {
 }
 
 static void add_loop(Generator *g, Code *code, int depth) {
-    static const int trip_counts[] = {1, 2, 3, 5, 8, 11, 19};
+    static const int trip_counts[] = {1, 2, 3, 4, 4, 8, 11, 19};
     int trips = g->counters.count || g->is_large ? 2 + below(g, 3) : CHOOSE(g, trip_counts);
     const char *name = new_name(g, "t");
     bool descends = one_in(g, 5);
