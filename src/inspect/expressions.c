@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 typedef struct {
     const char *symbol;
@@ -105,6 +106,14 @@ static Formula prefixed(Context *cx, const char *symbol, Formula x, Level level)
     return x;
 }
 
+/* "-a * b" is the same number as "-(a * b)", unless the product rounds down. */
+static Formula negated(Context *cx, Formula x) {
+    bool is_odd = x.level == LEVEL_PRODUCT && !strchr(x.text, '%') && !strstr(x.text, "//");
+    if (!is_odd) return prefixed(cx, "-", x, LEVEL_SIGN);
+    x.text = *x.text == '-' ? x.text + 1 : format(cx, "-%s", x.text);
+    return x;
+}
+
 /* People write "2 * x", "x + 1" and "x > 0", and a swap may save a pair of brackets. */
 static bool reads_better_swapped(const Node *node, Formula x, Formula y) {
     Level level = operators[node->op].level;
@@ -143,7 +152,7 @@ static Formula call_formula(Printer *p, const Node *node, const Formula *operand
 static Formula operation_formula(Printer *p, const Node *node, Formula *operands) {
     Context *cx = p->cx;
     Node *const *nodes = node->operands;
-    if (node->op == OP_NEG) return prefixed(cx, "-", operands[0], LEVEL_SIGN);
+    if (node->op == OP_NEG) return negated(cx, operands[0]);
     if (node->op == OP_NOT) return prefixed(cx, "not ", operands[0], LEVEL_NOT);
     if (node->op == OP_MUL && nodes[0] == nodes[1]) return power(cx, operands[0], "2");
     if (node->op != OP_POW && !operators[node->op].symbol) return call_formula(p, node, operands);
@@ -225,22 +234,21 @@ static Formula matrix_formula(Printer *p, const Node *node) {
 }
 
 Formula checked_formula(Printer *p, Formula index, int64_t limit) {
-    Formula range = library_call(p, index.type, "arange", "%" PRId64, limit);
+    Formula range = arange_formula(p, 0, 1, limit);
     range.text = format(p->cx, "%s[%s]", range.text, index.text);
-    range.is_weak = true;
+    range.type = index.type;
     return range;
 }
 
 static Formula checked_index_formula(Printer *p, const Node *node) {
-    Formula index = loose_formula(p, node->operands[0]);
+    Formula index = broadcast_formula(p, loose_formula(p, node->operands[0]), node->type);
     return facts_of(p, node)->is_implied_check ? index
                                                : checked_formula(p, index, node->check->limit);
 }
 
 static Formula iota_formula(Printer *p, Type type) {
-    Formula range = library_call(p, type, "arange", "%" PRId64, type.dims[0]);
-    range.is_weak = true;
-    return is_float(type.dtype) ? cast_formula(p, range, type.dtype) : range;
+    Formula range = arange_formula(p, 0, 1, type.dims[0]);
+    return type.dtype == I32 ? range : cast_formula(p, range, type.dtype);
 }
 
 Formula node_formula(Printer *p, Node *node) {

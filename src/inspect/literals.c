@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_IN_PLACE = 60 };
+enum { LONGEST_IN_PLACE = 60, SHORTEST_RANGE = 5 };
 
 static const char *number_text(Printer *p, Scalar value, DType dtype) {
     if (dtype == BOOL) return value.whole ? "true" : "false";
@@ -44,12 +44,38 @@ static const Formula *declare_const(Printer *p, const Node *constant, Formula va
     return name;
 }
 
+Formula arange_formula(Printer *p, int64_t start, int64_t step, int64_t count) {
+    Text bounds = {0};
+    if (start != 0 || step != 1) text_printf(p->cx, &bounds, "%" PRId64 ", ", start);
+    text_printf(p->cx, &bounds, "%" PRId64, start + step * count);
+    if (step != 1) text_printf(p->cx, &bounds, ", %" PRId64, step);
+    Formula range =
+        library_call(p, tensor_type(p->cx, I32, 1, &count), "arange", "%s", text_string(&bounds));
+    range.is_weak = true;
+    return range;
+}
+
+/* The step, if the elements are a long row of evenly spaced integers, and otherwise 0. */
+static int64_t even_step(const Scalar *elements, Type type) {
+    int64_t count = element_count(type);
+    if (type.dtype != I32 || count < SHORTEST_RANGE) return 0;
+    int64_t step = elements[1].whole - elements[0].whole;
+    for (int64_t i = 2; i < count; i++)
+        if (elements[i].whole - elements[i - 1].whole != step) return 0;
+    return step;
+}
+
 Formula constant_formula(Printer *p, const Node *constant, Type type) {
     const Scalar *elements = constant->constant.elements;
     Type scalar = scalar_type(type.dtype);
     if (element_count(type) == 0) return literal(number_text(p, (Scalar){0}, type.dtype), scalar);
     if (constant->constant.is_uniform)
         return literal(number_text(p, *elements, type.dtype), scalar);
+
+    int64_t step = even_step(elements, type);
+    if (step)
+        return reshaped_formula(p, arange_formula(p, elements->whole, step, element_count(type)),
+                                type);
 
     /* Constants of several shapes may share their elements. */
     const Formula *known = map_get(&p->file->constants, elements);

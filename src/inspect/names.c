@@ -41,7 +41,7 @@ static bool is_library_word(const char *name) {
 
 static bool is_free(const Printer *p, const char *name) {
     return !name_get(&p->variables, name) && !name_get(&p->file->names, name) &&
-           !is_library_word(name);
+           !name_get(&p->reserved, name) && !is_library_word(name);
 }
 
 /* A field's path, "net.w", becomes "net_w". */
@@ -73,13 +73,14 @@ void release_variable(Printer *p, const char *name) {
 
 const char *new_const(Printer *p, const char *wanted, const char *value) {
     const char *name = new_variable(p, wanted);
+    while (name_get(&p->file->arguments, name)) name = new_variable(p, wanted);
     name_put(p->cx, &p->file->names, name, name);
     text_printf(p->cx, &p->file->consts, "const %s = %s\n", name, value);
     return name;
 }
 
 const char *library_name(Printer *p, const char *name) {
-    if (!name_get(&p->file->names, name)) return name;
+    if (!name_get(&p->file->arguments, name)) return name;
     const char *alias = name_get(&p->file->aliases, name);
     if (!alias) {
         alias = new_const(p, format(p->cx, "library_%s", name), name);

@@ -11,6 +11,7 @@
 typedef struct {
     int uses;
     bool is_used_deeper;   /* in a loop or an arm within its own region */
+    bool is_passed_on;     /* to the next trip, or out of an arm */
     bool is_implied_check; /* a checked index that some subscript checks anyway */
     bool is_overwritten;   /* its one user updates its variable in place */
     Node *first_holder;    /* if it does so itself: the node that the variable began with */
@@ -24,9 +25,10 @@ typedef struct {
 /* The top level of the file that is being written. */
 typedef struct {
     const Program *program;
-    NameMap names;   /* its declarations and every export's arguments */
-    NameMap aliases; /* for the library's names that those hide */
-    Map constants;   /* from elements to the name of their const */
+    NameMap names;     /* its declarations */
+    NameMap arguments; /* of all its exports */
+    NameMap aliases;   /* for the library's names that those hide */
+    Map constants;     /* from elements to the name of their const */
     Text consts;
 } FileScope;
 
@@ -37,6 +39,7 @@ typedef struct {
     const bool *live;
     NodeFacts *facts; /* by id */
     NameMap variables;
+    NameMap reserved;     /* for the gradients that are results */
     NameMap last_numbers; /* from a name to the suffix that it was last given */
     Text body;
     int depth;
@@ -66,6 +69,7 @@ Formula library_call(Printer *p, Type type, const char *name, const char *argume
 
 /* literals.c: `type` has as many elements as the constant, unless that is uniform. */
 Formula constant_formula(Printer *p, const Node *constant, Type type);
+Formula arange_formula(Printer *p, int64_t start, int64_t step, int64_t count);
 
 /* expressions.c */
 Formula node_formula(Printer *p, Node *node);

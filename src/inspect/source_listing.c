@@ -96,6 +96,7 @@ static void print_body(Printer *p, const Export *export) {
 static void print_export(Context *cx, Text *out, FileScope *file, const Export *export) {
     Printer p =
         new_printer(cx, file, export->graph, working_type(export->graph), output_names(cx, export));
+    FOR_EACH(port, export->arguments) name_put(cx, &p.variables, port.name, port.name);
     p.depth = 1;
     print_body(&p, export);
 
@@ -124,7 +125,7 @@ static FileScope scope_of(Context *cx, const Program *program, const Export *con
     FileScope file = {.program = program};
     for (int i = 0; i < count; i++) {
         name_put(cx, &file.names, exports[i]->name, exports[i]);
-        FOR_EACH(port, exports[i]->arguments) name_put(cx, &file.names, port.name, port.name);
+        FOR_EACH(port, exports[i]->arguments) name_put(cx, &file.arguments, port.name, port.name);
         note_structs(cx, exports[i]->arguments, &file.names);
         note_structs(cx, exports[i]->results, &file.names);
     }

@@ -29,7 +29,10 @@ static const char *set_variable(Printer *p, const Node *node, const char *name) 
 
 static const char *declare(Printer *p, const Node *node, const char *otherwise) {
     const char *wanted = facts_of(p, node)->wanted_name;
-    if (!wanted) wanted = node->name ? node->name : otherwise;
+    if (wanted)
+        name_put(p->cx, &p->reserved, wanted, NULL);
+    else
+        wanted = node->name ? node->name : otherwise;
     return set_variable(p, node, new_variable(p, wanted));
 }
 
@@ -52,7 +55,8 @@ static const char *continue_variable(Printer *p, Node *node) {
 
 static bool needs_variable(const Printer *p, const Node *node) {
     const NodeFacts *facts = facts_of(p, node);
-    if (facts->is_overwritten || facts->wanted_name) return true;
+    if (facts->is_passed_on && facts->uses == 1 && !facts->is_used_deeper && !is_check(node->op))
+        return false;
     if (strlen(facts->formula.text) > LONGEST_INLINED) return true;
     if (is_cheap(p, node)) return false;
     return node->name || facts->uses != 1 || facts->is_used_deeper || is_check(node->op);
@@ -113,7 +117,7 @@ static void declare_stack(Printer *p, Node *stack) {
     Formula zeros = library_call(p, type, "zeros", "%s", numbers_text(p->cx, type.dims, type.rank));
     if (type.dtype != p->working_type) zeros = cast_formula(p, zeros, type.dtype);
     const char *item = stack->operands[1]->name;
-    print_line(p, "%s = %s", declare(p, stack, item ? format(p->cx, "all_%s", item) : NULL),
+    print_line(p, "%s = %s", declare(p, stack, item ? format(p->cx, "%s_trips", item) : NULL),
                zeros.text);
 }
 

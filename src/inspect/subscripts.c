@@ -90,14 +90,20 @@ static Subscript plan_subscript(const View *view, Type viewed) {
     return s;
 }
 
-/* Whole slices at the end go without saying. */
+static bool is_whole_slice(const char *item) {
+    return strcmp(item, ":") == 0;
+}
+
+/* `items` cover every axis. Whole slices at the end go without saying; many at the start are "...".
+ */
 static const char *brackets_text(Context *cx, Strings items) {
-    while (items.count > 0 && strcmp(LAST(items), ":") == 0) {
-        bool is_after_none = items.count > 1 && strcmp(items.items[items.count - 2], "None") == 0;
-        if (is_after_none) break;
-        items.count--;
-    }
-    return items.count ? format(cx, "[%s]", join(cx, items, ", ")) : "";
+    int leading = 0, count = items.count;
+    while (count > 0 && is_whole_slice(items.items[count - 1])) count--;
+    if (count == 0) return "";
+    while (is_whole_slice(items.items[leading])) leading++;
+    if (count < items.count || leading < 3) leading = 0;
+    Strings kept = {items.items + leading, count - leading, 0};
+    return format(cx, "[%s%s]", leading ? "..., " : "", join(cx, kept, ", "));
 }
 
 static Formula subscripted(Context *cx, Formula formula, const char *suffix) {
@@ -110,13 +116,7 @@ static Formula subscripted(Context *cx, Formula formula, const char *suffix) {
 /* start, start + step, ... along the i-th of the tensors' axes. */
 static Formula range_formula(Printer *p, const Subscript *s, int i, int64_t start, int64_t step) {
     Context *cx = p->cx;
-    int64_t stop = start + step * s->view->dims[s->tensor_axes[i]];
-    int64_t bounds[] = {start, stop, step};
-    const char *list = step != 1    ? numbers_text(cx, bounds, 3)
-                       : start != 0 ? numbers_text(cx, bounds, 2)
-                                    : numbers_text(cx, &stop, 1);
-    Formula range =
-        library_call(p, scalar_type(I32), "arange", "%.*s", (int)strlen(list) - 2, list + 1);
+    Formula range = arange_formula(p, start, step, s->view->dims[s->tensor_axes[i]]);
     Strings items = {0};
     PUSH(cx, items, ":");
     for (int later = i + 1; later < s->tensor_rank; later++) PUSH(cx, items, "None");
@@ -189,19 +189,75 @@ static Formula transposed(Printer *p, const Subscript *s, Formula formula) {
     return call;
 }
 
+static Axes yielded_axes(const Subscript *s) {
+    Axes yielded = 0;
+    for (int i = 0; i < s->rank; i++) yielded |= 1U << s->order[i];
+    return yielded;
+}
+
 /* Axes along which the view repeats are left to broadcasting: as size 1, or absent if they lead. */
-static Formula with_unit_axes(Context *cx, const Subscript *s, Formula formula) {
-    Axes present = 0;
-    for (int i = 0; i < s->rank; i++) present |= 1U << s->order[i];
-    int first = present ? only_axis(present) : s->view->rank;
+static Type loose_type(Context *cx, const Subscript *s) {
+    Axes yielded = yielded_axes(s);
+    int first = yielded ? only_axis(yielded) : s->view->rank;
     int64_t dims[MAX_RANK];
-    Strings items = {0};
-    for (int j = first; j < s->view->rank; j++) {
-        dims[j - first] = present >> j & 1 ? s->view->dims[j] : 1;
-        PUSH(cx, items, present >> j & 1 ? ":" : "None");
+    for (int j = first; j < s->view->rank; j++)
+        dims[j - first] = yielded >> j & 1 ? s->view->dims[j] : 1;
+    return tensor_type(cx, s->viewed.dtype, s->view->rank - first, dims);
+}
+
+/* Adds a None after each slice for each such axis that follows it. */
+static Strings with_new_axes(Context *cx, const Subscript *s, Strings items,
+                             const ItemKind *kinds) {
+    Axes yielded = yielded_axes(s);
+    int j = yielded ? only_axis(yielded) : 0;
+    Strings all = {0};
+    FOR_EACH(item, items) {
+        PUSH(cx, all, item);
+        if (kinds && kinds[item_at] != ITEM_SLICE) continue;
+        for (j++; j < s->view->rank && !(yielded >> j & 1); j++) PUSH(cx, all, "None");
     }
-    formula.type = tensor_type(cx, formula.type.dtype, items.count, dims);
+    return all;
+}
+
+static bool keeps_order(const Subscript *s) {
+    for (int i = 1; i < s->rank; i++)
+        if (s->order[i] < s->order[i - 1]) return false;
+    return s->tensor_rank == 0;
+}
+
+/* Whether all that the items do is to drop axes of size 1. */
+static bool takes_everything(const Subscript *s, Strings items) {
+    FOR_EACH(item, items)
+        if (!is_whole_slice(item) && !(s->viewed.dims[item_at] == 1 && strcmp(item, "0") == 0))
+            return false;
+    return true;
+}
+
+static Formula apply_subscript(Printer *p, const Subscript *s, Formula formula) {
+    Context *cx = p->cx;
+    Strings items = subscript_items(p, s);
+    Type type = loose_type(cx, s);
+    if (keeps_order(s)) {
+        if (same_shape(type, formula.type) && takes_everything(s, items)) return formula;
+        items = with_new_axes(cx, s, items, s->kinds);
+    } else {
+        formula = transposed(p, s, subscripted(cx, formula, brackets_text(cx, items)));
+        Strings slices = {0};
+        while (slices.count < s->rank) PUSH(cx, slices, ":");
+        items = with_new_axes(cx, s, slices, NULL);
+    }
+    formula.type = type;
     return subscripted(cx, formula, brackets_text(cx, items));
+}
+
+/* The same view, of a formula that lacks some leading axes of size 1; or else false. */
+static bool fit_to_formula(View *view, Type viewed, Type written) {
+    int missing = viewed.rank - written.rank;
+    if (element_count(viewed) != element_count(written)) return false;
+    for (int axis = 0; axis < missing; axis++)
+        if (view->axes[axis].index) return false;
+    memmove(view->axes, view->axes + missing, (size_t)written.rank * sizeof view->axes[0]);
+    return true;
 }
 
 /* If the view's axes cut this axis of the tensor into equal parts, lists them, outermost first. */
@@ -241,19 +297,18 @@ static View after_splitting(Context *cx, const View *view, Type *viewed) {
     return split;
 }
 
-static Formula viewed_formula(Printer *p, Node *viewed, const View *view) {
-    Type type = viewed->type;
-    Formula whole = broadcast_formula(p, loose_formula(p, viewed), type);
-    View split = after_splitting(p->cx, view, &type);
+static Formula viewed_formula(Printer *p, Node *viewed, View view) {
+    Formula whole = loose_formula(p, viewed);
+    if (!fit_to_formula(&view, viewed->type, whole.type))
+        whole = broadcast_formula(p, whole, viewed->type);
+    Type type = whole.type;
+    View split = after_splitting(p->cx, &view, &type);
     Subscript s = plan_subscript(&split, type);
-    Formula part = subscripted(p->cx, reshaped_formula(p, whole, type),
-                               brackets_text(p->cx, subscript_items(p, &s)));
-    return with_unit_axes(p->cx, &s, transposed(p, &s, part));
+    return apply_subscript(p, &s, reshaped_formula(p, whole, type));
 }
 
 Formula view_formula(Printer *p, Node *node) {
-    View view = view_of(node);
-    return viewed_formula(p, node->operands[0], &view);
+    return viewed_formula(p, node->operands[0], view_of(node));
 }
 
 static bool is_identity(const int *axes, int count, int rank) {
@@ -275,7 +330,7 @@ Formula axes_formula(Printer *p, Node *node, const int *axes, int count) {
         for (int axis = 0; axis < viewed->type.rank; axis++)
             view.axes[axis].steps[i] = whole.axes[axis].steps[axes[i]];
     }
-    return viewed_formula(p, viewed, &view);
+    return viewed_formula(p, viewed, view);
 }
 
 const char *update_text(Printer *p, Node *put) {
@@ -293,6 +348,5 @@ unsigned overwritten_axes(const Node *put) {
     Axes repeated = 0;
     for (int j = 0; j < view.rank; j++)
         if (view.dims[j] > 1) repeated |= 1U << j;
-    for (int i = 0; i < s.rank; i++) repeated &= ~(1U << s.order[i]);
-    return repeated;
+    return repeated & ~yielded_axes(&s);
 }

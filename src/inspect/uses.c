@@ -2,6 +2,8 @@
  */
 #include "inspect/printer.h"
 
+#include <string.h>
+
 static bool is_square(const Node *node) {
     return node->op == OP_MUL && node->operands[0] == node->operands[1];
 }
@@ -29,6 +31,7 @@ static void note_use(Printer *p, const Node *user, int operand) {
     const Node *node = user->operands[operand];
     NodeFacts *facts = facts_of(p, node);
     bool is_repeated = is_cheap(p, user) && facts_of(p, user)->uses > 1;
+    facts->is_passed_on = operand > 0 && (user->op == OP_CARRY || user->op == OP_MERGE);
     facts->uses += is_repeated ? 2 : 1;
     facts->is_used_deeper |= place_of_use(user, operand) != node->region ||
                              (is_cheap(p, user) && facts_of(p, user)->is_used_deeper);
@@ -127,7 +130,10 @@ Printer new_printer(Context *cx, FileScope *file, const Graph *graph, DType work
     FOR_EACH(output, graph->outputs) {
         NodeFacts *facts = facts_of(&p, output);
         facts->uses++;
-        if (!facts->wanted_name) facts->wanted_name = output_names.items[output_at];
+        const char *name = output_names.items[output_at];
+        if (!name || facts->wanted_name) continue;
+        facts->wanted_name = name;
+        if (strncmp(name, "d_", 2) == 0) name_put(cx, &p.reserved, name, name);
     }
     count_uses(&p, graph->root);
     link_variables(&p, graph->root);
