@@ -87,6 +87,8 @@ Formula contraction_formula(Printer *p, Node *node) {
     Factor x, y;
     if (!find_matmul(node, &x, &y)) return einsum_formula(p, node);
     Formula left = factor_formula(p, &x), right = factor_formula(p, &y);
+    /* "a * b @ c" needs no brackets, but few readers would be sure. */
+    left = atom(text_at_level(p->cx, left, LEVEL_SIGN), left.type);
     Formula product = infix(p->cx, left, "@", right, LEVEL_PRODUCT);
     product.type = node->type;
     return product;
