@@ -34,7 +34,8 @@ static Callable *compile_program(Context *cx, Dialogue dialogue, const Program *
 }
 
 Evaluation evaluate_last(Context *cx, Dialogue dialogue) {
-    Evaluation evaluation = {.answer = elaborate_last(cx, dialogue, (Question){0})};
+    Evaluation evaluation = {0};
+    evaluation.answer = elaborate_last(cx, dialogue, (Question){0});
     const Answer *answer = &evaluation.answer;
     if (!answer->has_checks && (!answer->type || answer->text)) return evaluation;
     Callable *callable = compile_program(cx, dialogue, answer->program);

@@ -1,0 +1,117 @@
+. "$(dirname "$0")/../support/test.sh"
+
+test_bindings_stay_symbolic() {
+    exits 0 gradc <<'END'
+x = [1.0,
+     2.0]
+y = sum(x^3)
+grad(y, x)
+y, hessian(y, x)
+END
+    equals stdout 'f64[2] = [3.0, 12.0]
+[0]: f64 = 9.0
+[1]: f64[2, 2] =
+  [[6.0,  0.0],
+   [0.0, 12.0]]'
+    [ ! -s stderr ]
+}
+
+test_a_script_goes_on_after_an_error() {
+    printf 'x = 2.0\r\n\r\nx = nothing\r\nassert sin(x) < 0, "no"\r\n:bogus\r\nx' >script
+    exits 1 gradc repl <script
+    equals stdout 'f64 = 2.0'
+    contains stderr '<stdin>:3:5: error:'
+    contains stderr '<stdin>:4:'
+    contains stderr "unknown command ':bogus'"
+}
+
+test_an_unfinished_script_fails() {
+    exits 1 gradc repl <<<'x = [1.0,'
+    contains stderr 'error:'
+}
+
+test_else_may_start_a_line() {
+    exits 0 gradc repl <<'END'
+if 1 > 2 { a = 1.0 }
+else { a = 2.0 }
+if a > 1 { a = 3.0 }
+a
+END
+    equals stdout 'f64 = 3.0'
+}
+
+test_large_tensors_are_abridged() {
+    exits 0 gradc repl <<<'reshape(arange(700) / 2, [7, 100])'
+    equals stdout 'f64[7, 100] =
+  [[  0.0,   0.5,   1.0, ...,  48.5,  49.0,  49.5],
+   [ 50.0,  50.5,  51.0, ...,  98.5,  99.0,  99.5],
+   [100.0, 100.5, 101.0, ..., 148.5, 149.0, 149.5],
+   ...,
+   [200.0, 200.5, 201.0, ..., 248.5, 249.0, 249.5],
+   [250.0, 250.5, 251.0, ..., 298.5, 299.0, 299.5],
+   [300.0, 300.5, 301.0, ..., 348.5, 349.0, 349.5]]'
+}
+
+test_commands_that_describe() {
+    exits 0 gradc repl <<'END'
+# Twice as much.
+fn twice(v) = 2 * v
+x = 1.5
+y = x^3
+:vars
+:type [x, y]
+:help twice
+:help clip
+:help
+:show y x
+:time grad(y, x)
+:c twice(x)
+END
+    contains stdout 'x: f64'
+    contains stdout 'f64[2]'
+    contains stdout '  Twice as much.'
+    contains stdout 'clip(x, lo, hi)'
+    contains stdout ':plot y x FROM TO'
+    contains stdout '3.0 * x'
+    contains stdout 'a call'
+    contains stdout 'double x'
+}
+
+test_plot_draws_value_and_slope() {
+    exits 0 gradc repl <<<':plot t^2 t -1 3'
+    contains stdout '         9 ┤'
+    contains stdout '         6 ┤'
+    contains stdout '        -2 ┤'
+    exits 1 gradc repl <<<':plot [t, t] t 0 1'
+    contains stderr 'cannot plot f64[2]'
+}
+
+# Waits until the REPL has printed the text.
+await() {
+    local tries
+    for ((tries = 0; tries < 600; tries++)); do
+        grep -qF -- "$1" stdout 2>/dev/null && return
+        sleep 0.1
+    done
+    return 1
+}
+
+test_reload_keeps_what_was_typed() {
+    echo 'fn f(x) = 2 * x' >m.gd
+    {
+        printf 'x = 5.0\ny = f(x)\ny\n'
+        await 10.0
+        echo 'fn f(x) = (' >m.gd
+        printf ':reload\ny + 1\n'
+        await 11.0
+        echo 'fn f(x) = x * x' >m.gd
+        printf ':reload\ngrad(y, x) + y\n:clear\nf(3.0)\ny\n:quit\n1.0\n'
+    } | exits 1 gradc repl m.gd
+    equals stdout 'f64 = 10.0
+f64 = 11.0
+f64 = 35.0
+f64 = 9.0'
+    contains stderr 'nothing has changed'
+}
+
+run_tests "$@"

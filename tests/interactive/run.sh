@@ -1,0 +1,116 @@
+. "$(dirname "$0")/../support/test.sh"
+
+write_model() {
+    cat >m.gd <<'END'
+const N
+struct Line { slope: f64, offset: f64 }
+export fn predict(param line: Line, x: f64[N]) -> f64[N] = line.slope * x + line.offset
+export fn loss(param w: f64, x: f64[N], y: f64[N]) -> f64 = sum((w * x - y)^2)
+export fn count(inout n: i32, limit: u8) -> (before: i32) {
+    assert n < limit, "too far"
+    before = n
+    n += 1
+    return before
+}
+export fn matrix(a: f32[N, 2]) -> f32[N, 2] = a
+END
+}
+
+test_literals_and_gradients() {
+    write_model
+    exits 0 gradc run m.gd predict line.slope=2 line.offset=1/2 'x=[1, 2]' --grad --json
+    equals stdout '{"out": [2.5, 4.5], "d_line": {"slope": 3.0, "offset": 2.0}}'
+    exits 0 gradc run m.gd predict line.slope=2 line.offset=0 'x=[1, 2]' --grad 'd_out=[0, 10]'
+    equals stdout 'out: f64[2] = [2.0, 4.0]
+d_line.slope: f64 = 20.0
+d_line.offset: f64 = 10.0'
+}
+
+test_operands_override_files() {
+    write_model
+    printf 'Run 7\n\nX;note;Y;w\n1,5;a;1;?\n2;b;1;?\n' >log.csv
+    echo '{"w": 100, "y": [0, 0]}' >in.json
+    exits 0 gradc run m.gd loss --inputs in.json --data log.csv w=2 --json
+    equals stdout '{"out": 13.0}'
+    exits 0 gradc run m.gd loss w=2 x=log.csv 'y=[3, 4]' --json
+    equals stdout '{"out": 0.0}'
+}
+
+test_a_table_takes_the_rank_of_its_argument() {
+    write_model
+    printf '1,2\n' >row.csv
+    printf '1\n2\n' >column.csv
+    exits 0 gradc run m.gd loss w=2 x=row.csv y=column.csv --json
+    equals stdout '{"out": 5.0}'
+    exits 0 gradc run m.gd matrix a=row.csv --json
+    equals stdout '{"out": [[1.0, 2.0]]}'
+}
+
+test_empty_tensors() {
+    write_model
+    echo '{"a": []}' >in.json
+    exits 0 gradc run m.gd matrix --inputs in.json
+    equals stdout 'out: f32[0, 2] = []'
+}
+
+test_steps_carry_state_and_resume() {
+    write_model
+    exits 0 gradc run m.gd count n=0 limit=9 --steps 3 -o saved/state --json
+    equals stdout '{"before": 2, "n": 3}'
+    [ ! -s stderr ]
+    exits 0 gradc run m.gd count --inputs saved/state limit=9 --json
+    equals stdout '{"before": 3, "n": 4}'
+    [ ! -s stderr ]
+    exits 1 gradc run m.gd count n=saved/state/n.npy limit=4 --steps 5 -o failed
+    contains stderr 'step 2 of 5'
+    contains stderr 'too far'
+    [ ! -e failed ]
+}
+
+test_bad_inputs_are_named() {
+    write_model
+    exits 1 gradc run m.gd loss 'x=[1, 2]'
+    contains stderr "missing inputs for 'loss': w: f64, y: f64[2]"
+    exits 1 gradc run m.gd loss w=1
+    contains stderr 'x: f64[?], y: f64[?]'
+    exits 1 gradc run m.gd loss w=1 'x=[1, 2]' 'y=[1, 2, 3]'
+    contains stderr "input 'y': expected f64[2], found shape [3]"
+    exits 1 gradc run m.gd matrix 'a=[1, 2]'
+    contains stderr "input 'a': expected f32[?, 2], found shape [2]"
+    exits 1 gradc run m.gd count n=0 limt=3
+    contains stderr "unknown input 'limt'; did you mean 'limit'?"
+    echo '{"n": 0, "limit": 1, "extra": 2}' >in.json
+    exits 1 gradc run m.gd count --inputs in.json
+    contains stderr "unknown input 'extra' in 'in.json'"
+    exits 1 gradc run m.gd count n=0 limit=256
+    contains stderr "input 'limit': 256 does not fit u8"
+    exits 1 gradc run m.gd count n=0.5 limit=1
+    contains stderr "input 'n': 0.5 does not fit i32"
+}
+
+test_flags_that_do_not_apply() {
+    write_model
+    exits 1 gradc run m.gd count n=0 limit=1 --grad
+    contains stderr 'has none'
+    exits 1 gradc run m.gd loss w=1 'x=[1]' 'y=[1]' d_out=2
+    contains stderr 'needs --grad'
+    exits 2 gradc run m.gd loss 'x=[1,' '2]'
+    exits 2 gradc run m.gd count --steps 0
+}
+
+test_explain_nan_stops_at_its_step() {
+    echo 'export fn f(inout x: f64) { x = log(x) }' >m.gd
+    exits 0 gradc run m.gd x=2 --steps 9 --explain-nan --json
+    equals stdout '{"x": "nan"}'
+    contains stderr 'step 3 of 9'
+    contains stderr 'm.gd:1:'
+}
+
+test_fit_example() {
+    local folder=$SOURCE_DIR/examples/fit_csv
+    exits 0 gradc run "$folder/cooling.gd" fit --data "$folder/mug.csv" 'p=[0, 50, 100]' damping=1 --steps 30
+    contains stdout 'p: f64[3] = [21.49047'
+    contains stdout 'rms: f64 = 0.12689121'
+}
+
+run_tests "$@"

@@ -1,0 +1,171 @@
+#include "base/diagnostic.h"
+#include "base/text.h"
+#include "io/csv.h"
+#include "io/json.h"
+#include "support/test.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *text;
+    const char *outcome; /* the values as JSON, or a part of the error */
+} Example;
+
+typedef struct {
+    Bytes bytes;
+    const char *names; /* a letter for each column to read, or "" for a matrix */
+    DType dtype;
+    const char *values;
+} Attempt;
+
+static void read_table(Context *cx, void *state) {
+    Attempt *attempt = state;
+    Strings names = {0};
+    for (const char *letter = attempt->names; *letter; letter++)
+        PUSH(cx, names, copy_string(cx, letter, 1));
+    Table table = find_table(cx, "log.csv", attempt->bytes, names);
+    NamedArrays arrays = {0};
+    TableColumn columns[2];
+    FOR_EACH(name, names) {
+        if (table.named_columns[name_at] < 0) fail_at(cx, NOWHERE, "no column %s", name);
+        columns[name_at] = (TableColumn){table.named_columns[name_at], attempt->dtype, {{0}, NULL}};
+    }
+    if (names.count)
+        read_columns(cx, &table, columns, names.count);
+    else
+        PUSH(cx, arrays, (NamedArray){"m", read_matrix(cx, &table, attempt->dtype)});
+    FOR_EACH(name, names) PUSH(cx, arrays, (NamedArray){name, columns[name_at].values});
+    attempt->values = encode_json(cx, arrays);
+}
+
+static const char *values_of(Context *cx, const char *text, const char *names, DType dtype) {
+    Attempt attempt = {{text, strlen(text)}, names, dtype, NULL};
+    read_table(cx, &attempt);
+    return attempt.values;
+}
+
+static const char *refusal_of(Context *cx, const char *text, const char *names, DType dtype) {
+    return error_of(cx, read_table, &(Attempt){{text, strlen(text)}, names, dtype, NULL});
+}
+
+static const char CLEAN[] = "{\"t\": [0.5, 1.0], \"y\": [1234.5, -2.0]}";
+
+static void every_way_of_saving_gives_the_same_columns(Context *cx) {
+    static const char *const FILES[] = {
+        "t,y\n0.5,1234.5\n1,-2\n",
+        "\uFEFFt,y\r\n0.5,1234.5\r\n1,-2",
+        "t,y\r0.5,1234.5\r1,-2\r",
+        "t\ty\n0,5\t1234,5\n1\t-2\n",
+        "t;y\n0,5;1.234,5\n1;-2\n",
+        "sep=;\nt;y\n0,5;1\u00A0234,5\n1;\u22122\n",
+        "t|y\n.5|1.2345E+03\n+1.|-2\n",
+        "\"t\", \"y\"\n\"0.5\", \"1,234.5\"\n\"1\", \"-2\"\n",
+        "t,y\n\"0,5\",\"1234,5\"\n1,-2\n",
+        "Bench 5\" log, run 7\n\nRate,100\n,\n T , Y \n0.5,1234.5\n,\n  \n1,-2\n,\n\n",
+        "y,volts\nt,y\n0.5,1234.5\n1,-2\n",
+        "note,y,id,t\n\"a;b,\nc\",1234.5,#1,0.5\nd;e,-2,,1\n",
+        "t,y,note\n0.5,1234.5\n1,-2,y\n",
+        "t,y,\n0.5,1234.5,\n1,-2,\n",
+        "t (s),Y [m/s]\n0.5,1234.5\n1,-2\n",
+        "t,y\n(s),[m]\n0.5,1234.5\n1,-2\n",
+        "# t y\n  0.5   1234.5\n# paused\n  1 \t -2\n",
+        "T,t,y\n9,0.5,1234.5\n9,1,-2\n",
+    };
+    for (int i = 0; i < COUNT_OF(FILES); i++)
+        assert_string_equal(values_of(cx, FILES[i], "ty", F64), CLEAN);
+    assert_null(cx->diagnostics);
+}
+
+static void utf16_is_converted(Context *cx) {
+    Text file = {0};
+    text_append(cx, &file, "\xFF\xFE", 2);
+    for (const char *c = "t\ty\r\n0.5\t1234.5\r\n1\t-2\r\n"; *c; c++)
+        text_append(cx, &file, (char[]){*c, 0}, 2);
+    Attempt attempt = {{file.chars, file.length}, "ty", F64, NULL};
+    read_table(cx, &attempt);
+    assert_string_equal(attempt.values, CLEAN);
+}
+
+static void faults_are_placed(Context *cx) {
+    static const Example EXAMPLES[] = {
+        {"t,y\n1,2\n\n3,\n", "'log.csv', row 4, column 2 ('y'): the cell is empty"},
+        {"t,y\r\n1,2\r\nn/a,4\r\n", "row 3, column 1 ('t'): 'n/a' is not a number"},
+        {"t,y\n#N/A,2\n1,2\n", "row 2, column 1 ('t'): '#N/A' is not a number"},
+        {"t,y\n1,12 kg\n", "'12 kg' is not a number"},
+        {"t,y\n1,0x10\n", "'0x10' is not a number"},
+        {"t,y\n(1),(2)\n1,2\n", "'(1)' is not a number"},
+        {"t,y\n1,1e999\n", "'1e999' does not fit f64"},
+        {"t,y\n1,\"1,234\"\n", "row 2, column 2 ('y'): '1,234' is ambiguous"},
+        {"t;y\n1;0,5\n2;0.5\n", "row 3, column 2 ('y'): '0.5' has another decimal mark"},
+        {"t,y\n0,5,2\n", "row 2, column 3: '2' lies beyond the 2 columns"},
+        {"t,y,z\n1,2,3\n4,6\n", "row 3, column 3 ('z'): the cell is missing"},
+        {"t,y,note\n1,2,\"a\n3,4,\"b\"\n", "row 2: a quote is not closed"},
+        {"t,y,y\n1,2,3\n", "columns 2 and 3 both name 'y'"},
+        {"t,y\n1,2\nt,y\n3,4\n", "row 3, column 1 ('t'): 't' is not a number"},
+        {"t,y\n", "has no rows of numbers"},
+        {"\n", "'log.csv' is empty"},
+    };
+    for (int i = 0; i < COUNT_OF(EXAMPLES); i++)
+        assert_contains(refusal_of(cx, EXAMPLES[i].text, "ty", F64), EXAMPLES[i].outcome);
+}
+
+static void doubtful_readings_are_told(Context *cx) {
+    assert_string_equal(values_of(cx, "t;y\n1;1,234\n", "y", F64), "{\"y\": [1.234]}");
+    assert_contains(cx->last_diagnostic->message, "'1,234' is read as a fraction");
+    assert_string_equal(values_of(cx, "y\n1\n\n2\n", "y", F64), "{\"y\": [1.0, 2.0]}");
+    assert_contains(cx->last_diagnostic->message, "row 3, column 1: the row is blank");
+    assert_string_equal(values_of(cx, "y\nNaN\n", "y", F64), "{\"y\": [\"nan\"]}");
+    assert_contains(cx->last_diagnostic->message, "row 2, column 1 ('y'): 'NaN' is not a finite");
+}
+
+static void only_columns_in_use_decide_the_decimal_mark(Context *cx) {
+    assert_string_equal(values_of(cx, "t;y\n0,5;1.234\n", "ty", F64),
+                        "{\"t\": [0.5], \"y\": [1234.0]}");
+    assert_string_equal(values_of(cx, "tags,y\n\"1,2\",1.234\n", "y", F64), "{\"y\": [1.234]}");
+    assert_string_equal(values_of(cx, "y\n1,5\n2\n", "y", F64), "{\"y\": [1.5, 2.0]}");
+}
+
+static void integers_are_exact_or_refused(Context *cx) {
+    assert_string_equal(values_of(cx, "t\n9007199254740993\n12.0\n", "t", I64),
+                        "{\"t\": [9007199254740993, 12]}");
+    assert_string_equal(values_of(cx, "t\nTRUE\n0\n", "t", BOOL), "{\"t\": [true, false]}");
+    assert_contains(refusal_of(cx, "t\n1.5\n", "t", I32), "'1.5' does not fit i32");
+    assert_contains(refusal_of(cx, "t\n256\n", "t", U8), "from 0 to 255");
+    assert_contains(refusal_of(cx, "t\n9223372036854775808\n", "t", I64), "does not fit i64");
+    assert_contains(refusal_of(cx, "t\n1e39\n", "t", F32), "does not fit f32");
+}
+
+static void a_matrix_needs_no_header(Context *cx) {
+    static const char *const FILES[] = {
+        "1.5,2\n3,4\n",
+        "1,5;2\n3;4\n",
+        "1.5e+00 2\n3 4\n",
+        "Weights\n\na,b\n1.5,2\n3,4\n",
+        "a,note,b\n1.5,x,2\n3,y,4\n",
+        "first,1.5,2\nsecond,3,4\n",
+    };
+    for (int i = 0; i < COUNT_OF(FILES); i++)
+        assert_string_equal(values_of(cx, FILES[i], "", F64), "{\"m\": [[1.5, 2.0], [3.0, 4.0]]}");
+}
+
+static void a_damaged_first_row_is_no_header(Context *cx) {
+    assert_contains(refusal_of(cx, "1,abc\n3,4\n", "", F64), "row 1, column 2: 'abc'");
+    assert_contains(refusal_of(cx, "abc,2\n3,4\n", "", F64), "row 1, column 1: 'abc'");
+    assert_contains(refusal_of(cx, "n/a\n3\n", "", F64), "row 1, column 1: 'n/a'");
+    assert_contains(refusal_of(cx, "1,abc,3\n", "", F64), "row 1, column 2: 'abc'");
+    assert_contains(refusal_of(cx, "1\n3,4\n", "", F64), "row 1, column 2: the cell is missing");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(every_way_of_saving_gives_the_same_columns),
+        TEST(utf16_is_converted),
+        TEST(faults_are_placed),
+        TEST(doubtful_readings_are_told),
+        TEST(only_columns_in_use_decide_the_decimal_mark),
+        TEST(integers_are_exact_or_refused),
+        TEST(a_matrix_needs_no_header),
+        TEST(a_damaged_first_row_is_no_header),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
