@@ -35,7 +35,6 @@ struct Invocation {
     const Command *command;
     Strings operands;
     Settings settings; /* from -D, -I, --float, --target, --max-ram, --prefix and --jit */
-    ElabOptions model;
     VECTOR(GivenFlag) flags;
 };
 
@@ -49,9 +48,6 @@ extern const Command build_command, run_command, check_command, show_command, re
     { "--target", "NAME", "portable (the default), native, avx2, avx512, neon or mcu" }
 #define MAX_RAM_FLAG                                                                               \
     { "--max-ram", "BYTES", "recompute until every workspace fits: 4096, 64K, 1M" }
-
-Engine chosen_engine(const Invocation *invocation);
-CompileOptions chosen_compile_options(Context *cx, const Invocation *invocation);
 
 bool has_flag(const Invocation *invocation, const char *name);
 

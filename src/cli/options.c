@@ -122,7 +122,6 @@ Invocation parse_invocation(Context *cx, const Command *command, char **words) {
             fail_usage(&invocation, "unexpected argument '%s': gradc %s %s", operand, command->name,
                        command->usage);
     FOR_EACH(given, invocation.flags) apply_flag(cx, &invocation, given);
-    invocation.model = invocation.settings.model;
     return invocation;
 }
 
@@ -170,13 +169,4 @@ const char *output_base(Context *cx, const Invocation *invocation, const char *e
     if (is_folder(output)) return format(cx, "%s/%s", output, stem);
     fail_usage(invocation, "-o takes a file that ends in %s, or a folder, not '%s'", extension,
                output);
-}
-
-Engine chosen_engine(const Invocation *invocation) {
-    return invocation->settings.call.engine;
-}
-
-CompileOptions chosen_compile_options(Context *cx, const Invocation *invocation) {
-    (void)cx;
-    return invocation->settings.compile;
 }
