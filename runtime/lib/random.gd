@@ -5,20 +5,25 @@
 # seed's two halves). Models depend on these numbers: they must never change.
 
 # Uniform random numbers from 0 up to but not including 1. `seed` is an integer or a pair of them.
-fn rand(shape, seed) = reshape(_uniform(prod(flatten(_sizes(shape))), seed, 0), shape)
+fn rand(shape, seed) = reshape(_uniform(_element_count(shape), seed, 0), shape)
 
 # Normal random numbers with mean 0 and variance 1. `seed` is an integer or a pair of them.
 fn randn(shape, seed) {
-    count = prod(flatten(_sizes(shape)))
+    count = _element_count(shape)
     pairs = (count + 1) // 2
     radius = sqrt(-2 * log(1 - _uniform(pairs, seed, 2)))
     angle = 2 * pi * _uniform(pairs, seed, 4)
     return reshape(flatten(stack([radius * cos(angle), radius * sin(angle)], 1))[:count], shape)
 }
 
+fn _element_count(shape) {
+    sizes = flatten(_sizes(shape))
+    assert all(sizes >= 0), _text("a size must not be negative, and the shape is ", shape)
+    return prod(sizes)
+}
+
 # An f64 takes its lower bits from the next stream, so that both types draw the same numbers.
 fn _uniform(count, seed, stream) {
-    assert count >= 0, "a size must not be negative"
     u = _real(shift_right(_random_words(count, seed, stream), 8)) * 2.0^-24
     if _dtype(u) == "f64" { u += shift_right(_random_words(count, seed, stream + 1), 3) * 2.0^-53 }
     return u
