@@ -71,10 +71,6 @@ void reject_character(Reader *reader) {
     unsigned first = (unsigned char)text[0];
     const char *advice = find_hint(character_hints, COUNT_OF(character_hints), text);
 
-    if (first == 0 || (first >= 0xFE && at.begin == 0))
-        fail_at(cx, at,
-                "this is not UTF-8 text: it looks like UTF-16, or like a binary file\n"
-                "help: save the model as UTF-8");
     if (first >= 0x80 && !text[1])
         fail_at(cx, at, "the byte 0x%02X is not valid UTF-8\nhelp: save the model as UTF-8", first);
     if (first >= 0x80)
@@ -162,7 +158,7 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
 
     if (word_hint(opening)) return word_hint(opening);
     if (word_hint(token)) return word_hint(token);
-    if (is_among(previous, "lambda is pass")) return word_hint(previous);
+    if (is_among(previous, "elif elseif while lambda let var pass")) return word_hint(previous);
     if (is_among(token, ":") && holds(expected, "'{'"))
         return "a block goes in braces, '{ ... }', with no colon";
     if (is_among(token, ":") && holds(expected, "'+='")) return NO_KEYWORD;

@@ -83,6 +83,10 @@ File *parse(Context *cx, const Source *source, ParseMode mode) {
     if (source->length > LIMIT_SOURCE_BYTES)
         fail_at(cx, NOWHERE, "%s passes the limit of %zu MiB on a source file", source->path,
                 LIMIT_SOURCE_BYTES >> 20);
+    if (memchr(source->text, '\0', source->length))
+        fail_at(cx, (Span){.source = source},
+                "this is not UTF-8 text: it looks like UTF-16, or like a binary file\n"
+                "help: save the model as UTF-8");
     Reader *reader = new_reader(cx, source, mode);
     run_parser(reader);
     return reader->file;
