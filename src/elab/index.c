@@ -321,8 +321,11 @@ static Value slice_tuple(Elab *e, Value tuple, const Expr *access) {
 }
 
 Value read_indexed(Elab *e, Value whole, const Expr *access) {
+    ExprKind first = access->parts.items[1]->kind;
+    bool needs_tensor = access->parts.count > 2 || first == EXPR_NONE || first == EXPR_ELLIPSIS;
+    if (whole.kind == VALUE_TUPLE && needs_tensor) whole = tensor_of(e, whole);
     if (whole.kind != VALUE_TENSOR)
-        return access->parts.items[1]->kind == EXPR_SLICE
+        return first == EXPR_SLICE
                    ? slice_tuple(e, whole, access)
                    : whole.items[tuple_position(e, whole, access)];
     View view;

@@ -20,10 +20,8 @@ fn typed(x: f64[2], k: f64 = 3) -> (low: f64, high: f64) = k * min(x), k * max(x
 export fn consts(param x: f64[2]) = Q_INVERSE @ x * SLOPE + RUNNING[1:] * SQUARES[3] + zeros(SIZES).T * GAINS.a * GAINS.b
 export fn functions(param x: f64[2]) = apply(x) + apply(x, exp) + twice(four_sines, x) + typed(x)[1] - typed([1, 2], x[0])[0]
 # given: {"i": [1, 0, 1], "j": [[2], [0]]}
-# seeded
-export fn gathers_apart(param x: f64[2, 4, 3], i: i32[3], j: i32[2, 1]) = x[i, :, j], x[:, j, i], x[0, ::2, i], x[i, None, 1], x[..., j]
-# seeded
-export fn odd_slices(param x: f64[5]) = x[-99:99:2], x[99:-99:-2], x[3::-1], x[:1:-1], x[4:2], x[-2:], x[2:3:7], x[None, ..., None]
+export fn gathers_apart(param x: f64[2, 4, 3], i: i32[3], j: i32[2, 1]) = sin((x[i, :, j], x[:, j, i], x[0, ::2, i], x[i, None, 1], x[..., j]))
+export fn odd_slices(param x: f64[5]) = sin((x[-99:99:2], x[99:-99:-2], x[3::-1], x[:1:-1], x[4:2], x[-2:], x[2:3:7], x[None, ..., None]))
 # given: {"i": 3}
 # seeded
 export fn run_time_slices(param x: f64[8], i: i32) = x[i - 1:i + 2] * x[i + 3:i - 3:-2] + x[2 * i - 1:2 * i + 2]
@@ -33,7 +31,6 @@ export fn slice_past_the_end(x: f64[8], i: i32) = x[i:i + 3]
 # given: {"a": 5, "b": 0}
 # fails: range
 export fn divides_by_zero(a: i32, b: i32) = a % b
-# seeded
 export fn nested_updates(param p: Pair, param m: f64[2, 3]) {
     p.a[1] *= p.b
     m[0][1] = p.a[1]
@@ -63,12 +60,9 @@ export fn unpacking(param x: f64[3, 2]) {
     p, q = a
     return p * q * c + sum((a, c, p))
 }
-# seeded
 export fn joins(param x: f64[3, 2, 2]) = concat([row * 2 for row in x], 1), stack([row for row in x], -1), concat([x[0, 0, 0], x[1, 1]])
-# seeded
 export fn einsums(param a: f64[2, 3, 3], param b: f64[3, 2], param v: f64[3]) =
     einsum("...ij,j", a, v), einsum("bii->bi", a), einsum("ij", b), einsum("i,j,bij,kb->k", v, v, a, b), einsum("Ba->", b)
-# seeded
 export fn batched_solves(param a: f64[2, 3, 3], param b: f64[2, 3, 2]) = solve(a + 3 * eye(3), b), cholesky(a @ a.T + eye(3))[1, 2, 2]
 export fn shapes_compare(param x: f64[2, 3]) {
     assert shape(x) == (2, 3) and shape(x) != (2, 3, 1) and shape(x, -1) == 3
