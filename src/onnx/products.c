@@ -71,7 +71,7 @@ static Numbers term_labels(Importer *im, const char *term, int elided) {
         if (at == dots)
             for (int back = elided - 1; back >= 0; back--) PUSH(im->cx, labels, back);
         else if (is_letter(*at))
-            PUSH(im->cx, labels, *at);
+            PUSH(im->cx, labels, (unsigned char)*at);
         else
             refuse(im, "cannot read '%s' in its equation", printable(im->cx, term));
     }

@@ -21,16 +21,14 @@ static bool is_one_of(const Importer *im, const char *functions) {
 
 /* What ONNX defines as the reduction of no elements, where the language may have an error. */
 static Element empty_reduction(Importer *im, DType dtype) {
-    bool lowest = is_one_of(im, "max logsumexp"), highest = is_one_of(im, "min");
-    bool one = is_one_of(im, "prod");
-    if (is_float(dtype))
-        return (Element){.real = lowest                  ? -INFINITY
-                                 : highest               ? INFINITY
-                                 : is_one_of(im, "mean") ? NAN
-                                                         : one};
-    return (Element){.size = size_of(im->cx, lowest    ? dtypes[dtype].least
-                                             : highest ? dtypes[dtype].greatest
-                                                       : one)};
+    double value = is_one_of(im, "max logsumexp") ? -HUGE_VAL
+                   : is_one_of(im, "min")         ? HUGE_VAL
+                   : is_one_of(im, "mean")        ? nan("")
+                                                  : (double)is_one_of(im, "prod");
+    if (is_float(dtype)) return (Element){.real = value};
+    if (dtype == BOOL) return (Element){.size = size_of(im->cx, value > 0)};
+    return (Element){
+        .size = size_of(im->cx, convert_scalar((Scalar){.real = value}, F64, dtype).whole)};
 }
 
 /* Exporters find the number of elements as the product of a shape. */

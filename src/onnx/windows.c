@@ -149,8 +149,8 @@ static bool all_are(Numbers numbers, int64_t value) {
 }
 
 static Code *per_axis(Importer *im, Numbers numbers) {
-    return all_are(numbers, numbers.items[0]) ? code_number(im, numbers.items[0])
-                                              : code_numbers(im, numbers);
+    if (numbers.count > 1 && all_are(numbers, numbers.items[0])) numbers.count = 1;
+    return code_numbers(im, numbers);
 }
 
 static Code *keyword_per_axis(Importer *im, const char *name, Numbers numbers, int64_t usual) {
