@@ -325,9 +325,8 @@ Value read_indexed(Elab *e, Value whole, const Expr *access) {
     bool needs_tensor = access->parts.count > 2 || first == EXPR_NONE || first == EXPR_ELLIPSIS;
     if (whole.kind == VALUE_TUPLE && needs_tensor) whole = tensor_of(e, whole);
     if (whole.kind != VALUE_TENSOR)
-        return first == EXPR_SLICE
-                   ? slice_tuple(e, whole, access)
-                   : whole.items[tuple_position(e, whole, access)];
+        return first == EXPR_SLICE ? slice_tuple(e, whole, access)
+                                   : whole.items[tuple_position(e, whole, access)];
     View view;
     resolve_view(e, whole.node->type, access, &view);
     Precision precision = picked_precision(e, precision_of(whole), &view, whole.node->type.rank);

@@ -192,7 +192,7 @@ Value run_body(Elab *e) {
     run_block(e, &decl->body, 0);
     if (!frame->has_returned || frame->has_returned->op != OP_CONSTANT) {
         Block *ending = NEW(e->cx, Block);
-        PUSH(e->cx, *ending, new_stmt(e->cx, (Stmt){STMT_RETURN, .at = decl->at}));
+        PUSH(e->cx, *ending, make_stmt(e->cx, (Stmt){STMT_RETURN, .at = decl->at}));
         locate(e, decl->at);
         run_block(e, ending, 0);
     }
