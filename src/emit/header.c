@@ -111,9 +111,9 @@ static const char *const_value(Context *cx, ScalarConst constant) {
         return format(cx, "%" PRId64, constant.value.whole);
     }
     double value = constant.value.real;
-    if (isnan(value)) return "NAN";
-    if (isinf(value)) return value < 0 ? "-INFINITY" : "INFINITY";
     bool single = constant.dtype == F32;
+    if (isnan(value)) return single ? "NAN" : "((double)NAN)";
+    if (isinf(value)) return format(cx, "%sHUGE_VAL%s", value < 0 ? "-" : "", single ? "F" : "");
     return format(cx, "%s%s", real_text(cx, value, single), single ? "f" : "");
 }
 

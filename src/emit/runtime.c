@@ -170,7 +170,7 @@ const char *runtime_text(Runtime *runtime) {
         text_printf(cx, &out,
                     "\n#define GRADC_INLINE static inline __attribute__((always_inline))\n");
     if (runtime->types.length) text_printf(cx, &out, "\n%s", text_string(&runtime->types));
-    text_printf(cx, &out, "%s", text_string(&runtime->functions));
+    text_printf(cx, &out, "%s\n", text_string(&runtime->functions));
     return text_string(&out);
 }
 
@@ -180,5 +180,5 @@ const char *runtime_closing_text(Runtime *runtime) {
                               ? "#if defined(__clang__)\n#pragma clang attribute pop\n"
                                 "#elif defined(__GNUC__)"
                               : "#if defined(__GNUC__) && !defined(__clang__)";
-    return format(runtime->cx, "\n%s\n#pragma GCC pop_options\n#endif\n", opening);
+    return format(runtime->cx, "%s\n#pragma GCC pop_options\n#endif\n", opening);
 }
