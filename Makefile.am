@@ -21,7 +21,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(builddir)/src -I$(srcdir)/tests 
 	-I$(srcdir)/grammar -I$(builddir)/grammar $(CLI_CFLAGS) $(PROTOBUF_C_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow $(WERROR) -fPIC -fno-semantic-interposition -pthread
 AM_YFLAGS = -d -Wall -Wno-yacc -Werror
-AM_LDFLAGS = -Wl,--as-needed -no-pie -Wl,--warn-unresolved-symbols
+AM_LDFLAGS = -Wl,--as-needed
 
 library_libs = -lm -ldl -lpthread
 program_libs = libinternal.a $(CLI_LIBS) -lcsv $(PROTOBUF_C_LIBS) $(library_libs)

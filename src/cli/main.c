@@ -7,13 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak build_command
-#pragma weak run_command
-#pragma weak check_command
-#pragma weak show_command
-#pragma weak repl_command
-#pragma weak import_command
-
 static const Command *const commands[] = {&build_command, &run_command,  &check_command,
                                           &show_command,  &repl_command, &import_command};
 
@@ -35,7 +28,7 @@ static void print_help(void) {
     puts("usage: gradc COMMAND [ARGUMENT...]\n\n"
          "Compiles tensor programs (.gd) and their derivatives to standalone C.\n");
     for (int i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i]) printf("  %-8s %s\n", commands[i]->name, commands[i]->summary);
+        printf("  %-8s %s\n", commands[i]->name, commands[i]->summary);
     puts("\n'gradc COMMAND --help' lists a command's flags; 'gradc --version' prints the version.\n"
          "With no command, gradc starts the REPL.");
 }
@@ -43,7 +36,6 @@ static void print_help(void) {
 static const Command *find_command(Context *cx, const char *name) {
     Strings names = {0};
     for (int i = 0; i < COUNT_OF(commands); i++) {
-        if (!commands[i]) continue;
         if (strcmp(commands[i]->name, name) == 0) return commands[i];
         PUSH(cx, names, commands[i]->name);
     }
