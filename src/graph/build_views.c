@@ -1,6 +1,8 @@
 #include "graph/intern.h"
 #include "graph/positions.h"
 
+enum { DEEPEST_AFFINE_INDEX = 6 };
+
 View whole_view(Type type) {
     View view = {.rank = type.rank};
     for (int axis = 0; axis < type.rank; axis++) {
@@ -63,34 +65,60 @@ Node *drop_axes(Builder *b, Node *x, unsigned axes) {
     return build_take(b, x, &view);
 }
 
-/* Whether `index` is an affine function of its position; if so, adds that to `offset`, `steps`. */
-static bool absorb_affine(Context *cx, const Node *index, int64_t *offset, int64_t *steps) {
-    int64_t found[MAX_RANK] = {0};
-    int64_t start = 0;
-    int rank = index->type.rank;
-    if (index->op == OP_IOTA) {
-        found[0] = 1;
-    } else if (index->op == OP_TAKE && index->operand_count == 1 &&
-               index->operands[0]->op == OP_IOTA) {
-        start = index->map[0].offset;
-        for (int j = 0; j < rank; j++) found[j] = index->map[0].steps[j];
-    } else if (index->op == OP_CONSTANT) {
-        int64_t strides[MAX_RANK];
-        dense_strides(index->type, strides);
-        start = constant_element(index, 0).whole;
-        for (int j = 0; j < rank; j++)
-            if (index->type.dims[j] > 1)
-                found[j] = constant_element(index, strides[j]).whole - start;
-        if (!index->constant.is_uniform) {
-            const int64_t *expected = affine_positions(cx, index->type, start, found);
-            for (int64_t i = 0, count = element_count(index->type); i < count; i++)
-                if (expected[i] != index->constant.elements[i].whole) return false;
+typedef struct {
+    int64_t start;
+    int64_t steps[MAX_RANK];
+} Affine;
+
+static bool find_affine_constant(Context *cx, const Node *index, Affine *found) {
+    int64_t strides[MAX_RANK];
+    dense_strides(index->type, strides);
+    found->start = constant_element(index, 0).whole;
+    if (index->constant.is_uniform) return true;
+    for (int j = 0; j < index->type.rank; j++)
+        if (index->type.dims[j] > 1)
+            found->steps[j] = constant_element(index, strides[j]).whole - found->start;
+    const int64_t *expected = affine_positions(cx, index->type, found->start, found->steps);
+    for (int64_t i = 0, count = element_count(index->type); i < count; i++)
+        if (expected[i] != index->constant.elements[i].whole) return false;
+    return true;
+}
+
+/* In 32 bits, as the index itself is worked out. */
+static int64_t add_multiple(int64_t sum, int64_t x, int64_t factor) {
+    return (int32_t)((uint32_t)sum + (uint32_t)x * (uint32_t)factor);
+}
+
+static void add_affine(Affine *sum, const Affine *part, int64_t factor) {
+    sum->start = add_multiple(sum->start, part->start, factor);
+    for (int j = 0; j < MAX_RANK; j++)
+        sum->steps[j] = add_multiple(sum->steps[j], part->steps[j], factor);
+}
+
+/* Whether each element of `index` is an affine function of its position. */
+static bool find_affine(Context *cx, const Node *index, int depth, Affine *found) {
+    *found = (Affine){.steps = {index->op == OP_IOTA}};
+    if (index->op == OP_IOTA) return true;
+    if (index->op == OP_CONSTANT) return find_affine_constant(cx, index, found);
+    if (index->is_runtime || depth == 0) return false;
+    Affine parts[2];
+    bool is_view = index->op == OP_TAKE && index->operand_count == 1;
+    bool is_scaling = index->op == OP_MUL && index->operands[1]->op == OP_CONSTANT &&
+                      index->operands[1]->constant.is_uniform;
+    if (!is_view && !is_scaling && index->op != OP_ADD && index->op != OP_SUB) return false;
+    for (int i = 0; i < index->operand_count; i++)
+        if (!find_affine(cx, index->operands[i], depth - 1, &parts[i])) return false;
+    if (is_view) {
+        found->start = parts[0].start;
+        for (int axis = 0; axis < index->operands[0]->type.rank; axis++) {
+            Affine along = {index->map[axis].offset, {0}};
+            for (int j = 0; j < index->type.rank; j++) along.steps[j] = index->map[axis].steps[j];
+            add_affine(found, &along, parts[0].steps[axis]);
         }
-    } else {
-        return false;
+        return true;
     }
-    *offset += start;
-    for (int j = 0; j < rank; j++) steps[j] += found[j];
+    add_affine(found, &parts[0], is_scaling ? parts[1].start : 1);
+    if (!is_scaling) add_affine(found, &parts[1], index->op == OP_ADD ? 1 : -1);
     return true;
 }
 
@@ -102,8 +130,12 @@ static void normalise(Builder *b, View *view, int viewed_rank) {
             index = build_convert(b, index, I32);
             if (index->type.rank) index = build_broadcast(b, index, view->rank, view->dims);
             if (repeated_axes(index) == long_axes(index->type)) index = drop_axes(b, index, ~0U);
-            if (absorb_affine(b->cx, index, &view->axes[axis].offset, view->axes[axis].steps))
+            Affine affine;
+            if (find_affine(b->cx, index, DEEPEST_AFFINE_INDEX, &affine)) {
+                view->axes[axis].offset += affine.start;
+                for (int j = 0; j < view->rank; j++) view->axes[axis].steps[j] += affine.steps[j];
                 index = NULL;
+            }
             view->axes[axis].index = index;
         }
         for (int j = 0; j < view->rank; j++)

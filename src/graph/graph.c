@@ -31,17 +31,44 @@ static void collect_checks(Context *cx, const Region *region, Nodes *roots) {
     if (roots->count > before && region->owner) PUSH(cx, *roots, region->owner);
 }
 
-bool *find_live_nodes(Context *cx, const Graph *graph) {
-    bool *live = NEW_ARRAY(cx, bool, graph->node_count);
-    Nodes pending = {0};
-    collect_checks(cx, graph->root, &pending);
-    FOR_EACH(output, graph->outputs) PUSH(cx, pending, output);
-    while (pending.count) {
-        Node *node = POP(pending);
-        if (live[node->id]) continue;
-        live[node->id] = true;
+int *tally_uses(Context *cx, const Graph *graph) {
+    int *uses = NEW_ARRAY(cx, int, graph->node_count);
+    Nodes live = {0};
+    collect_checks(cx, graph->root, &live);
+    FOR_EACH(root, live) uses[root->id]++;
+    FOR_EACH(output, graph->outputs)
+        if (!uses[output->id]++) PUSH(cx, live, output);
+    FOR_EACH(node, live)
         for (int i = 0; i < node->operand_count; i++)
-            if (!live[node->operands[i]->id]) PUSH(cx, pending, node->operands[i]);
-    }
+            if (!uses[node->operands[i]->id]++) PUSH(cx, live, node->operands[i]);
+    return uses;
+}
+
+bool *find_live_nodes(Context *cx, const Graph *graph) {
+    const int *uses = tally_uses(cx, graph);
+    bool *live = NEW_ARRAY(cx, bool, graph->node_count);
+    for (int id = 0; id < graph->node_count; id++) live[id] = uses[id];
     return live;
+}
+
+static void list_exits(Context *cx, const Region *region, const int *uses, Map *exits) {
+    FOR_EACH(node, region->nodes) {
+        if (!uses[node->id]) continue;
+        if (is_owner(node->op)) map_put(cx, exits, node, NEW(cx, Nodes));
+        for (int i = 0; i < region_count(node); i++) list_exits(cx, node->regions[i], uses, exits);
+        if (!is_exit(node->op)) continue;
+        Nodes *list = map_get(exits, node->operands[0]);
+        PUSH(cx, *list, node);
+    }
+}
+
+Map find_exits(Context *cx, const Graph *graph) {
+    Map exits = {0};
+    list_exits(cx, graph->root, tally_uses(cx, graph), &exits);
+    return exits;
+}
+
+Nodes exits_of(const Map *exits, const Node *owner) {
+    const Nodes *list = map_get(exits, owner);
+    return list ? *list : (Nodes){0};
 }

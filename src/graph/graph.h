@@ -257,6 +257,14 @@ Scalar constant_element(const Node *constant, int64_t index);
 /* Indexed by id: whether an output or a check needs the node. */
 bool *find_live_nodes(Context *cx, const Graph *graph);
 
+/* Indexed by id: how many operands of live nodes, and how many outputs, are the node. A check,
+ * and whatever holds one, has a use more. */
+int *tally_uses(Context *cx, const Graph *graph);
+
+/* The live exits of every owner, which exits_of reads. */
+Map find_exits(Context *cx, const Graph *graph);
+Nodes exits_of(const Map *exits, const Node *owner);
+
 /* A listing for people who work on gradc. */
 const char *graph_text(Context *cx, const Graph *graph);
 

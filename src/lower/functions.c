@@ -30,14 +30,6 @@ static void gather_unit(const Cutter *cutter, Node *node, Unit *unit) {
     FOR_EACH(exit, cutter->facts[node->id].exits) PUSH(cutter->cx, unit->members, exit);
 }
 
-static void list_exits(const Cutter *cutter, const Region *region) {
-    FOR_EACH(node, region->nodes) {
-        if (!cutter->facts[node->id].is_live) continue;
-        if (is_exit(node->op)) PUSH(cutter->cx, cutter->facts[node->operands[0]->id].exits, node);
-        for (int i = 0; i < region_count(node); i++) list_exits(cutter, node->regions[i]);
-    }
-}
-
 static bool uses_any(const Unit *unit, const bool *marked) {
     FOR_EACH(member, unit->members)
         for (int i = 0; i < member->operand_count; i++)
@@ -82,10 +74,18 @@ static void cut(const Cutter *cutter, const Graph *graph, const Boundary *bounda
     }
 }
 
+static void list_exits(const Map *exits, const Region *region, NodeFacts *facts) {
+    FOR_EACH(node, region->nodes) {
+        facts[node->id].exits = exits_of(exits, node);
+        for (int i = 0; i < region_count(node); i++) list_exits(exits, node->regions[i], facts);
+    }
+}
+
 void assign_functions(Context *cx, const Graph *graph, const Boundary *boundary, NodeFacts *facts) {
     const bool *live = find_live_nodes(cx, graph);
     for (int id = 0; id < graph->node_count; id++) facts[id].is_live = live[id];
     Cutter cutter = {cx, facts};
-    list_exits(&cutter, graph->root);
+    Map exits = find_exits(cx, graph);
+    list_exits(&exits, graph->root, facts);
     if (boundary->has_backward) cut(&cutter, graph, boundary);
 }

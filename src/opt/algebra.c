@@ -1,0 +1,59 @@
+#include "opt/passes.h"
+
+#include <math.h>
+
+/* Each multiplication rounds, so a high power is more accurate from pow. */
+enum { HIGHEST_EXPANDED_POWER = 16 };
+
+static Node *whole_power(Builder *b, Node *x, int exponent) {
+    if (exponent == 1) return x;
+    Node *half = whole_power(b, x, exponent / 2);
+    Node *square = build_binary(b, OP_MUL, half, half);
+    return exponent % 2 ? build_binary(b, OP_MUL, square, x) : square;
+}
+
+static Node *expand_power(Builder *b, Node *x, const Node *exponent) {
+    if (exponent->op != OP_CONSTANT || !exponent->constant.is_uniform) return NULL;
+    DType dtype = x->type.dtype;
+    double n = convert_scalar(constant_element(exponent, 0), dtype, F64).real;
+    bool is_whole = n == floor(n) && n != 0 && fabs(n) <= HIGHEST_EXPANDED_POWER;
+    if ((!is_whole && fabs(n) != 0.5) || (n < 0 && !is_float(dtype))) return NULL;
+    Node *power = is_whole ? whole_power(b, x, (int)fabs(n)) : build_unary(b, OP_SQRT, x);
+    return n < 0 ? build_binary(b, OP_DIV, build_full(b, x->type, 1), power) : power;
+}
+
+/* As one contraction, whose builder first sums each operand over the axes that only it has. */
+static Node *sum_inside_product(Copier *copier, const Node *sum) {
+    const Node *product = sum->operands[0];
+    uint8_t labels[MAX_RANK];
+    for (int axis = 0, kept = 0; axis < product->type.rank; axis++)
+        if (!has_axis(sum->axes, axis)) labels[kept++] = (uint8_t)axis;
+    return build_contract(copier->b, copy_of(copier, product->operands[0]), product->labels->of[0],
+                          copy_of(copier, product->operands[1]), product->labels->of[1],
+                          sum->type.rank, labels);
+}
+
+/* So that a sum or a contraction sees what made its operand. */
+static Node *negate_after_sum(Copier *copier, Node *sum) {
+    Node inner = *sum;
+    inner.operands = sum->operands[0]->operands;
+    Node *total = copier->rewrite(copier, &inner);
+    return build_unary(copier->b, OP_NEG, total);
+}
+
+static Node *rewrite_node(Copier *copier, Node *node) {
+    const int *uses = copier->state;
+    Node *rewritten = NULL;
+    if (node->op == OP_POW)
+        rewritten = expand_power(copier->b, copy_of(copier, node->operands[0]),
+                                 copy_of(copier, node->operands[1]));
+    if (node->op == OP_SUM && uses[node->operands[0]->id] == 1) {
+        if (node->operands[0]->op == OP_NEG) rewritten = negate_after_sum(copier, node);
+        if (node->operands[0]->op == OP_CONTRACT) rewritten = sum_inside_product(copier, node);
+    }
+    return rewritten ? rewritten : copy_node(copier, node);
+}
+
+Graph *rewrite_algebra(Context *cx, const Graph *graph) {
+    return copy_graph(cx, graph, rewrite_node, tally_uses(cx, graph));
+}

@@ -1,0 +1,19 @@
+/* The steps of optimising, in the order in which optimise.c runs them. */
+#ifndef GRADC_OPT_PASSES_H
+#define GRADC_OPT_PASSES_H
+
+#include "graph/copy.h"
+#include "target/target.h"
+
+/* Rewrites that would be wrong or wasteful before differentiation, or that need to know a node's
+ * uses: powers become products, and sums move inside contractions. */
+Graph *rewrite_algebra(Context *cx, const Graph *graph);
+
+/* Splits small tensors into scalars and unrolls small loops, so that value numbering and zero
+ * folding find their sparsity. */
+Graph *scalarise(Context *cx, const Graph *graph, const Target *target);
+
+/* Turns each loop whose trips are independent, but for sums, into operations on whole tensors. */
+Graph *batch_loops(Context *cx, const Graph *graph);
+
+#endif

@@ -1,0 +1,262 @@
+/* Takes split tensors through loops and branches, and unrolls the loops that turn out small. */
+#include "opt/scalars.h"
+
+#include "base/text.h"
+
+enum {
+    MOST_CARRIED_SCALARS = 64,
+    ALWAYS_CARRIED_AS_SCALARS = 4,
+    MOST_UNROLLED_TRIPS = 8,
+    MOST_UNROLLED_DIRECTIONS = 64,
+    /* What a copy of each costs in code, counted in scalar operations. */
+    KERNEL_COST = 60,
+    LOOP_COST = 400,
+    /* Of the budget, for a loop whose unrolling only saves its overhead. */
+    PLAIN_LOOP_SHARE = 8,
+};
+
+/* A value in whichever form it has. */
+typedef struct {
+    Node *whole;
+    Node **elements;
+} Form;
+
+static Form form_of(Scalariser *s, Node *old) {
+    Node **elements = split_form(s, old);
+    return (Form){elements ? NULL : copy_of(s->copier, old), elements};
+}
+
+static Node *adopt(Scalariser *s, Node *old, Form form) {
+    if (form.elements && old->type.rank == 0) form = (Form){form.elements[0], NULL};
+    set_split_form(s, old, form.elements);
+    int64_t count = form.elements && old->name ? element_count(old->type) : 0;
+    for (int64_t i = 0; i < count; i++)
+        if (!form.elements[i]->name && form.elements[i]->op != OP_CONSTANT)
+            form.elements[i]->name = format(s->copier->b->cx, "%s_%d", old->name, (int)i);
+    if (form.elements && map_get(&s->outputs, old)) form.whole = whole_form(s, old);
+    set_copy(s->copier, old, form.whole);
+    return form.whole;
+}
+
+static bool is_live(const Scalariser *s, const Node *old) {
+    return s->copier->live[old->id];
+}
+
+static bool has_checks(const Region *region) {
+    FOR_EACH(node, region->nodes) {
+        if (is_check(node->op)) return true;
+        for (int i = 0; i < region_count(node); i++)
+            if (has_checks(node->regions[i])) return true;
+    }
+    return false;
+}
+
+static void pass_carries(Scalariser *s, const Region *body, int operand) {
+    Form *forms = NEW_ARRAY(s->copier->b->cx, Form, body->carries.count);
+    for (int i = 0; i < body->carries.count; i++)
+        if (is_live(s, body->carries.items[i]))
+            forms[i] = form_of(s, body->carries.items[i]->operands[operand]);
+    for (int i = 0; i < body->carries.count; i++)
+        if (is_live(s, body->carries.items[i])) adopt(s, body->carries.items[i], forms[i]);
+}
+
+static bool can_stack_as_scalars(Nodes exits) {
+    FOR_EACH(exit, exits)
+        if (exit->op == OP_STACK && element_count(exit->type) > MOST_SPLIT_ELEMENTS) return false;
+    return true;
+}
+
+/* Tries it, since only folding shows the cost. What a failed try leaves behind is dead. */
+static bool try_unrolling(Scalariser *s, const Node *loop) {
+    Builder *b = s->copier->b;
+    const Region *body = loop->regions[0];
+    Nodes exits = exits_of(&s->exits, loop);
+    if (body->trips > (body->is_basis ? MOST_UNROLLED_DIRECTIONS : MOST_UNROLLED_TRIPS) ||
+        map_get(&s->kept_rolled, loop) || !can_stack_as_scalars(exits) || has_checks(body))
+        return false;
+    int64_t before = s->spent;
+    int64_t budget = s->target->scalar_budget;
+    if (!body->is_basis && before + budget / PLAIN_LOOP_SHARE < budget)
+        budget = before + budget / PLAIN_LOOP_SHARE;
+    Node ***stacks = NEW_ARRAY(b->cx, Node **, exits.count);
+    pass_carries(s, body, 0);
+    for (int64_t trip = 0; trip < body->trips && s->spent <= budget; trip++) {
+        int64_t counter = body->reversed ? body->trips - 1 - trip : trip;
+        map_put(b->cx, &s->copier->copies, body->counter, build_index(b, counter));
+        copy_region(s->copier, body);
+        for (int i = 0; i < exits.count; i++) {
+            if (exits.items[i]->op != OP_STACK) continue;
+            if (!stacks[i])
+                stacks[i] = NEW_ARRAY(b->cx, Node *, element_count(exits.items[i]->type));
+            Node *item = exits.items[i]->operands[1];
+            Node **elements = elements_of(s, item);
+            int64_t count = element_count(item->type);
+            for (int64_t k = 0; k < count; k++) stacks[i][counter * count + k] = elements[k];
+            if (!split_form(s, item)) s->spent += count;
+        }
+        pass_carries(s, body, 1);
+    }
+    if (s->spent > budget) {
+        s->spent = before;
+        map_put(b->cx, &s->kept_rolled, loop, loop);
+        return false;
+    }
+    for (int i = 0; i < exits.count; i++) {
+        Node *exit = exits.items[i];
+        map_put(b->cx, &s->columns, exit, NULL);
+        adopt(s, exit, stacks[i] ? (Form){NULL, stacks[i]} : form_of(s, exit->operands[1]));
+    }
+    return true;
+}
+
+static void begin_carry(Scalariser *s, Region *body, Node *old) {
+    Builder *b = s->copier->b;
+    int64_t count = element_count(old->type);
+    b->at = old->at;
+    if (old->type.rank == 0 || count == 0 ||
+        (count > ALWAYS_CARRIED_AS_SCALARS && !map_get(&s->split_carries, old))) {
+        adopt(s, old, (Form){build_carry(b, body, whole_form(s, old->operands[0])), NULL});
+        return;
+    }
+    Node **elements = elements_of(s, old->operands[0]);
+    for (int64_t i = 0; i < count; i++) elements[i] = build_carry(b, body, elements[i]);
+    adopt(s, old, (Form){NULL, elements});
+}
+
+/* Returns false if the body should be made again with this carry split. */
+static bool end_carry(Scalariser *s, Node *old) {
+    Builder *b = s->copier->b;
+    Node *next = old->operands[1];
+    Node **carries = split_form(s, old);
+    if (carries) {
+        Node **elements = elements_of(s, next);
+        for (int64_t i = 0; i < element_count(old->type); i++) set_next(b, carries[i], elements[i]);
+        return true;
+    }
+    set_next(b, copy_of(s->copier, old), whole_form(s, next));
+    if (!split_form(s, next) || element_count(old->type) > MOST_CARRIED_SCALARS) return true;
+    map_put(b->cx, &s->split_carries, old, old);
+    return false;
+}
+
+static void finish_exit(Scalariser *s, Node *loop, Node *old, Node *item) {
+    Builder *b = s->copier->b;
+    Node *inner = old->operands[1];
+    Node **parts = split_form(s, inner) ? elements_of(s, inner) : NULL;
+    b->at = old->at;
+    for (int64_t i = 0; parts && i < element_count(inner->type); i++)
+        parts[i] = old->op == OP_FINAL ? build_final(b, parts[i]) : build_stack(b, loop, parts[i]);
+    if (old->op == OP_FINAL) {
+        adopt(s, old, (Form){parts ? NULL : build_final(b, copy_of(s->copier, inner)), parts});
+        return;
+    }
+    /* Both forms, since those that nothing reads cost nothing. */
+    map_put(b->cx, &s->columns, old, parts);
+    adopt(s, old, (Form){build_stack(b, loop, item), NULL});
+}
+
+static void keep_rolled(Scalariser *s, const Node *old) {
+    Builder *b = s->copier->b;
+    const Region *old_body = old->regions[0];
+    int64_t before = s->spent;
+    for (bool settled = false; !settled;) {
+        s->spent = 0;
+        Region *body = begin_loop(b, old_body->trips, old_body->reversed);
+        set_copy(s->copier, old_body->counter, body->counter);
+        FOR_EACH(carry, old_body->carries)
+            if (is_live(s, carry)) begin_carry(s, body, carry);
+        copy_region(s->copier, old_body);
+        settled = true;
+        FOR_EACH(carry, old_body->carries)
+            if (is_live(s, carry)) settled &= end_carry(s, carry);
+        if (!settled) abandon_regions(b, body->parent);
+    }
+    Nodes exits = exits_of(&s->exits, old);
+    Nodes items = {0};
+    FOR_EACH(exit, exits) PUSH(b->cx, items, whole_form(s, exit->operands[1]));
+    b->at = old->at;
+    Node *loop = end_loop(b);
+    for (int i = 0; i < exits.count; i++) finish_exit(s, loop, exits.items[i], items.items[i]);
+    s->spent += before + LOOP_COST;
+}
+
+/* Both forms of what an arm gives, which must be made while it is open. */
+static Form *copy_arm(Scalariser *s, const Node *branch, int arm, bool *splits) {
+    Nodes merges = exits_of(&s->exits, branch);
+    Form *forms = NEW_ARRAY(s->copier->b->cx, Form, merges.count);
+    copy_region(s->copier, branch->regions[arm]);
+    for (int i = 0; i < merges.count; i++) {
+        Node *value = merges.items[i]->operands[1 + arm];
+        bool is_small = element_count(value->type) <= MOST_CARRIED_SCALARS;
+        forms[i] = (Form){whole_form(s, value), is_small ? elements_of(s, value) : NULL};
+        splits[i] |= is_small && split_form(s, value);
+    }
+    return forms;
+}
+
+static void copy_branch(Scalariser *s, const Node *old) {
+    Builder *b = s->copier->b;
+    Nodes merges = exits_of(&s->exits, old);
+    Node *condition = copy_of(s->copier, old->operands[0]);
+    if (condition->op == OP_CONSTANT) {
+        int arm = is_uniformly(condition, 0);
+        copy_region(s->copier, old->regions[arm]);
+        FOR_EACH(merge, merges) adopt(s, merge, form_of(s, merge->operands[1 + arm]));
+        return;
+    }
+    bool *splits = NEW_ARRAY(b->cx, bool, merges.count);
+    Region *arms[2];
+    Form *forms[2];
+    for (int arm = 0; arm < 2; arm++) {
+        arms[arm] = begin_arm(b);
+        forms[arm] = copy_arm(s, old, arm, splits);
+        end_arm(b);
+    }
+    b->at = old->at;
+    Node *branch = build_branch(b, condition, arms[0], arms[1]);
+    for (int i = 0; i < merges.count; i++) {
+        Node **parts = splits[i] ? forms[0][i].elements : NULL;
+        for (int64_t k = 0; parts && k < element_count(merges.items[i]->type); k++)
+            parts[k] = build_merge(b, branch, parts[k], forms[1][i].elements[k]);
+        Node *whole = parts ? NULL : build_merge(b, branch, forms[0][i].whole, forms[1][i].whole);
+        adopt(s, merges.items[i], (Form){whole, parts});
+    }
+}
+
+static int64_t operations_since(const Builder *b, int first_id) {
+    int64_t count = 0;
+    for (const Region *region = b->region; region; region = region->parent)
+        for (int i = region->nodes.count - 1; i >= 0 && region->nodes.items[i]->id >= first_id;
+             i--) {
+            const Node *node = region->nodes.items[i];
+            if (is_elementwise(node->op)
+                    ? node->op != OP_NEG
+                    : is_reduction(node->op) || node->op == OP_PUT || node->op == OP_PUT_ADD)
+                count += node->type.rank || !is_elementwise(node->op) ? KERNEL_COST : 1;
+        }
+    return count;
+}
+
+static Node *scalarise_node(Copier *copier, Node *old) {
+    Scalariser *s = copier->state;
+    s->copier = copier;
+    if (is_exit(old->op)) return map_get(&copier->copies, old); /* made with its owner */
+    if (old->op == OP_LOOP && !try_unrolling(s, old)) keep_rolled(s, old);
+    if (old->op == OP_BRANCH) copy_branch(s, old);
+    if (is_owner(old->op)) return NULL;
+
+    int first_id = copier->b->graph->node_count;
+    Form form = {.elements = try_splitting(s, old)};
+    for (int i = 0; !form.elements && i < old->operand_count; i++)
+        if (split_form(s, old->operands[i]))
+            set_copy(copier, old->operands[i], whole_form(s, old->operands[i]));
+    if (!form.elements) form.whole = copy_node(copier, old);
+    s->spent += operations_since(copier->b, first_id);
+    return adopt(s, old, form);
+}
+
+Graph *scalarise(Context *cx, const Graph *graph, const Target *target) {
+    Scalariser s = {.target = target, .exits = find_exits(cx, graph)};
+    FOR_EACH(output, graph->outputs) map_put(cx, &s.outputs, output, output);
+    return copy_graph(cx, graph, scalarise_node, &s);
+}
