@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-Expr *new_expr(Context *cx, Expr draft) {
+Expr *make_expr(Context *cx, Expr draft) {
     return duplicate(cx, &draft, 1, sizeof draft);
 }
 
@@ -21,7 +21,7 @@ Access *new_access(Context *cx, Buffer *buffer, Index *indices) {
 
 Expr *new_load(Context *cx, Buffer *buffer, Index *indices) {
     Access *access = new_access(cx, buffer, indices);
-    return new_expr(cx, (Expr){EXPR_LOAD, buffer->type.dtype, buffer->name, .access = access});
+    return make_expr(cx, (Expr){EXPR_LOAD, buffer->type.dtype, buffer->name, .access = access});
 }
 
 int index_count(const Access *access) {

@@ -92,7 +92,7 @@ typedef struct {
     Schedule schedule;
 } Kernel;
 
-Expr *new_expr(Context *cx, Expr draft);
+Expr *make_expr(Context *cx, Expr draft);
 Expr *new_load(Context *cx, Buffer *buffer, Index *indices);
 Access *new_access(Context *cx, Buffer *buffer, Index *indices);
 int index_count(const Access *access);
