@@ -58,7 +58,7 @@ static const char *use_piece(Runtime *runtime, const char *piece, Form form);
 
 static const char *use_word(Runtime *runtime, const char *word, bool is_called) {
     Form form;
-    if (parse_form(word, &form)) return use_type(runtime, form);
+    if (parse_form(word, &form) && form.lanes > 1) return use_type(runtime, form);
     if (!is_called || use_host_symbol(runtime, word)) return word;
     const char *piece = piece_of(runtime->cx, word, &form);
     return piece ? use_piece(runtime, piece, form) : word;
@@ -150,6 +150,9 @@ static void write_pragmas(Runtime *runtime, Text *out) {
                 "#elif defined(__GNUC__)\n"
                 "#pragma GCC push_options\n"
                 "#pragma GCC optimize(\"fp-contract=fast\")\n");
+    /* GCC would turn copying loops into memmove, which small C libraries do a byte at a time. */
+    if (runtime->target->saves_memory)
+        text_printf(cx, out, "#pragma GCC optimize(\"no-tree-loop-distribute-patterns\")\n");
     /* Tuned for Zen, as by -march=native, GCC loads a tile's operands again at every use. */
     if (features) text_printf(cx, out, "#pragma GCC target(\"%s,tune=skylake\")\n", features);
     if (runtime->target->vector_bytes)
