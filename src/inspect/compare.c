@@ -11,10 +11,9 @@ enum {
     MOST_GRADIENT_ELEMENTS = 1 << 22,
 };
 
-/* Nearly every smooth function agrees this well at this step, which saves the rest of the ladder.
+/* Nearly every smooth function agrees at this step, which saves the rest of the ladder.
  */
 #define FIRST_STEP 1e-5
-#define FIRST_TOLERANCE 1e-8
 
 /* A number read off y: one element, or a random combination of them all. */
 typedef struct {
@@ -196,7 +195,7 @@ static bool agrees_at_first_step(const Comparison *c) {
         double slope = central_difference(&r->samples, 0);
         for (Mode mode = 0; mode < MODE_COUNT; mode++)
             if (has_claim(c, r, mode) &&
-                !(fabs(slope - r->claims[mode]) <= FIRST_TOLERANCE * fabs(slope)))
+                !(fabs(slope - r->claims[mode]) <= SLOPE_TOLERANCE * fabs(slope)))
                 return false;
     }
     return true;

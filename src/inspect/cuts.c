@@ -1,6 +1,7 @@
 #include "inspect/cuts.h"
 
 #include "graph/ops.h"
+#include "inspect/transform.h"
 
 #include <string.h>
 
@@ -42,10 +43,11 @@ static bool is_written(const Node *node, Op marker) {
            strncmp(node->at.source->text + node->at.begin, name, strlen(name)) == 0;
 }
 
-static void mark_surrogates(const Region *region, Steps *steps, bool *cuts) {
+static void mark_surrogates(const Region *region, const bool *is_varied, Steps *steps, bool *cuts) {
     FOR_EACH(node, region->nodes) {
-        for (int r = 0; r < region_count(node); r++) mark_surrogates(node->regions[r], steps, cuts);
-        steps[node->id] = node->is_runtime ? steps_of(node, steps) : SMOOTH;
+        for (int r = 0; r < region_count(node); r++)
+            mark_surrogates(node->regions[r], is_varied, steps, cuts);
+        steps[node->id] = node->is_runtime && !is_varied[node->id] ? steps_of(node, steps) : SMOOTH;
         cuts[node->id] = is_written(node, OP_WITH_GRADIENT) && steps[node->id] != SMOOTH;
     }
 }
@@ -67,7 +69,8 @@ static void mark_stops(Context *cx, const Graph *graph, bool *cuts) {
 
 const bool *find_cuts(Context *cx, const Graph *graph) {
     bool *cuts = NEW_ARRAY(cx, bool, graph->node_count);
-    mark_surrogates(graph->root, NEW_ARRAY(cx, Steps, graph->node_count), cuts);
+    mark_surrogates(graph->root, find_varied(cx, graph), NEW_ARRAY(cx, Steps, graph->node_count),
+                    cuts);
     mark_stops(cx, graph, cuts);
     return cuts;
 }

@@ -21,8 +21,14 @@ static double rounding_error(const Samples *s, int step) {
 static double uncertainty(const Samples *s, int step) {
     if (step == 0 || step == s->count - 1) return NAN;
     double slope = central_difference(s, step);
+
+    /* Cancellation inside the function is noise that its value hides, but finer steps show. */
+    double noise = 0;
+    for (int finer = step + 1; finer < s->count; finer++)
+        noise = fmax(noise, fabs(central_difference(s, finer) - slope) * s->steps[finer]);
     return fabs(slope - central_difference(s, step - 1)) / 10 +
-           fabs(slope - central_difference(s, step + 1)) + rounding_error(s, step);
+           fabs(slope - central_difference(s, step + 1)) + rounding_error(s, step) +
+           noise / s->steps[step];
 }
 
 /* The step with the least uncertainty, absolute or relative to its slope; -1 if none is finite. */
@@ -72,10 +78,12 @@ static bool is_rough(const Samples *s, int step) {
     return false;
 }
 
+/* A rise that does not shrink with the step, and is too large to be rounding. */
 static bool has_jump(const Samples *s) {
     int last = s->count - 1;
     double rise = s->above[last] - s->below[last];
-    return fabs(s->above[last - 2] - s->below[last - 2] - rise) < 0.01 * fabs(rise);
+    return fabs(rise) > SLOPE_TOLERANCE * fmax(s->size, 1) &&
+           fabs(s->above[last - 2] - s->below[last - 2] - rise) < 0.01 * fabs(rise);
 }
 
 Judgement judge_slope(const Samples *s, double claim, double negligible) {
@@ -96,11 +104,13 @@ Judgement judge_slope(const Samples *s, double claim, double negligible) {
                      (is_measured ? SLOPE_TOLERANCE * fabs(judgement.slope) : negligible);
     if (!isfinite(claim))
         judgement.verdict = VERDICT_NOT_FINITE;
+    else if (!is_measured && has_jump(s))
+        judgement.verdict = VERDICT_KINK;
     else if (miss <= allowed)
         judgement.verdict = VERDICT_RIGHT;
     else if (has_kink(s, step, miss))
         judgement.verdict = VERDICT_KINK;
     else if (is_rough(s, step))
-        judgement.verdict = has_jump(s) ? VERDICT_KINK : VERDICT_UNCLEAR;
+        judgement.verdict = VERDICT_UNCLEAR;
     return judgement;
 }

@@ -84,9 +84,6 @@ static Node *free_variable(Copier *copier, Node *node) {
 
 Export *with_free_variables(Context *cx, const Export *export) {
     const Graph *graph = export->graph;
-    bool *is_varied = NEW_ARRAY(cx, bool, graph->node_count);
-    FOR_EACH(node, graph->root->nodes)
-        for (int i = 0; node->op == OP_DERIVATIVE && i < node->derivative.x_count; i++)
-            is_varied[node->operands[node->derivative.y_count + i]->id] = true;
-    return export_of_graph(cx, export, copy_graph(cx, graph, free_variable, is_varied));
+    return export_of_graph(cx, export,
+                           copy_graph(cx, graph, free_variable, find_varied(cx, graph)));
 }

@@ -36,7 +36,7 @@ static Site site_of(Context *cx, const Node *derivative) {
     Derivative counts = derivative->derivative;
     for (int i = 0; i < counts.y_count; i++) {
         Node *y = derivative->operands[i];
-        add_value(cx, &site.ys, &site.y_leaves, y, y->name ? y->name : "(value)");
+        add_value(cx, &site.ys, &site.y_leaves, y, y->name ? y->name : "value");
     }
     for (int i = 0; i < counts.x_count; i++) {
         Node *x = derivative->operands[counts.y_count + i];

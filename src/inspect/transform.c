@@ -25,6 +25,20 @@ Node *carry_out(Copier *copier, const Region *region, Node *value) {
                                                : build_merge(b, owner, zeros, value);
 }
 
+static void mark_varied(const Region *region, bool *is_varied) {
+    FOR_EACH(node, region->nodes) {
+        for (int r = 0; r < region_count(node); r++) mark_varied(node->regions[r], is_varied);
+        for (int i = 0; node->op == OP_DERIVATIVE && i < node->derivative.x_count; i++)
+            is_varied[node->operands[node->derivative.y_count + i]->id] = true;
+    }
+}
+
+bool *find_varied(Context *cx, const Graph *graph) {
+    bool *is_varied = NEW_ARRAY(cx, bool, graph->node_count);
+    mark_varied(graph->root, is_varied);
+    return is_varied;
+}
+
 static Ports tensor_ports(Context *cx, Nodes nodes, const char *stem, Span at) {
     Ports ports = {0};
     FOR_EACH(node, nodes) {

@@ -13,6 +13,9 @@ Copier begin_copy(Context *cx, const Graph *graph, int input_count, Rewrite *rew
  * run, and a stack of all the trips' values if it is a loop. */
 Node *carry_out(Copier *copier, const Region *region, Node *value);
 
+/* Indexed by id: whether some derivative is taken by that binding. */
+bool *find_varied(Context *cx, const Graph *graph);
+
 /* An export with a tensor argument for each input, and a result for each output. */
 Export *export_of_graph(Context *cx, const Export *like, Graph *graph);
 

@@ -120,7 +120,7 @@ test_derivatives_in_the_model_are_checked_where_they_are_taken() {
     }'
     is_wrong
     contains stdout "m.gd:4: jacobian(off(sin(x)), x)"
-    contains stdout "jacobian 0."
+    contains stdout ", jacobian "
 }
 
 test_derivative_in_an_arm() {

@@ -61,7 +61,8 @@ test_one_function_of_several() {
 test_dot_keeps_text_as_text() {
     need dot
     cat >m.gd <<'END'
-export fn f(param θ: f64[40]) {
+export fn f(param x: f64[40]) {
+    θ = sin(x)
     assert θ[0] > 0, "a \"]; b -> c [label=\"\\N &lt; \\"
     y = 0
     for v in θ { if v > y { y = sin(y) + v } }
