@@ -25,7 +25,7 @@ refuses() {
 gives() {
     exits 0 gradc run m.gd predict --json "${@:2}"
     tr -d ' "\n' <stdout | sed 's/^{//; s/}$//' | awk '{
-        while (match($0, /[[:,]-?[0-9][0-9.e+-]*/)) {
+        while (match($0, /[,:[]-?[0-9][0-9.e+-]*/)) {
             printf "%s%.4g", substr($0, 1, RSTART), substr($0, RSTART + 1, RLENGTH - 1) + 0
             $0 = substr($0, RSTART + RLENGTH)
         }
