@@ -111,8 +111,9 @@ Callable *compile_curve(Context *cx, Dialogue dialogue, const char *variable) {
 
     Answer answer = tensor_answer(cx, with_piece(cx, before, curve), question);
     const Export *export = answer.program->exports.items[0];
-    if (!is_one_scalar(export->arguments))
-        fail_at(cx, NOWHERE, "cannot plot along '%s': it is not a scalar", variable);
+    if (!is_one_scalar(export->arguments) || !has_float_leaf(export->arguments.items[0].layout))
+        fail_at(cx, NOWHERE, "cannot plot along '%s': it is not a float scalar such as 2.0",
+                variable);
     if (!is_one_scalar(export->results))
         fail_at(cx, (Span){curve, 0, curve->length}, "cannot plot %s: it is not a scalar",
                 answer.type);

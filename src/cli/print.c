@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -63,8 +64,9 @@ static void gather_cells(Grid *grid, int axis, int64_t index) {
 }
 
 static Width width_of(const char *cell) {
-    int before = (int)strcspn(cell, ".");
-    if (!cell[before] && strpbrk(cell, "+-0123456789") == cell) before = (int)strcspn(cell, "e");
+    int before = (int)strspn(cell, "-0123456789");
+    if (isalpha((unsigned char)cell[*cell == '-']))
+        before++; /* a word begins in the units' place */
     return (Width){before, (int)strlen(cell) - before};
 }
 

@@ -101,7 +101,8 @@ static _Noreturn void refuse_cell(const Reader *reader, Cell cell) {
         fault = "is empty\nhelp: remove the row, or write nan if the model expects gaps";
     else if (is_numeral(cell.text))
         fault = "has another decimal mark than the rest of its column";
-    else if (cell.row == reader->table->body && reader->table->headings.count)
+    else if (cell.row == reader->table->body && reader->table->headings.count > 1 &&
+             !numeral_bytes(cell.row))
         fault = "is not a number\nhelp: if this row gives units, remove it or write them as (s)";
     fail_at(reader->cx, NOWHERE, "%s %s", describe(reader, cell), fault);
 }

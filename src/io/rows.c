@@ -58,6 +58,8 @@ static bool feed(Splitter *splitter, Bytes text) {
 static bool split_line(Splitter *splitter, Bytes line, int number) {
     csv_set_opts(&splitter->parser, CSV_REPALL_NL | (splitter->row_is_open ? CSV_STRICT : 0));
     if (!splitter->row_is_open) {
+        /* The fence around a table that was copied from Markdown. */
+        if (line.length >= 3 && memcmp(line.data, "```", 3) == 0) return true;
         bool is_comment = line.length >= 2 && line.data[0] == '#' && line.data[1] == ' ';
         if (is_comment) line = (Bytes){line.data + 2, line.length - 2};
         splitter->row = (Row){.cells = splitter->end, .line = number, .is_comment = is_comment};

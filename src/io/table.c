@@ -47,7 +47,7 @@ static int count_named(const Row *row, Strings names) {
     return count;
 }
 
-static size_t numeral_bytes(const Row *row) {
+size_t numeral_bytes(const Row *row) {
     size_t bytes = 0;
     const char *cell = row->cells;
     for (int i = 0; i < row->count; i++, cell = next_cell(cell))

@@ -18,4 +18,7 @@ typedef struct {
  * unit, "Time (s)". Failing that, the body begins at the first row that looks like data. */
 Table find_table(Context *cx, const char *path, Bytes bytes, Strings names);
 
+/* How much of a row is numbers. */
+size_t numeral_bytes(const Row *row);
+
 #endif

@@ -72,7 +72,7 @@ END
     contains stdout '  Twice as much.'
     contains stdout 'clip(x, lo, hi)'
     contains stdout ':plot y x FROM TO'
-    contains stdout '3.0 * x'
+    contains stdout '3 * x^2'
     contains stdout 'a call'
     contains stdout 'double x'
 }

@@ -20,7 +20,7 @@ test_literals_and_gradients() {
     write_model
     exits 0 gradc run m.gd predict line.slope=2 line.offset=1/2 'x=[1, 2]' --grad --json
     equals stdout '{"out": [2.5, 4.5], "d_line": {"slope": 3.0, "offset": 2.0}}'
-    exits 0 gradc run m.gd predict line.slope=2 line.offset=0 'x=[1, 2]' --grad 'd_out=[0, 10]'
+    exits 0 gradc run m.gd predict 'line=Line(2, 0)' 'x=[1, 2]' --grad 'd_out=[0, 10]'
     equals stdout 'out: f64[2] = [2.0, 4.0]
 d_line.slope: f64 = 20.0
 d_line.offset: f64 = 10.0'
@@ -34,6 +34,8 @@ test_operands_override_files() {
     equals stdout '{"out": 13.0}'
     exits 0 gradc run m.gd loss w=2 x=log.csv 'y=[3, 4]' --json
     equals stdout '{"out": 0.0}'
+    exits 0 gradc run m.gd loss w=2 'y=zeros(N)' --data log.csv --json
+    equals stdout '{"out": 25.0}'
 }
 
 test_a_table_takes_the_rank_of_its_argument() {

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Only so that a hung program fails the test. */
-enum { PATIENCE_MS = 60000 };
+enum { PATIENCE_MS = 60000, RETRY_MS = 1000 };
 
 typedef struct {
     Context *cx;
@@ -47,21 +47,24 @@ static Terminal *start(Context *cx, const char *home, const char *const *argumen
     return terminal;
 }
 
+static const char *unseen(const Terminal *terminal) {
+    return text_string(&terminal->screen) + terminal->seen;
+}
+
+static bool read_screen(Terminal *terminal, int milliseconds) {
+    char chunk[512];
+    bool is_ready = poll(&(struct pollfd){terminal->keyboard, POLLIN, 0}, 1, milliseconds) > 0;
+    ssize_t count = is_ready ? read(terminal->keyboard, chunk, sizeof chunk) : 0;
+    for (ssize_t i = 0; i < count; i++)
+        if (chunk[i]) text_append(terminal->cx, &terminal->screen, &chunk[i], 1);
+    return count > 0;
+}
+
 static void expect(Terminal *terminal, const char *text) {
-    for (;;) {
-        const char *unseen = text_string(&terminal->screen) + terminal->seen;
-        const char *found = strstr(unseen, text);
-        if (found) {
-            terminal->seen += (size_t)(found - unseen) + strlen(text);
-            return;
-        }
-        char chunk[512];
-        bool is_ready = poll(&(struct pollfd){terminal->keyboard, POLLIN, 0}, 1, PATIENCE_MS) > 0;
-        ssize_t count = is_ready ? read(terminal->keyboard, chunk, sizeof chunk) : 0;
-        if (count <= 0) fail_msg("'%s' did not appear in: %s", text, unseen);
-        for (ssize_t i = 0; i < count; i++)
-            if (chunk[i]) text_append(terminal->cx, &terminal->screen, &chunk[i], 1);
-    }
+    while (!strstr(unseen(terminal), text))
+        if (!read_screen(terminal, PATIENCE_MS))
+            fail_msg("'%s' did not appear in: %s", text, unseen(terminal));
+    terminal->seen += (size_t)(strstr(unseen(terminal), text) - unseen(terminal)) + strlen(text);
 }
 
 static void press(const Terminal *terminal, const char *keys) {
@@ -127,16 +130,15 @@ static void history_outlives_the_session(Context *cx) {
     leave(terminal);
 }
 
-/* Until it is taken, since a key pressed just as the work starts may come too early. */
+/* Presses Ctrl-C until the reply comes, since the first may be too early for the work it stops. */
 static void interrupt(Terminal *terminal, const char *reply) {
-    while (!strstr(text_string(&terminal->screen) + terminal->seen, reply)) {
-        usleep(200000);
+    for (int tries = 0; tries < PATIENCE_MS / RETRY_MS; tries++) {
         press(terminal, "\x03");
-        expect(terminal, "^C");
-        if (poll(&(struct pollfd){terminal->keyboard, POLLIN, 0}, 1, 1000) > 0) break;
+        while (!strstr(unseen(terminal), reply) && read_screen(terminal, RETRY_MS)) continue;
+        if (strstr(unseen(terminal), reply)) break;
     }
     expect(terminal, reply);
-    await_prompt(terminal, "> ");
+    await_prompt(terminal, "");
 }
 
 static void an_interrupt_loses_nothing(Context *cx) {
@@ -148,10 +150,10 @@ static void an_interrupt_loses_nothing(Context *cx) {
         "\n");
     press(terminal, "spin(kept)\r");
     expect(terminal, "\n");
-    interrupt(terminal, "interrupted");
+    interrupt(terminal, "interrupted\r\n> ");
     press(terminal, "kept = [\r");
     await_prompt(terminal, "\n. ");
-    interrupt(terminal, "\n");
+    interrupt(terminal, "^C\r\n> ");
     say(terminal, "kept + 1\r", "f64 = 6.0");
     leave(terminal);
 }

@@ -69,6 +69,7 @@ static void every_way_of_saving_gives_the_same_columns(Context *cx) {
         "t (s),Y [m/s]\n0.5,1234.5\n1,-2\n",
         "t,y\n(s),[m]\n0.5,1234.5\n1,-2\n",
         "# t y\n  0.5   1234.5\n# paused\n  1 \t -2\n",
+        "```csv\nt,y\n0.5,1234.5\n1,-2\n```\n",
         "T,t,y\n9,0.5,1234.5\n9,1,-2\n",
     };
     for (int i = 0; i < COUNT_OF(FILES); i++)
