@@ -2,6 +2,8 @@
 
 #include "diff/differ.h"
 
+#include <math.h>
+
 typedef struct {
     int last_use;
     double made;     /* bytes, by this node and those before it */
@@ -45,11 +47,16 @@ static Place *survey(Context *cx, Nodes nodes) {
     return places;
 }
 
+static bool is_better_cut(const Place *place, const Place *best, double goal) {
+    if (place->crossing != best->crossing) return place->crossing < best->crossing;
+    return fabs(place->made - goal) <= fabs(best->made - goal);
+}
+
 /* The last place of a segment that starts at `first` and should end near `goal` bytes. */
 static int narrowest_place(const Place *places, int first, int count, double goal, double slack) {
     int best = first;
     for (int i = first; i < count && places[i].made <= goal + slack; i++)
-        if (places[best].made < goal - slack || places[i].crossing <= places[best].crossing)
+        if (places[best].made < goal - slack || is_better_cut(&places[i], &places[best], goal))
             best = i;
     return best;
 }

@@ -41,6 +41,15 @@ export fn stale_use(param x: f64, limit: f64) {
     }
     return grad(y * x, x)
 }
+export fn linked_variables(param a: f64, param b: f64) {
+    for _ in range(5) {
+        by_a, by_b = grad(sin(a * b), a, b)
+        a -= 0.1 * by_a
+        b = a^2 - 0.1 * by_b
+    }
+    return a, b
+}
+# Assigning to a field binds the whole struct anew, so here there is no link.
 export fn linked_fields(param line: Line) {
     for _ in range(5) {
         g = grad(misfit(line, 0.7), line)
