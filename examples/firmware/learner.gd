@@ -11,10 +11,11 @@ fn scores(net, picture) {
     return relu(x @ net.w1 + net.b1) @ net.w2 + net.b2
 }
 
-# Random starting weights.
+# Random starting weights, drawn a row at a time to keep the workspace small.
 export fn start(seed: i32) -> (net: Net) {
-    return Net(randn([INPUTS, HIDDEN], (seed, 0)) * sqrt(2 / INPUTS), zeros(HIDDEN),
-               randn([HIDDEN, CLASSES], (seed, 1)) * sqrt(1 / HIDDEN), zeros(CLASSES))
+    w1 = [randn(HIDDEN, (seed, i)) * sqrt(2 / INPUTS) for i in range(INPUTS)]
+    w2 = [randn(CLASSES, (seed, INPUTS + i)) * sqrt(1 / HIDDEN) for i in range(HIDDEN)]
+    return Net(w1, zeros(HIDDEN), w2, zeros(CLASSES))
 }
 
 export fn classify(net: Net, picture: u8[SIDE, SIDE]) -> (label: i32) = argmax(scores(net, picture))

@@ -1,4 +1,5 @@
-# The cases on other processors, in QEMU, against this machine's results. An argument picks one file.
+# The cases on other processors, in QEMU, against this machine's results.
+# Arguments name other files of tests/cases than the usual spread.
 . "$(dirname "$0")/../support/test.sh"
 
 board=$SOURCE_DIR/examples/firmware
@@ -6,7 +7,7 @@ here=$SOURCE_DIR/tests/firmware
 
 # write_sources TARGET MODEL.gd
 write_sources() {
-    gradc build "$2" --target "$1" -o model.c
+    exits 0 gradc build "$2" --target "$1" -o model.c
     "$BUILD_DIR/tests/firmware/write_cases" "$1" "$2" "${2%.gd}.json" >main.c
 }
 
@@ -45,14 +46,14 @@ on_aarch64() {
 # Freestanding, so with no C library's headers.
 on_riscv32_compiler() {
     need riscv64-unknown-elf-gcc
-    gradc build "$1" --target mcu -o model.c
+    exits 0 gradc build "$1" --target mcu -o model.c
     riscv64-unknown-elf-gcc -march=rv32imafc -mabi=ilp32f -ffreestanding -Os -std=c99 -Wall -Wextra \
         -Wpedantic -Wshadow -Wconversion -Wdouble-promotion -Werror -c model.c
 }
 
-for cases in "$SOURCE_DIR"/tests/cases/${1:-*}.json; do
+for name in ${*:-control edges library origins polygamma random}; do
     for processor in cortex_m4f cortex_m0 aarch64 riscv32_compiler; do
-        run_test "$(basename "$cases" .json) on $processor" "on_$processor" "${cases%.json}.gd"
+        run_test "$name on $processor" "on_$processor" "$SOURCE_DIR/tests/cases/$name.gd"
     done
 done
 echo "1..$test_count"

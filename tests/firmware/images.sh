@@ -33,7 +33,7 @@ END
 test_wide_arithmetic_is_warned_of() {
     cat >m.gd <<'END'
 export fn f(x: f32[4], n: i32) -> (value: f32, count: i32) {
-    unused = f64(x) * 3
+    unused = f64(n) * 3
     total = sum(f64(x))
     return f32(total), i32(i64(n) * n // 7)
 }
