@@ -81,6 +81,7 @@ Callable *compile_last(Context *cx, Dialogue dialogue) {
     if (names.count == 0) return callable;
     Dialogue reading = with_text(cx, without_last(dialogue), join(cx, names, ", "));
     NamedArrays values = evaluate_last(cx, reading).values;
+    REQUIRE(cx, values.items && values.count == names.count);
     FOR_EACH(argument, callable->arguments) {
         Type type = argument.array.type;
         Array value = convert_array(cx, values.items[argument_at].array, type.dtype, argument.name);

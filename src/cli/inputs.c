@@ -179,7 +179,7 @@ static void check_arguments(Context *cx, const Inputs *inputs) {
         else if (!is_settled(argument.type))
             PUSH(cx, unsettled, argument);
     }
-    if (unsettled.count) fail_missing(cx, inputs, unsettled, "or give the size with -D");
+    if (unsettled.items) fail_missing(cx, inputs, unsettled, "or give the size with -D");
 }
 
 typedef struct {
@@ -260,10 +260,9 @@ NamedArrays bind_inputs(Context *cx, const Request *request, NamedArrays leaves)
 }
 
 void refuse_missing(Context *cx, const Request *request, NamedArrays missing) {
-    if (missing.count == 0) return;
     Leaves leaves = {0};
     FOR_EACH(leaf, missing) PUSH(cx, leaves, (Leaf){leaf.name, leaf.array.type});
-    fail_missing(cx, request->inputs, leaves, "or use --inputs or --data");
+    if (leaves.items) fail_missing(cx, request->inputs, leaves, "or use --inputs or --data");
 }
 
 bool gives_cotangent(const Request *request) {

@@ -57,7 +57,10 @@ static Outcome print_formula(Context *cx, const void *subject) {
         !strchr(order.operand, ','))
         order.operand = format(cx, "jacobian(%s, %s)", value, variable);
     const Program *program = last_as_function(cx, with_operand(cx, &order));
-    fputs(show_formula(cx, program, program->exports.items[0]), stdout);
+    const Export *export = program->exports.items[0];
+    fputs(has_mark(export, MARK_PARAM) ? show_source(cx, program, (Exports){&export, 1, 1})
+                                       : show_formula(cx, program, export),
+          stdout);
     return WORK_DONE;
 }
 
@@ -76,8 +79,10 @@ static Outcome print_time(Context *cx, const void *subject) {
     int64_t calls = 0;
     double elapsed = 0;
     /* In ever larger batches, so that reading the clock does not count. */
-    for (; elapsed < SECONDS_TO_TIME; elapsed = monotonic_seconds() - compiled)
+    while (elapsed < SECONDS_TO_TIME) {
         for (int64_t batch = calls / 2 + 1; batch > 0; batch--, calls++) call(cx, callable);
+        elapsed = monotonic_seconds() - compiled;
+    }
     printf("%s a call (mean of %" PRId64 "), and %s to compile with %s\n",
            duration_text(cx, elapsed / (double)calls), calls, duration_text(cx, compiled - started),
            callable->engine == ENGINE_CC ? "cc" : "tcc");

@@ -158,8 +158,19 @@ static void read_body(Reader *reader, const Destination *destinations, int count
     }
 }
 
+/* Spaces cannot mark an empty cell, nor tell a heading of two words from two headings. */
+static void check_alignment(Context *cx, const Table *table) {
+    for (const Row *row = table->body; row < table->body + table->row_count; row++)
+        if (row->count != table->headings.count)
+            fail_at(cx, NOWHERE,
+                    "'%s', row %d: there are %d cells, but %d headings in row %d\n"
+                    "help: separate the columns with commas or tabs, not with spaces",
+                    table->path, row->line, row->count, table->headings.count, table->header_line);
+}
+
 void read_columns(Context *cx, const Table *table, TableColumn *columns, int count) {
     Reader reader = survey(cx, table);
+    if (table->separator == ' ') check_alignment(cx, table);
     Destination *destinations = NEW_ARRAY(cx, Destination, count);
     int64_t rows = table->row_count;
     for (int k = 0; k < count; k++) {

@@ -17,6 +17,13 @@ static const char SEPARATORS[] = "\t;,| ";
 
 typedef enum { UNLIKE, ALIKE_BUT_FOR_UNIT, ALIKE, SAME } Likeness;
 
+/* "(s)" or "[m/s]", but not an index, "[0]". */
+static bool is_unit(const char *text) {
+    const char *close = strpbrk(text, ")]");
+    return (*text == '(' || *text == '[') && close && !close[1] &&
+           strspn(text + 1, "0123456789") < (size_t)(close - text - 1);
+}
+
 static Likeness likeness(const char *heading, const char *name) {
     if (strcmp(heading, name) == 0) return SAME;
     heading += *heading == '#';
@@ -26,11 +33,7 @@ static Likeness likeness(const char *heading, const char *name) {
             return UNLIKE;
     }
     if (!*heading) return ALIKE;
-    heading += strspn(heading, " ");
-    const char *close = strpbrk(heading, ")]");
-    bool is_unit = (*heading == '(' || *heading == '[') && close && !close[1] &&
-                   strspn(heading + 1, "0123456789") < (size_t)(close - heading - 1);
-    return is_unit ? ALIKE_BUT_FOR_UNIT : UNLIKE;
+    return is_unit(heading + strspn(heading, " ")) ? ALIKE_BUT_FOR_UNIT : UNLIKE;
 }
 
 static bool is_named(const char *heading, Strings names, Likeness least) {
@@ -122,15 +125,20 @@ static int first_data_row(Rows rows) {
 static bool holds_units(const Row *row) {
     const char *cell = row->cells;
     for (int i = 0; i < row->count; i++, cell = next_cell(cell))
-        if (*cell && (likeness(cell, "") != ALIKE_BUT_FOR_UNIT || looks_like_value(cell)))
-            return false;
+        if (*cell && (!is_unit(cell) || looks_like_value(cell))) return false;
     return true;
 }
 
 static void take_header(Context *cx, Table *table, const Row *header) {
     table->header_line = header->line;
     const char *cell = header->cells;
-    for (int i = 0; i < header->count; i++, cell = next_cell(cell)) PUSH(cx, table->headings, cell);
+    for (int i = 0; i < header->count; i++, cell = next_cell(cell)) {
+        /* Between spaces, neither the label in "Data: t y" nor the unit in "t (s) y" is a column.
+         */
+        bool is_label = i == 0 && *cell && cell[strlen(cell) - 1] == ':';
+        if (table->separator != ' ' || !(is_label || is_unit(cell)))
+            PUSH(cx, table->headings, cell);
+    }
 }
 
 /* In a table of one column, a blank row may be a missing value. */

@@ -77,6 +77,13 @@ END
     contains stdout 'double x'
 }
 
+test_a_loaded_export_shows_its_gradient() {
+    echo 'export fn cube(param x: f64) -> f64 = x^3' >m.gd
+    exits 0 gradc repl <<<$':load m.gd\n:show cube\n:c cube'
+    contains stdout '3 * x^2'
+    contains stdout 'repl_cube_backward('
+}
+
 test_plot_draws_value_and_slope() {
     exits 0 gradc repl <<<':plot t^2 t -1 3'
     contains stdout '         9 ┤'

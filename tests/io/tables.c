@@ -70,6 +70,7 @@ static void every_way_of_saving_gives_the_same_columns(Context *cx) {
         "t,y\n(s),[m]\n0.5,1234.5\n1,-2\n",
         "# t y\n  0.5   1234.5\n# paused\n  1 \t -2\n",
         "```csv\nt,y\n0.5,1234.5\n1,-2\n```\n",
+        "Data:  t (s)  y\n0.5 1234.5\n1 -2\n",
         "T,t,y\n9,0.5,1234.5\n9,1,-2\n",
     };
     for (int i = 0; i < COUNT_OF(FILES); i++)
@@ -103,6 +104,7 @@ static void faults_are_placed(Context *cx) {
         {"t,y,note\n1,2,\"a\n3,4,\"b\"\n", "row 2: a quote is not closed"},
         {"t,y,y\n1,2,3\n", "columns 2 and 3 both name 'y'"},
         {"t,y\n1,2\nt,y\n3,4\n", "row 3, column 1 ('t'): 't' is not a number"},
+        {"run id t y note\n7 1 2 3\n", "row 2: there are 4 cells, but 5 headings in row 1"},
         {"t,y\n", "has no rows of numbers"},
         {"\n", "'log.csv' is empty"},
     };
