@@ -63,6 +63,11 @@ static double gap(const Samples *s, int step) {
     return (s->above[step] + s->below[step] - 2 * s->centre) / s->steps[step];
 }
 
+/* How far the slope moves when the variable is rounded. Near a minimum that limits the claim. */
+static double claim_error(const Samples *s, int step) {
+    return MARGIN * DBL_EPSILON * s->reach * fabs(gap(s, step)) / s->steps[step];
+}
+
 static bool has_kink(const Samples *s, int step, double miss) {
     double coarse = gap(s, step), fine = gap(s, step + 1);
     return fabs(coarse - fine) < 0.1 * fabs(fine) &&
@@ -100,7 +105,7 @@ Judgement judge_slope(const Samples *s, double claim, double negligible) {
 
     Judgement judgement = {VERDICT_WRONG, central_difference(s, step), is_measured};
     double miss = fabs(judgement.slope - claim);
-    double allowed = MARGIN * uncertainty(s, step) +
+    double allowed = MARGIN * (uncertainty(s, step) + claim_error(s, step)) +
                      (is_measured ? SLOPE_TOLERANCE * fabs(judgement.slope) : negligible);
     if (!isfinite(claim))
         judgement.verdict = VERDICT_NOT_FINITE;
