@@ -44,6 +44,8 @@ export fn integers_become_floats(param x: f64) {
     a[0] = x
     return a
 }
+# given: {"p": {"a": [1, 2], "b": 3}}
+# expect: {"out": {"a": [36, 72], "b": 15}}
 export fn fields_keep_their_identity(p: Pair) {
     y = sum(p.a^2) * p.b
     p.b = 2 * p.b
