@@ -34,14 +34,14 @@ int gdlex(GDSTYPE *value, Span *at, void *scanner);
 #define CX (reader->cx)
 #define COPY(T, ...) ((T *)duplicate(CX, &(T){__VA_ARGS__}, 1, sizeof(T)))
 #define EXPRS(...) exprs_of(CX, (Expr *[]){__VA_ARGS__}, COUNT_OF(((Expr *[]){__VA_ARGS__})))
-#define STMT(...) make_stmt(CX, (Stmt){__VA_ARGS__})
+#define STMT(...) new_ast_stmt(CX, (Stmt){__VA_ARGS__})
 
 static Exprs exprs_of(Context *cx, Expr *const *items, int count) {
     return (Exprs){duplicate(cx, items, (size_t)count, sizeof *items), count, count};
 }
 
 static Expr *leaf(Context *cx, ExprKind kind, Span at) {
-    return make_expr(cx, kind, at, (Exprs){0});
+    return new_ast_expr(cx, kind, at, (Exprs){0});
 }
 
 static Expr *named(Expr *expr, const Expr *name) {
@@ -50,7 +50,7 @@ static Expr *named(Expr *expr, const Expr *name) {
 }
 
 static Expr *unary(Context *cx, Operator op, Span at, Expr *operand) {
-    Expr *expr = make_expr(cx, EXPR_UNARY, at, exprs_of(cx, &operand, 1));
+    Expr *expr = new_ast_expr(cx, EXPR_UNARY, at, exprs_of(cx, &operand, 1));
     expr->unary = op;
     return expr;
 }
@@ -58,11 +58,11 @@ static Expr *unary(Context *cx, Operator op, Span at, Expr *operand) {
 static Expr *applied(Context *cx, ExprKind kind, Span at, Expr *head, Exprs rest) {
     Exprs parts = exprs_of(cx, &head, 1);
     FOR_EACH(part, rest) PUSH(cx, parts, part);
-    return make_expr(cx, kind, at, parts);
+    return new_ast_expr(cx, kind, at, parts);
 }
 
 static Expr *one_or_tuple(Context *cx, Span at, Exprs items) {
-    return items.count == 1 ? items.items[0] : make_expr(cx, EXPR_TUPLE, at, items);
+    return items.count == 1 ? items.items[0] : new_ast_expr(cx, EXPR_TUPLE, at, items);
 }
 
 /* Syntax errors go to yyreport_syntax_error, so only a full stack comes here. */
@@ -258,7 +258,7 @@ targets
 
 target
     : NAME
-    | target '.' NAME                   { $$ = named(make_expr(CX, EXPR_FIELD, @$, EXPRS($1)), $3); }
+    | target '.' NAME                   { $$ = named(new_ast_expr(CX, EXPR_FIELD, @$, EXPRS($1)), $3); }
     | target '[' subscripts comma ']'   { $$ = applied(CX, EXPR_INDEX, @$, $1, $3); }
     ;
 
@@ -345,7 +345,7 @@ power: postfix | postfix '^' signed { $$ = join_exprs(CX, $1, OPERATOR_POWER, @2
 
 postfix
     : atom
-    | postfix '.' NAME                  { $$ = named(make_expr(CX, EXPR_FIELD, @$, EXPRS($1)), $3); }
+    | postfix '.' NAME                  { $$ = named(new_ast_expr(CX, EXPR_FIELD, @$, EXPRS($1)), $3); }
     | postfix '[' subscripts comma ']'  { $$ = applied(CX, EXPR_INDEX, @$, $1, $3); }
     | postfix '(' arguments ')'         { $$ = applied(CX, EXPR_CALL, @$, $1, $3); }
     ;
@@ -359,10 +359,10 @@ atom
     | FALSE                 { $$ = leaf(CX, EXPR_BOOL, @1); }
     | '(' ')'               { $$ = leaf(CX, EXPR_TUPLE, @$); }
     | '(' expressions ')'   { $$ = $2; $$->at = @$; }
-    | '(' expression_list ',' ')' { $$ = make_expr(CX, EXPR_TUPLE, @$, $2); }
-    | '[' items ']'         { $$ = make_expr(CX, EXPR_LIST, @$, $2); }
+    | '(' expression_list ',' ')' { $$ = new_ast_expr(CX, EXPR_TUPLE, @$, $2); }
+    | '[' items ']'         { $$ = new_ast_expr(CX, EXPR_LIST, @$, $2); }
     | '[' expression FOR NAME IN expression ']' {
-        $$ = named(make_expr(CX, EXPR_COMPREHENSION, @$, EXPRS($2, $6)), $4);
+        $$ = named(new_ast_expr(CX, EXPR_COMPREHENSION, @$, EXPRS($2, $6)), $4);
     }
     ;
 
@@ -375,7 +375,7 @@ argument_list
 
 argument
     : expression
-    | NAME '=' expression   { $$ = named(make_expr(CX, EXPR_KEYWORD, @$, EXPRS($3)), $1); }
+    | NAME '=' expression   { $$ = named(new_ast_expr(CX, EXPR_KEYWORD, @$, EXPRS($3)), $1); }
     ;
 
 subscripts
@@ -387,9 +387,9 @@ subscript
     : expression
     | ELLIPSIS                  { $$ = leaf(CX, EXPR_ELLIPSIS, @1); }
     | bound ':' bound           {
-        $$ = make_expr(CX, EXPR_SLICE, @$, EXPRS($1, $3, leaf(CX, EXPR_NONE, @2)));
+        $$ = new_ast_expr(CX, EXPR_SLICE, @$, EXPRS($1, $3, leaf(CX, EXPR_NONE, @2)));
     }
-    | bound ':' bound ':' bound { $$ = make_expr(CX, EXPR_SLICE, @$, EXPRS($1, $3, $5)); }
+    | bound ':' bound ':' bound { $$ = new_ast_expr(CX, EXPR_SLICE, @$, EXPRS($1, $3, $5)); }
     ;
 
 bound: %empty { $$ = leaf(CX, EXPR_NONE, @$); } | expression ;

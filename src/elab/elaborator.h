@@ -114,8 +114,7 @@ void enter_frame(Elab *e, Frame *frame, Symbol *symbol, const Usage *usage, bool
 
 Variable *variable_named(const Elab *e, const char *name); /* or NULL */
 bool is_varied(const Elab *e, const char *name);
-/* Names the value's nodes and, if a derivative needs it, gives each float an identity. */
-Value identify(Elab *e, const Expr *target, Value value);
+/* For the generated C, unless they have names already. */
 void name_nodes(Elab *e, const char *name, Value value);
 void store_variable(Elab *e, const char *name, Value value);
 void bind_variable(Elab *e, const char *name, Value value);

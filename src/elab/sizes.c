@@ -77,7 +77,7 @@ Leaves argument_leaves(Context *cx, const Source *source, const ElabOptions *opt
 }
 
 static void give_value(Elab *e, Symbol *unknown, int64_t value) {
-    unknown->value = make_expr(e->cx, EXPR_INTEGER, unknown->decl->at, (Exprs){0});
+    unknown->value = new_ast_expr(e->cx, EXPR_INTEGER, unknown->decl->at, (Exprs){0});
     unknown->value->whole = value;
     e->consts = (Map){0};
 }

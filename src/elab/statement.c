@@ -8,17 +8,12 @@
 
 static void assign(Elab *e, const Expr *target, Value value);
 
-/* Replaces one field or item, and leaves the others the bindings that they were. */
-static void replace_part(Elab *e, const Expr *target, Value value) {
-    if (target->kind == EXPR_NAME) {
-        store_variable(e, target->text, value);
-        return;
-    }
+static void assign_part(Elab *e, const Expr *target, Value value) {
     const Expr *owner = target->parts.items[0];
     Value whole = evaluate_expression(e, owner);
     int position = target->kind == EXPR_FIELD ? field_position(e, whole, target)
                                               : tuple_position(e, whole, target);
-    replace_part(e, owner, with_item(&e->b, whole, position, value));
+    assign(e, owner, with_item(&e->b, whole, position, value));
 }
 
 /* False unless `target` indexes a tensor. */
@@ -49,7 +44,7 @@ static void assign(Elab *e, const Expr *target, Value value) {
     else if (target->kind == EXPR_NAME)
         bind_variable(e, target->text, value);
     else if (!assign_elements(e, target, OP_PUT, value))
-        replace_part(e, target, identify(e, target, value));
+        assign_part(e, target, value);
 }
 
 static bool indexes_tensor(Elab *e, const Expr *target) {
@@ -192,7 +187,7 @@ Value run_body(Elab *e) {
     run_block(e, &decl->body, 0);
     if (!frame->has_returned || frame->has_returned->op != OP_CONSTANT) {
         Block *ending = NEW(e->cx, Block);
-        PUSH(e->cx, *ending, make_stmt(e->cx, (Stmt){STMT_RETURN, .at = decl->at}));
+        PUSH(e->cx, *ending, new_ast_stmt(e->cx, (Stmt){STMT_RETURN, .at = decl->at}));
         locate(e, decl->at);
         run_block(e, ending, 0);
     }

@@ -14,7 +14,8 @@ bool is_varied(const Elab *e, const char *name) {
     return use && use->is_varied;
 }
 
-static Value identify_as(Elab *e, const char *path, Value value, bool varied) {
+/* Names the value's nodes and, if it is `varied`, gives each float an identity. */
+static Value identify(Elab *e, const char *path, Value value, bool varied) {
     if (is_tree(value)) {
         spend(e, value.count);
         Value *items = NEW_ARRAY(e->cx, Value, value.count);
@@ -22,7 +23,7 @@ static Value identify_as(Elab *e, const char *path, Value value, bool varied) {
             const char *inner = value.kind == VALUE_STRUCT
                                     ? format(e->cx, "%s.%s", path, field_name(value, i))
                                     : path;
-            items[i] = identify_as(e, inner, value.items[i], varied);
+            items[i] = identify(e, inner, value.items[i], varied);
         }
         return tree_value(&e->b, value.symbol, items, value.count);
     }
@@ -33,20 +34,8 @@ static Value identify_as(Elab *e, const char *path, Value value, bool varied) {
     return value;
 }
 
-/* A variable that no derivative names needs no BIND, which would keep its uses from being folded,
- * shared and hoisted. */
-Value identify(Elab *e, const Expr *target, Value value) {
-    const char *name = root_variable(target)->text;
-    bool varied = is_varied(e, name);
-    if (!varied && e->scope.frame->is_library) return value;
-    const char *path = "";
-    for (; target->kind != EXPR_NAME; target = target->parts.items[0])
-        if (target->kind == EXPR_FIELD) path = format(e->cx, ".%s%s", target->text, path);
-    return identify_as(e, *path ? format(e->cx, "%s%s", name, path) : name, value, varied);
-}
-
 void name_nodes(Elab *e, const char *name, Value value) {
-    if (!e->scope.frame->is_library) identify_as(e, name, value, false);
+    if (!e->scope.frame->is_library) identify(e, name, value, false);
 }
 
 void store_variable(Elab *e, const char *name, Value value) {
@@ -58,9 +47,15 @@ void store_variable(Elab *e, const char *name, Value value) {
     variable->value = value;
 }
 
+/* A variable that no derivative names needs no BIND, which would keep its uses from being folded,
+ * shared and hoisted. */
 void bind_variable(Elab *e, const char *name, Value value) {
     if (strcmp(name, "_") == 0) return;
-    store_variable(e, name, identify(e, &(Expr){.kind = EXPR_NAME, .text = name}, value));
+    if (is_varied(e, name))
+        value = identify(e, name, value, true);
+    else
+        name_nodes(e, name, value);
+    store_variable(e, name, value);
 }
 
 void reveal_variables(Elab *e, const Hidden *last) {

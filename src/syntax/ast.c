@@ -11,7 +11,7 @@ static void deepen(Context *cx, Span at, int *depth, int inner) {
         fail_at(cx, at, "this passes the nesting limit of %d levels", LIMIT_SYNTAX_DEPTH);
 }
 
-Expr *make_expr(Context *cx, ExprKind kind, Span at, Exprs parts) {
+Expr *new_ast_expr(Context *cx, ExprKind kind, Span at, Exprs parts) {
     Expr *expr = NEW(cx, Expr);
     *expr = (Expr){.kind = kind, .at = at, .parts = parts};
     FOR_EACH(part, parts) deepen(cx, at, &expr->depth, part->depth);
@@ -23,7 +23,7 @@ Expr *join_exprs(Context *cx, Expr *left, Operator by, Span by_at, Expr *right) 
     if (left->kind != EXPR_CHAIN) {
         Exprs parts = {0};
         PUSH(cx, parts, left);
-        chain = make_expr(cx, EXPR_CHAIN, left->at, parts);
+        chain = new_ast_expr(cx, EXPR_CHAIN, left->at, parts);
     }
     right->joined_by = by;
     right->joined_at = by_at.begin;
@@ -33,7 +33,7 @@ Expr *join_exprs(Context *cx, Expr *left, Operator by, Span by_at, Expr *right) 
     return chain;
 }
 
-Stmt *make_stmt(Context *cx, Stmt stmt) {
+Stmt *new_ast_stmt(Context *cx, Stmt stmt) {
     FOR_EACH(inner, stmt.body) deepen(cx, stmt.at, &stmt.depth, inner->depth);
     FOR_EACH(inner, stmt.otherwise) deepen(cx, stmt.at, &stmt.depth, inner->depth);
     return duplicate(cx, &stmt, 1, sizeof stmt);

@@ -130,9 +130,9 @@ typedef struct {
 } File;
 
 /* These fail past the limit on depth. */
-Expr *make_expr(Context *cx, ExprKind kind, Span at, Exprs parts);
+Expr *new_ast_expr(Context *cx, ExprKind kind, Span at, Exprs parts);
 Expr *join_exprs(Context *cx, Expr *left, Operator by, Span by_at, Expr *right);
-Stmt *make_stmt(Context *cx, Stmt stmt);
+Stmt *new_ast_stmt(Context *cx, Stmt stmt);
 
 const char *span_text(Context *cx, Span at);
 

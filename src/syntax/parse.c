@@ -22,7 +22,7 @@ void close_bracket(Reader *reader) {
 }
 
 static Expr *new_leaf(Reader *reader, ExprKind kind) {
-    return make_expr(reader->cx, kind, reader->token, (Exprs){0});
+    return new_ast_expr(reader->cx, kind, reader->token, (Exprs){0});
 }
 
 static const char *token_text(const Reader *reader) {

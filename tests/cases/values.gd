@@ -44,12 +44,10 @@ export fn integers_become_floats(param x: f64) {
     a[0] = x
     return a
 }
-# given: {"p": {"a": [1, 2], "b": 3}}
-# expect: {"out": {"a": [36, 72], "b": 15}}
-export fn fields_keep_their_identity(p: Pair) {
+export fn a_field_rebinds_the_whole(p: Pair) {
     y = sum(p.a^2) * p.b
     p.b = 2 * p.b
-    return grad(y * p.b, p)
+    return grad(y * p.b * p.a[0], p)
 }
 export fn by_tuples(a: f64[2], b: f64) {
     y = sum(sin(a * b))

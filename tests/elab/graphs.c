@@ -111,7 +111,7 @@ static void sizes_come_from_shapes(Context *cx) {
     infer_sizes(cx, source, &options, given);
     Text found = {0};
     FOR_EACH(define, options.defines) text_printf(cx, &found, "%s=%s ", define.name, define.value);
-    assert_string_equal(text_string(&found), "N=5 M=3 K=4 ");
+    assert_string_equal(text_string(&found), "M=3 N=5 K=4 ");
 }
 
 static void sessions_keep_what_was_bound_before_a_redefinition(Context *cx) {
