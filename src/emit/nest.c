@@ -7,9 +7,9 @@
 typedef struct {
     Tile tile;
     const char *counters[MAX_RANK];
-    Value *accumulators;  /* by copy, as numbered when they were declared */
-    Tile declared;        /* the tile then */
-    const char *returned; /* the C of a scalar result */
+    const Value *accumulators; /* by copy, as numbered when they were declared */
+    Tile declared;             /* the tile then */
+    const char *returned;      /* the C of a scalar result */
 } Nest;
 
 static void write_level(Nest *nest, int level);
@@ -31,7 +31,7 @@ static bool next_copy(Tile *tile) {
     }
 }
 
-static Value *accumulator_of(Nest *nest, const Tile *tile) {
+static const Value *accumulator_of(Nest *nest, const Tile *tile) {
     for (int axis = 0; axis < tile->kernel->rank; axis++)
         nest->declared.places[axis].copy = tile->places[axis].copy;
     return &nest->accumulators[copy_number(&nest->declared, ~0U)];
@@ -120,13 +120,14 @@ static void declare_accumulators(Nest *nest) {
     *tile = nest->tile;
     for (int axis = 0; axis < kernel->rank; axis++)
         if (has_axis(kernel->combined, axis))
-            tile->places[axis].copies = kernel->schedule.copies[axis];
+            tile->places[axis] = (Place){.copies = kernel->schedule.copies[axis]};
     Writer *writer = tile->writer;
     int count = copy_count(tile, ~0U);
     Value start =
         tile->vector_axis == NO_AXIS ? identity_of(tile) : as_vector(tile, identity_of(tile));
     if (count > 1 && start.is_vector) start = named_value(tile, start, "start");
-    nest->accumulators = NEW_ARRAY(writer->cx, Value, count);
+    Value *accumulators = NEW_ARRAY(writer->cx, Value, count);
+    nest->accumulators = accumulators;
     const char *stem = kernel->reduction == OP_MAX   ? "most"
                        : kernel->reduction == OP_MIN ? "least"
                                                      : "sum";
@@ -134,7 +135,7 @@ static void declare_accumulators(Nest *nest) {
     Strings line = {0};
     for (int i = 0; i < count; i++) {
         const char *name = claim_name(writer->cx, writer->scope, stem);
-        nest->accumulators[i] = (Value){name, BINDS_NAME, start.dtype, start.is_vector};
+        accumulators[i] = (Value){name, BINDS_NAME, start.dtype, start.is_vector};
         PUSH(writer->cx, line, format(writer->cx, "%s = %s", name, start.text));
         if (line.count < ON_A_LINE && i < count - 1) continue;
         write_line(writer, "%s %s;", value_type(tile, start.dtype, start.is_vector),
@@ -246,15 +247,29 @@ static void write_axis(Nest *nest, int level) {
     tile->places[axis] = (Place){.copies = 1};
 }
 
+/* Whether the loops from this level in should add to accumulators of their own. */
+static bool sums_apart(const Kernel *kernel, int level) {
+    enum { SHORTEST_RUN = 16 };
+    unsigned inner = 0;
+    for (int at = level; at < kernel->rank; at++) inner |= 1U << kernel->schedule.order[at];
+    return is_long_sum(kernel) && level && point_count(kernel, inner) >= SHORTEST_RUN &&
+           has_axis(kernel->combined, kernel->schedule.order[level - 1]) &&
+           kernel->dims[kernel->schedule.order[level - 1]] > 1;
+}
+
 static void write_level(Nest *nest, int level) {
     const Kernel *kernel = nest->tile.kernel;
     bool begins_combining =
         kernel->term && level == kernel->rank - __builtin_popcount(kernel->combined);
-    if (begins_combining) declare_accumulators(nest);
+    const Value *outer = sums_apart(kernel, level) ? nest->accumulators : NULL;
+    if (begins_combining || outer) declare_accumulators(nest);
     if (level < kernel->rank)
         write_axis(nest, level);
     else
         write_innermost(nest);
+    for (int i = 0; outer && i < copy_count(&nest->declared, ~0U); i++)
+        write_line(nest->tile.writer, "%s += %s;", outer[i].text, nest->accumulators[i].text);
+    if (outer) nest->accumulators = outer;
     if (begins_combining) write_totals(nest);
 }
 

@@ -184,10 +184,32 @@ static bool compute_with_twin(Tile *tile, const Expr *expr, Value angle) {
     return false;
 }
 
+/* Loads a square of the tile as rows, and turns them into all its columns at once. */
+static bool load_transposed(Tile *tile, const Expr *expr) {
+    Writer *writer = tile->writer;
+    int axis = transposing_axis(tile->kernel, expr);
+    if (axis == NO_AXIS || tile->places[axis].copies != tile->lanes) return false;
+    Tile row = *tile;
+    row.places[axis].copy = 0;
+    const char *name = claim_name(writer->cx, writer->scope, "square");
+    write_line(writer, "%s %s[%d] = {", value_type(tile, expr->dtype, true), name, tile->lanes);
+    for (int lane = 0; lane < lanes_in_hand(tile); lane++, row.places[tile->vector_axis].start++)
+        write_line(
+            writer, "    %s,",
+            call_piece(tile, "load", expr->dtype, true, address_text(&row, expr->access)).text);
+    write_line(writer, "};");
+    write_line(writer, "%s;", call_piece(tile, "transpose", expr->dtype, true, name).text);
+    for (int *copy = &row.places[axis].copy; *copy < tile->lanes; ++*copy)
+        *known_value(&row, expr) =
+            (Value){format(writer->cx, "%s[%d]", name, *copy), BINDS_NAME, expr->dtype, true};
+    return true;
+}
+
 static Value compute(Tile *tile, const Expr *expr) {
     switch (expr->kind) {
     case EXPR_CONSTANT: return literal_value(tile, expr->dtype, expr->constant);
-    case EXPR_LOAD: return load(tile, expr->access);
+    case EXPR_LOAD:
+        return load_transposed(tile, expr) ? *known_value(tile, expr) : load(tile, expr->access);
     case EXPR_POSITION: return position(tile, expr->access);
     case EXPR_TOTAL: return tile->total;
     default: break;

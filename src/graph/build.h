@@ -52,6 +52,9 @@ View view_of(const Node *take_or_put);
 /* The item at `index` along the first axis. */
 View item_view(Type type, Node *index);
 
+/* A reshape that only splits axes, or adds or drops those of size 1, is a view. */
+bool find_splitting_view(Type from, Type to, View *view);
+
 /* The axes longer than 1 along which the node is known to repeat one value. */
 unsigned repeated_axes(const Node *node);
 

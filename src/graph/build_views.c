@@ -316,8 +316,7 @@ Node *build_spread(Builder *b, Node *x, Type full, unsigned axes) {
     return build_take(b, x, &view);
 }
 
-/* A reshape that only splits axes, or adds or drops those of size 1, is a view. */
-static bool find_splitting_view(Type from, Type to, View *view) {
+bool find_splitting_view(Type from, Type to, View *view) {
     *view = (View){.rank = to.rank};
     int j = to.rank - 1;
     for (int axis = from.rank - 1; axis >= 0; axis--) {

@@ -24,18 +24,24 @@ int64_t *affine_positions(Context *cx, Type space, int64_t start, const int64_t 
     return positions;
 }
 
-int64_t *view_positions(Context *cx, const Node *node) {
+int64_t view_steps(const Node *node, int64_t *steps) {
     Type viewed = node->operands[0]->type;
-    Type space = view_type(node);
     int64_t strides[MAX_RANK];
-    int64_t steps[MAX_RANK] = {0};
     int64_t start = 0;
     dense_strides(viewed, strides);
+    for (int j = 0; j < MAX_RANK; j++) steps[j] = 0;
     for (int axis = 0; axis < viewed.rank; axis++) {
         start += strides[axis] * node->map[axis].offset;
-        for (int j = 0; j < space.rank; j++) steps[j] += strides[axis] * node->map[axis].steps[j];
+        for (int j = 0; j < view_type(node).rank; j++)
+            steps[j] += strides[axis] * node->map[axis].steps[j];
     }
-    return affine_positions(cx, space, start, steps);
+    return start;
+}
+
+int64_t *view_positions(Context *cx, const Node *node) {
+    int64_t steps[MAX_RANK];
+    int64_t start = view_steps(node, steps);
+    return affine_positions(cx, view_type(node), start, steps);
 }
 
 Type iteration_space(Context *cx, const Node *node) {

@@ -13,6 +13,8 @@ int64_t *affine_positions(Context *cx, Type space, int64_t start, const int64_t 
 /* For each element of a TAKE's or a PUT's view, its flat position in operand 0, leaving out the
  * index operands. */
 int64_t *view_positions(Context *cx, const Node *node);
+/* The same as a start, which it returns, and MAX_RANK steps. */
+int64_t view_steps(const Node *node, int64_t *steps);
 
 /* The terms of a reduction or a contraction: result element i combines, for each j, the elements
  * at first[k][i] + offsets[k][j] of operand k. */

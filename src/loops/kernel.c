@@ -105,6 +105,37 @@ void index_kernel(Context *cx, Kernel *kernel) {
     index_stores(cx, kernel, false);
 }
 
+static Access *clone_access(Context *cx, const Access *access, Expr *const *clones) {
+    Access *clone = new_access(cx, access->buffer, access->indices);
+    for (int i = 0; i < index_count(clone); i++)
+        for (int k = 0; k < clone->indices[i].run_time.count; k++) {
+            Scaled *scaled = &clone->indices[i].run_time.items[k];
+            scaled->value = clones[scaled->value->number];
+        }
+    return clone;
+}
+
+Kernel *clone_kernel(Context *cx, const Kernel *kernel) {
+    Expr **clones = NEW_ARRAY(cx, Expr *, kernel->exprs.count);
+    FOR_EACH(expr, kernel->exprs) {
+        Expr *clone = clones[expr->number] = make_expr(cx, *expr);
+        for (int i = 0; i < operand_count(expr); i++)
+            clone->operands[i] = clones[expr->operands[i]->number];
+        if (expr->access) clone->access = clone_access(cx, expr->access, clones);
+    }
+    Kernel *clone = NEW(cx, Kernel);
+    *clone = (Kernel){kernel->rank, .combined = kernel->combined, .reduction = kernel->reduction};
+    memcpy(clone->dims, kernel->dims, sizeof clone->dims);
+    if (kernel->term) clone->term = clones[kernel->term->number];
+    FOR_EACH(store, kernel->stores) {
+        store.access = clone_access(cx, store.access, clones);
+        store.value = clones[store.value->number];
+        PUSH(cx, clone->stores, store);
+    }
+    index_kernel(cx, clone);
+    return clone;
+}
+
 static void flatten_access(Context *cx, const Kernel *kernel, Access *access) {
     int64_t strides[MAX_RANK] = {1};
     if (access->buffer) buffer_strides(access->buffer, strides);
@@ -150,12 +181,37 @@ double point_count(const Kernel *kernel, unsigned axes) {
     return count;
 }
 
+int longest_axis(const Kernel *kernel, unsigned axes) {
+    int longest = NO_AXIS;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (has_axis(axes, axis) && kernel->dims[axis] > 1 &&
+            (longest == NO_AXIS || kernel->dims[axis] > kernel->dims[longest]))
+            longest = axis;
+    return longest;
+}
+
 int operation_cost(const Kernel *kernel, bool per_term) {
     int cost = 0;
     FOR_EACH(expr, kernel->exprs)
         if (expr->kind == EXPR_OPERATION && expr->per_term == per_term)
             cost += elementwise_ops[expr->op].cost;
     return cost;
+}
+
+int transposing_axis(const Kernel *kernel, const Expr *expr) {
+    const Schedule *schedule = &kernel->schedule;
+    if (expr->kind != EXPR_LOAD || !is_float(expr->dtype) || expr->access->gathers ||
+        kernel->term || schedule->vector_axis == NO_AXIS)
+        return NO_AXIS;
+    const int64_t *steps = expr->access->flat.steps;
+    for (int axis = 0; axis < kernel->rank && steps[schedule->vector_axis] > 1; axis++)
+        if (steps[axis] == 1 && kernel->dims[axis] >= schedule->lanes) return axis;
+    return NO_AXIS;
+}
+
+bool is_long_sum(const Kernel *kernel) {
+    return kernel->term && kernel->reduction == OP_SUM && kernel->term->dtype == F32 &&
+           point_count(kernel, kernel->combined) > LONGEST_PLAIN_SUM;
 }
 
 bool multiplies_loads(const Kernel *kernel) {

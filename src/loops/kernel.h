@@ -89,6 +89,7 @@ typedef struct {
     VECTOR(Expr *) exprs; /* operands first */
     VECTOR(Access *) accesses;
 
+    int block_axis; /* 1 + the vector axis, if this is one cache block of a product */
     Schedule schedule;
 } Kernel;
 
@@ -112,6 +113,9 @@ Index *reshaped_indices(Context *cx, Type type, const Index *at, int rank);
 /* Lists the expressions and accesses that the stores need. Call it after changing any. */
 void index_kernel(Context *cx, Kernel *kernel);
 
+/* Shares nothing but the buffers. */
+Kernel *clone_kernel(Context *cx, const Kernel *kernel);
+
 /* Works out addresses, from the layouts that the buffers have now. */
 void flatten_accesses(Context *cx, Kernel *kernel);
 
@@ -121,8 +125,20 @@ bool same_elements(const Access *a, const Access *b);
 /* The product of the sizes of these axes. */
 double point_count(const Kernel *kernel, unsigned axes);
 
+/* Among these, or NO_AXIS if none is longer than 1. */
+int longest_axis(const Kernel *kernel, unsigned axes);
+
 /* In additions, for one point: inside the combining loops, or outside them. */
 int operation_cost(const Kernel *kernel, bool per_term);
+
+/* For a load of floats that is strided along the vector axis: another axis, at least a vector
+ * long, along which it is contiguous. Otherwise NO_AXIS. */
+int transposing_axis(const Kernel *kernel, const Expr *expr);
+
+/* The error of an f32 sum grows with the longest run of additions into one accumulator. So no axis
+ * of one is longer than this, and if they come to more, each loop gets its own accumulators. */
+enum { LONGEST_PLAIN_SUM = 512 };
+bool is_long_sum(const Kernel *kernel);
 
 /* Whether the term is the product of two loads. */
 bool multiplies_loads(const Kernel *kernel);

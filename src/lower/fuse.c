@@ -118,7 +118,9 @@ static const Store *store_to(const Kernel *kernel, const Buffer *buffer) {
 /* Every buffer that the two share must be one whose value passes from writer to reader. */
 static bool can_forward_all(const Fit *fit, const Kernel *writer, const Kernel *reader) {
     FOR_EACH(access, writer->accesses)
-        if (access->buffer && store_to(reader, access->buffer)) return false;
+        if (access->buffer && store_to(reader, access->buffer) &&
+            store_to(reader, access->buffer)->use != USE_FILL)
+            return false;
     FOR_EACH(expr, reader->exprs) {
         const Store *store =
             expr->kind == EXPR_LOAD ? store_to(writer, expr->access->buffer) : NULL;

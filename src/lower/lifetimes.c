@@ -86,7 +86,8 @@ static void walk_statements(Walker *walker, const Block *block);
 
 static void walk_blocks(Walker *walker, const Statement *statement, int moment) {
     bool is_loop = statement->kind == STATEMENT_LOOP;
-    FOR_EACH(stack, statement->stacks) define(walker, stack, moment);
+    FOR_EACH(stack, statement->stacks)
+        if (!walker->definitions[stack->id].exists) define(walker, stack, moment);
     for (int i = 0; i < block_count(statement); i++) {
         if (is_loop)
             FOR_EACH(carry, statement->passed) use(walker, carry, moment);
@@ -143,6 +144,20 @@ void merge_lifetime(Context *cx, Lifetime *to, Lifetime from) {
     }
 }
 
+/* A kernel that ran in place overlaps its source once it is cut into blocks. */
+static void join_overlaps(Lifetime *life) {
+    int kept = 0;
+    FOR_EACH(interval, *life) {
+        while (kept && life->items[kept - 1].last > interval.first) {
+            Interval old = life->items[--kept];
+            if (old.first < interval.first) interval.first = old.first;
+            if (old.last > interval.last) interval.last = old.last;
+        }
+        life->items[kept++] = interval;
+    }
+    life->count = kept;
+}
+
 Lifetimes find_lifetimes(Context *cx, const Code *code) {
     int count = code->buffers.count;
     Walker walker = {cx, code, .own = NEW_ARRAY(cx, Lifetime, count),
@@ -159,5 +174,6 @@ Lifetimes find_lifetimes(Context *cx, const Code *code) {
     walker.result.of = NEW_ARRAY(cx, Lifetime, count);
     FOR_EACH(buffer, code->buffers)
         merge_lifetime(cx, &walker.result.of[home_of(buffer)->id], walker.own[buffer->id]);
+    for (int id = 0; id < count; id++) join_overlaps(&walker.result.of[id]);
     return walker.result;
 }

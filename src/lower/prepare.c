@@ -1,8 +1,7 @@
 #include "graph/copy.h"
 #include "lower/passes.h"
 
-/* The error of a sum grows with the longest run of additions into one accumulator. */
-enum { LONGEST_PLAIN_SUM = 512, RUN_LENGTH = 64 };
+enum { SLICES_OF_A_LONG_AXIS = 64 };
 
 static void assert_all(Builder *b, Node *condition, const Check *check) {
     build_assert(b, build_reduce(b, OP_MIN, condition, ~0U), check->status, check->message);
@@ -15,19 +14,14 @@ static Node *check_index(Builder *b, Node *index, const Check *check) {
     return index;
 }
 
-static int64_t term_count(const Node *x, unsigned axes) {
-    int64_t count = 1;
-    for (int axis = 0; axis < x->type.rank; axis++)
-        if (has_axis(axes, axis)) count *= x->type.dims[axis];
-    return count;
-}
-
-static Node *sum_in_runs(Builder *b, Node *x, unsigned axes);
-
-/* Adds up RUN_LENGTH equal slices of the axis, which keeps the innermost loop contiguous. */
-static Node *sum_long_axis(Builder *b, Node *x, unsigned axes, int axis) {
+/* Adds up equal slices of each long axis first, which keeps the innermost loop contiguous. */
+static Node *sum_in_runs(Builder *b, Node *x, unsigned axes) {
+    int axis = 0;
+    while (axis < x->type.rank && !(has_axis(axes, axis) && x->type.dims[axis] > LONGEST_PLAIN_SUM))
+        axis++;
+    if (axis == x->type.rank || x->type.rank == MAX_RANK) return build_reduce(b, OP_SUM, x, axes);
     int64_t length = x->type.dims[axis];
-    int64_t slice = (length + RUN_LENGTH - 1) / RUN_LENGTH;
+    int64_t slice = (length + SLICES_OF_A_LONG_AXIS - 1) / SLICES_OF_A_LONG_AXIS;
     int64_t slices = length / slice;
     View view = whole_view(x->type);
     view.dims[axis] = slice;
@@ -38,21 +32,18 @@ static Node *sum_long_axis(Builder *b, Node *x, unsigned axes, int axis) {
     return build_binary(b, OP_ADD, sum_in_runs(b, partial, axes), sum_in_runs(b, rest, axes));
 }
 
-static Node *sum_in_runs(Builder *b, Node *x, unsigned axes) {
-    if (term_count(x, axes) <= RUN_LENGTH || x->type.rank == MAX_RANK)
-        return build_reduce(b, OP_SUM, x, axes);
-    int axis = __builtin_ctz(axes);
-    if (x->type.dims[axis] > RUN_LENGTH) return sum_long_axis(b, x, axes, axis);
-    unsigned run = 0;
-    while (term_count(x, run | (axes & -axes)) <= RUN_LENGTH) {
-        run |= axes & -axes;
-        axes &= axes - 1;
-    }
-    return sum_in_runs(b, build_reduce(b, OP_SUM, x, run), axes >> __builtin_popcount(run));
+/* A reshape that merges axes needs its operand in row-major order. Where nothing else wants that
+ * operand, its kernel can store through the view that splits them again, in any layout. */
+static Node *reshape_by_storing(Builder *b, const Node *reshape, Node *x) {
+    View view;
+    bool is_computed = is_elementwise(x->op) || is_reduction(x->op) || x->op == OP_TAKE;
+    if (!is_computed || !find_splitting_view(reshape->type, x->type, &view)) return NULL;
+    return build_put(b, OP_PUT, build_full(b, reshape->type, 0), x, &view);
 }
 
 static Node *prepare_node(Copier *copier, Node *node) {
     Builder *b = copier->b;
+    const int *uses = copier->state;
     Node *x = node->operand_count ? copy_of(copier, node->operands[0]) : NULL;
     if (!x) return copy_node(copier, node);
     if (node->op == OP_CHECKED_INDEX) return check_index(b, x, node->check);
@@ -60,11 +51,13 @@ static Node *prepare_node(Copier *copier, Node *node) {
         assert_all(b, x, node->check);
         return NULL;
     }
-    if (node->op == OP_SUM && x->type.dtype == F32 && term_count(x, node->axes) > LONGEST_PLAIN_SUM)
-        return sum_in_runs(b, x, node->axes);
-    return copy_node(copier, node);
+    if (node->op == OP_SUM && x->type.dtype == F32) return sum_in_runs(b, x, node->axes);
+    Node *stored = node->op == OP_RESHAPE && uses[node->operands[0]->id] == 1
+                       ? reshape_by_storing(b, node, x)
+                       : NULL;
+    return stored ? stored : copy_node(copier, node);
 }
 
 Graph *prepare_graph(Context *cx, const Graph *graph) {
-    return copy_graph(cx, graph, prepare_node, NULL);
+    return copy_graph(cx, graph, prepare_node, tally_uses(cx, graph));
 }

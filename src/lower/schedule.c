@@ -1,5 +1,6 @@
 /* Settles how each kernel runs: its vectors, packed operands, loop order and tile. */
 #include "base/text.h"
+#include "lower/blocking.h"
 #include "lower/passes.h"
 #include "lower/tiles.h"
 #include "lower/vectors.h"
@@ -16,6 +17,7 @@ typedef struct {
 } Scheduler;
 
 static void schedule_statement(Scheduler *s, Statement *statement);
+static void schedule_block(const Scheduler *outer, Block *block);
 
 static bool keeps_order(const Kernel *kernel) {
     FOR_EACH(store, kernel->stores)
@@ -66,7 +68,8 @@ static void pack(Scheduler *s, Statement *statement, Expr *load) {
     int rank = 0;
     for (int place = 0; place < kernel->rank; place++) {
         int axis = kernel->schedule.order[place];
-        if (has_axis(load->varies, axis) && axis != kernel->schedule.vector_axis)
+        if (has_axis(load->varies, axis) && kernel->dims[axis] > 1 &&
+            axis != kernel->schedule.vector_axis)
             axes[rank++] = axis;
     }
     axes[rank++] = kernel->schedule.vector_axis;
@@ -134,15 +137,6 @@ static void raise_joined_axes(Kernel *kernel) {
     }
 }
 
-static int longest_axis(const Kernel *kernel, unsigned axes) {
-    int longest = NO_AXIS;
-    for (int axis = 0; axis < kernel->rank; axis++)
-        if (has_axis(axes, axis) && kernel->dims[axis] > 1 &&
-            (longest == NO_AXIS || kernel->dims[axis] > kernel->dims[longest]))
-            longest = axis;
-    return longest;
-}
-
 static void hand_to_host(Kernel *kernel) {
     if (!multiplies_loads(kernel) || !is_float(kernel->term->dtype) || kernel->stores.count != 1)
         return;
@@ -167,6 +161,10 @@ static void schedule_statement(Scheduler *s, Statement *statement) {
         flatten_accesses(s->cx, kernel);
         kernel->schedule = (Schedule){.vector_axis = NO_AXIS, .lanes = 1, .total_axis = NO_AXIS};
     }
+    Block blocked = kernel ? block_for_cache(s->cx, s->code, statement, s->target) : (Block){0};
+    FOR_EACH(part, blocked) schedule_statement(s, part);
+    if (blocked.count) return;
+    for (int i = 0; i < block_count(statement); i++) schedule_block(s, &statement->blocks[i]);
     if (kernel && kernel->rank) {
         VectorChoice vectors = choose_vectors(kernel, s->target);
         kernel->schedule.vector_axis = vectors.axis;
@@ -183,11 +181,13 @@ static void schedule_statement(Scheduler *s, Statement *statement) {
     PUSH(s->cx, s->scheduled, statement);
 }
 
+static void schedule_block(const Scheduler *outer, Block *block) {
+    Scheduler s = {outer->cx, outer->code, outer->target, {0}};
+    FOR_EACH(statement, *block) schedule_statement(&s, statement);
+    *block = s.scheduled;
+}
+
 void schedule_kernels(Context *cx, Code *code, const Target *target) {
-    Blocks blocks = all_blocks(cx, code);
-    FOR_EACH(block, blocks) {
-        Scheduler s = {cx, code, target, {0}};
-        FOR_EACH(statement, *block) schedule_statement(&s, statement);
-        *block = s.scheduled;
-    }
+    for (int i = 0; i < code->function_count; i++)
+        schedule_block(&(Scheduler){cx, code, target, {0}}, &code->functions[i]);
 }

@@ -4,6 +4,7 @@
 
 enum {
     MOST_COPIES = 28,
+    MOST_COPIES_WITHOUT_A_TERM = 4,
     MOST_COPIES_ON_A_SMALL_TARGET = 8,
     MOST_OPERATIONS_IN_A_TILE = 96,
     ADD_LATENCY = 4,
@@ -80,7 +81,8 @@ static bool can_gather_totals(const Kernel *kernel, int axis) {
     if (kernel->reduction == OP_MAX || kernel->reduction == OP_MIN) return false;
     FOR_EACH(expr, kernel->exprs) {
         if (expr->access && has_axis(expr->access->gathers, axis)) return false;
-        if (!expr->per_term && expr->dtype != kernel->term->dtype && expr->dtype != BOOL)
+        if (!expr->per_term && expr->varies && expr->dtype != kernel->term->dtype &&
+            expr->dtype != BOOL)
             return false;
     }
     FOR_EACH(store, kernel->stores)
@@ -114,8 +116,10 @@ static bool consider(Tiler *tiler, Schedule schedule) {
     const Kernel *kernel = tiler->kernel;
     bool is_small = tiler->target->saves_memory;
     int size = copies_over(kernel, schedule.copies, ~0U);
-    if (size > 1 && (size > (is_small ? MOST_COPIES_ON_A_SMALL_TARGET : MOST_COPIES) ||
-                     size * tiler->term_cost > MOST_OPERATIONS_IN_A_TILE ||
+    int most = is_small       ? MOST_COPIES_ON_A_SMALL_TARGET
+               : kernel->term ? MOST_COPIES
+                              : MOST_COPIES_WITHOUT_A_TERM;
+    if (size > 1 && (size > most || size * tiler->term_cost > MOST_OPERATIONS_IN_A_TILE ||
                      registers_needed(kernel, schedule.copies) > tiler->target->registers))
         return false;
     int bodies = 0;
@@ -151,8 +155,24 @@ static void search_pair(Tiler *tiler, Schedule schedule, int first, int second) 
     }
 }
 
+/* A square tile lets strided loads be whole rows, transposed in registers. */
+static bool tile_for_transposing(Kernel *kernel) {
+    Schedule *schedule = &kernel->schedule;
+    if (kernel->term || schedule->vector_axis == NO_AXIS ||
+        operation_cost(kernel, false) * schedule->lanes > MOST_OPERATIONS_IN_A_TILE)
+        return false;
+    FOR_EACH(expr, kernel->exprs) {
+        int axis = transposing_axis(kernel, expr);
+        if (axis == NO_AXIS) continue;
+        schedule->copies[axis] = schedule->lanes;
+        return true;
+    }
+    return false;
+}
+
 void choose_tile(Kernel *kernel, const Target *target) {
     Schedule *schedule = &kernel->schedule;
+    if (tile_for_transposing(kernel)) return;
     Tiler tiler = {kernel, target, .best = *schedule, .least = INFINITY};
     for (int axis = 0; axis < kernel->rank; axis++) {
         int lanes = axis == schedule->vector_axis ? schedule->lanes : 1;
@@ -174,5 +194,10 @@ void choose_tile(Kernel *kernel, const Target *target) {
                                    : kernel->term || target->saves_memory;
         if (second != first && is_worth_trying) search_pair(&tiler, *schedule, first, second);
     }
+    /* With the vectors along a sum, both sides of the tile are other axes. */
+    for (int p = 0; has_axis(kernel->combined, first) && p < kernel->rank; p++)
+        for (int q = 0; q < p; q++)
+            if (!has_axis(kernel->combined, p) && !has_axis(kernel->combined, q))
+                search_pair(&tiler, *schedule, p, q);
     *schedule = tiler.best;
 }

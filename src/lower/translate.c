@@ -43,8 +43,24 @@ static void copy_buffer(Translator *t, Buffer *to, Buffer *from, Span at) {
     }
 }
 
+/* Whether the node is all of a stored tensor, in the same order. */
+static bool only_reshapes(Translator *t, const Node *node) {
+    if (node->op != OP_TAKE) return node->op == OP_RESHAPE;
+    if (node->operand_count > 1 || !node->type.rank || !node->operands[0]->type.rank ||
+        !buffer_of(t, node->operands[0]))
+        return false;
+    int64_t steps[MAX_RANK];
+    int64_t strides[MAX_RANK];
+    bool is_dense = view_steps(node, steps) == 0 &&
+                    element_count(node->type) == element_count(node->operands[0]->type);
+    dense_strides(node->type, strides);
+    for (int j = 0; j < node->type.rank; j++)
+        is_dense &= node->type.dims[j] == 1 || steps[j] == strides[j];
+    return is_dense;
+}
+
 static void compute_into(Translator *t, Buffer *to, const Node *node, Span at) {
-    if (node->op == OP_RESHAPE) {
+    if (only_reshapes(t, node)) {
         Buffer *from = buffer_of(t, node->operands[0]);
         from->is_row_major = to->is_row_major = true;
         copy_buffer(t, to, from, at);
@@ -129,11 +145,8 @@ static bool writes_each_element_once(const Node *put) {
     for (int i = 2; i < put->operand_count; i++)
         if (put->operands[i]->type.rank) return false;
     Type space = view_type(put);
-    int64_t strides[MAX_RANK];
-    int64_t steps[MAX_RANK] = {0};
-    dense_strides(put->type, strides);
-    for (int axis = 0; axis < put->type.rank; axis++)
-        for (int j = 0; j < space.rank; j++) steps[j] += strides[axis] * put->map[axis].steps[j];
+    int64_t steps[MAX_RANK];
+    view_steps(put, steps);
     for (int j = 0; j < space.rank; j++) {
         int64_t reach = 0;
         for (int k = 0; k < space.rank; k++)

@@ -8,7 +8,7 @@ enum { NARROWEST_VECTOR_BYTES = 16, LEAST_REUSE_TO_PACK = 4 };
 static const double OPERATION = 0.5;
 static const double CONTIGUOUS_ACCESS = 0.5;
 static const double STRIDED_ELEMENT = 1.0;
-static const double PACKED_ELEMENT = 0.6;
+static const double PACKED_ELEMENT = 0.8;
 static const double SUM_ACROSS_LANES = 2.0;
 static const double PARTIAL_VECTOR = 0.3; /* more than a whole one, as a share */
 
@@ -31,6 +31,8 @@ bool has_vector_form(const Kernel *kernel) {
 }
 
 static bool can_vectorise(const Kernel *kernel, int axis) {
+    if (kernel->dims[axis] == 1 || (kernel->block_axis && axis + 1 != kernel->block_axis))
+        return false;
     FOR_EACH(access, kernel->accesses)
         if (has_axis(access->gathers, axis)) return false;
     FOR_EACH(expr, kernel->exprs)
@@ -52,6 +54,10 @@ bool continues(const Kernel *kernel, int outer, int inner, int64_t length) {
         if (access->flat.steps[outer] != access->flat.steps[inner] * length) return false;
     FOR_EACH(store, kernel->stores)
         if (store.may_repeat && !store.adds && outer != inner - 1) return false;
+    /* Each loop of a long sum has its own accumulators, so two short loops are more accurate. */
+    if (is_long_sum(kernel) && has_axis(kernel->combined, outer) &&
+        length * kernel->dims[outer] > LONGEST_PLAIN_SUM)
+        return false;
     return true;
 }
 
@@ -82,7 +88,17 @@ static bool is_strided(const Access *access, int axis) {
     return access->buffer && access->flat.steps[axis] != 0 && access->flat.steps[axis] != 1;
 }
 
+Expr *swept_operand(const Kernel *kernel, int axis) {
+    Expr *const *factors = kernel->term->operands;
+    bool first = has_axis(factors[0]->varies, axis);
+    if (has_axis(kernel->combined, axis) || first == has_axis(factors[1]->varies, axis))
+        return NULL;
+    return factors[!first]->access->gathers ? NULL : factors[!first];
+}
+
 bool wants_packing(const Kernel *kernel, const Expr *load, int axis) {
+    if (kernel->block_axis && axis + 1 == kernel->block_axis && load == swept_operand(kernel, axis))
+        return true;
     if (load->kind != EXPR_LOAD || !is_strided(load->access, axis) || load->access->gathers)
         return false;
     unsigned visited = load->per_term ? ~0U : ~kernel->combined;
@@ -91,13 +107,14 @@ bool wants_packing(const Kernel *kernel, const Expr *load, int axis) {
 
 /* `share` is the vectors for each point. */
 static double access_cycles(const Kernel *kernel, const Access *access, bool per_term, int axis,
-                            double share) {
+                            double share, bool is_packed) {
     double points = point_count(kernel, per_term ? ~0U : ~kernel->combined);
     if (!per_term && has_axis(kernel->combined, axis)) return points * CONTIGUOUS_ACCESS;
-    if (is_strided(access, axis)) return points * STRIDED_ELEMENT;
+    if (is_strided(access, axis) && !is_packed) return points * STRIDED_ELEMENT;
+    double packing = is_packed ? point_count(kernel, access->varies) * PACKED_ELEMENT : 0;
     /* A tile shares what does not vary across it. */
     bool is_shared = per_term && point_count(kernel, ~access->varies) > 1;
-    return points * share * CONTIGUOUS_ACCESS * (is_shared ? 0.2 : 1);
+    return packing + points * share * CONTIGUOUS_ACCESS * (is_shared ? 0.2 : 1);
 }
 
 static double cycles_along(const Kernel *kernel, int axis, double share) {
@@ -107,16 +124,13 @@ static double cycles_along(const Kernel *kernel, int axis, double share) {
     double cycles = point_count(kernel, ~0U) * share * term_cost * OPERATION +
                     outputs * (sums_lanes ? 1 : share) * operation_cost(kernel, false) * OPERATION;
     if (sums_lanes) cycles += outputs * SUM_ACROSS_LANES;
-    FOR_EACH(expr, kernel->exprs) {
-        if (expr->kind != EXPR_LOAD || !expr->varies) continue;
-        if (wants_packing(kernel, expr, axis))
-            cycles += point_count(kernel, expr->varies) * PACKED_ELEMENT;
-        else
-            cycles += access_cycles(kernel, expr->access, expr->per_term, axis, share);
-    }
+    FOR_EACH(expr, kernel->exprs)
+        if (expr->kind == EXPR_LOAD && expr->varies)
+            cycles += access_cycles(kernel, expr->access, expr->per_term, axis, share,
+                                    wants_packing(kernel, expr, axis));
     FOR_EACH(store, kernel->stores)
-        cycles +=
-            (2 + store.adds) * access_cycles(kernel, store.access, store.per_term, axis, share);
+        cycles += (2 + store.adds) *
+                  access_cycles(kernel, store.access, store.per_term, axis, share, false);
     return cycles;
 }
 

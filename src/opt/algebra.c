@@ -41,9 +41,49 @@ static Node *negate_after_sum(Copier *copier, Node *sum) {
     return build_unary(copier->b, OP_NEG, total);
 }
 
+/* The axis along which the PUT writes a run of whole slices, or -1. */
+static int sliced_axis(const Node *put) {
+    Type part = view_type(put);
+    int found = -1;
+    if (put->operand_count > 2 || part.rank != put->type.rank) return -1;
+    for (int axis = 0; axis < part.rank; axis++) {
+        for (int j = 0; j < part.rank; j++)
+            if (put->map[axis].steps[j] != (j == axis && part.dims[j] > 1)) return -1;
+        if (part.dims[axis] == put->type.dims[axis]) continue;
+        if (found >= 0) return -1;
+        found = axis;
+    }
+    return found;
+}
+
+/* Slices that are added to zeros and together make the whole, as the gradients of slices often do.
+ */
+static Node *concatenate_slices(Builder *b, Node *last) {
+    enum { MOST_SLICES = 8 };
+    int axis = last->op == OP_PUT_ADD ? sliced_axis(last) : -1;
+    const Node *puts[MOST_SLICES];
+    int count = 0;
+    const Node *base = last;
+    for (; axis >= 0 && count < MOST_SLICES && base->op == OP_PUT_ADD && sliced_axis(base) == axis;
+         base = base->operands[0])
+        puts[count++] = base;
+    if (!count || !is_uniformly(base, 0)) return last;
+    Node *parts[MOST_SLICES];
+    int64_t covered = 0;
+    for (int place = 0; place < count; place++) {
+        int i = 0;
+        while (i < count && puts[i]->map[axis].offset != covered) i++;
+        if (i == count) return last;
+        parts[place] = puts[i]->operands[1];
+        covered += parts[place]->type.dims[axis];
+    }
+    return covered == last->type.dims[axis] ? build_concat(b, parts, count, axis) : last;
+}
+
 static Node *rewrite_node(Copier *copier, Node *node) {
     const int *uses = copier->state;
     Node *rewritten = NULL;
+    if (node->op == OP_PUT_ADD) rewritten = concatenate_slices(copier->b, copy_node(copier, node));
     if (node->op == OP_POW)
         rewritten = expand_power(copier->b, copy_of(copier, node->operands[0]),
                                  copy_of(copier, node->operands[1]));

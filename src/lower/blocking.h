@@ -1,0 +1,12 @@
+/* Cache blocking. A large product becomes loops over blocks of the operand that its vectors come
+ * from, each small enough to be packed into the second-level cache and swept many times there. */
+#ifndef GRADC_LOWER_BLOCKING_H
+#define GRADC_LOWER_BLOCKING_H
+
+#include "loops/code.h"
+#include "target/target.h"
+
+/* The statements that replace the kernel statement, or none if it is fine as it is. */
+Block block_for_cache(Context *cx, Code *code, const Statement *statement, const Target *target);
+
+#endif
