@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-Expr *make_expr(Context *cx, Expr draft) {
+Expr *kernel_expr(Context *cx, Expr draft) {
     return duplicate(cx, &draft, 1, sizeof draft);
 }
 
@@ -21,7 +21,7 @@ Access *new_access(Context *cx, Buffer *buffer, Index *indices) {
 
 Expr *new_load(Context *cx, Buffer *buffer, Index *indices) {
     Access *access = new_access(cx, buffer, indices);
-    return make_expr(cx, (Expr){EXPR_LOAD, buffer->type.dtype, buffer->name, .access = access});
+    return kernel_expr(cx, (Expr){EXPR_LOAD, buffer->type.dtype, buffer->name, .access = access});
 }
 
 int index_count(const Access *access) {
@@ -118,7 +118,7 @@ static Access *clone_access(Context *cx, const Access *access, Expr *const *clon
 Kernel *clone_kernel(Context *cx, const Kernel *kernel) {
     Expr **clones = NEW_ARRAY(cx, Expr *, kernel->exprs.count);
     FOR_EACH(expr, kernel->exprs) {
-        Expr *clone = clones[expr->number] = make_expr(cx, *expr);
+        Expr *clone = clones[expr->number] = kernel_expr(cx, *expr);
         for (int i = 0; i < operand_count(expr); i++)
             clone->operands[i] = clones[expr->operands[i]->number];
         if (expr->access) clone->access = clone_access(cx, expr->access, clones);

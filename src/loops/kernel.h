@@ -93,7 +93,7 @@ typedef struct {
     Schedule schedule;
 } Kernel;
 
-Expr *make_expr(Context *cx, Expr draft);
+Expr *kernel_expr(Context *cx, Expr draft);
 Expr *new_load(Context *cx, Buffer *buffer, Index *indices);
 Access *new_access(Context *cx, Buffer *buffer, Index *indices);
 int index_count(const Access *access);

@@ -128,12 +128,12 @@ static void add_depths(const Blocker *blocker, Block *out, const Kernel *kernel)
     if (!is_plain) totals = (Store){new_totals(blocker, kernel), .use = USE_DEFINE};
     if (!totals.adds) {
         Kernel *clear = outer_part(cx, kernel);
-        store_only(cx, clear, &totals, make_expr(cx, (Expr){EXPR_CONSTANT, dtype, .name = NULL}),
+        store_only(cx, clear, &totals, kernel_expr(cx, (Expr){EXPR_CONSTANT, dtype, .name = NULL}),
                    USE_DEFINE);
         PUSH(cx, *out, kernel_statement(cx, clear, blocker->at));
     }
     Kernel *adding = clone_kernel(cx, kernel);
-    store_only(cx, adding, &totals, make_expr(cx, (Expr){EXPR_TOTAL, dtype, .name = NULL}),
+    store_only(cx, adding, &totals, kernel_expr(cx, (Expr){EXPR_TOTAL, dtype, .name = NULL}),
                USE_UPDATE);
     int axis = blocker->depth_axis;
     int64_t done = add_parts(blocker, out, adding, axis, 0, blocker->block_depth, add_widths);

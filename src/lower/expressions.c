@@ -59,17 +59,18 @@ static Expr *reshaped_element(Translator *t, const Node *node, const Index *at) 
 }
 
 static Expr *position_as(Context *cx, DType dtype, Index *at) {
-    Expr *position = make_expr(cx, (Expr){EXPR_POSITION, I32, .access = new_access(cx, NULL, at)});
+    Expr *position =
+        kernel_expr(cx, (Expr){EXPR_POSITION, I32, .access = new_access(cx, NULL, at)});
     if (dtype == I32) return position;
-    return make_expr(cx, (Expr){EXPR_OPERATION, dtype, .op = OP_CONVERT, .operands = {position}});
+    return kernel_expr(cx, (Expr){EXPR_OPERATION, dtype, .op = OP_CONVERT, .operands = {position}});
 }
 
 Expr *compute_element(Translator *t, const Node *node, Index *at) {
     DType dtype = node->type.dtype;
     switch (node->op) {
     case OP_CONSTANT:
-        return make_expr(t->cx,
-                         (Expr){EXPR_CONSTANT, dtype, .constant = constant_element(node, 0)});
+        return kernel_expr(t->cx,
+                           (Expr){EXPR_CONSTANT, dtype, .constant = constant_element(node, 0)});
     case OP_IOTA: return position_as(t->cx, dtype, at);
     case OP_TAKE: return element_of(t, node->operands[0], viewed_indices(t, node, at));
     case OP_BARRIER: return element_of(t, node->operands[0], at);
@@ -80,7 +81,7 @@ Expr *compute_element(Translator *t, const Node *node, Index *at) {
     Expr draft = {EXPR_OPERATION, dtype, node->name, .op = node->op};
     for (int i = 0; i < node->operand_count; i++)
         draft.operands[i] = element_of(t, node->operands[i], at);
-    return make_expr(t->cx, draft);
+    return kernel_expr(t->cx, draft);
 }
 
 Expr *element_of(Translator *t, const Node *node, Index *at) {

@@ -91,7 +91,7 @@ static void pack(Scheduler *s, Statement *statement, Expr *load) {
     Buffer *packed = new_buffer(s->cx, s->code, IN_WORKSPACE, type, name, statement->at);
     Kernel *copy = NEW(s->cx, Kernel);
     Store store = {new_access(s->cx, packed, add_axes(s->cx, copy, type)), .use = USE_DEFINE};
-    store.value = make_expr(s->cx, (Expr){EXPR_LOAD, load->dtype, .access = source});
+    store.value = kernel_expr(s->cx, (Expr){EXPR_LOAD, load->dtype, .access = source});
     PUSH(s->cx, copy->stores, store);
     schedule_statement(s, kernel_statement(s->cx, copy, statement->at));
     load->access = new_access(s->cx, packed, in_kernel);

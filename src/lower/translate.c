@@ -120,7 +120,7 @@ static void translate_reduction(Translator *t, const Node *node, Buffer *result)
     }
     Expr *value = NULL;
     if (node->op == OP_CONTRACT) {
-        value = make_expr(t->cx, (Expr){EXPR_OPERATION, node->type.dtype, .op = OP_MUL});
+        value = kernel_expr(t->cx, (Expr){EXPR_OPERATION, node->type.dtype, .op = OP_MUL});
         for (int k = 0; k < 2; k++) {
             const Node *factor = node->operands[k];
             Index *at = NEW_ARRAY(t->cx, Index, factor->type.rank);
@@ -134,7 +134,7 @@ static void translate_reduction(Translator *t, const Node *node, Buffer *result)
     if (kernel->combined) {
         kernel->reduction = node->op;
         kernel->term = value;
-        value = make_expr(t->cx, (Expr){EXPR_TOTAL, node->type.dtype, .name = NULL});
+        value = kernel_expr(t->cx, (Expr){EXPR_TOTAL, node->type.dtype, .name = NULL});
     }
     add_store(t, result, kept, value, USE_DEFINE);
     end_kernel(t, node->at);
