@@ -150,9 +150,12 @@ static void write_pragmas(Runtime *runtime, Text *out) {
                 "#elif defined(__GNUC__)\n"
                 "#pragma GCC push_options\n"
                 "#pragma GCC optimize(\"fp-contract=fast\")\n");
-    /* GCC would turn copying loops into memmove, which small C libraries do a byte at a time. */
+    /* GCC would turn copying loops into memmove, which small C libraries do a byte at a time; and
+     * put off a long sum until its last term, with all the others waiting on the stack. */
     if (runtime->target->saves_memory)
-        text_printf(cx, out, "#pragma GCC optimize(\"no-tree-loop-distribute-patterns\")\n");
+        text_printf(
+            cx, out,
+            "#pragma GCC optimize(\"no-tree-loop-distribute-patterns\", \"no-tree-ter\")\n");
     /* Tuned for Zen, as by -march=native, GCC loads a tile's operands again at every use. */
     if (features) text_printf(cx, out, "#pragma GCC target(\"%s,tune=skylake\")\n", features);
     if (runtime->target->vector_bytes)

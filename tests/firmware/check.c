@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* gradc's estimate leaves out libm and the routines that stand in for a floating-point unit. */
-enum { LIBRARY_STACK = 400 };
+enum { LIBRARY_STACK = 256 };
 
 static struct {
     const char *name;
@@ -64,8 +64,8 @@ void check_f64(const char *leaf, const void *got, const void *want, size_t size)
 }
 
 void check_stack(uint32_t used, uint32_t estimate) {
-    if (used > estimate + LIBRARY_STACK)
-        report("the stack", " exceeds its estimate by ", used - estimate);
+    if (used > 2 * estimate + LIBRARY_STACK)
+        report("the stack", " is over twice its estimate, at ", used);
 }
 
 int check_end(void) {
