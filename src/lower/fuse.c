@@ -207,11 +207,20 @@ static int fuse_through(Fuser *fuser, int place, const Access *load) {
 static int fuse_once(Fuser *fuser, int place) {
     const Statement *statement = fuser->block->items[place - 1];
     if (statement->kind != STATEMENT_KERNEL || statement->kernel->rank == 0) return 0;
-    FOR_EACH(expr, statement->kernel->exprs) {
-        int joined = expr->kind == EXPR_LOAD ? fuse_through(fuser, place, expr->access) : 0;
-        if (joined) return joined;
+    /* The latest writer first, since joining an earlier one delays it. */
+    for (int before = place;;) {
+        const Access *latest = NULL;
+        int written = 0;
+        FOR_EACH(expr, statement->kernel->exprs) {
+            int source = expr->kind == EXPR_LOAD ? history_of(fuser, expr->access->buffer)->written : 0;
+            if (source <= written || source >= before) continue;
+            latest = expr->access;
+            written = source;
+        }
+        int joined = latest ? fuse_through(fuser, place, latest) : 0;
+        if (joined || !latest) return joined;
+        before = written;
     }
-    return 0;
 }
 
 static void fuse_block(Fuser *fuser, Block *block) {

@@ -21,6 +21,7 @@ static void count_flops(Context *cx, Plan *plan) {
         double outside =
             real_operation_count(kernel, false) * point_count(kernel, ~kernel->combined);
         plan->flops[found.function] += found.runs * (inside + outside);
+        if (kernel->schedule.calls_host) plan->host_flops += found.runs * inside;
     }
 }
 
@@ -36,13 +37,13 @@ static Plan *lower(Context *cx, const Graph *graph, const Boundary *boundary,
     remove_dead_stores(cx, code);
     fuse_kernels(cx, code, target);
     remove_dead_stores(cx, code);
-    count_flops(cx, plan);
     order_statements(cx, code);
     remove_copies(cx, code);
     choose_layouts(cx, code, target);
     schedule_kernels(cx, code, target);
     overwrite_dead_buffers(cx, code);
     plan_memory(cx, plan, target);
+    count_flops(cx, plan);
     return plan;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     bool is_reread;    /* one user reads an element more than once */
     bool is_elsewhere; /* used in another region */
     bool is_later;     /* used in the backward function */
+    bool is_computed_with; /* and not just moved */
     bool needs_buffer;
     bool is_consumed; /* something would like to change it in place */
 } Demand;
@@ -104,6 +105,7 @@ static void pass_demand_on(Chooser *chooser, const Node *user) {
         if (is_elementwise(user->op) && i && operand == user->operands[i - 1]) continue;
         Demand *demand = &chooser->demands[operand->id];
         demand->users += through.users < 2 ? through.users : 2;
+        demand->is_computed_with |= is_elementwise(user->op);
         demand->is_reread |= through.is_reread || points > element_count(operand->type);
         demand->is_elsewhere |= through.is_elsewhere || region_of_use(user, i) != operand->region;
         demand->is_later |=
@@ -129,8 +131,10 @@ static bool should_store_elementwise(const Chooser *chooser, const Node *node, I
     Demand demand = chooser->demands[node->id];
     if (demand.needs_buffer || chooser->facts[node->id].twin) return true;
     if (node->type.rank == 0)
-        return !is_used_once(demand) || node->name || inlined.depth > DEEPEST_SCALAR_EXPRESSION;
-    if (is_used_once(demand)) return false;
+        return !is_used_once(demand) || (node->name && demand.is_computed_with) || inlined.depth > DEEPEST_SCALAR_EXPRESSION;
+    /* Left to its user, a long sum of products would keep every product alive until the end. */
+    if (is_used_once(demand))
+        return node->op == OP_ADD && (is_reduction(node->operands[0]->op) || is_reduction(node->operands[1]->op));
     /* Such as quantised weights, which are converted as they are used. */
     if (chooser->target->saves_memory)
         return inlined.reads_workspace || inlined.cost > DEAREST_REPEATED_INPUT;

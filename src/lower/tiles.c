@@ -4,6 +4,7 @@
 
 enum {
     MOST_COPIES = 28,
+    MOST_COPIES_WITHOUT_A_PRODUCT = 8,
     MOST_COPIES_WITHOUT_A_TERM = 4,
     MOST_COPIES_ON_A_SMALL_TARGET = 8,
     MOST_OPERATIONS_IN_A_TILE = 96,
@@ -28,7 +29,8 @@ static int copies_over(const Kernel *kernel, const int *copies, unsigned axes) {
 }
 
 static bool is_in_inner_loop(const Kernel *kernel, const Expr *expr) {
-    return expr->kind == EXPR_LOAD && expr->varies && (expr->per_term || !kernel->term);
+    if (expr->kind != EXPR_LOAD) return false;
+    return kernel->term ? expr->varies && expr->per_term : has_axis(expr->varies, kernel->schedule.order[kernel->rank - 1]);
 }
 
 /* Accumulators, the operands that are shared across the tile but for the most numerous one, and
@@ -122,6 +124,7 @@ static bool consider(Tiler *tiler, Schedule schedule) {
     if (size > 1 && (size > most || size * tiler->term_cost > MOST_OPERATIONS_IN_A_TILE ||
                      registers_needed(kernel, schedule.copies) > tiler->target->registers))
         return false;
+    if (!multiplies_loads(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
     int bodies = 0;
     double cycles = nest_cycles(tiler, schedule.copies, 0, &bodies);
     if (kernel->term) cycles += finishing_cycles(tiler, &schedule);
@@ -172,7 +175,9 @@ static bool tile_for_transposing(Kernel *kernel) {
 
 void choose_tile(Kernel *kernel, const Target *target) {
     Schedule *schedule = &kernel->schedule;
-    if (tile_for_transposing(kernel)) return;
+    /* Plain scalar loops are best left to the C compiler, unless it is asked for small code. */
+    bool is_plain = !kernel->term && schedule->vector_axis == NO_AXIS && !target->saves_memory;
+    if (is_plain || tile_for_transposing(kernel)) return;
     Tiler tiler = {kernel, target, .best = *schedule, .least = INFINITY};
     for (int axis = 0; axis < kernel->rank; axis++) {
         int lanes = axis == schedule->vector_axis ? schedule->lanes : 1;

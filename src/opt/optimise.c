@@ -1,8 +1,17 @@
 #include "opt/opt.h"
 #include "opt/passes.h"
 
+static bool has_jacobian(const Region *region) {
+    FOR_EACH(node, region->nodes)
+        for (int i = 0; i < region_count(node); i++)
+            if (has_jacobian(node->regions[i])) return true;
+    return region->is_basis;
+}
+
 Graph *optimise(Context *cx, const Graph *graph, const Target *target) {
-    Graph *optimised = scalarise(cx, rewrite_algebra(cx, graph), target);
+    Graph *optimised = scalarise(cx, rewrite_algebra(cx, graph), target, false);
+    if (has_jacobian(optimised->root))
+        optimised = scalarise(cx, regroup_tangents(cx, optimised), target, true);
     /* Batching trades memory for vectors and tiles. */
     if (!target->saves_memory) optimised = batch_loops(cx, optimised);
     return rewrite_algebra(cx, optimised);

@@ -11,7 +11,10 @@ Graph *rewrite_algebra(Context *cx, const Graph *graph);
 
 /* Splits small tensors into scalars and unrolls small loops, so that value numbering and zero
  * folding find their sparsity. */
-Graph *scalarise(Context *cx, const Graph *graph, const Target *target);
+Graph *scalarise(Context *cx, const Graph *graph, const Target *target, bool unrolls_jacobians);
+
+/* Moves work out of the scalar code in a Jacobian's loop over its directions. */
+Graph *regroup_tangents(Context *cx, const Graph *graph);
 
 /* Turns each loop whose trips are independent, but for sums, into operations on whole tensors. */
 Graph *batch_loops(Context *cx, const Graph *graph);

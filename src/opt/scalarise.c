@@ -74,6 +74,7 @@ static bool try_unrolling(Scalariser *s, const Node *loop) {
     if (body->trips > (body->is_basis ? MOST_UNROLLED_DIRECTIONS : MOST_UNROLLED_TRIPS) ||
         map_get(&s->kept_rolled, loop) || !can_stack_as_scalars(exits) || has_checks(body))
         return false;
+    if (body->is_basis && !s->unrolls_jacobians) return false;
     int64_t before = s->spent;
     int64_t budget = s->target->scalar_budget;
     if (!body->is_basis && before + budget / PLAIN_LOOP_SHARE < budget)
@@ -162,6 +163,7 @@ static void keep_rolled(Scalariser *s, const Node *old) {
     for (bool settled = false; !settled;) {
         s->spent = 0;
         Region *body = begin_loop(b, old_body->trips, old_body->reversed);
+        body->is_basis = old_body->is_basis;
         set_copy(s->copier, old_body->counter, body->counter);
         FOR_EACH(carry, old_body->carries)
             if (is_live(s, carry)) begin_carry(s, body, carry);
@@ -255,8 +257,9 @@ static Node *scalarise_node(Copier *copier, Node *old) {
     return adopt(s, old, form);
 }
 
-Graph *scalarise(Context *cx, const Graph *graph, const Target *target) {
-    Scalariser s = {.target = target, .exits = find_exits(cx, graph)};
+Graph *scalarise(Context *cx, const Graph *graph, const Target *target, bool unrolls_jacobians) {
+    Scalariser s = {
+        .target = target, .unrolls_jacobians = unrolls_jacobians, .exits = find_exits(cx, graph)};
     FOR_EACH(output, graph->outputs) map_put(cx, &s.outputs, output, output);
     return copy_graph(cx, graph, scalarise_node, &s);
 }

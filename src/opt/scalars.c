@@ -43,6 +43,9 @@ Node *whole_form(Scalariser *s, Node *old) {
     if (!elements) return copy_of(s->copier, old);
     Builder *b = s->copier->b;
     int count = (int)element_count(old->type);
+    int same = 0;
+    while (same < count && elements[same] == elements[0]) same++;
+    if (same == count) return build_broadcast(b, elements[0], old->type.rank, old->type.dims);
     Node **parts = new_elements(s, old);
     for (int i = 0; i < count; i++) parts[i] = build_broadcast(b, elements[i], 1, (int64_t[]){1});
     Node *flat = build_concat(b, parts, count, 0);

@@ -9,6 +9,7 @@ enum { MOST_SPLIT_ELEMENTS = 1024 };
 typedef struct {
     Copier *copier;
     const Target *target;
+    bool unrolls_jacobians;
     Map elements;      /* from an old tensor that is split to its new scalars */
     Map columns;       /* from an old STACK of split items to a new STACK of each element */
     Map split_carries; /* those that an earlier try showed to be better split */

@@ -1,0 +1,114 @@
+/* The body of a Jacobian's loop is linear in its direction, with invariant coefficients. Products
+ * of coefficients can be worked out once for all directions: c (a p + b q) is (c a) p + (c b) q.
+ * Only derivative code is regrouped in this way, never the model's own arithmetic. */
+#include "opt/passes.h"
+
+enum { MOST_TERMS = 12, DIRECTIONS_TO_REPAY_A_PRODUCT = 2 };
+
+typedef struct {
+    Node *value;       /* varies with the direction */
+    Node *coefficient; /* does not */
+} Term;
+
+/* What an old node equals, in new nodes. */
+typedef struct {
+    Term terms[2 * MOST_TERMS];
+    int count;
+} Sum;
+
+typedef struct {
+    const int *uses;
+    Map sums;
+} Regrouper;
+
+static bool varies(const Node *operand, const Node *user) {
+    return operand->region == user->region;
+}
+
+static Node *add_up(Builder *b, const Sum *sum) {
+    Node *total = build_full(b, sum->terms[0].value->type, 0);
+    /* Plain terms first, so that each of the others is one multiply-add. */
+    for (int pass = 0; pass < 2; pass++) {
+        for (const Term *term = sum->terms; term < sum->terms + sum->count; term++) {
+            bool is_plain =
+                is_uniformly(term->coefficient, 1) || is_uniformly(term->coefficient, -1);
+            if (is_plain == (pass == 0))
+                total = build_binary(b, OP_ADD, total,
+                                     build_binary(b, OP_MUL, term->value, term->coefficient));
+        }
+    }
+    return total;
+}
+
+static Sum single_term(Copier *copier, Node *old) {
+    return (Sum){{{copy_of(copier, old), build_full(copier->b, old->type, 1)}}, 1};
+}
+
+/* A sum that several nodes use is computed once, and is then a single term to them. */
+static Sum sum_of(Copier *copier, Node *old) {
+    const Regrouper *regrouper = copier->state;
+    const Sum *sum = map_get(&regrouper->sums, old);
+    bool is_open =
+        sum && sum->count <= MOST_TERMS && (sum->count == 1 || regrouper->uses[old->id] == 1);
+    return is_open ? *sum : single_term(copier, old);
+}
+
+static void add_term(Builder *b, Sum *sum, Term added, bool subtracts) {
+    if (subtracts) added.coefficient = build_unary(b, OP_NEG, added.coefficient);
+    for (Term *term = sum->terms; term < sum->terms + sum->count; term++) {
+        if (term->value != added.value) continue;
+        term->coefficient = build_binary(b, OP_ADD, term->coefficient, added.coefficient);
+        return;
+    }
+    sum->terms[sum->count++] = added;
+}
+
+static Sum scaled_sum(Copier *copier, Node *old, Node *factor) {
+    Sum sum = sum_of(copier, old);
+    int products = 0;
+    for (int i = 0; i < sum.count; i++) {
+        const Node *coefficient = sum.terms[i].coefficient;
+        products += !is_uniformly(coefficient, 1) &&
+                    (coefficient->op != OP_CONSTANT || factor->op != OP_CONSTANT);
+    }
+    if (products * DIRECTIONS_TO_REPAY_A_PRODUCT >= old->region->trips)
+        sum = single_term(copier, old);
+    for (int i = 0; i < sum.count; i++)
+        sum.terms[i].coefficient =
+            build_binary(copier->b, OP_MUL, sum.terms[i].coefficient, factor);
+    return sum;
+}
+
+/* An empty sum unless the node is linear in what varies. */
+static Sum linear_form(Copier *copier, Node *old) {
+    Sum sum = {.count = 0};
+    if (old->op != OP_MUL && old->op != OP_ADD && old->op != OP_SUB && old->op != OP_NEG)
+        return sum;
+    Node *x = old->operands[0];
+    Node *y = old->operands[old->operand_count - 1];
+    if (old->op == OP_MUL) {
+        if (varies(x, old) == varies(y, old)) return sum;
+        return varies(x, old) ? scaled_sum(copier, x, copy_of(copier, y))
+                              : scaled_sum(copier, y, copy_of(copier, x));
+    }
+    if (!varies(x, old) || !varies(y, old)) return sum;
+    if (old->op != OP_NEG) sum = sum_of(copier, x);
+    Sum other = sum_of(copier, y);
+    for (int i = 0; i < other.count; i++)
+        add_term(copier->b, &sum, other.terms[i], old->op != OP_ADD);
+    return sum;
+}
+
+static Node *regroup_node(Copier *copier, Node *old) {
+    Regrouper *regrouper = copier->state;
+    if (!old->region->is_basis || old->type.rank || !is_float(old->type.dtype))
+        return copy_node(copier, old);
+    Sum sum = linear_form(copier, old);
+    if (!sum.count) return copy_node(copier, old);
+    map_put(copier->b->cx, &regrouper->sums, old, duplicate(copier->b->cx, &sum, 1, sizeof sum));
+    return add_up(copier->b, &sum);
+}
+
+Graph *regroup_tangents(Context *cx, const Graph *graph) {
+    return copy_graph(cx, graph, regroup_node, &(Regrouper){.uses = tally_uses(cx, graph)});
+}
