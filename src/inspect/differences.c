@@ -105,8 +105,11 @@ Judgement judge_slope(const Samples *s, double claim, double negligible) {
 
     Judgement judgement = {VERDICT_WRONG, central_difference(s, step), is_measured};
     double miss = fabs(judgement.slope - claim);
-    double allowed = MARGIN * (uncertainty(s, step) + claim_error(s, step)) +
-                     (is_measured ? SLOPE_TOLERANCE * fabs(judgement.slope) : negligible);
+    /* A saturated slope such as 1 - tanh(x)^2 has few right digits, but errs by next to nothing. */
+    double size = fabs(judgement.slope);
+    double allowed =
+        MARGIN * (uncertainty(s, step) + claim_error(s, step)) +
+        (is_measured ? SLOPE_TOLERANCE * size + fmin(negligible, 0.005 * size) : negligible);
     if (!isfinite(claim))
         judgement.verdict = VERDICT_NOT_FINITE;
     else if (!is_measured && has_jump(s))

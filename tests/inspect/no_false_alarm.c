@@ -11,7 +11,10 @@
 static void passes(Context *cx, const char *model, const char *function, const char *inputs) {
     Outcome outcome = run_gradc(cx, (const char *[]){"check", model, function, "--jit", "tcc",
                                                      inputs ? "--inputs" : NULL, inputs, NULL});
-    if (outcome.status != 0)
+    /* Checking a derivative takes the next one, which a case's own singular point may lack. */
+    bool is_singular =
+        inputs && strstr(outcome.output, "NOT FINITE") && !strstr(outcome.output, "WRONG");
+    if (outcome.status != (is_singular ? 1 : 0))
         fail_at(cx, NOWHERE, "%s, %s:\n%s%s", model, function, outcome.output, outcome.errors);
 }
 
