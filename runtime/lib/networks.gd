@@ -15,8 +15,9 @@ fn _per_channel(values, x) {
 
 # `slope * x + offset`, held between 0 and 1.
 fn hard_sigmoid(x, slope = 1 / 6, offset = 0.5) {
-    line = slope * x + offset
-    return where(line <= 0, 0, where(line >= 1, 1, line))
+    # The sum is not what is compared, since a fused multiply-add would move it off the kinks.
+    scaled = slope * x
+    return where(scaled <= -offset, 0, where(scaled >= 1 - offset, 1, scaled + offset))
 }
 
 # `x * hard_sigmoid(x)`.
