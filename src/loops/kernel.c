@@ -162,15 +162,15 @@ void flatten_accesses(Context *cx, Kernel *kernel) {
     FOR_EACH(store, kernel->stores) flatten_access(cx, kernel, store.access);
 }
 
+bool same_index(const Index *a, const Index *b) {
+    return !a->run_time.count && !b->run_time.count && a->offset == b->offset &&
+           memcmp(a->steps, b->steps, sizeof a->steps) == 0;
+}
+
 bool same_elements(const Access *a, const Access *b) {
     if (!same_shape(a->buffer->type, b->buffer->type)) return false;
-    for (int i = 0; i < index_count(a); i++) {
-        const Index *p = &a->indices[i];
-        const Index *q = &b->indices[i];
-        if (p->run_time.count || q->run_time.count || p->offset != q->offset ||
-            memcmp(p->steps, q->steps, sizeof p->steps) != 0)
-            return false;
-    }
+    for (int i = 0; i < index_count(a); i++)
+        if (!same_index(&a->indices[i], &b->indices[i])) return false;
     return true;
 }
 

@@ -119,6 +119,9 @@ Kernel *clone_kernel(Context *cx, const Kernel *kernel);
 /* Works out addresses, from the layouts that the buffers have now. */
 void flatten_accesses(Context *cx, Kernel *kernel);
 
+/* False if either has a run-time part. */
+bool same_index(const Index *a, const Index *b);
+
 /* Whether both name the same element of buffers of one shape, at every point. */
 bool same_elements(const Access *a, const Access *b);
 

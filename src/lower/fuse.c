@@ -76,24 +76,29 @@ static int sole_axis(const Kernel *kernel, const Index *index, int64_t size) {
 /* How the guest, which combines nothing, fits in the host. */
 typedef struct {
     Kernel *host, *guest;
-    int axes[MAX_RANK]; /* the host's, for each of the guest's */
+    bool host_writes;
+    const Index *places[MAX_RANK]; /* for each of the guest's axes, in terms of the host's */
     bool per_term;
 } Fit;
 
+/* A store that defines a buffer meets each element once, whatever its indices. A load must be seen
+ * to do so. */
 static bool match_axes(Fit *fit, const Access *in_host, const Access *in_guest) {
     Type type = in_host->buffer->type;
     unsigned host_axes = 0;
     unsigned guest_axes = 0;
     for (int i = 0; i < type.rank; i++) {
         if (type.dims[i] == 1) continue;
-        int host_axis = sole_axis(fit->host, &in_host->indices[i], type.dims[i]);
+        const Index *place = &in_host->indices[i];
+        int host_axis = sole_axis(fit->host, place, type.dims[i]);
         int guest_axis = sole_axis(fit->guest, &in_guest->indices[i], type.dims[i]);
-        if (host_axis == NO_AXIS || guest_axis == NO_AXIS || has_axis(host_axes, host_axis) ||
-            has_axis(guest_axes, guest_axis))
+        if (guest_axis == NO_AXIS || has_axis(guest_axes, guest_axis) || place->run_time.count ||
+            (!fit->host_writes && (host_axis == NO_AXIS || has_axis(host_axes, host_axis))))
             return false;
-        host_axes |= 1U << host_axis;
+        for (int axis = 0; axis < fit->host->rank; axis++)
+            host_axes |= (unsigned)(place->steps[axis] != 0) << axis;
         guest_axes |= 1U << guest_axis;
-        fit->axes[guest_axis] = host_axis;
+        fit->places[guest_axis] = place;
     }
     unsigned all = (1U << fit->host->rank) - 1;
     fit->per_term = host_axes & fit->host->combined;
@@ -102,10 +107,10 @@ static bool match_axes(Fit *fit, const Access *in_host, const Access *in_guest) 
 }
 
 static bool fits_alike(const Fit *fit, const Access *in_host, const Access *in_guest) {
-    Fit other = {fit->host, fit->guest, .per_term = false};
+    Fit other = *fit;
     if (!match_axes(&other, in_host, in_guest)) return false;
     for (int axis = 0; axis < fit->guest->rank; axis++)
-        if (other.axes[axis] != fit->axes[axis]) return false;
+        if (!same_index(other.places[axis], fit->places[axis])) return false;
     return true;
 }
 
@@ -125,7 +130,7 @@ static bool can_forward_all(const Fit *fit, const Kernel *writer, const Kernel *
         const Store *store =
             expr->kind == EXPR_LOAD ? store_to(writer, expr->access->buffer) : NULL;
         if (!store) continue;
-        bool hosts = fit->host == writer;
+        bool hosts = fit->host_writes;
         if (store->use != USE_DEFINE || (!hosts && expr->per_term != fit->per_term) ||
             !fits_alike(fit, hosts ? store->access : expr->access,
                         hosts ? expr->access : store->access))
@@ -150,20 +155,20 @@ static bool is_worthwhile(const Fuser *fuser, const Fit *fit) {
     return !fit->per_term && operation_cost(host, false) + operation_cost(guest, false) <= dearest;
 }
 
-static void move_to_host_axes(const Fit *fit) {
+static void move_to_host_axes(Context *cx, const Fit *fit) {
     FOR_EACH(access, fit->guest->accesses) {
         for (int i = 0; i < index_count(access); i++) {
             Index *index = &access->indices[i];
-            Index old = *index;
-            for (int axis = 0; axis < fit->guest->rank; axis++) index->steps[axis] = 0;
+            Index moved = {.offset = index->offset, .run_time = index->run_time};
             for (int axis = 0; axis < fit->guest->rank; axis++)
-                index->steps[fit->axes[axis]] = old.steps[axis];
+                add_index(cx, &moved, fit->places[axis], index->steps[axis]);
+            *index = moved;
         }
     }
 }
 
 static void join(Context *cx, const Fit *fit, const Kernel *writer, const Kernel *reader) {
-    move_to_host_axes(fit);
+    move_to_host_axes(cx, fit);
     FOR_EACH(expr, reader->exprs) {
         const Store *store =
             expr->kind == EXPR_LOAD ? store_to(writer, expr->access->buffer) : NULL;
@@ -188,7 +193,8 @@ static int fuse_through(Fuser *fuser, int place, const Access *load) {
     const Store *store = store_to(writer, load->buffer);
     if (!store || writer->rank == 0 || (writer->term && reader->term)) return 0;
 
-    Fit fit = {reader->term ? reader : writer, reader->term ? writer : reader, .per_term = false};
+    Fit fit = {reader->term ? reader : writer, reader->term ? writer : reader,
+               .host_writes = !reader->term};
     if (!match_axes(&fit, reader->term ? load : store->access,
                     reader->term ? store->access : load) ||
         !can_forward_all(&fit, writer, reader) || !is_worthwhile(fuser, &fit))
@@ -212,7 +218,8 @@ static int fuse_once(Fuser *fuser, int place) {
         const Access *latest = NULL;
         int written = 0;
         FOR_EACH(expr, statement->kernel->exprs) {
-            int source = expr->kind == EXPR_LOAD ? history_of(fuser, expr->access->buffer)->written : 0;
+            int source =
+                expr->kind == EXPR_LOAD ? history_of(fuser, expr->access->buffer)->written : 0;
             if (source <= written || source >= before) continue;
             latest = expr->access;
             written = source;

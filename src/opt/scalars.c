@@ -8,7 +8,7 @@
 enum {
     TINY = 4,
     TINY_PRODUCT = 32,
-    MOST_REPEATED_ELEMENTS = 64,
+    MOST_VALUES_TO_UNPACK = 64,
     ALWAYS_SPREADS = 16,  /* elements, whatever the op */
     DEAREST_SPREAD = 256, /* in additions */
     MOST_TERMS = 16384,   /* worth searching for zeros */
@@ -175,7 +175,9 @@ static Node **split_stacked_item(Scalariser *s, Node *old, Node **columns) {
 static Node **split_take(Scalariser *s, Node *old) {
     Node *source = old->operands[0];
     int64_t count = element_count(old->type);
-    if (count > MOST_REPEATED_ELEMENTS && repeated_axes(old)) return NULL;
+    /* A broadcast is no sign that what it meets is scalar code. */
+    if (repeated_axes(old) && (count > ALWAYS_SPREADS || element_count(source->type) == 1))
+        return NULL;
     Node **columns = map_get(&s->columns, source);
     if (columns) return split_stacked_item(s, old, columns);
     const int64_t *positions = split_form(s, source) ? known_positions(s, old) : NULL;
@@ -194,7 +196,7 @@ static Node **split_put(Scalariser *s, Node *old) {
     Node *values = old->operands[1];
     bool starts_afresh =
         copy_of(s->copier, base)->op == OP_CONSTANT || element_count(base->type) <= ALWAYS_SPREADS;
-    bool is_wanted = split_form(s, base) ? element_count(values->type) <= MOST_REPEATED_ELEMENTS ||
+    bool is_wanted = split_form(s, base) ? element_count(values->type) <= MOST_VALUES_TO_UNPACK ||
                                                split_form(s, values)
                                          : starts_afresh && is_scalar_like(s, values) &&
                                                element_count(base->type) <= DEAREST_SPREAD;
