@@ -2,14 +2,22 @@
  * of which the builders hoist the slopes, since those do not depend on the unit vector. */
 #include "diff/flow.h"
 
-/* Reverse mode needs a tape and finds less sparsity, so it must save more than a few passes. */
-static const double FORWARD_PREFERENCE = 1.5;
+/* Through a loop, reverse mode needs a tape, so it must save more than a few passes. */
+static const double FORWARD_PREFERENCE_IN_LOOPS = 2;
 
 static double active_size(const Flow *flow, Nodes nodes) {
     double size = 0;
     FOR_EACH(node, nodes)
         if (is_active(flow, node)) size += (double)element_count(node->type);
     return size;
+}
+
+static Mode choose_mode(const Flow *flow, Nodes ys, Nodes xs) {
+    double preference = 1;
+    FOR_EACH(node, flow->outer)
+        if (node->op == OP_LOOP) preference = FORWARD_PREFERENCE_IN_LOOPS;
+    return active_size(flow, xs) <= preference * active_size(flow, ys) ? MODE_FORWARD
+                                                                       : MODE_REVERSE;
 }
 
 /* From a stack of rows or columns to the shape of y followed by that of x. */
@@ -54,8 +62,8 @@ static Nodes stack_products(Differ *d, Node *seeded, Nodes others, Mode mode) {
 
 Nodes build_jacobians(Differ *d, Nodes ys, Nodes xs) {
     const Flow *flow = find_flow(d, ys, xs, d->b->region, MODE_FORWARD);
-    bool is_forward = active_size(flow, xs) <= FORWARD_PREFERENCE * active_size(flow, ys);
-    Mode mode = is_forward ? MODE_FORWARD : MODE_REVERSE;
+    Mode mode = choose_mode(flow, ys, xs);
+    bool is_forward = mode == MODE_FORWARD;
     Nodes seeded = is_forward ? xs : ys;
     Nodes others = is_forward ? ys : xs;
     Node **blocks = NEW_ARRAY(d->cx, Node *, (int64_t)ys.count * xs.count);
