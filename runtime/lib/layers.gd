@@ -86,7 +86,7 @@ fn _pool_windows(n, x, sizes, stride, padding, dilation, fill) {
 
 fn _max_pool(n, x, sizes, stride, padding, dilation) {
     windows = _pool_windows(n, x, sizes, stride, padding, dilation, -inf)
-    within, count = arange(-n, 0), prod(flatten(shape(windows)[-n:]))
+    within, count = arange(-n, 0), prod(shape(windows)[-n:])
     top = max(windows, axis = within, keepdims = true)
     position = reshape(i32(arange(count)), shape(windows)[-n:])
     first = min(where(windows == top, position, count), axis = within, keepdims = true)

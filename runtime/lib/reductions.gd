@@ -17,6 +17,9 @@ fn _reduced(kept, x, axis, keepdims) {
     return reshape(kept, shape(sum(x, axis)))
 }
 
+# `x` as a tensor in the type that it computes in. It may be a tuple, such as a shape.
+fn _numbers(x) = reshape(x, shape(x)) * 1
+
 # The average.
 fn mean(x, axis = None, keepdims = false) = sum(_real(x), axis, keepdims) / _count(x, axis)
 
@@ -25,7 +28,8 @@ fn var(x, axis = None, keepdims = false) = mean((x - mean(x, axis, axis != None)
 
 # The product. Its derivatives are exact with zeros.
 fn prod(x, axis = None, keepdims = false) {
-    kept = x * 1
+    x = _numbers(x)
+    kept = x
     for a in _axes(x, axis) {
         rows = _move_axis(kept, a, 0)
         product = _like(full(shape(rows)[1:], 1), kept)
@@ -93,7 +97,7 @@ fn _multiply(a, b) = a * b
 fn _scan(combine, identity, x, axis) {
     if axis == None { x, axis = flatten(x), 0 }
     axis = _axis(x, axis)
-    rows = _move_axis(x * 1, axis, 0)
+    rows = _move_axis(_numbers(x), axis, 0)
     total = _like(full(shape(rows)[1:], identity), rows)
     totals = zeros_like(rows)
     for i in range(shape(rows, 0)) {

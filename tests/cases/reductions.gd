@@ -45,3 +45,5 @@ export fn extreme_norms_f64(param x: f64[2, 2]) = norm(x, 1) * [1, 1e300]
 # given: {"x": [["inf", 1], ["nan", 1]]}
 # expect: {"out": ["inf", "nan"]}
 export fn norm_limits(x: f32[2, 2]) = norm(x, -1)
+# expect: {"out0": 30, "out1": [2, 7, 10], "out2": [2, 10, 30], "out3": 1}
+export fn of_a_shape(x: f32[2, 5, 3]) = prod(shape(x)), cumsum(shape(x)), cumprod(shape(x)), argmax(shape(x))
