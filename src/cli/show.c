@@ -7,16 +7,32 @@
 
 enum { LISTED_BUFFERS = 8 };
 
+static const char *buffer_text(Context *cx, BufferCost buffer) {
+    Text text = {0};
+    text_printf(cx, &text, "%24" PRId64 " bytes  ", buffer.bytes);
+    if (buffer.at.source)
+        text_printf(cx, &text, "%s:%d  ", buffer.at.source->path, span_line(buffer.at));
+    if (buffer.name) text_printf(cx, &text, "%s: ", buffer.name);
+    return format(cx, "%s%s", text_string(&text), type_text(cx, buffer.type));
+}
+
+/* Buffers that would read alike share a line. */
 static void print_buffers(Context *cx, const Plan *plan) {
-    if (plan->buffers.count > 0) printf("  largest buffers:\n");
+    Strings lines = {0};
+    NameMap counts = {0};
     FOR_EACH(buffer, plan->buffers) {
-        if (buffer_at == LISTED_BUFFERS) break;
-        const char *place =
-            buffer.at.source ? format(cx, "%s:%d  ", buffer.at.source->path, span_line(buffer.at))
-                             : "";
-        const char *name = buffer.name ? format(cx, "%s: ", buffer.name) : "";
-        printf("  %22" PRId64 " bytes  %s%s%s\n", buffer.bytes, place, name,
-               type_text(cx, buffer.type));
+        const char *line = buffer_text(cx, buffer);
+        int *count = name_get(&counts, line);
+        if (!count) {
+            name_put(cx, &counts, line, count = NEW(cx, int));
+            if (lines.count < LISTED_BUFFERS) PUSH(cx, lines, line);
+        }
+        ++*count;
+    }
+    if (lines.count > 0) printf("  largest buffers:\n");
+    FOR_EACH(line, lines) {
+        const int *count = name_get(&counts, line);
+        printf("%s%s\n", line, *count > 1 ? format(cx, ", %d of them", *count) : "");
     }
 }
 

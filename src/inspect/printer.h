@@ -11,7 +11,7 @@
 typedef struct {
     int uses;
     bool is_used_deeper;   /* in a loop or an arm within its own region */
-    bool is_passed_on;     /* to the next trip, or out of an arm */
+    bool is_passed_on;     /* to the next trip, out of an arm, or as an output */
     bool is_implied_check; /* a checked index that some subscript checks anyway */
     bool is_overwritten;   /* its one user updates its variable in place */
     Node *first_holder;    /* if it does so itself: the node that the variable began with */

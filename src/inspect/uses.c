@@ -130,6 +130,7 @@ Printer new_printer(Context *cx, FileScope *file, const Graph *graph, DType work
     FOR_EACH(output, graph->outputs) {
         NodeFacts *facts = facts_of(&p, output);
         facts->uses++;
+        facts->is_passed_on = true;
         const char *name = output_names.items[output_at];
         if (!name || facts->wanted_name) continue;
         facts->wanted_name = name;

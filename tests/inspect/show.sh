@@ -49,6 +49,11 @@ test_loaded_weights_stay_in_their_file() {
     cmp want got
 }
 
+test_formula_in_the_repl() {
+    printf '%s\n' 'x = [1.0, 2.0]' 'y = sum(x^3)' ':show grad(y, x)' | gradc repl >stdout
+    equals stdout "3 * x^2"
+}
+
 test_one_function_of_several() {
     printf 'export fn one(x: f64) = x\nexport fn two(x: f64) = grad(x^3, x)\n' >m.gd
     exits 0 gradc show m.gd two
