@@ -14,9 +14,9 @@ enum {
 /* How a node is used, looking through the views that are not stored. */
 typedef struct {
     int users;
-    bool is_reread;    /* one user reads an element more than once */
-    bool is_elsewhere; /* used in another region */
-    bool is_later;     /* used in the backward function */
+    bool is_reread;        /* one user reads an element more than once */
+    bool is_elsewhere;     /* used in another region */
+    bool is_later;         /* used in the backward function */
     bool is_computed_with; /* and not just moved */
     bool needs_buffer;
     bool is_consumed; /* something would like to change it in place */
@@ -127,14 +127,29 @@ static Inlined measure_inlined(const Chooser *chooser, const Node *node) {
     return total;
 }
 
+static bool widens(const Node *node) {
+    return node->op == OP_CONVERT &&
+           dtypes[node->type.dtype].bytes > dtypes[node->operands[0]->type.dtype].bytes;
+}
+
+/* Left to its user, a long sum of products would keep every product alive until the end, and a
+ * conversion to a narrower type would save no memory. */
+static bool finishes_reduction(const Node *node) {
+    return (node->op == OP_ADD || (node->op == OP_CONVERT && !widens(node))) &&
+           (is_reduction(node->operands[0]->op) ||
+            is_reduction(node->operands[node->operand_count - 1]->op));
+}
+
 static bool should_store_elementwise(const Chooser *chooser, const Node *node, Inlined inlined) {
     Demand demand = chooser->demands[node->id];
     if (demand.needs_buffer || chooser->facts[node->id].twin) return true;
     if (node->type.rank == 0)
-        return !is_used_once(demand) || (node->name && demand.is_computed_with) || inlined.depth > DEEPEST_SCALAR_EXPRESSION;
-    /* Left to its user, a long sum of products would keep every product alive until the end. */
-    if (is_used_once(demand))
-        return node->op == OP_ADD && (is_reduction(node->operands[0]->op) || is_reduction(node->operands[1]->op));
+        return !is_used_once(demand) || (node->name && demand.is_computed_with) ||
+               inlined.depth > DEEPEST_SCALAR_EXPRESSION;
+    if (is_used_once(demand) && finishes_reduction(node)) return true;
+    if (is_used_once(demand) ||
+        (chooser->target->saves_memory && widens(node) && inlined.cost <= DEAREST_REPEATED_INPUT))
+        return false;
     /* Such as quantised weights, which are converted as they are used. */
     if (chooser->target->saves_memory)
         return inlined.reads_workspace || inlined.cost > DEAREST_REPEATED_INPUT;

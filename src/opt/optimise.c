@@ -12,7 +12,7 @@ Graph *optimise(Context *cx, const Graph *graph, const Target *target) {
     Graph *optimised = scalarise(cx, rewrite_algebra(cx, graph), target, false);
     if (has_jacobian(optimised->root))
         optimised = scalarise(cx, regroup_tangents(cx, optimised), target, true);
-    /* Batching trades memory for vectors and tiles. */
-    if (!target->saves_memory) optimised = batch_loops(cx, optimised);
+    /* Batching trades memory for vectors and tiles, and narrowing does the reverse. */
+    optimised = (target->saves_memory ? narrow_positions : batch_loops)(cx, optimised);
     return rewrite_algebra(cx, optimised);
 }

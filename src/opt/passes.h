@@ -19,4 +19,7 @@ Graph *regroup_tangents(Context *cx, const Graph *graph);
 /* Turns each loop whose trips are independent, but for sums, into operations on whole tensors. */
 Graph *batch_loops(Context *cx, const Graph *graph);
 
+/* Keeps small integers, such as the positions of the maxima in pooling, as bytes. */
+Graph *narrow_positions(Context *cx, const Graph *graph);
+
 #endif
