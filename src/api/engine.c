@@ -9,7 +9,7 @@
 
 /* Rough costs in seconds. They only have to tell a millisecond from a second. */
 static const double tcc_seconds_per_flop = 1e-9;
-static const double cc_seconds_per_flop = 1e-10;
+static const double tuned_seconds_per_flop = 3e-11;
 static const double cc_seconds_to_start = 0.05;
 static const double cc_seconds_per_source_byte = 1e-5;
 static const double seconds_not_worth_saving = 0.01;
@@ -86,10 +86,12 @@ static bool load_quietly(Context *cx, Candidate *candidate) {
 }
 
 static double seconds_to_finish(Context *cx, const Candidate *candidate, int64_t calls) {
-    double flops = (candidate->plan->flops[0] + candidate->plan->flops[1]) * (double)calls;
-    if (candidate->code.engine == ENGINE_TCC) return flops * tcc_seconds_per_flop;
-    double seconds = flops * cc_seconds_per_flop;
-    if (is_cached(cx, &candidate->unit)) return seconds;
+    const Plan *plan = candidate->plan;
+    double flops = plan->flops[0] + plan->flops[1];
+    double slow_flops = candidate->code.engine == ENGINE_TCC ? flops - plan->host_flops : 0;
+    double seconds = (double)calls * (slow_flops * tcc_seconds_per_flop +
+                                      (flops - slow_flops) * tuned_seconds_per_flop);
+    if (candidate->code.engine == ENGINE_TCC || is_cached(cx, &candidate->unit)) return seconds;
     return seconds + cc_seconds_to_start +
            (double)strlen(candidate->unit.source) * cc_seconds_per_source_byte;
 }
