@@ -93,7 +93,9 @@ static void pack(Scheduler *s, Statement *statement, Expr *load) {
     Store store = {new_access(s->cx, packed, add_axes(s->cx, copy, type)), .use = USE_DEFINE};
     store.value = kernel_expr(s->cx, (Expr){EXPR_LOAD, load->dtype, .access = source});
     PUSH(s->cx, copy->stores, store);
-    schedule_statement(s, kernel_statement(s->cx, copy, statement->at));
+    index_kernel(s->cx, copy);
+    /* Cloned, since it shares its run-time indices with the kernel. */
+    schedule_statement(s, kernel_statement(s->cx, clone_kernel(s->cx, copy), statement->at));
     load->access = new_access(s->cx, packed, in_kernel);
 }
 

@@ -1,0 +1,107 @@
+# What the generated code must look like, and what memory it may take. tests/cases checks its results.
+. "$(dirname "$0")/../support/test.sh"
+
+workloads=$SOURCE_DIR/bench/workloads
+
+# bytes FUNCTION: its workspace, from the head of m.h.
+bytes() {
+    awk -v name="m_$1" '$2 == name { print $3; exit }' m.h
+}
+
+at_most() {
+    [ "$1" -le "$2" ] || fail "$1 is over $2"
+}
+
+test_elementwise_chains_need_no_memory() {
+    echo 'export fn f(x: f32[1000], y: f32[1000]) -> f32 = sum(tanh(x * y + 1)[::2] * exp(-x[1::2]))' >m.gd
+    gradc build m.gd
+    at_most "$(bytes f)" 1
+}
+
+test_a_loop_updates_its_tensor_in_place() {
+    cat >m.gd <<'END'
+export fn f(x: f64[100000]) -> f64[100000] {
+    for t in range(1, 100000) { if x[t] > 0 { x[t] = x[t - 1] * x[t] } }
+    return x
+}
+END
+    gradc build m.gd
+    at_most "$(bytes f)" 1
+}
+
+test_a_shared_weight_keeps_one_gradient() {
+    {
+        echo 'export fn f(w: f32[256, 256], x: f32[2, 256]) -> f32[256, 256] {'
+        for _ in $(seq 20); do echo '    x = tanh(x @ w)'; done
+        echo '    return grad(sum(x), w) }'
+    } >m.gd
+    gradc build m.gd --target mcu
+    at_most "$(bytes f)" $((256 * 256 * 4))
+}
+
+test_descent_keeps_no_gradient_of_the_weights() {
+    cat >m.gd <<'END'
+import "mlp.gd"
+struct Net { w1: f32[I, H], b1: f32[H], w2: f32[H, C], b2: f32[C] }
+export fn step(inout net: Net, x: f32[1, I], label: i32[1]) {
+    net -= 0.1 * grad(mlp(net.w1, net.b1, net.w2, net.b2, x, label), net)
+}
+END
+    gradc build m.gd -I "$workloads" -D B=1 --target mcu
+    at_most "$(bytes step)" 2047
+}
+
+test_descent_on_convolutions_keeps_no_windows() {
+    cat >m.gd <<'END'
+import "cnn.gd"
+struct Net { k1: f32[8, 1, 3, 3], c1: f32[8], k2: f32[16, 8, 3, 3], c2: f32[16], w: f32[784, 10], b: f32[10] }
+export fn step(inout net: Net, x: f32[1, 1, 28, 28], label: i32[1]) {
+    net -= 0.1 * grad(cnn(x, net.k1, net.c1, net.k2, net.c2, net.w, net.b, label), net)
+}
+END
+    gradc build m.gd -I "$workloads" -D B=1 --target mcu
+    at_most "$(bytes step)" 65535
+}
+
+test_small_powers_are_products() {
+    echo 'export fn f(param x: f32[50]) -> f32 = sum(tanh(x)^3 + x^-2)' >m.gd
+    gradc build m.gd
+    lacks m.c powf
+}
+
+test_a_sparse_jacobian_is_straight_line_code() {
+    gradc build "$workloads/quadrotor.gd" -o m.c
+    lacks m.c 'for ('
+}
+
+test_independent_trips_run_in_vectors() {
+    echo 'export fn f(p: f32[100, 3]) = [exp(q[0] * q[1]) + q[2] for q in p]' >m.gd
+    gradc build m.gd --target avx2
+    contains m.c exp_f32x8
+}
+
+test_a_rolled_loop_differs_only_in_its_numbers() {
+    mkdir short long
+    gradc build "$workloads/rollout.gd" --target avx2 -D T=200 -o short/m.c
+    gradc build "$workloads/rollout.gd" --target avx2 -D T=200000 -o long/m.c
+    diff <(tr -d 0-9 <short/m.c) <(tr -d 0-9 <long/m.c)
+    at_most "$(wc -c <long/m.c)" 30000
+}
+
+test_backward_refuses_after_a_failed_forward() {
+    echo 'export fn f(param x: f32[20], i: i32) -> f32 = x[i]^2' >m.gd
+    cat >main.c <<'END'
+#include "m.h"
+int main(void) {
+    m_f_tape tape;
+    float x[20] = {0}, d_x[20], out;
+    return m_f_forward(&tape, x, 1 << 28, &out) != M_RANGE_ERROR ||
+           m_f_backward(&tape, x, 1 << 28, 1, d_x) != M_RANGE_ERROR;
+}
+END
+    gradc build m.gd
+    $CC main.c m.c -lm -o main
+    ./main
+}
+
+run_tests "$@"
