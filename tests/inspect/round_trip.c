@@ -3,6 +3,7 @@
 #include "api/pipeline.h"
 #include "api/show.h"
 #include "base/text.h"
+#include "diff/generator.h"
 #include "inspect/draw.h"
 #include "support/test.h"
 
@@ -12,6 +13,7 @@
 
 /* Enough for draw_input to reach the indices and signs that most models need. */
 enum { ATTEMPTS = 8 };
+enum { RANDOM_MODELS = 60 };
 
 static NamedArrays joined(Context *cx, NamedArrays first, NamedArrays second) {
     NamedArrays all = {0};
@@ -62,8 +64,7 @@ static bool compare_runs(Context *cx, const Export *export, const Callable *mode
     return true;
 }
 
-static void round_trip(Context *cx, const char *path, int wanted_runs) {
-    const Program *program = load_model(cx, path, &(ElabOptions){0});
+static void round_trip(Context *cx, const Program *program, int wanted_runs) {
     Exports exports = {0};
     FOR_EACH(export, program->exports) PUSH(cx, exports, export);
     const char *text = show_source(cx, program, exports);
@@ -89,7 +90,7 @@ static void round_trip_all(Context *cx, const char *pattern, int wanted_runs) {
     for (size_t i = 0; i < found->gl_pathc; i++)
         PUSH(cx, paths, format(cx, "%s", found->gl_pathv[i]));
     globfree(found);
-    FOR_EACH(path, paths) round_trip(cx, path, wanted_runs);
+    FOR_EACH(path, paths) round_trip(cx, load_model(cx, path, &(ElabOptions){0}), wanted_runs);
 }
 
 static void every_case(Context *cx) {
@@ -104,8 +105,16 @@ static void awkward_models(Context *cx) {
     round_trip_all(cx, "tests/inspect/awkward.gd", ATTEMPTS);
 }
 
+static void random_models(Context *cx) {
+    for (uint64_t seed = 0; seed < RANDOM_MODELS; seed++) {
+        const char *text = random_model(cx, seed).rolled,
+                   *name = format(cx, "seed%d.gd", (int)seed);
+        round_trip(cx, load_model_text(cx, name, text, strlen(text), &(ElabOptions){0}), 2);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(every_case), TEST(every_workload),
-                                       TEST(awkward_models)};
+    const struct CMUnitTest tests[] = {TEST(every_case), TEST(every_workload), TEST(awkward_models),
+                                       TEST(random_models)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
