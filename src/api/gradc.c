@@ -196,14 +196,31 @@ void gradc_function_free(gradc_function *function) {
     free(function);
 }
 
-void *gradc_data(gradc_function *function, const char *name) {
-    const Callable *callable = function->callable;
+static const NamedArray *tensor_at(const Callable *callable, size_t index) {
     const NamedArrays lists[] = {callable->arguments, callable->results, callable->cotangents,
                                  callable->gradients};
-    for (int i = 0; i < COUNT_OF(lists); i++)
-        FOR_EACH(tensor, lists[i])
-            if (strcmp(tensor.name, name) == 0) return tensor.array.data;
+    for (int i = 0; i < COUNT_OF(lists); i++) {
+        if (index < (size_t)lists[i].count) return &lists[i].items[index];
+        index -= (size_t)lists[i].count;
+    }
     return NULL;
+}
+
+void *gradc_data_at(gradc_function *function, size_t index) {
+    const NamedArray *tensor = tensor_at(function->callable, index);
+    return tensor ? tensor->array.data : NULL;
+}
+
+void *gradc_data(gradc_function *function, const char *name) {
+    void *data = NULL;
+    int matches = 0;
+    const NamedArray *tensor;
+    for (size_t i = 0; (tensor = tensor_at(function->callable, i)); i++)
+        if (strcmp(tensor->name, name) == 0) {
+            data = tensor->array.data;
+            matches++;
+        }
+    return matches == 1 ? data : NULL;
 }
 
 static void explain_failure(Context *cx, void *state) {

@@ -137,9 +137,13 @@ gradc_status gradc_jit(gradc_model *model, const char *name, gradc_mode mode,
 /* Takes NULL too. */
 void gradc_function_free(gradc_function *function);
 
-/* The row-major elements of the tensor of that name, to write before a call or read after one; or
- * NULL if there is none. The address never changes. Elements start as 0, but a cotangent's as 1. */
+/* The row-major elements of a tensor, to write before a call or read after one. The address never
+ * changes. Elements start as 0, but a cotangent's as 1. NULL unless just one tensor has the name:
+ * a model may give an argument that of a result or a gradient. */
 void *gradc_data(gradc_function *function, const char *name);
+
+/* Likewise by its index for gradc_get_tensor; NULL if the function has no such tensor. */
+void *gradc_data_at(gradc_function *function, size_t index);
 
 /* An `inout` argument then holds its new value, or after a failure its old one. A call that
  * succeeds takes no lock and allocates nothing. */

@@ -125,6 +125,21 @@ static void a_failed_call_names_its_place_and_keeps_the_state(Context *cx) {
     }
 }
 
+static void tensors_that_share_a_name_go_by_position(Context *cx) {
+    gradc_model *model = new_model(cx);
+    gradc_function *f;
+    expect_ok(model,
+              gradc_compile_string(model, "m.gd",
+                                   "export fn f(param x: f64, d_x: f64) -> f64 = 3 * x + d_x"));
+    expect_ok(model, gradc_jit(model, "f", GRADC_VALUE_AND_GRADIENT, &f));
+    context_defer(cx, release_function, f);
+    assert_null(gradc_data(f, "d_x"));
+    assert_int_equal(gradc_get_tensor(gradc_get_export(model, 0), 4)->role, GRADC_GRADIENT);
+    assert_int_equal(gradc_call(f), GRADC_OK);
+    assert_close(*(double *)gradc_data_at(f, 4), 3, 0);
+    assert_null(gradc_data_at(f, 5));
+}
+
 static void options_shape_the_c(Context *cx) {
     gradc_model *model = new_model(cx);
     const char *source;
@@ -221,6 +236,7 @@ int main(void) {
         TEST(exports_are_described),
         TEST(gradients_reach_the_fields_of_a_padded_struct),
         TEST(a_failed_call_names_its_place_and_keeps_the_state),
+        TEST(tensors_that_share_a_name_go_by_position),
         TEST(options_shape_the_c),
         TEST(an_error_has_a_place_and_allows_another_try),
         TEST(misuse_is_an_error),
