@@ -38,8 +38,7 @@ static const char *initialiser(Unit *unit, Buffer *buffer) {
 const char *constant_array(Unit *unit, Buffer *buffer) {
     Context *cx = unit->cx;
     int64_t count = element_count(buffer->type);
-    int innermost = buffer->is_row_major ? buffer->type.rank - 1 : buffer->innermost;
-    const char *key = format(cx, "%s %d", type_text(cx, buffer->type), innermost);
+    const char *key = format(cx, "%s %d", type_text(cx, buffer->type), innermost_axis(buffer));
     uint64_t hash = 1;
     for (int64_t i = 0; i < count; i++) hash = hash_mix(hash, (uint64_t)buffer->elements[i].whole);
 

@@ -9,9 +9,10 @@
 typedef struct {
     Context *cx;
     Graph *graph;
-    Region *region;     /* the innermost open region */
-    Span at;            /* for new nodes, and for errors */
-    int64_t fold_limit; /* constant results with more elements than this stay unfolded */
+    Region *region;        /* the innermost open region */
+    Span at;               /* for new nodes, and for errors */
+    bool drops_zero_signs; /* may make -x of 0 - x, as only derivative code can afford */
+    int64_t fold_limit;    /* constant results with more elements than this stay unfolded */
 } Builder;
 
 Builder new_builder(Context *cx, Graph *graph);

@@ -56,7 +56,7 @@ static Node *simplify_product(Builder *b, Op op, Node *x, Node *y) {
 
 static Node *simplify_sum(Builder *b, Op op, Node *x, Node *y) {
     if (is_uniformly(y, 0)) return x;
-    if (is_uniformly(x, 0)) return build_unary(b, OP_NEG, y);
+    if (is_uniformly(x, 0)) return b->drops_zero_signs ? build_unary(b, OP_NEG, y) : NULL;
     if (y->op == OP_NEG) return build_binary(b, op == OP_ADD ? OP_SUB : OP_ADD, x, y->operands[0]);
     if (x->op == OP_NEG && op == OP_ADD) return build_binary(b, OP_SUB, y, x->operands[0]);
     return NULL;

@@ -41,6 +41,8 @@ static void fold_view(Context *cx, const Node *node, Scalar *out) {
             int index = node->map[axis].index_operand;
             if (index) at += strides[axis] * constant_element(node->operands[index], i).whole;
         }
+        /* Only in code that never runs, which unrolling can bring to light. */
+        if (at < 0 || at >= element_count(viewed->type)) continue;
         if (node->op == OP_TAKE) {
             out[i] = constant_element(viewed, at);
             continue;

@@ -8,11 +8,15 @@ Buffer *home_of(Buffer *buffer) {
     return buffer;
 }
 
+int innermost_axis(Buffer *buffer) {
+    const Buffer *home = home_of(buffer);
+    return home->is_row_major ? buffer->type.rank - 1 : home->innermost;
+}
+
 void buffer_strides(Buffer *buffer, int64_t *strides) {
     Type type = buffer->type;
     if (type.rank == 0) return;
-    const Buffer *home = home_of(buffer);
-    int innermost = home->is_row_major ? type.rank - 1 : home->innermost;
+    int innermost = innermost_axis(buffer);
     int64_t stride = type.dims[innermost];
     strides[innermost] = 1;
     for (int axis = type.rank - 1; axis >= 0; axis--) {

@@ -46,6 +46,7 @@ typedef enum {
 } Use;
 
 Buffer *home_of(Buffer *buffer);
+int innermost_axis(Buffer *buffer);
 void buffer_strides(Buffer *buffer, int64_t *strides);
 int64_t buffer_bytes(const Buffer *buffer);
 

@@ -132,9 +132,7 @@ void remove_copies(Context *cx, Code *code) {
 }
 
 static bool same_layout(Buffer *a, Buffer *b) {
-    if (!same_type(a->type, b->type) || home_of(a)->is_row_major != home_of(b)->is_row_major)
-        return false;
-    return home_of(a)->is_row_major || home_of(a)->innermost == home_of(b)->innermost;
+    return same_type(a->type, b->type) && innermost_axis(a) == innermost_axis(b);
 }
 
 void overwrite_dead_buffers(Context *cx, Code *code) {

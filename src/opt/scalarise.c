@@ -80,6 +80,8 @@ static bool try_unrolling(Scalariser *s, const Node *loop) {
     if (!body->is_basis && before + budget / PLAIN_LOOP_SHARE < budget)
         budget = before + budget / PLAIN_LOOP_SHARE;
     Node ***stacks = NEW_ARRAY(b->cx, Node **, exits.count);
+    bool dropped_zero_signs = b->drops_zero_signs;
+    b->drops_zero_signs |= body->is_basis;
     pass_carries(s, body, 0);
     for (int64_t trip = 0; trip < body->trips && s->spent <= budget; trip++) {
         int64_t counter = body->reversed ? body->trips - 1 - trip : trip;
@@ -97,6 +99,7 @@ static bool try_unrolling(Scalariser *s, const Node *loop) {
         }
         pass_carries(s, body, 1);
     }
+    b->drops_zero_signs = dropped_zero_signs;
     if (s->spent > budget) {
         s->spent = before;
         map_put(b->cx, &s->kept_rolled, loop, loop);

@@ -61,3 +61,7 @@ export fn independent_trips(s: f32) {
     for t in range(298) { total[t % 7] += x[t + 2] @ w * x[t, 0] }
     return digest(total) + digest([x[299 - t] @ w - t for t in range(300)])
 }
+
+# given: {"x": 0}
+# expect: {"out": "inf"}
+export fn sign_of_zero(x: f64) = 1 / (0 - x)
