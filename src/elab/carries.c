@@ -78,20 +78,23 @@ static Value start_leaf(Elab *e, Region *body, Value leaf, Node *initial, const 
 }
 
 Region *begin_carrying(Elab *e, Carries carries, int64_t trips) {
-    Nodes initials = {0};
+    int leaf_count = 0;
+    FOR_EACH(carried, carries) leaf_count += carried.leaves.count;
+    Node **initials = NEW_ARRAY(e->cx, Node *, leaf_count);
+    int used = 0;
     FOR_EACH(carried, carries)
         for (int i = 0; i < carried.leaves.count; i++)
             if (carried.leaves.items[i].kind == VALUE_TENSOR)
-                PUSH(e->cx, initials,
-                     planned_node(e, &carried, carried.leaves.items[i], &carried.plans[i]));
+                initials[used++] =
+                    planned_node(e, &carried, carried.leaves.items[i], &carried.plans[i]);
     Region *body = begin_loop(&e->b, trips, false);
-    int used = 0;
+    used = 0;
     FOR_EACH(carried, carries) {
         const char *name = carried.use->name;
         for (int i = 0; i < carried.leaves.count; i++) {
             Value leaf = carried.leaves.items[i];
             if (leaf.kind == VALUE_TENSOR)
-                leaf = start_leaf(e, body, leaf, initials.items[used++], &carried.plans[i]);
+                leaf = start_leaf(e, body, leaf, initials[used++], &carried.plans[i]);
             carried.inside[i] = leaf;
         }
         Value value = with_leaves(&e->b, carried.before, carried.inside);
@@ -130,6 +133,10 @@ static CarryVerdict revise_precision(Elab *e, CarryPlan *plan, Value start, Valu
         bool holds = met.dtype == planned && is_float(planned) == is_float(found);
         return holds ? CARRIES_HOLD : CARRIES_CANNOT_HOLD;
     }
+    /* That i64 may have come only from the plan itself, so i32 is tried first. */
+    if (is_weak_integer(inside) && found == I64 && start.node->op == OP_CONSTANT &&
+        start.node->type.dtype == I32)
+        return adopt(plan, (Precision){I32, false});
     /* Only a constant may start in a type that it would have taken during the first trip. */
     bool may_convert = (start.is_weak || start.node->op == OP_CONSTANT) && found >= I32 &&
                        common_precision(e, (Value[]){inside, next}, 2).dtype >= found &&

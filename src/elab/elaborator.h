@@ -145,7 +145,7 @@ Value evaluate_constant(Elab *e, Symbol *owner, const Expr *expr, bool is_librar
 /* call.c */
 
 Value evaluate_call(Elab *e, const Expr *call);
-Value call_function(Elab *e, Symbol *function, const Value *arguments, int count);
+Value call_function(Elab *e, Symbol *function, const Value *values, int count);
 const Usage *usage_of_function(Elab *e, const Decl *function);
 
 /* statement.c */
@@ -165,7 +165,7 @@ void run_unless_returned(Elab *e, const Block *block, int first);
 
 /* loop.c */
 
-void run_for(Elab *e, const Stmt *loop);
+void run_for(Elab *e, const Stmt *stmt);
 Value evaluate_comprehension(Elab *e, const Expr *expr, bool may_be_ragged);
 
 /* index.c */

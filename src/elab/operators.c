@@ -4,11 +4,10 @@
 #include "elab/promote.h"
 #include "graph/ops.h"
 
-static void check_logical(Elab *e, Op op, const Value *operands) {
-    for (int i = 0; i < elementwise_ops[op].arity; i++)
-        if (operands[i].node->type.dtype != BOOL)
-            FAIL(e, "'%s' needs bools, but this is %s\nhelp: compare first, as in 'x != 0'",
-                 op_name(op), describe(e->cx, operands[i]));
+static void check_logical(Elab *e, Op op, Value operand) {
+    if (operand.node->type.dtype != BOOL)
+        FAIL(e, "'%s' needs bools, but this is %s\nhelp: compare first, as in 'x != 0'",
+             op_name(op), describe(e->cx, operand));
 }
 
 static Value apply_where(Elab *e, const Value *operands) {
@@ -77,7 +76,8 @@ static Value apply_to_tensors(Elab *e, const Value *leaves, const void *state) {
     Value operands[3] = {tensor_of(e, leaves[0])};
     for (int i = 1; i < row->arity; i++) operands[i] = tensor_of(e, leaves[i]);
     if (op == OP_WHERE) return apply_where(e, operands);
-    if (row->accepts == ACCEPTS_BOOL) check_logical(e, op, operands);
+    for (int i = 0; row->accepts == ACCEPTS_BOOL && i < row->arity; i++)
+        check_logical(e, op, operands[i]);
     bool rounds = op == OP_FLOOR || op == OP_CEIL || op == OP_ROUND;
     if (rounds && !is_float_tensor(operands[0])) return operands[0];
 

@@ -54,6 +54,7 @@ static void usual_loops_stay_rolled_and_unchecked(Context *cx) {
         "for t in range(T - 2) { total += dot(x[t:t + 3], v) }",
         "for t in range(T // 2) { total += prod(x[2 * t:2 * t + 2]) + v[t % 3] }",
         "for t in range(T) { for k in range(3) { if k <= t { total += v[k] * x[t - k] } } }",
+        "for u in x { if u > 0 { total += 1 } }",
         "k = 0 for _ in range(T // 2) { total += x[k] k += 2 }",
         "xs = zeros(T) for t in range(T) { xs[t] = x[t]^2 } total = xs",
         "for _ in range(T) { v -= 0.1 * grad(sum(v^4), v) } total = v",
