@@ -59,3 +59,4 @@ include make/runtime.am
 include make/interactive.am
 include make/inspect.am
 include make/onnx.am
+include make/bench.am

@@ -1,0 +1,115 @@
+#!/bin/bash
+# How the generated code and gradc itself scale. Runs the parts named, or all. Needs GNU time.
+. "$(dirname "$0")/common.sh"
+
+# heading TITLE COLUMN...
+heading() {
+    printf '\n%s\n\n|' "$1"
+    shift
+    printf ' %s |' "$@"
+    printf '\n|'
+    printf ' --- |%.0s' "$@"
+    echo
+}
+
+# loop_rows MODEL T...
+loop_rows() {
+    local model=$1 trips us bytes same
+    shift
+    rm -f first.c
+    for trips; do
+        generate "$model" -D "T=$trips"
+        us=$(time_model model.c)
+        read -r bytes _ < <(model_cost)
+        tr -d ' \n' <model.c | sed -E 's/[0-9][0-9.]*(e[-+][0-9]+)?/0/g' >masked.c
+        [ -f first.c ] || cp masked.c first.c
+        same=$(cmp -s first.c masked.c && echo yes || echo no)
+        calculate "| $(basename "$model" .gd) | $trips | %.1f | %.1f | $bytes | $(wc -c <model.c) | $same |\n" \
+            "$us, 1000 * $us / $trips"
+    done
+}
+
+part_loops() {
+    heading "The gradient of a long loop" model T us "ns a trip" "tape bytes" "C bytes" "same C but for numbers"
+    loop_rows "$bench/workloads/rollout.gd" 200 2000 20000 200000
+    loop_rows "$bench/recurrence.gd" 400 4000 40000 400000
+}
+
+part_ram() {
+    local flags us bytes
+    heading "rollout at T=100000" flags us "tape bytes"
+    for flags in "" "--max-ram 64K"; do
+        generate "$bench/workloads/rollout.gd" -D T=100000 $flags
+        us=$(time_model model.c)
+        read -r bytes _ < <(model_cost)
+        calculate "| ${flags:-none} | %.0f | $bytes |\n" "$us"
+    done
+}
+
+# A session in which each line builds on the one before, and shows a gradient.
+repl_session() {
+    awk -v lines="$1" 'BEGIN {
+        print "x = [1.0, 2.0]"
+        for (i = 2; i <= lines; i++) print i % 2 ? "grad(y" i - 1 ", x)" : "y" i " = sum(sin(" i " * x)^3)"
+    }' | "$GRADC" repl
+}
+
+part_latency() {
+    heading "Time to a result" command ms
+    cat >inputs.gd <<'END'
+export fn inputs() -> (w1: f32[784, 128], b1: f32[128], w2: f32[128, 10], b2: f32[10], x: f32[32, 784], label: i32[32]) =
+    randn([784, 128], 1) / 28, zeros(128), randn([128, 10], 2) / 11, zeros(10), randn([32, 784], 3), arange(32) % 10
+END
+    "$GRADC" run inputs.gd -o inputs >/dev/null
+    local first before after
+    first=$(best_milliseconds "$GRADC" run "$bench/workloads/mlp.gd" --inputs inputs --grad --jit tcc)
+    calculate "| run --grad --jit tcc on mlp | %.1f |\n" "$first"
+    before=$(best_milliseconds repl_session 450)
+    after=$(best_milliseconds repl_session 550)
+    calculate "| a result in the REPL, around line 500 | %.1f |\n" "($after - $before) / 50"
+}
+
+# cost_row TITLE COMMAND...
+cost_row() {
+    local title=$1 ms
+    shift
+    ms=$(milliseconds command time -f %M -o kibibytes "$@")
+    calculate "| $title | %.0f | %.0f |\n" "$ms, $(cat kibibytes) / 1024"
+}
+
+long_sum() {
+    awk -v terms="$1" 'BEGIN {
+        print "export fn f(param x: f64[8]) = 0"
+        for (i = 1; i <= terms; i++) print "    + sin(" i " * x[" i % 8 "])"
+    }'
+}
+
+deep_network() {
+    awk -v layers="$1" 'BEGIN {
+        print "struct Layer { w: f32[64, 64], b: f32[64] }\nstruct Net {"
+        for (i = 1; i <= layers; i++) print "    layer" i ": Layer,"
+        print "}\nexport fn f(param net: Net, x: f32[16, 64]) {"
+        for (i = 1; i <= layers; i++) print "    x = tanh(x @ net.layer" i ".w + net.layer" i ".b)"
+        print "    return mean(x^2)\n}"
+    }'
+}
+
+part_sizes() {
+    local count
+    heading "gradc's own cost" input ms MiB
+    for count in 300 3000 30000; do
+        long_sum $count >sum.gd
+        cost_row "build a sum of $count terms" "$GRADC" build sum.gd --target native
+    done
+    for count in 10 100 1000; do
+        deep_network $count >network.gd
+        cost_row "build a network of $count layers" "$GRADC" build network.gd --target native
+    done
+    echo 'const N export fn f(param a: f64, x: f64[N], y: f64[N]) = mse(a * x, y)' >line.gd
+    for count in 100000 1000000 10000000; do
+        awk -v rows=$count 'BEGIN { print "x,y"; for (i = 0; i < rows; i++) print i / rows "," sin(i) }' >log.csv
+        cost_row "run on a CSV of $count rows" "$GRADC" run line.gd a=1 --data log.csv --grad --jit tcc
+    done
+}
+
+for part in ${*:-loops ram latency sizes}; do "part_$part"; done
