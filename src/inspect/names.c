@@ -80,6 +80,7 @@ const char *new_const(Printer *p, const char *wanted, const char *value) {
 }
 
 const char *library_name(Printer *p, const char *name) {
+    name_put(p->cx, &p->file->called, name, name);
     if (!name_get(&p->file->arguments, name)) return name;
     const char *alias = name_get(&p->file->aliases, name);
     if (!alias) {

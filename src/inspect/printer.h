@@ -27,7 +27,8 @@ typedef struct {
     const Program *program;
     NameMap names;     /* its declarations */
     NameMap arguments; /* of all its exports */
-    NameMap aliases;   /* for the library's names that those hide */
+    NameMap called;    /* the names of the library that it uses */
+    NameMap aliases;   /* for those of them that an argument hides */
     Map constants;     /* from elements to the name of their const */
     Text consts;
 } FileScope;

@@ -93,23 +93,33 @@ static void print_body(Printer *p, const Export *export) {
     if (results.count > 0) print_line(p, "return %s", join(cx, results, ", "));
 }
 
-static void print_export(Context *cx, Text *out, FileScope *file, const Export *export) {
+static const char *body_text(Context *cx, FileScope *file, const Export *export) {
     Printer p =
         new_printer(cx, file, export->graph, working_type(export->graph), output_names(cx, export));
     FOR_EACH(port, export->arguments) name_put(cx, &p.variables, port.name, port.name);
     p.depth = 1;
     print_body(&p, export);
+    return text_string(&p.body);
+}
 
-    const char *head = list_text(cx, format(cx, "export fn %s(", export->name),
-                                 port_texts(cx, export->arguments), ")");
+/* An export must not hide a function of the library that its derivative, or another's, calls. */
+static const char *export_name(Context *cx, const FileScope *file, const char *name) {
+    if (!name_get(&file->called, name)) return name;
+    while (name_get(&file->names, name)) name = format(cx, "%s_", name);
+    return name;
+}
+
+static void print_export(Context *cx, Text *out, const char *name, const Export *export,
+                         const char *body) {
+    const char *head =
+        list_text(cx, format(cx, "export fn %s(", name), port_texts(cx, export->arguments), ")");
     const char *tail =
         export->results.count ? list_text(cx, " -> (", port_texts(cx, export->results), ")") : "";
     bool breaks =
         !strchr(head, '\n') && *tail && strlen(head) + strcspn(tail, "\n") + 2 > LINE_WIDTH;
     text_printf(cx, out, "\n");
     print_comment(cx, out, export->comment);
-    text_printf(cx, out, "%s%s%s {\n%s}\n", head, breaks ? "\n       " : "", tail,
-                text_string(&p.body));
+    text_printf(cx, out, "%s%s%s {\n%s}\n", head, breaks ? "\n       " : "", tail, body);
 }
 
 static void note_structs(Context *cx, Ports ports, NameMap *names) {
@@ -135,14 +145,19 @@ static FileScope scope_of(Context *cx, const Program *program, const Export *con
 const char *source_listing(Context *cx, const Program *program, const Export *const *exports,
                            int count) {
     FileScope file = scope_of(cx, program, exports, count);
-    Text functions = {0}, out = {0};
-    for (int i = 0; i < count; i++) print_export(cx, &functions, &file, exports[i]);
+    Strings bodies = {0};
+    for (int i = 0; i < count; i++) PUSH(cx, bodies, body_text(cx, &file, exports[i]));
+
+    Text out = {0};
     FOR_EACH(layout, program->structs) {
         if (!name_get(&file.names, layout->struct_name)) continue;
         const char *open = format(cx, "struct %s { ", layout->struct_name);
         text_printf(cx, &out, "%s\n", list_text(cx, open, port_texts(cx, layout->fields), " }"));
     }
-    text_printf(cx, &out, "%s%s", text_string(&file.consts), text_string(&functions));
+    text_printf(cx, &out, "%s", text_string(&file.consts));
+    FOR_EACH(body, bodies)
+        print_export(cx, &out, export_name(cx, &file, exports[body_at]->name), exports[body_at],
+                     body);
     const char *text = text_string(&out);
     return text + (*text == '\n');
 }

@@ -5,6 +5,7 @@ const TABLE = [[sin(1.0 * i * j) for i in range(9)] for j in range(9)]
 
 export fn hides_the_library(param cos: f64[3], sum: f64, inf: f64, zeros: f64, t1: f64) =
     mean(sin(cos))^2 * sum + inf * zeros + t1 + max(log_softmax(cos))
+export fn cosh(param x: f64) = sinh(x)
 export fn taken_names(param x: f64[2], y: f64) -> (d_y: f64[2]) = x * y
 export fn brackets(a: f64, b: f64, c: f64) =
     a - (b - c), a / (b * c), (-a)^3, -(a^b), (a^b)^c, a^(b^c), a^-b, a * (b % c), a - -2.5 * b
