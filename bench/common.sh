@@ -51,7 +51,7 @@ time_model() {
 
 # The workspace bytes and the FLOPs of what time_model calls, from the table that heads model.h.
 model_cost() {
-    awk '$2 ~ /^model_/ && NF == 6 {
+    awk '$1 == "*" && $2 ~ /^model_/ {
         bytes = $3
         flops = $6 + ($2 ~ /_backward$/ ? flops : 0)
     } END { print bytes, flops }' model.h

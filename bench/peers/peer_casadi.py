@@ -2,25 +2,20 @@
 
 import ctypes
 import os
-import shlex
-import subprocess
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import casadi
 import numpy as np
-from casadi import SX
-
 import physics
+from casadi import SX
 from compiled import load_repeat, pointers
 from timing import microseconds_per_call
 from workloads import Measurement, Workload
 
-OPS = physics.Ops(
-    casadi.sin, casadi.cos, casadi.sqrt, casadi.dot, casadi.vertsplit, casadi.vcat
-)
+OPS = physics.Ops(casadi.sin, casadi.cos, casadi.sqrt, casadi.dot, casadi.vertsplit, casadi.vcat)
 
 # A translation unit of its own, so that the compiler cannot merge the calls.
 DRIVER = """
@@ -59,16 +54,16 @@ MODELS: dict[str, Callable[..., SX]] = {
 }
 
 
-def _generate(workload: Workload, inputs: dict[str, np.ndarray], folder: Path) -> list[tuple[int, ...]]:
+def _generate(
+    workload: Workload, inputs: dict[str, np.ndarray], folder: Path
+) -> list[tuple[int, ...]]:
     """Write model.c and model.h; return the shapes of the results."""
     symbols = {name: SX.sym(name, *a.shape[::-1]) for name, a in inputs.items()}
     value = MODELS[workload.name](**symbols)
     wrt = [symbols[name] for name in workload.wrt]
     if workload.jacobian:
         edges = np.cumsum([0, *(each.numel() for each in wrt)]).tolist()
-        derivatives = casadi.vertsplit(
-            casadi.jacobian(value, casadi.vcat(wrt)).T, edges
-        )
+        derivatives = casadi.vertsplit(casadi.jacobian(value, casadi.vcat(wrt)).T, edges)
     else:
         derivatives = casadi.reverse([value], wrt, [[SX(1)]])[0]
     results = [casadi.densify(result) for result in (value, *derivatives)]

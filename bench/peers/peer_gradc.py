@@ -2,15 +2,13 @@
 
 import ctypes
 import os
-import shlex
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-
-from timing import microseconds_per_call
 from compiled import load_repeat, pointers
+from timing import microseconds_per_call
 from workloads import Measurement, Workload
 
 MODELS = Path(__file__).resolve().parent.parent / "workloads"

@@ -5,10 +5,9 @@ from functools import partial
 
 import jax
 import numpy as np
+import physics
 from jax import Array, lax
 from jax import numpy as jnp
-
-import physics
 from timing import microseconds_per_call, python_loop
 from workloads import Measurement, Workload
 
@@ -16,9 +15,7 @@ jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 jax.config.update("jax_enable_compilation_cache", False)
 
-OPS = physics.Ops(
-    jnp.sin, jnp.cos, jnp.sqrt, lambda a, b: (a * b).sum(), list, jnp.stack
-)
+OPS = physics.Ops(jnp.sin, jnp.cos, jnp.sqrt, lambda a, b: (a * b).sum(), list, jnp.stack)
 
 
 def _cross_entropy(logits: Array, label: Array) -> Array:
@@ -30,11 +27,15 @@ def mlp(w1: Array, b1: Array, w2: Array, b2: Array, x: Array, label: Array) -> A
     return _cross_entropy(jax.nn.relu(x @ w1 + b1) @ w2 + b2, label)
 
 
-def sensor(w1: Array, b1: Array, w2: Array, b2: Array, w3: Array, b3: Array, x: Array, label: Array) -> Array:
+def sensor(
+    w1: Array, b1: Array, w2: Array, b2: Array, w3: Array, b3: Array, x: Array, label: Array
+) -> Array:
     return _cross_entropy(jnp.tanh(jnp.tanh(x @ w1 + b1) @ w2 + b2) @ w3 + b3, label)
 
 
-def attention(x: Array, wq: Array, wk: Array, wv: Array, wo: Array, target: Array, heads: int) -> Array:
+def attention(
+    x: Array, wq: Array, wk: Array, wv: Array, wo: Array, target: Array, heads: int
+) -> Array:
     q, k, v = ((x @ w).reshape(len(x), heads, -1).swapaxes(0, 1) for w in (wq, wk, wv))
     score = q @ k.mT * q.shape[-1] ** -0.5
     weight = jax.nn.softmax(jnp.where(jnp.tri(len(x), dtype=bool), score, -jnp.inf))
@@ -42,7 +43,9 @@ def attention(x: Array, wq: Array, wk: Array, wv: Array, wo: Array, target: Arra
     return ((mixed @ wo - target) ** 2).mean()
 
 
-def cnn(x: Array, k1: Array, c1: Array, k2: Array, c2: Array, w: Array, b: Array, label: Array) -> Array:
+def cnn(
+    x: Array, k1: Array, c1: Array, k2: Array, c2: Array, w: Array, b: Array, label: Array
+) -> Array:
     # Channels last and pooling by reshape measured faster than NCHW reduce_window.
     x, layout = x.transpose(0, 2, 3, 1), ("NHWC", "OIHW", "NHWC")
     for kernel, bias in ((k1, c1), (k2, c2)):

@@ -4,19 +4,16 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import physics
 import torch
+from timing import microseconds_per_call, python_loop
 from torch import Tensor
 from torch.nn import functional
-
-import physics
-from timing import microseconds_per_call, python_loop
 from workloads import Measurement, Workload
 
 torch.set_num_threads(1)
 
-OPS = physics.Ops(
-    torch.sin, torch.cos, torch.sqrt, torch.dot, torch.unbind, torch.stack
-)
+OPS = physics.Ops(torch.sin, torch.cos, torch.sqrt, torch.dot, torch.unbind, torch.stack)
 
 
 def mlp(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, x: Tensor, label: Tensor) -> Tensor:
@@ -24,18 +21,24 @@ def mlp(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, x: Tensor, label: Tensor
     return functional.cross_entropy(torch.addmm(b2, hidden, w2), label)
 
 
-def sensor(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, w3: Tensor, b3: Tensor, x: Tensor, label: Tensor) -> Tensor:
+def sensor(
+    w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, w3: Tensor, b3: Tensor, x: Tensor, label: Tensor
+) -> Tensor:
     hidden = torch.tanh(torch.tanh(x @ w1 + b1) @ w2 + b2)
     return functional.cross_entropy(hidden @ w3 + b3, label)
 
 
-def attention(x: Tensor, wq: Tensor, wk: Tensor, wv: Tensor, wo: Tensor, target: Tensor, heads: int) -> Tensor:
+def attention(
+    x: Tensor, wq: Tensor, wk: Tensor, wv: Tensor, wo: Tensor, target: Tensor, heads: int
+) -> Tensor:
     q, k, v = ((x @ w).view(1, len(x), heads, -1).transpose(1, 2) for w in (wq, wk, wv))
     mixed = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
     return functional.mse_loss(mixed.transpose(1, 2).reshape(x.shape) @ wo, target)
 
 
-def cnn(x: Tensor, k1: Tensor, c1: Tensor, k2: Tensor, c2: Tensor, w: Tensor, b: Tensor, label: Tensor) -> Tensor:
+def cnn(
+    x: Tensor, k1: Tensor, c1: Tensor, k2: Tensor, c2: Tensor, w: Tensor, b: Tensor, label: Tensor
+) -> Tensor:
     for kernel, bias in ((k1, c1), (k2, c2)):
         x = functional.conv2d(x, kernel, bias, padding=1).relu()
         x = functional.max_pool2d(x, 2)
@@ -79,7 +82,9 @@ MODELS: dict[str, Callable[..., Tensor]] = {
 }
 
 
-def _prepare(workload: Workload, dtype: torch.dtype | None = None) -> Callable[[], tuple[Tensor, ...]]:
+def _prepare(
+    workload: Workload, dtype: torch.dtype | None = None
+) -> Callable[[], tuple[Tensor, ...]]:
     """Return a function of no arguments that gives the value and derivatives."""
     inputs: dict = {
         name: torch.tensor(array, dtype=torch.int64 if name == "label" else dtype)
@@ -93,9 +98,7 @@ def _prepare(workload: Workload, dtype: torch.dtype | None = None) -> Callable[[
     def call() -> tuple[Tensor, ...]:
         value = model(**inputs)
         seeds = torch.eye(len(value), dtype=value.dtype) if workload.jacobian else None
-        return value, *torch.autograd.grad(
-            value, wrt, seeds, is_grads_batched=workload.jacobian
-        )
+        return value, *torch.autograd.grad(value, wrt, seeds, is_grads_batched=workload.jacobian)
 
     return call
 
