@@ -146,7 +146,10 @@ static Value inline_function(Elab *e, Symbol *function, const Value *values) {
     frame.called_at = site.at;
     for (int i = 0; i < decl->parameters.count; i++)
         bind_variable(e, decl->parameters.items[i]->name, values[i]);
+    int first_id = e->b.graph->node_count;
     Value result = run_body(e);
+    if (function->is_library && !scope.frame->is_library)
+        suggest_name(e, decl->name, result, first_id);
 
     e->scope = scope;
     e->cx->calls = site.caller;

@@ -68,7 +68,7 @@ Graph *build_graph(Elab *e, Action *action, void *state) {
     e->steps = 0;
     for (;;) {
         e->b = new_builder(e->cx, new_graph(e->cx));
-        e->known = e->staticness = e->loop_syntax = (Map){0};
+        e->known = e->staticness = e->loop_syntax = e->suggested = (Map){0};
         e->scope = (Scope){0};
         enter_frame(e, NEW(e->cx, Frame), NULL, NEW(e->cx, Usage), false);
         if (try_action(e, action, state)) return e->b.graph;

@@ -72,6 +72,7 @@ typedef struct {
     Map known;       /* node to constant */
     Map staticness;  /* node to whether it depends on an input */
     Map loop_syntax; /* body to its statement or comprehension */
+    Map suggested;   /* the nodes whose names are not the model's own */
     /* About the export. */
     Map unrolled; /* a loop's syntax to the most trips with which it is unrolled */
     NameMap carry_plans;
@@ -114,7 +115,10 @@ void enter_frame(Elab *e, Frame *frame, Symbol *symbol, const Usage *usage, bool
 
 Variable *variable_named(const Elab *e, const char *name); /* or NULL */
 bool is_varied(const Elab *e, const char *name);
-/* For the generated C, unless they have names already. */
+/* For the generated C: a name for a tensor made since node `first_id`, until the model gives it
+ * one. */
+void suggest_name(Elab *e, const char *name, Value value, int first_id);
+/* Unless the model has named them already. */
 void name_nodes(Elab *e, const char *name, Value value);
 void store_variable(Elab *e, const char *name, Value value);
 void bind_variable(Elab *e, const char *name, Value value);

@@ -102,18 +102,14 @@ Value apply_unary(Elab *e, Operator op, Value operand) {
     return apply_elementwise(e, op == OPERATOR_NOT ? OP_NOT : OP_NEG, &operand);
 }
 
-Value apply_matmul(Elab *e, Value a, Value b) {
-    Value operands[] = {tensor_of(e, a), tensor_of(e, b)};
+static Value multiply_matrices(Elab *e, const Value *leaves, const void *state) {
+    (void)state;
+    Value operands[] = {tensor_of(e, leaves[0]), tensor_of(e, leaves[1])};
     Precision precision = number_precision(e, operands, 2);
     if (precision.is_weak && precision.dtype == I32) precision.dtype = I64;
     Node *product = build_matmul(&e->b, node_as(e, operands[0], precision.dtype),
                                  node_as(e, operands[1], precision.dtype));
     return tensor_result(e, product, precision);
-}
-
-static Value multiply_fields(Elab *e, const Value *leaves, const void *state) {
-    (void)state;
-    return apply_matmul(e, leaves[0], leaves[1]);
 }
 
 /* A tuple or a list of literal integers, such as a shape. */
@@ -150,7 +146,7 @@ Value apply_binary(Elab *e, Operator op, Value a, Value b) {
         [OPERATOR_DIVIDE] = OP_DIV,   [OPERATOR_MODULO] = OP_MOD,
         [OPERATOR_POWER] = OP_POW,
     };
-    if (op == OPERATOR_MATMUL) return map_fields(e, multiply_fields, NULL, (Value[]){a, b}, 2);
+    if (op == OPERATOR_MATMUL) return map_fields(e, multiply_matrices, NULL, (Value[]){a, b}, 2);
     if (op == OPERATOR_GREATER || op == OPERATOR_GREATER_EQUAL) return apply_pair(e, ops[op], b, a);
     Node *equal =
         op == OPERATOR_EQUAL || op == OPERATOR_NOT_EQUAL ? equal_as_wholes(e, a, b) : NULL;

@@ -12,6 +12,4 @@ Value apply_unary(Elab *e, Operator op, Value operand);
 Value apply_binary(Elab *e, Operator op, Value a, Value b);
 Value apply_cast(Elab *e, Value value, DType dtype);
 
-Value apply_matmul(Elab *e, Value a, Value b);
-
 #endif

@@ -53,6 +53,7 @@ static bool indexes_tensor(Elab *e, const Expr *target) {
 }
 
 static void run_assignment(Elab *e, const Stmt *stmt) {
+    int first_id = e->b.graph->node_count;
     Value value = evaluate_expression(e, stmt->value);
     bool adds = stmt->update == OPERATOR_PLUS || stmt->update == OPERATOR_MINUS;
     if (adds && indexes_tensor(e, stmt->target)) {
@@ -66,6 +67,8 @@ static void run_assignment(Elab *e, const Stmt *stmt) {
         locate(e, stmt->at);
         value = apply_binary(e, stmt->update, old, value);
     }
+    if (e->scope.frame->is_library && stmt->target->kind == EXPR_NAME)
+        suggest_name(e, stmt->target->text, value, first_id);
     assign(e, stmt->target, value);
 }
 

@@ -14,6 +14,10 @@ bool is_varied(const Elab *e, const char *name) {
     return use && use->is_varied;
 }
 
+static bool can_be_named(const Elab *e, const Node *node) {
+    return node->op != OP_CONSTANT && (!node->name || map_get(&e->suggested, node));
+}
+
 /* Names the value's nodes and, if it is `varied`, gives each float an identity. */
 static Value identify(Elab *e, const char *path, Value value, bool varied) {
     if (is_tree(value)) {
@@ -30,8 +34,18 @@ static Value identify(Elab *e, const char *path, Value value, bool varied) {
     if (value.kind != VALUE_TENSOR) return value;
     if (varied && is_float_tensor(value))
         return strong(build_bind(&e->b, settle(e, value).node, path));
-    if (!value.node->name && value.node->op != OP_CONSTANT) value.node->name = path;
+    if (can_be_named(e, value.node)) {
+        if (value.node->name) map_put(e->cx, &e->suggested, value.node, NULL);
+        value.node->name = path;
+    }
     return value;
+}
+
+void suggest_name(Elab *e, const char *name, Value value, int first_id) {
+    if (value.kind != VALUE_TENSOR || value.node->id < first_id || !can_be_named(e, value.node))
+        return;
+    value.node->name = name;
+    map_put(e->cx, &e->suggested, value.node, name);
 }
 
 void name_nodes(Elab *e, const char *name, Value value) {

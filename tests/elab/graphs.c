@@ -99,6 +99,13 @@ static void early_returns_grow_linearly(Context *cx) {
     assert_int_equal(census_of(cx, text_string(&body), "100").of_op[OP_BRANCH], 3 * COUNT);
 }
 
+static void the_models_names_come_before_the_librarys(Context *cx) {
+    const Node *own = graph_of(cx, "total = softmax(v)", "1")->outputs.items[0];
+    assert_string_equal(own->name, "total");
+    const Node *sum = graph_of(cx, "total = softmax(v) + 1", "1")->outputs.items[0];
+    assert_string_equal(sum->operands[0]->name, "softmax");
+}
+
 static void sizes_come_from_shapes(Context *cx) {
     const Source *source = source_of(cx, "const N const M const K const W = 2 * M + 1\n"
                                          "struct S { a: f32[W, K * N] }\n"
@@ -134,6 +141,7 @@ int main(void) {
         TEST(unproved_indices_are_checked),
         TEST(deep_nests_are_not_built_over_and_over),
         TEST(early_returns_grow_linearly),
+        TEST(the_models_names_come_before_the_librarys),
         TEST(sizes_come_from_shapes),
         TEST(sessions_keep_what_was_bound_before_a_redefinition),
     };
