@@ -1,6 +1,7 @@
 /* Each kernel with loops is a function of its own, whose `restrict` pointers tell the C compiler
  * what the memory plan knows. Equal kernels share one. */
 #include "emit/writer.h"
+#include "graph/ops.h"
 
 typedef struct {
     Writer writer; /* first, so that `introduce` can find the rest */
@@ -54,8 +55,7 @@ static Buffer *scalar_result(const Kernel *kernel) {
 static const char *function_name(Unit *unit, const Kernel *kernel) {
     const char *kind = !kernel->term                      ? "compute"
                        : kernel->reduction == OP_CONTRACT ? "multiply"
-                       : kernel->reduction == OP_SUM      ? "sum"
-                                                          : "reduce";
+                                                          : op_name(kernel->reduction);
     const char *subject = name_in(kernel, home_of(LAST(kernel->stores).access->buffer));
     const char *wanted = format(unit->cx, "%s_%s%s%s", unit->interface->prefix, kind,
                                 subject ? "_" : "", subject ? subject : "");

@@ -55,6 +55,10 @@ static void store_scalar(Nest *nest, const Store *store, Value value) {
         nest->returned = value.text;
     } else if (buffer->storage != IN_VARIABLE || map_get(&writer->names, buffer)) {
         write_store(&nest->tile, store, value);
+    } else if (store->value->kind == EXPR_OPERATION && value.binding == BINDS_NAME &&
+               !buffer->is_reassigned) {
+        map_put(writer->cx, &writer->names, buffer,
+                value.text); /* it is in a new variable already */
     } else {
         const char *name = buffer_text(writer, buffer);
         write_line(writer, "%s%s %s = %s;", buffer->is_reassigned ? "" : "const ",

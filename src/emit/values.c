@@ -167,18 +167,19 @@ static bool compute_with_twin(Tile *tile, const Expr *expr, Value angle) {
         if (twin->kind != EXPR_OPERATION || twin->op != OP_SIN + OP_COS - expr->op ||
             twin->operands[0] != expr->operands[0] || twin->per_term != expr->per_term)
             continue;
-        const char *sine = claim_name(writer->cx, writer->scope, "sine");
-        const char *cosine = claim_name(writer->cx, writer->scope, "cosine");
+        const Expr *of_sine = expr->op == OP_SIN ? expr : twin;
+        const Expr *of_cosine = expr->op == OP_SIN ? twin : expr;
+        const char *sine =
+            claim_name(writer->cx, writer->scope, of_sine->name ? of_sine->name : "sine");
+        const char *cosine =
+            claim_name(writer->cx, writer->scope, of_cosine->name ? of_cosine->name : "cosine");
         write_line(writer, "%s %s, %s;", value_type(tile, angle.dtype, angle.is_vector), sine,
                    cosine);
         const char *arguments = format(writer->cx, "%s, &%s, &%s", angle.text, sine, cosine);
         write_line(writer, "%s;",
                    call_piece(tile, "sincos", angle.dtype, angle.is_vector, arguments).text);
-        bool is_sine = expr->op == OP_SIN;
-        *known_value(tile, is_sine ? expr : twin) =
-            (Value){sine, BINDS_NAME, angle.dtype, angle.is_vector};
-        *known_value(tile, is_sine ? twin : expr) =
-            (Value){cosine, BINDS_NAME, angle.dtype, angle.is_vector};
+        *known_value(tile, of_sine) = (Value){sine, BINDS_NAME, angle.dtype, angle.is_vector};
+        *known_value(tile, of_cosine) = (Value){cosine, BINDS_NAME, angle.dtype, angle.is_vector};
         return true;
     }
     return false;

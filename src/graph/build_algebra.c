@@ -32,7 +32,7 @@ Node *build_reduce(Builder *b, Op op, Node *x, unsigned axes) {
     }
     Type type = checked_type(b, x->type.dtype, rank, dims);
     if (element_count(x->type) == 0) return build_full(b, type, reduction_identity(op));
-    if (type.dtype < I32) {
+    if (type.dtype < I32 && (op == OP_SUM || !trivial)) {
         Node *wide = build_reduce(b, op, build_convert(b, x, I32), axes);
         return build_convert(b, wide, type.dtype);
     }

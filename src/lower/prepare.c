@@ -4,7 +4,10 @@
 enum { SLICES_OF_A_LONG_AXIS = 64 };
 
 static void assert_all(Builder *b, Node *condition, const Check *check) {
-    build_assert(b, build_reduce(b, OP_MIN, condition, ~0U), check->status, check->message);
+    Node *all = build_reduce(b, OP_MIN, condition, ~0U);
+    if (!all->name) all->name = check->status == STATUS_RANGE_ERROR ? "in_range" : "holds";
+    if (all->op == OP_CONVERT && !all->operands[0]->name) all->operands[0]->name = all->name;
+    build_assert(b, all, check->status, check->message);
 }
 
 static Node *check_index(Builder *b, Node *index, const Check *check) {

@@ -41,12 +41,19 @@ static int64_t stride_of(const Kernel *kernel, int axis) {
     return stride;
 }
 
+/* A product reuses neither factor along it, so it goes outside the axes that do reuse one. */
+static bool is_batch_axis(const Kernel *kernel, int axis) {
+    return multiplies_loads(kernel) && !has_axis(kernel->combined, axis) &&
+           has_axis(kernel->term->operands[0]->varies & kernel->term->operands[1]->varies, axis);
+}
+
 static bool goes_inside(const Kernel *kernel, int a, int b) {
     if (has_axis(kernel->combined, a) != has_axis(kernel->combined, b))
         return has_axis(kernel->combined, a);
     if (keeps_order(kernel)) return false;
     if (a == kernel->schedule.vector_axis || b == kernel->schedule.vector_axis)
         return a == kernel->schedule.vector_axis;
+    if (is_batch_axis(kernel, a) != is_batch_axis(kernel, b)) return is_batch_axis(kernel, b);
     return stride_of(kernel, a) < stride_of(kernel, b);
 }
 
