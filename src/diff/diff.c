@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "diff/blocks.h"
 #include "diff/identity.h"
+#include "diff/trajectories.h"
 #include "graph/copy.h"
 
 typedef struct {
@@ -116,7 +117,7 @@ static void add_gradients(Differ *d, const Export *export, Graph *graph) {
 
 void differentiate(Context *cx, Export *export, const DiffOptions *options) {
     Differ d = {cx, options, .formulas = new_builder(cx, new_graph(cx)), .at = export->at};
-    const Graph *resolved = resolve_conflicts(&d, export->graph);
+    const Graph *resolved = stack_trajectories(cx, resolve_conflicts(&d, export->graph));
     Graph *graph = expand_derivatives(&d, block_long_loops(&d, resolved, (Nodes){0}));
     export->graph = strip_markers(cx, graph);
     if (!has_mark(export, MARK_PARAM)) return;

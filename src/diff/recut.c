@@ -1,7 +1,5 @@
 #include "diff/recut.h"
 
-#include "diff/differ.h"
-
 static void collect_exits(Context *cx, const Region *region, const bool *live, Map *found) {
     FOR_EACH(node, region->nodes) {
         if (!live[node->id]) continue;
@@ -32,7 +30,7 @@ Recut begin_recut(Copier *copier, const Node *loop, const Map *loop_exits) {
     FOR_EACH(exit, recut.exits) {
         if (exit->op != OP_STACK) continue;
         PUSH(b->cx, recut.sources, exit);
-        PUSH(b->cx, recut.state, build_zeros(b, exit->type));
+        PUSH(b->cx, recut.state, build_full(b, exit->type, -0.0));
     }
     return recut;
 }
@@ -41,6 +39,8 @@ static void set_carries(Recut *recut) {
     FOR_EACH(source, recut->sources) set_copy(recut->copier, source, recut->state.items[source_at]);
 }
 
+/* Floats are stacked by adding to -0, which changes none, and spares reverse mode from clearing
+ * each row in a copy of the cotangent. */
 void copy_trip(Recut *recut, Node *number) {
     Copier *copier = recut->copier;
     Builder *b = copier->b;
@@ -56,7 +56,8 @@ void copy_trip(Recut *recut, Node *number) {
         Node *value = copy_of(copier, source->operands[1]);
         if (source->op == OP_STACK) {
             View view = item_view(source->type, counter);
-            value = build_put(b, OP_PUT, *state, value, &view);
+            value = build_put(b, is_float(value->type.dtype) ? OP_PUT_ADD : OP_PUT, *state, value,
+                              &view);
         }
         *state = value;
     }

@@ -234,7 +234,7 @@ Node *primal(Frame *frame, Node *node) {
 
 static void index_functions(Frame *frame) {
     Context *cx = frame->d->cx;
-    map_put(cx, &frame->functions, frame, frame); /* so that it is never empty again */
+    frame->has_functions = true;
     FOR_EACH(node, frame->source->nodes) {
         if (!is_elementwise(node->op) || node->operand_count != 1 || is_cheap(node)) continue;
         Nodes *functions = map_get(&frame->functions, node->operands[0]);
@@ -246,7 +246,7 @@ static void index_functions(Frame *frame) {
 
 Node *primal_function(Frame *frame, Op op, Node *x) {
     for (Frame *outer = frame; outer->source; outer = outer->parent) {
-        if (!outer->functions.count) index_functions(outer);
+        if (!outer->has_functions) index_functions(outer);
         const Nodes *functions = map_get(&outer->functions, x);
         if (!functions) continue;
         FOR_EACH(function, *functions)

@@ -17,7 +17,8 @@ struct Frame {
     Copier *replay; /* if the whole of `source` has run again */
     Map values;     /* of nodes of this frame and outer ones, as `mirror` can read them */
     Map stored;     /* the exit by which a node of `source` leaves it */
-    Map functions;  /* Nodes, by their one operand */
+    Map functions;  /* the costly unary Nodes of `source`, by their operand */
+    bool has_functions;
 
     /* Only in an outermost frame: nodes to compute again, but not before `after`. */
     Map is_forgotten;

@@ -67,6 +67,16 @@ static void a_tighter_budget_takes_more_levels(Context *cx) {
     expect_fit(cx, pendulum, 2 << 10, 4);
 }
 
+static void a_trajectory_and_its_cotangent_need_no_copy(Context *cx) {
+    expect_fit(cx,
+               "export fn f(param x: f64[2], param u: f64[5003]) {\n"
+               "    xs = zeros([5003, 2])\n"
+               "    for t in range(5003) { x = sin(x + u[t]); xs[t] = x }\n"
+               "    return xs\n"
+               "}\n",
+               8 << 10, 3);
+}
+
 static void a_deep_network_fits_in_twice_the_work(Context *cx) {
     expect_fit(cx, deep_network(cx), 150 << 10, 2);
 }
@@ -86,6 +96,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_long_loop_fits_in_twice_the_work),
         TEST(a_tighter_budget_takes_more_levels),
+        TEST(a_trajectory_and_its_cotangent_need_no_copy),
         TEST(a_deep_network_fits_in_twice_the_work),
         TEST(a_refusal_names_the_least_found_and_the_buffers),
     };
