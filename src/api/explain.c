@@ -146,14 +146,14 @@ bool explain_nan(Context *cx, const Program *program, const Export *export, Name
     Clock clock = new_clock(cx, inquiry.graph);
     NamedArrays origins = run_graph(&inquiry, trace_origins(cx, &clock));
 
-    REQUIRE(cx, origins.count <= inquiry.output_names.count);
     double first = INFINITY;
     const char *victim = NULL;
-    FOR_EACH(output, origins) {
-        double origin = *(const double *)output.array.data;
+    FOR_EACH(name, inquiry.output_names) {
+        if (name_at == origins.count) break; /* the gradients were not asked for */
+        double origin = *(const double *)origins.items[name_at].array.data;
         if (tick_of_origin(origin) >= tick_of_origin(first)) continue;
         first = origin;
-        victim = inquiry.output_names.items[output_at];
+        victim = name;
     }
     if (!victim) return false;
     if (first == ORIGIN_CONSTANT) {

@@ -112,12 +112,10 @@ Judgement judge_slope(const Samples *s, double claim, double negligible) {
         (is_measured ? SLOPE_TOLERANCE * size + fmin(negligible, 0.005 * size) : negligible);
     if (!isfinite(claim))
         judgement.verdict = VERDICT_NOT_FINITE;
-    else if (!is_measured && has_jump(s))
+    else if ((!is_measured && has_jump(s)) || (miss > allowed && has_kink(s, step, miss)))
         judgement.verdict = VERDICT_KINK;
     else if (miss <= allowed)
         judgement.verdict = VERDICT_RIGHT;
-    else if (has_kink(s, step, miss))
-        judgement.verdict = VERDICT_KINK;
     else if (is_rough(s, step))
         judgement.verdict = VERDICT_UNCLEAR;
     return judgement;
