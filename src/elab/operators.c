@@ -74,10 +74,10 @@ static Value apply_to_tensors(Elab *e, const Value *leaves, const void *state) {
     Op op = *(const Op *)state;
     const ElementwiseOp *row = &elementwise_ops[op];
     Value operands[3] = {tensor_of(e, leaves[0])};
-    for (int i = 1; i < row->arity; i++) operands[i] = tensor_of(e, leaves[i]);
+    for (int i = 1; i < COUNT_OF(operands); i++)
+        operands[i] = i < row->arity ? tensor_of(e, leaves[i]) : operands[0];
     if (op == OP_WHERE) return apply_where(e, operands);
-    for (int i = 0; row->accepts == ACCEPTS_BOOL && i < row->arity; i++)
-        check_logical(e, op, operands[i]);
+    for (int i = 0; row->accepts == ACCEPTS_BOOL && i < 2; i++) check_logical(e, op, operands[i]);
     bool rounds = op == OP_FLOOR || op == OP_CEIL || op == OP_ROUND;
     if (rounds && !is_float_tensor(operands[0])) return operands[0];
 
