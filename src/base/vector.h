@@ -14,7 +14,7 @@
 #define PUSH(cx, vector, ...)                                                                      \
     do {                                                                                           \
         __typeof__(*(vector).items) pushed_ = (__VA_ARGS__);                                       \
-        if ((vector).count == (vector).capacity)                                                   \
+        if (!(vector).items || (vector).count == (vector).capacity)                                \
             (vector).items =                                                                       \
                 vector_grow(cx, (vector).items, &(vector).capacity, sizeof(__typeof__(pushed_)));  \
         (vector).items[(vector).count++] = pushed_;                                                \

@@ -38,6 +38,7 @@ static const Value *accumulator_of(Nest *nest, const Tile *tile) {
 }
 
 static Value identity_of(Tile *tile) {
+    REQUIRE(tile->writer->cx, tile->kernel->term);
     DType dtype = tile->kernel->term->dtype;
     Scalar real = {.real = reduction_identity(tile->kernel->reduction)};
     return literal_value(tile, dtype, convert_scalar(real, F64, dtype));

@@ -118,6 +118,7 @@ static bool comes_after(const Node *x, const Node *y) {
 static Node *finish(Builder *b, Op op, Type type, Node **operands) {
     if (element_count(type) == 0) return build_full(b, type, 0);
     const ElementwiseOp *row = &elementwise_ops[op];
+    REQUIRE(b->cx, operands[0] && (operands[1] || !row->commutes));
     if (row->commutes && comes_after(operands[0], operands[1])) {
         Node *first = operands[1];
         operands[1] = operands[0];
@@ -158,7 +159,7 @@ Node *build_unary(Builder *b, Op op, Node *x) {
 }
 
 Node *build_binary(Builder *b, Op op, Node *x, Node *y) {
-    return build_elementwise(b, op, (Node *[]){x, y});
+    return build_elementwise(b, op, (Node *[3]){x, y, y});
 }
 
 Node *build_where(Builder *b, Node *condition, Node *if_true, Node *if_false) {

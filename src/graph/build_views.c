@@ -71,7 +71,7 @@ typedef struct {
 } Affine;
 
 static bool find_affine_constant(Context *cx, const Node *index, Affine *found) {
-    int64_t strides[MAX_RANK];
+    int64_t strides[MAX_RANK] = {0};
     dense_strides(index->type, strides);
     found->start = constant_element(index, 0).whole;
     if (index->constant.is_uniform) return true;
@@ -101,7 +101,7 @@ static bool find_affine(Context *cx, const Node *index, int depth, Affine *found
     if (index->op == OP_IOTA) return true;
     if (index->op == OP_CONSTANT) return find_affine_constant(cx, index, found);
     if (index->is_runtime || depth == 0) return false;
-    Affine parts[2];
+    Affine parts[2] = {0};
     bool is_view = index->op == OP_TAKE && index->operand_count == 1;
     bool is_scaling = index->op == OP_MUL && index->operands[1]->op == OP_CONSTANT &&
                       index->operands[1]->constant.is_uniform;

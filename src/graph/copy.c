@@ -136,7 +136,8 @@ Node *copy_node(Copier *copier, Node *node) {
     }
     default: break;
     }
-    Node *few[4] = {0};
+    Node *few[4];
+    REQUIRE(b->cx, node->operand_count > 0);
     Node **operands =
         node->operand_count <= COUNT_OF(few) ? few : NEW_ARRAY(b->cx, Node *, node->operand_count);
     for (int i = 0; i < node->operand_count; i++) operands[i] = copy_of(copier, node->operands[i]);

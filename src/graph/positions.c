@@ -39,7 +39,7 @@ int64_t view_steps(const Node *node, int64_t *steps) {
 }
 
 int64_t *view_positions(Context *cx, const Node *node) {
-    int64_t steps[MAX_RANK];
+    int64_t steps[MAX_RANK] = {0};
     int64_t start = view_steps(node, steps);
     return affine_positions(cx, view_type(node), start, steps);
 }
@@ -70,7 +70,7 @@ Terms term_positions(Context *cx, const Node *node) {
             by_label[node->op == OP_CONTRACT ? node->labels->of[k][axis] : axis] = strides[axis];
 
         int64_t dims[2][MAX_RANK];
-        int64_t steps[2][MAX_RANK];
+        int64_t steps[2][MAX_RANK] = {{0}};
         Type parts[2] = {{.dims = dims[0]}, {.dims = dims[1]}};
         for (int label = 0; label < space.rank; label++) {
             int side = has_axis(summed, label);
@@ -86,7 +86,7 @@ Terms term_positions(Context *cx, const Node *node) {
 
 PartPosition *concat_positions(Context *cx, const Node *node) {
     PartPosition *sources = NEW_ARRAY(cx, PartPosition, element_count(node->type));
-    int64_t strides[MAX_RANK];
+    int64_t strides[MAX_RANK] = {0};
     dense_strides(node->type, strides);
     int64_t start = 0;
     for (int part = 0; part < node->operand_count; part++) {

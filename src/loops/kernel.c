@@ -62,7 +62,8 @@ Index *reshaped_indices(Context *cx, Type type, const Index *at, int rank) {
 static void index_access(Context *cx, Kernel *kernel, Access *access, bool per_term);
 
 static bool is_listed(const Kernel *kernel, const Expr *expr) {
-    return expr->number < kernel->exprs.count && kernel->exprs.items[expr->number] == expr;
+    return kernel->exprs.items && expr->number < kernel->exprs.count &&
+           kernel->exprs.items[expr->number] == expr;
 }
 
 static void index_expr(Context *cx, Kernel *kernel, Expr **place, bool per_term) {

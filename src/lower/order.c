@@ -83,6 +83,10 @@ static bool reads(const Task *task, const Buffer *buffer) {
 static Priority priority_of(const Scheduler *s, const Task *task) {
     StatementKind kind = task->statement->kind;
     if (kind != STATEMENT_KERNEL && kind != STATEMENT_COPY) return ORDINARY;
+    /* A copy vanishes only if it is the last use of its source. */
+    const Buffer *source = task->statement->from;
+    if (source && source->storage == IN_WORKSPACE && usage_of(s, source)->readers_left > 1)
+        return HELD_BACK;
     int64_t growth = 0;
     bool sets_variable = false;
     FOR_EACH(effect, task->effects) {

@@ -1,6 +1,7 @@
 #include "lower/tiles.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     MOST_COPIES = 28,
@@ -30,7 +31,8 @@ static int copies_over(const Kernel *kernel, const int *copies, unsigned axes) {
 
 static bool is_in_inner_loop(const Kernel *kernel, const Expr *expr) {
     if (expr->kind != EXPR_LOAD) return false;
-    return kernel->term ? expr->varies && expr->per_term : has_axis(expr->varies, kernel->schedule.order[kernel->rank - 1]);
+    return kernel->term ? expr->varies && expr->per_term
+                        : has_axis(expr->varies, kernel->schedule.order[kernel->rank - 1]);
 }
 
 /* Accumulators, the operands that are shared across the tile but for the most numerous one, and
@@ -70,9 +72,9 @@ static double nest_cycles(const Tiler *tiler, int *copies, int axis, int *bodies
         return pass_cycles(tiler, copies);
     }
     int whole = copies[axis];
-    int64_t tiles = tiler->counts[axis] / whole;
-    double cycles = (double)tiles * nest_cycles(tiler, copies, axis + 1, bodies);
-    copies[axis] = (int)(tiler->counts[axis] % whole);
+    lldiv_t tiles = lldiv(tiler->counts[axis], whole);
+    double cycles = (double)tiles.quot * nest_cycles(tiler, copies, axis + 1, bodies);
+    copies[axis] = (int)tiles.rem;
     if (copies[axis]) cycles += nest_cycles(tiler, copies, axis + 1, bodies);
     copies[axis] = whole;
     return cycles;

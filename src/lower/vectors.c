@@ -89,6 +89,7 @@ static bool is_strided(const Access *access, int axis) {
 }
 
 Expr *swept_operand(const Kernel *kernel, int axis) {
+    if (!kernel->term) return NULL;
     Expr *const *factors = kernel->term->operands;
     bool first = has_axis(factors[0]->varies, axis);
     if (has_axis(kernel->combined, axis) || first == has_axis(factors[1]->varies, axis))
@@ -138,8 +139,8 @@ VectorChoice choose_vectors(const Kernel *kernel, const Target *target) {
     /* No access moves along an axis past the last, which thus stands for scalar code. */
     VectorChoice best = {NO_AXIS, 1, INFINITY};
     if (kernel->rank < MAX_RANK) best.cycles = cycles_along(kernel, kernel->rank, 1);
-    for (int axis = kernel->rank - 1; axis >= 0 && target->vector_bytes; axis--) {
-        if (!can_vectorise(kernel, axis)) continue;
+    for (int axis = MAX_RANK - 1; axis >= 0 && target->vector_bytes; axis--) {
+        if (axis >= kernel->rank || !can_vectorise(kernel, axis)) continue;
         int64_t length = run_length(kernel, axis);
         int lanes = lanes_for(kernel, target, axis, length);
         double vectors = ceil((double)length / lanes) + (length % lanes ? PARTIAL_VECTOR : 0);

@@ -220,7 +220,7 @@ static void copy_branch(Scalariser *s, const Node *old) {
     b->at = old->at;
     Node *branch = build_branch(b, condition, arms[0], arms[1]);
     for (int i = 0; i < merges.count; i++) {
-        Node **parts = splits[i] ? forms[0][i].elements : NULL;
+        Node **parts = splits[i] && forms[1][i].elements ? forms[0][i].elements : NULL;
         for (int64_t k = 0; parts && k < element_count(merges.items[i]->type); k++)
             parts[k] = build_merge(b, branch, parts[k], forms[1][i].elements[k]);
         Node *whole = parts ? NULL : build_merge(b, branch, forms[0][i].whole, forms[1][i].whole);

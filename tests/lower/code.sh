@@ -29,6 +29,11 @@ END
     at_most "$(bytes f)" 1
 }
 
+test_a_loop_reads_back_what_it_stored_in_place() {
+    gradc build "$SOURCE_DIR/bench/recurrence.gd" -D T=100000 -o m.c
+    at_most "$(bytes recurrence)" 64
+}
+
 test_a_shared_weight_keeps_one_gradient() {
     {
         echo 'export fn f(w: f32[256, 256], x: f32[2, 256]) -> f32[256, 256] {'
