@@ -73,7 +73,8 @@ static Precision operating_precision(Elab *e, Op op, const Value *operands) {
 static Value apply_to_tensors(Elab *e, const Value *leaves, const void *state) {
     Op op = *(const Op *)state;
     const ElementwiseOp *row = &elementwise_ops[op];
-    Value operands[3] = {tensor_of(e, leaves[0])};
+    Value operands[3];
+    operands[0] = tensor_of(e, leaves[0]);
     for (int i = 1; i < COUNT_OF(operands); i++)
         operands[i] = i < row->arity ? tensor_of(e, leaves[i]) : operands[0];
     if (op == OP_WHERE) return apply_where(e, operands);
