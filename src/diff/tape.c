@@ -199,6 +199,7 @@ static Node *recompute(Frame *frame, const Node *node) {
         if (home->after && operands[i] == node->operands[i])
             operands[i] = build_barrier(b, operands[i], &home->after, 1);
     }
+    if (node->op == OP_BIND) return operands[0]; /* a new one could not be hoisted */
     if (node->op == OP_CHECKED_INDEX) return clamp_index(b, node, operands[0]);
     return build_like(b, node, operands);
 }

@@ -158,3 +158,14 @@ export fn nested_checkpoints(param x: f64[3], param u: f64[4, 3]) {
     for row in u { x = checkpoint(sin(checkpoint(x * row)) + [x[i] * row[2 - i] for i in range(3)]) }
     return x, hessian(sum(x^2), u)[1, 2]
 }
+# The loop starts from a binding that the tangent's arm computes again.
+# given: {"c": 1}
+export fn loop_in_an_arm(x: f64, c: f64) {
+    y = x
+    if c > 0 {
+        z = 2 * x
+        for _ in range(3) { z -= 0.1 * grad(sin(z), z) }
+        y = z
+    }
+    return jvp(y, x, 1.0)
+}
