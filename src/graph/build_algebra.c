@@ -191,6 +191,7 @@ Node *build_matmul(Builder *b, Node *x, Node *y) {
     enum { INNER = 0, ROW = 1, COLUMN = 2 };
     int x_rank = x->type.rank;
     int y_rank = y->type.rank;
+    REQUIRE(b->cx, x_rank > 0 && y_rank > 0);
     uint8_t x_labels[MAX_RANK];
     uint8_t y_labels[MAX_RANK];
     for (int axis = 0; axis < x_rank; axis++) x_labels[axis] = (uint8_t)(x_rank - axis);
