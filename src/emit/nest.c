@@ -4,6 +4,10 @@
 
 #include <inttypes.h>
 
+/* The error of an f32 sum grows with the number of additions into one accumulator. A product may
+ * make more, since its tile leaves no registers for a second set. */
+enum { LONGEST_PLAIN_SUM = 256, LONGEST_PLAIN_PRODUCT = 4096, TRIPS_OF_A_RUN = 64 };
+
 typedef struct {
     Tile tile;
     const char *counters[MAX_RANK];
@@ -216,15 +220,58 @@ static void write_totals(Nest *nest) {
     *tile = whole;
 }
 
-static void write_loop(Nest *nest, int level, int64_t end, int64_t step) {
+static void add_back(Nest *nest, const Value *outer) {
+    for (int i = 0; i < copy_count(&nest->declared, ~0U); i++)
+        write_line(nest->tile.writer, "%s += %s;", outer[i].text, nest->accumulators[i].text);
+    nest->accumulators = outer;
+}
+
+/* Of whole tiles along an axis: `length` points from `start` on, or up to `end` if that is nearer. */
+typedef struct {
+    const char *start; /* NULL for 0 */
+    int64_t length, end, span;
+} Run;
+
+static bool is_too_long(const Kernel *kernel, int axis, int64_t trips) {
+    return has_axis(kernel->combined, axis) && kernel->term->dtype == F32 &&
+           combining_op(kernel->reduction) == OP_ADD &&
+           trips > (kernel->reduction == OP_SUM ? LONGEST_PLAIN_SUM : LONGEST_PLAIN_PRODUCT);
+}
+
+static void open_run(Writer *writer, Run run, const char *i, int64_t step) {
+    Context *cx = writer->cx;
+    const char *within = format(cx, "%s < %" PRId64, i, run.end);
+    if (run.start) {
+        const char *in_run = format(cx, "%s - %s < %" PRId64, i, run.start, run.length);
+        within = run.end % run.length ? format(cx, "%s && %s", in_run, within) : in_run;
+    }
+    bool overflows = run.end % step && run.end + step > INT32_MAX;
+    const char *advance = step == 1   ? format(cx, "%s++", i)
+                          : overflows ? format(cx, "%s += %s < %" PRId64 " ? %" PRId64 " : %" PRId64,
+                                               i, i, run.end - step, step, run.end % step)
+                                      : format(cx, "%s += %" PRId64, i, step);
+    open_block(writer, format(cx, "for (int %s = %s; %s; %s)", i, run.start ? run.start : "0",
+                              within, advance));
+}
+
+/* A long sum goes in runs, and runs of runs, each with accumulators of its own. */
+static void write_loop(Nest *nest, int level, Run run) {
     Writer *writer = nest->tile.writer;
     int axis = nest->tile.kernel->schedule.order[level];
-    const char *i = nest->tile.places[axis].counter = nest->counters[axis];
-    const char *advance =
-        step == 1 ? format(writer->cx, "%s++", i) : format(writer->cx, "%s += %" PRId64, i, step);
-    open_block(writer,
-               format(writer->cx, "for (int %s = 0; %s < %" PRId64 "; %s)", i, i, end, advance));
-    write_level(nest, level + 1);
+    int64_t step = run.span;
+    if (is_too_long(nest->tile.kernel, axis, run.length / run.span))
+        while (run.length / step > TRIPS_OF_A_RUN) step *= TRIPS_OF_A_RUN;
+    if (step == run.span) {
+        open_run(writer, run, nest->tile.places[axis].counter = nest->counters[axis], step);
+        write_level(nest, level + 1);
+    } else {
+        const char *start = claim_name(writer->cx, writer->scope, "run");
+        const Value *outer = nest->accumulators;
+        open_run(writer, run, start, step);
+        declare_accumulators(nest);
+        write_loop(nest, level, (Run){start, step, run.end, run.span});
+        add_back(nest, outer);
+    }
     close_block(writer);
 }
 
@@ -240,7 +287,7 @@ static void write_axis(Nest *nest, int level) {
     tile->places[axis] = (Place){.copies = copies};
     if (is_vector) tile->last_lanes = width;
     if (size >= 2 * span)
-        write_loop(nest, level, size - rest, span);
+        write_loop(nest, level, (Run){NULL, size - rest, size - rest, span});
     else if (size >= span)
         write_level(nest, level + 1);
     if (rest) {
@@ -257,9 +304,10 @@ static bool sums_apart(const Kernel *kernel, int level) {
     enum { SHORTEST_RUN = 16 };
     unsigned inner = 0;
     for (int at = level; at < kernel->rank; at++) inner |= 1U << kernel->schedule.order[at];
-    return is_long_sum(kernel) && level && point_count(kernel, inner) >= SHORTEST_RUN &&
-           has_axis(kernel->combined, kernel->schedule.order[level - 1]) &&
-           kernel->dims[kernel->schedule.order[level - 1]] > 1;
+    int outer = level ? kernel->schedule.order[level - 1] : NO_AXIS;
+    return level && kernel->reduction == OP_SUM && kernel->dims[outer] > 1 &&
+           is_too_long(kernel, outer, (int64_t)point_count(kernel, kernel->combined)) &&
+           point_count(kernel, inner) >= SHORTEST_RUN;
 }
 
 static void write_level(Nest *nest, int level) {
@@ -272,9 +320,7 @@ static void write_level(Nest *nest, int level) {
         write_axis(nest, level);
     else
         write_innermost(nest);
-    for (int i = 0; outer && i < copy_count(&nest->declared, ~0U); i++)
-        write_line(nest->tile.writer, "%s += %s;", outer[i].text, nest->accumulators[i].text);
-    if (outer) nest->accumulators = outer;
+    if (outer) add_back(nest, outer);
     if (begins_combining) write_totals(nest);
 }
 

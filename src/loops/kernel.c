@@ -210,11 +210,6 @@ int transposing_axis(const Kernel *kernel, const Expr *expr) {
     return NO_AXIS;
 }
 
-bool is_long_sum(const Kernel *kernel) {
-    return kernel->term && kernel->reduction == OP_SUM && kernel->term->dtype == F32 &&
-           point_count(kernel, kernel->combined) > LONGEST_PLAIN_SUM;
-}
-
 bool multiplies_loads(const Kernel *kernel) {
     const Expr *term = kernel->term;
     return term && combining_op(kernel->reduction) == OP_ADD && term->kind == EXPR_OPERATION &&

@@ -138,11 +138,6 @@ int operation_cost(const Kernel *kernel, bool per_term);
  * long, along which it is contiguous. Otherwise NO_AXIS. */
 int transposing_axis(const Kernel *kernel, const Expr *expr);
 
-/* The error of an f32 sum grows with the longest run of additions into one accumulator. So no axis
- * of one is longer than this, and if they come to more, each loop gets its own accumulators. */
-enum { LONGEST_PLAIN_SUM = 512 };
-bool is_long_sum(const Kernel *kernel);
-
 /* Whether the term is the product of two loads. */
 bool multiplies_loads(const Kernel *kernel);
 

@@ -5,7 +5,7 @@
 #include "loops/code.h"
 #include "target/target.h"
 
-/* Leaves only scalar assertions as checks, and splits long f32 sums so that they stay accurate. */
+/* Leaves only scalar assertions as checks, and lets a reshaped value be stored in any layout. */
 Graph *prepare_graph(Context *cx, const Graph *graph);
 
 /* How a graph's inputs and outputs divide among the C functions and their parameters. */

@@ -1,8 +1,6 @@
 #include "graph/copy.h"
 #include "lower/passes.h"
 
-enum { SLICES_OF_A_LONG_AXIS = 64 };
-
 static void assert_all(Builder *b, Node *condition, const Check *check) {
     Node *all = build_reduce(b, OP_MIN, condition, ~0U);
     if (!all->name) all->name = check->status == STATUS_RANGE_ERROR ? "in_range" : "holds";
@@ -15,24 +13,6 @@ static Node *check_index(Builder *b, Node *index, const Check *check) {
     Node *below_limit = build_with_number(b, OP_LESS, index, (double)check->limit);
     assert_all(b, build_binary(b, OP_AND, from_zero, below_limit), check);
     return index;
-}
-
-/* Adds up equal slices of each long axis first, which keeps the innermost loop contiguous. */
-static Node *sum_in_runs(Builder *b, Node *x, unsigned axes) {
-    int axis = 0;
-    while (axis < x->type.rank && !(has_axis(axes, axis) && x->type.dims[axis] > LONGEST_PLAIN_SUM))
-        axis++;
-    if (axis == x->type.rank || x->type.rank == MAX_RANK) return build_reduce(b, OP_SUM, x, axes);
-    int64_t length = x->type.dims[axis];
-    int64_t slice = (length + SLICES_OF_A_LONG_AXIS - 1) / SLICES_OF_A_LONG_AXIS;
-    int64_t slices = length / slice;
-    View view = whole_view(x->type);
-    view.dims[axis] = slice;
-    view.dims[view.rank] = slices;
-    view.axes[axis].steps[view.rank++] = slice;
-    Node *partial = build_reduce(b, OP_SUM, build_take(b, x, &view), 1U << x->type.rank);
-    Node *rest = build_slice(b, x, axis, slices * slice, length - slices * slice, 1);
-    return build_binary(b, OP_ADD, sum_in_runs(b, partial, axes), sum_in_runs(b, rest, axes));
 }
 
 /* A reshape that merges axes needs its operand in row-major order. Where nothing else wants that
@@ -54,7 +34,6 @@ static Node *prepare_node(Copier *copier, Node *node) {
         assert_all(b, x, node->check);
         return NULL;
     }
-    if (node->op == OP_SUM && x->type.dtype == F32) return sum_in_runs(b, x, node->axes);
     Node *stored = node->op == OP_RESHAPE && uses[node->operands[0]->id] == 1
                        ? reshape_by_storing(b, node, x)
                        : NULL;

@@ -54,10 +54,6 @@ bool continues(const Kernel *kernel, int outer, int inner, int64_t length) {
         if (access->flat.steps[outer] != access->flat.steps[inner] * length) return false;
     FOR_EACH(store, kernel->stores)
         if (store.may_repeat && !store.adds && outer != inner - 1) return false;
-    /* Each loop of a long sum has its own accumulators, so two short loops are more accurate. */
-    if (is_long_sum(kernel) && has_axis(kernel->combined, outer) &&
-        length * kernel->dims[outer] > LONGEST_PLAIN_SUM)
-        return false;
     return true;
 }
 
