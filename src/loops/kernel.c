@@ -12,6 +12,7 @@ Expr *kernel_expr(Context *cx, Expr draft) {
 Access *new_access(Context *cx, Buffer *buffer, Index *indices) {
     Access *access = NEW(cx, Access);
     access->buffer = buffer;
+    access->repeats = 1;
     /* Its own copy, since fusion renumbers axes in place. */
     access->indices = NEW_ARRAY(cx, Index, index_count(access));
     for (int i = 0; i < index_count(access); i++)
@@ -215,4 +216,9 @@ bool multiplies_loads(const Kernel *kernel) {
     return term && combining_op(kernel->reduction) == OP_ADD && term->kind == EXPR_OPERATION &&
            term->op == OP_MUL && term->operands[0]->kind == EXPR_LOAD &&
            term->operands[1]->kind == EXPR_LOAD;
+}
+
+bool is_batch_axis(const Kernel *kernel, int axis) {
+    return multiplies_loads(kernel) && !has_axis(kernel->combined, axis) &&
+           has_axis(kernel->term->operands[0]->varies & kernel->term->operands[1]->varies, axis);
 }

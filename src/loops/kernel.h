@@ -27,6 +27,10 @@ typedef struct {
     Index flat;
     unsigned varies;  /* the kernel's axes along which it moves */
     unsigned gathers; /* those along which a run-time part moves it */
+
+    /* From mark_steady_loads. */
+    int steady_loops; /* those around it, from the nearest out, in which it reads the same */
+    double repeats;   /* their trips, multiplied */
 } Access;
 
 typedef enum {
@@ -140,5 +144,8 @@ int transposing_axis(const Kernel *kernel, const Expr *expr);
 
 /* Whether the term is the product of two loads. */
 bool multiplies_loads(const Kernel *kernel);
+
+/* Whether it is, and reuses neither factor along the axis. */
+bool is_batch_axis(const Kernel *kernel, int axis);
 
 #endif

@@ -1,5 +1,6 @@
 #include "lower/blocking.h"
 
+#include "lower/parts.h"
 #include "lower/vectors.h"
 
 enum {
@@ -17,24 +18,6 @@ typedef struct {
     int depth_axis, width_axis;
     int64_t block_depth, block_width, panel_width;
 } Blocker;
-
-/* A copy of the kernel over `length` points of the axis, from `start + counter * length`. */
-static Kernel *part_of(Context *cx, const Kernel *whole, int axis, int64_t start, int64_t length,
-                       Buffer *counter) {
-    Kernel *part = clone_kernel(cx, whole);
-    Expr *count = counter ? new_load(cx, counter, NULL) : NULL;
-    part->dims[axis] = length;
-    FOR_EACH(access, part->accesses) {
-        for (Index *index = access->indices; index < access->indices + index_count(access);
-             index++) {
-            index->offset += index->steps[axis] * start;
-            if (count && index->steps[axis])
-                PUSH(cx, index->run_time, (Scaled){count, index->steps[axis] * length});
-        }
-    }
-    index_kernel(cx, part);
-    return part;
-}
 
 /* Splits the width into panels, so that a packed block holds each panel in one piece. */
 static void add_panels(const Blocker *blocker, Block *out, Kernel *kernel) {
@@ -61,12 +44,8 @@ static int64_t add_parts(const Blocker *blocker, Block *out, const Kernel *kerne
     int64_t count = length ? (kernel->dims[axis] - start) / length : 0;
     if (count == 1) add(blocker, out, part_of(cx, kernel, axis, start, length, NULL));
     if (count > 1) {
-        Statement *loop = new_statement(cx, STATEMENT_LOOP, blocker->at);
-        loop->trips = count;
-        loop->variable =
-            new_buffer(cx, blocker->code, IN_VARIABLE, scalar_type(I32), "block", blocker->at);
-        FOR_EACH(store, kernel->stores)
-            if (store.use == USE_FILL) PUSH(cx, loop->stacks, store.access->buffer);
+        Statement *loop = new_loop_of_parts(cx, blocker->code, count, "block", blocker->at);
+        note_fills(cx, loop, kernel);
         add(blocker, &loop->blocks[0], part_of(cx, kernel, axis, start, length, loop->variable));
         PUSH(cx, *out, loop);
     }
@@ -81,69 +60,15 @@ static void add_widths(const Blocker *blocker, Block *out, Kernel *kernel) {
     add_parts(blocker, out, kernel, axis, done, kernel->dims[axis] - done, add_panels);
 }
 
-/* The kernel's other axes, combining nothing. */
-static Kernel *outer_part(Context *cx, const Kernel *kernel) {
-    Kernel *outer = clone_kernel(cx, kernel);
-    for (int axis = 0; axis < outer->rank; axis++)
-        if (has_axis(outer->combined, axis)) outer->dims[axis] = 1;
-    outer->combined = 0;
-    outer->term = NULL;
-    return outer;
-}
-
-static void store_only(Context *cx, Kernel *kernel, const Store *like, Expr *value, Use use) {
-    Store store = *like;
-    store.access = new_access(cx, like->access->buffer, like->access->indices);
-    store.value = value;
-    store.use = use;
-    store.adds = use == USE_UPDATE;
-    kernel->stores.count = 0;
-    PUSH(cx, kernel->stores, store);
-    index_kernel(cx, kernel);
-}
-
-/* A buffer for the totals, with the vector axis innermost. */
-static Access *new_totals(const Blocker *blocker, const Kernel *kernel) {
-    Index *indices = NEW_ARRAY(blocker->cx, Index, kernel->rank);
-    int64_t dims[MAX_RANK];
-    for (int axis = 0; axis < kernel->rank; axis++) {
-        dims[axis] = has_axis(kernel->combined, axis) ? 1 : kernel->dims[axis];
-        indices[axis].steps[axis] = dims[axis] > 1;
-    }
-    Type type = tensor_type(blocker->cx, kernel->term->dtype, kernel->rank, dims);
-    Buffer *totals =
-        new_buffer(blocker->cx, blocker->code, IN_WORKSPACE, type, "totals", blocker->at);
-    totals->innermost = blocker->width_axis;
-    return new_access(blocker->cx, totals, indices);
-}
-
 /* Each block of the depth adds to the totals, and what the kernel does with those comes last. */
 static void add_depths(const Blocker *blocker, Block *out, const Kernel *kernel) {
     Context *cx = blocker->cx;
-    DType dtype = kernel->term->dtype;
-    Store totals = kernel->stores.items[0];
-    bool is_plain = kernel->stores.count == 1 && totals.value->kind == EXPR_TOTAL &&
-                    (totals.adds || totals.use == USE_DEFINE) &&
-                    totals.access->flat.steps[blocker->width_axis] == 1;
-    if (!is_plain) totals = (Store){new_totals(blocker, kernel), .use = USE_DEFINE};
-    if (!totals.adds) {
-        Kernel *clear = outer_part(cx, kernel);
-        store_only(cx, clear, &totals, kernel_expr(cx, (Expr){EXPR_CONSTANT, dtype, .name = NULL}),
-                   USE_DEFINE);
-        PUSH(cx, *out, kernel_statement(cx, clear, blocker->at));
-    }
-    Kernel *adding = clone_kernel(cx, kernel);
-    store_only(cx, adding, &totals, kernel_expr(cx, (Expr){EXPR_TOTAL, dtype, .name = NULL}),
-               USE_UPDATE);
+    Accumulation steps = accumulate(cx, blocker->code, kernel, blocker->width_axis, blocker->at);
+    if (steps.clear) PUSH(cx, *out, kernel_statement(cx, steps.clear, blocker->at));
     int axis = blocker->depth_axis;
-    int64_t done = add_parts(blocker, out, adding, axis, 0, blocker->block_depth, add_widths);
-    add_parts(blocker, out, adding, axis, done, kernel->dims[axis] - done, add_widths);
-    if (is_plain) return;
-    Kernel *finish = outer_part(cx, kernel);
-    FOR_EACH(expr, finish->exprs)
-        if (expr->kind == EXPR_TOTAL)
-            *expr = *new_load(cx, totals.access->buffer, totals.access->indices);
-    PUSH(cx, *out, kernel_statement(cx, finish, blocker->at));
+    int64_t done = add_parts(blocker, out, steps.adding, axis, 0, blocker->block_depth, add_widths);
+    add_parts(blocker, out, steps.adding, axis, done, kernel->dims[axis] - done, add_widths);
+    if (steps.finish) PUSH(cx, *out, kernel_statement(cx, steps.finish, blocker->at));
 }
 
 Block block_for_cache(Context *cx, Code *code, const Statement *statement, const Target *target) {

@@ -7,6 +7,7 @@ Buffer *buffer_of(Translator *t, const Node *node) {
         *buffer = new_buffer(t->cx, t->code, IN_CONSTANT, node->type, node->name, node->at);
         (*buffer)->elements = node->constant.elements;
     }
+    if (!*buffer && t->facts[node->id].is_remade) remake_value(t, node);
     return *buffer;
 }
 

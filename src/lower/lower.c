@@ -39,7 +39,10 @@ static Plan *lower(Context *cx, const Graph *graph, const Boundary *boundary,
     remove_dead_stores(cx, code);
     order_statements(cx, code);
     remove_copies(cx, code);
+    mark_steady_loads(cx, code);
     choose_layouts(cx, code, target);
+    run_in_strips(cx, code, target);
+    mark_steady_loads(cx, code);
     schedule_kernels(cx, code, target);
     overwrite_dead_buffers(cx, code);
     plan_memory(cx, plan, target);

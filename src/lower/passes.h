@@ -21,6 +21,7 @@ typedef struct {
     bool is_live;
     bool is_stored; /* else it is computed inside each kernel that uses it */
     bool is_saved;  /* backward reads what forward stored */
+    bool is_remade; /* instead, backward stores it anew */
     int function;
     Nodes exits; /* of an owner */
     Node *twin;  /* a scalar's cosine for its sine, and the other way round */
@@ -45,8 +46,14 @@ void order_statements(Context *cx, Code *code);
 /* Gives the two sides of a copy one home where that is safe, and makes other copies kernels. */
 void remove_copies(Context *cx, Code *code);
 
+/* Tells each load how often the loops around it have it read the same. */
+void mark_steady_loads(Context *cx, Code *code);
+
 /* Picks each buffer's innermost axis, so that the costly kernels get whole vectors. */
 void choose_layouts(Context *cx, Code *code, const Target *target);
+
+/* Puts chains of large kernels in loops over strips, and shrinks the buffers between them. */
+void run_in_strips(Context *cx, Code *code, const Target *target);
 
 /* Picks each kernel's vectors, tile and loop order, packing and blocking operands as needed. */
 void schedule_kernels(Context *cx, Code *code, const Target *target);

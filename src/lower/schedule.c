@@ -9,15 +9,18 @@
 
 enum { LEAST_PRODUCTS_FOR_THE_HOST = 256 };
 
-typedef struct {
+typedef struct Scheduler Scheduler;
+
+struct Scheduler {
     Context *cx;
     Code *code;
     const Target *target;
+    Scheduler *outer; /* of the block around this one */
     Block scheduled;
-} Scheduler;
+};
 
 static void schedule_statement(Scheduler *s, Statement *statement);
-static void schedule_block(const Scheduler *outer, Block *block);
+static void schedule_block(Scheduler *outer, Block *block);
 
 static bool keeps_order(const Kernel *kernel) {
     FOR_EACH(store, kernel->stores)
@@ -41,12 +44,6 @@ static int64_t stride_of(const Kernel *kernel, int axis) {
     return stride;
 }
 
-/* A product reuses neither factor along it, so it goes outside the axes that do reuse one. */
-static bool is_batch_axis(const Kernel *kernel, int axis) {
-    return multiplies_loads(kernel) && !has_axis(kernel->combined, axis) &&
-           has_axis(kernel->term->operands[0]->varies & kernel->term->operands[1]->varies, axis);
-}
-
 static bool goes_inside(const Kernel *kernel, int a, int b) {
     if (has_axis(kernel->combined, a) != has_axis(kernel->combined, b))
         return has_axis(kernel->combined, a);
@@ -68,7 +65,8 @@ static void order_loops(Kernel *kernel) {
     }
 }
 
-/* Has the load read a copy that is laid out as the loops visit it, with the vector axis last. */
+/* Has the load read a copy that is laid out as the loops visit it, with the vector axis last.
+ * The copy is made outside the loops that would only make it again. */
 static void pack(Scheduler *s, Statement *statement, Expr *load) {
     const Kernel *kernel = statement->kernel;
     int axes[MAX_RANK];
@@ -101,6 +99,7 @@ static void pack(Scheduler *s, Statement *statement, Expr *load) {
     store.value = kernel_expr(s->cx, (Expr){EXPR_LOAD, load->dtype, .access = source});
     PUSH(s->cx, copy->stores, store);
     index_kernel(s->cx, copy);
+    for (int i = 0; i < load->access->steady_loops; i++) s = s->outer;
     /* Cloned, since it shares its run-time indices with the kernel. */
     schedule_statement(s, kernel_statement(s->cx, clone_kernel(s->cx, copy), statement->at));
     load->access = new_access(s->cx, packed, in_kernel);
@@ -190,13 +189,13 @@ static void schedule_statement(Scheduler *s, Statement *statement) {
     PUSH(s->cx, s->scheduled, statement);
 }
 
-static void schedule_block(const Scheduler *outer, Block *block) {
-    Scheduler s = {outer->cx, outer->code, outer->target, {0}};
+static void schedule_block(Scheduler *outer, Block *block) {
+    Scheduler s = {outer->cx, outer->code, outer->target, outer, {0}};
     FOR_EACH(statement, *block) schedule_statement(&s, statement);
     *block = s.scheduled;
 }
 
 void schedule_kernels(Context *cx, Code *code, const Target *target) {
     for (int i = 0; i < code->function_count; i++)
-        schedule_block(&(Scheduler){cx, code, target, {0}}, &code->functions[i]);
+        schedule_block(&(Scheduler){cx, code, target, NULL, {0}}, &code->functions[i]);
 }

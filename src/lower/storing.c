@@ -9,6 +9,8 @@ enum {
     DEEPEST_SCALAR_EXPRESSION = 3, /* for the reader's sake */
     DEAREST_REPEATED_MASK = 6,
     DEAREST_REPEATED_INPUT = 3,
+    LEAST_GROWTH = 4,
+    SHARE_OF_THE_CACHE = 8,
 };
 
 /* How a node is used, looking through the views that are not stored. */
@@ -25,7 +27,9 @@ typedef struct {
 /* What computing a node in place takes. */
 typedef struct {
     int cost, depth;
+    int64_t reads; /* elements */
     bool reads_workspace;
+    bool reads_unsaved; /* workspace that the tape has no other reason to hold */
 } Inlined;
 
 typedef struct {
@@ -119,7 +123,12 @@ static Inlined measure_inlined(const Chooser *chooser, const Node *node) {
         const Node *operand = node->operands[i];
         Inlined part = chooser->inlined[operand->id];
         total.cost += part.cost;
+        if (operand->op == OP_INPUT ||
+            (operand->op == OP_CONSTANT && !operand->constant.is_uniform))
+            part.reads = element_count(operand->type);
+        if (!i || operand != node->operands[i - 1]) total.reads += part.reads;
         total.reads_workspace |= part.reads_workspace;
+        total.reads_unsaved |= part.reads_unsaved;
         if (part.depth > total.depth) total.depth = part.depth;
     }
     if (is_elementwise(node->op)) total.cost += elementwise_ops[node->op].cost;
@@ -140,6 +149,16 @@ static bool finishes_reduction(const Node *node) {
             is_reduction(node->operands[node->operand_count - 1]->op));
 }
 
+/* Whether it is large, and quick to make again from much less. */
+static bool grows_cheaply(const Chooser *chooser, const Node *node, Inlined inlined,
+                          double growth) {
+    int64_t elements = element_count(node->type);
+    int64_t large = chooser->target->strip_bytes / SHARE_OF_THE_CACHE;
+    return chooser->target->strip_bytes && elements * dtypes[node->type.dtype].bytes >= large &&
+           inlined.cost <= DEAREST_REPEATED_INPUT &&
+           (double)inlined.reads * growth <= (double)elements;
+}
+
 static bool should_store_elementwise(const Chooser *chooser, const Node *node, Inlined inlined) {
     Demand demand = chooser->demands[node->id];
     if (demand.needs_buffer || chooser->facts[node->id].twin) return true;
@@ -150,6 +169,10 @@ static bool should_store_elementwise(const Chooser *chooser, const Node *node, I
     if (is_used_once(demand) ||
         (chooser->target->saves_memory && widens(node) && inlined.cost <= DEAREST_REPEATED_INPUT))
         return false;
+    /* Reading about as much is no dearer, if that is kept anyway. */
+    if (!demand.is_reread && !demand.is_elsewhere &&
+        grows_cheaply(chooser, node, inlined, inlined.reads_unsaved ? LEAST_GROWTH : 0.8))
+        return false;
     /* Such as quantised weights, which are converted as they are used. */
     if (chooser->target->saves_memory)
         return inlined.reads_workspace || inlined.cost > DEAREST_REPEATED_INPUT;
@@ -159,17 +182,25 @@ static bool should_store_elementwise(const Chooser *chooser, const Node *node, I
 
 static void decide(Chooser *chooser, const Node *node) {
     NodeFacts *facts = &chooser->facts[node->id];
+    Demand demand = chooser->demands[node->id];
     Inlined inlined = {0};
     if (is_elementwise(node->op) || is_view(node->op)) {
         inlined = measure_inlined(chooser, node);
         facts->is_stored |= inlined.depth > DEEPEST_TENSOR_EXPRESSION;
         if (is_elementwise(node->op))
             facts->is_stored |= should_store_elementwise(chooser, node, inlined);
+        facts->is_remade = facts->is_stored && is_elementwise(node->op) && demand.is_later &&
+                           !demand.needs_buffer && node->type.rank &&
+                           grows_cheaply(chooser, node, inlined, LEAST_GROWTH);
     } else {
-        facts->is_stored = node->op != OP_IOTA || chooser->demands[node->id].needs_buffer;
+        facts->is_stored = node->op != OP_IOTA || demand.needs_buffer;
     }
-    chooser->inlined[node->id] =
-        facts->is_stored ? (Inlined){.reads_workspace = node->type.rank > 0} : inlined;
+    bool is_tensor = node->type.rank > 0;
+    if (facts->is_stored)
+        inlined = (Inlined){.reads = element_count(node->type),
+                            is_tensor,
+                            is_tensor && (!demand.is_later || facts->is_remade)};
+    chooser->inlined[node->id] = inlined;
 }
 
 static void pair_sines_with_cosines(Chooser *chooser) {
@@ -223,7 +254,8 @@ void choose_stored_nodes(Context *cx, const Graph *graph, const Boundary *bounda
         const Node *node = chooser.nodes.items[i];
         NodeFacts *own = &facts[node->id];
         own->is_saved |= chooser.demands[node->id].is_later;
-        for (int k = 0; own->is_saved && !own->is_stored && k < node->operand_count; k++)
+        bool is_computed_again = own->is_saved && (!own->is_stored || own->is_remade);
+        for (int k = 0; is_computed_again && k < node->operand_count; k++)
             facts[node->operands[k]->id].is_saved = true;
     }
 }

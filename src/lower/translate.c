@@ -327,6 +327,13 @@ static void write_inouts(Translator *t, const Graph *graph, int first) {
     move_together(t, moves, NOWHERE);
 }
 
+void remake_value(Translator *t, const Node *node) {
+    Translator interrupted = *t;
+    t->block = &t->code->functions[1];
+    translate_value(t, node);
+    *t = interrupted;
+}
+
 /* Tensors are in the tape already, but a variable ends with its function. */
 static void save_variables(Translator *t, const Graph *graph) {
     FOR_EACH(node, graph->root->nodes) {
@@ -361,6 +368,8 @@ Code *translate_graph(Context *cx, const Graph *graph, const Boundary *boundary,
     FOR_EACH(found, forward)
         if (found.statement->kind == STATEMENT_CHECK && !code->status)
             code->status = new_buffer(cx, code, IN_WORKSPACE, scalar_type(I32), "status", NOWHERE);
+    for (int id = 0; id < graph->node_count; id++)
+        if (facts[id].is_remade) t.buffers[id] = NULL;
     t.block = &code->functions[1];
     translate_region(&t, graph->root, 1);
     write_outputs(&t, graph, boundary->result_count, graph->outputs.count, 1);

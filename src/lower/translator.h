@@ -21,6 +21,9 @@ typedef struct {
     Kernel *kernel;   /* being made */
 } Translator;
 
+/* Stores the node anew, ahead of the statement of backward that is being made. */
+void remake_value(Translator *t, const Node *node);
+
 /* NULL if the node is computed where it is used. */
 Buffer *buffer_of(Translator *t, const Node *node);
 

@@ -99,7 +99,8 @@ bool wants_packing(const Kernel *kernel, const Expr *load, int axis) {
     if (load->kind != EXPR_LOAD || !is_strided(load->access, axis) || load->access->gathers)
         return false;
     unsigned visited = load->per_term ? ~0U : ~kernel->combined;
-    return point_count(kernel, visited & ~load->varies) >= LEAST_REUSE_TO_PACK;
+    return point_count(kernel, visited & ~load->varies) * load->access->repeats >=
+           LEAST_REUSE_TO_PACK;
 }
 
 /* `share` is the vectors for each point. */
@@ -108,7 +109,8 @@ static double access_cycles(const Kernel *kernel, const Access *access, bool per
     double points = point_count(kernel, per_term ? ~0U : ~kernel->combined);
     if (!per_term && has_axis(kernel->combined, axis)) return points * CONTIGUOUS_ACCESS;
     if (is_strided(access, axis) && !is_packed) return points * STRIDED_ELEMENT;
-    double packing = is_packed ? point_count(kernel, access->varies) * PACKED_ELEMENT : 0;
+    double packing =
+        is_packed ? point_count(kernel, access->varies) * PACKED_ELEMENT / access->repeats : 0;
     /* A tile shares what does not vary across it. */
     bool is_shared = per_term && point_count(kernel, ~access->varies) > 1;
     return packing + points * share * CONTIGUOUS_ACCESS * (is_shared ? 0.2 : 1);

@@ -2,16 +2,20 @@
 
 #include <string.h>
 
-enum { HOST_BUDGET = 4000 };
+enum { HOST_BUDGET = 4000, KIB = 1024 };
 
-static const Target portable = {
-    .name = "portable", .registers = 16, .scalar_budget = HOST_BUDGET, .cc_flags = ""};
+static const Target portable = {.name = "portable",
+                                .registers = 16,
+                                .scalar_budget = HOST_BUDGET,
+                                .strip_bytes = 256 * KIB,
+                                .cc_flags = ""};
 
 static const Target avx2 = {.name = "avx2",
                             .isa = ISA_AVX2,
                             .vector_bytes = 32,
                             .registers = 16,
                             .scalar_budget = HOST_BUDGET,
+                            .strip_bytes = 256 * KIB,
                             .inlines_maths = true,
                             .cc_flags = "-mavx2 -mfma"};
 
@@ -20,6 +24,7 @@ static const Target avx512 = {.name = "avx512",
                               .vector_bytes = 64,
                               .registers = 32,
                               .scalar_budget = HOST_BUDGET,
+                              .strip_bytes = 512 * KIB,
                               .inlines_maths = true,
                               .cc_flags = "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma"};
 
@@ -28,6 +33,7 @@ static const Target neon = {.name = "neon",
                             .vector_bytes = 16,
                             .registers = 32,
                             .scalar_budget = HOST_BUDGET,
+                            .strip_bytes = 256 * KIB,
                             .inlines_maths = true,
                             .cc_flags = ""};
 
@@ -35,6 +41,7 @@ static const Target neon = {.name = "neon",
 static const Target mcu = {.name = "mcu",
                            .registers = 32,
                            .scalar_budget = 400,
+                           .strip_bytes = 256,
                            .saves_memory = true,
                            .inlines_maths = true,
                            .cc_flags = ""};

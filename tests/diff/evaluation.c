@@ -64,12 +64,19 @@ static void *new_buffer(Context *cx, size_t bytes) {
     return memset(buffer, 0xFF, bytes);
 }
 
+const Target strips_target = {.name = "strips",
+                              .registers = 16,
+                              .strip_bytes = 1,
+                              .saves_memory = true,
+                              .calls_host = true,
+                              .cc_flags = ""};
+
 static const Trampoline *load(Context *cx, const Emitted *emitted, const Target *target) {
     const CExport *export = &emitted->interface->exports.items[0];
     const char *trampoline = trampoline_text(cx, export, export->export->gradient);
     JitUnit unit = {format(cx, "%s%s", emitted->source, trampoline), TRAMPOLINE_SYMBOL,
                     format(cx, "%s " SANITIZER_FLAGS, target->cc_flags)};
-    return target == &tcc_target ? load_with_tcc(cx, &unit) : load_with_cc(cx, &unit);
+    return target->calls_host ? load_with_tcc(cx, &unit) : load_with_cc(cx, &unit);
 }
 
 static bool is_input(const CParameter *parameter) {

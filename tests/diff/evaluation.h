@@ -22,4 +22,7 @@ ValueList evaluate_by_folding(Context *cx, const Graph *graph, ValueList inputs)
 ValueList evaluate_as_code(Context *cx, const Program *program, const Export *transformed,
                            const Target *target, ValueList inputs);
 
+/* Treats the smallest tensors as large ones, to be run in strips and made again. */
+extern const Target strips_target;
+
 #endif

@@ -175,14 +175,15 @@ static void check_model(Context *cx, void *state) {
          .options = {.target = tcc, .skips_optimisation = true}},
         {"code", .runs_code = true, .options = {.target = tcc}},
         {"frugal code", .runs_code = true, .options = {.target = tcc, .differentiation = frugal}},
+        {"code", .runs_code = true, .options = {.target = &strips_target}},
         {seed % 2 ? "f32 code" : "code", .is_single = seed % 2, .runs_code = true,
          .options = {.target = target_for(seed)}},
     };
     for (int i = 0; i < COUNT_OF(variations); i++) {
         const Variation *v = &variations[i];
-        Thoroughness needed = !v->runs_code              ? BY_FOLDING
-                              : v->options.target == tcc ? WITH_TCC
-                                                         : WITH_CC;
+        Thoroughness needed = !v->runs_code                   ? BY_FOLDING
+                              : v->options.target->calls_host ? WITH_TCC
+                                                              : WITH_CC;
         if (needed > trial->thoroughness) continue;
         check_variation(cx, trial, v, "value");
         if (needed != WITH_CC) check_variation(cx, trial, v, "slope");

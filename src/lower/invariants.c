@@ -1,0 +1,42 @@
+/* Finds the loads that read the same elements on every trip of the loops around them. */
+#include "lower/passes.h"
+
+typedef struct Around Around;
+
+/* A loop, and those directly around it. */
+struct Around {
+    const Around *outer;
+    int64_t trips;
+    Map written; /* homes */
+};
+
+static void mark_load(Access *access, const Around *loop) {
+    access->steady_loops = 0;
+    access->repeats = 1;
+    for (int i = 0; i < index_count(access); i++)
+        if (access->indices[i].run_time.count) return;
+    for (; loop && !map_get(&loop->written, home_of(access->buffer)); loop = loop->outer) {
+        access->steady_loops++;
+        access->repeats *= (double)loop->trips;
+    }
+}
+
+static void mark_block(Context *cx, const Code *code, const Block *block, const Around *around) {
+    FOR_EACH(statement, *block) {
+        if (statement->kernel)
+            FOR_EACH(expr, statement->kernel->exprs)
+                if (expr->kind == EXPR_LOAD) mark_load(expr->access, around);
+        Around loop = {around, statement->trips, {0}};
+        Effects effects = {0};
+        bool is_loop = statement->kind == STATEMENT_LOOP;
+        if (is_loop) collect_effects(cx, code, statement, true, &effects);
+        FOR_EACH(effect, effects)
+            if (effect.use != USE_READ) map_put(cx, &loop.written, home_of(effect.buffer), &loop);
+        for (int i = 0; i < block_count(statement); i++)
+            mark_block(cx, code, &statement->blocks[i], is_loop ? &loop : NULL);
+    }
+}
+
+void mark_steady_loads(Context *cx, Code *code) {
+    for (int i = 0; i < code->function_count; i++) mark_block(cx, code, &code->functions[i], NULL);
+}
