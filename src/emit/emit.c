@@ -1,10 +1,22 @@
 #include "emit/header.h"
 #include "emit/writer.h"
 
+static void declare_kernels(Unit *unit, const Plan *plan) {
+    Occurrences statements = plan ? all_statements(unit->cx, plan->code) : (Occurrences){0};
+    FOR_EACH(found, statements)
+        if (found.statement->kernel && found.statement->kernel->rank)
+            declare_kernel(unit, found.statement);
+}
+
 Emitted emit_program(Context *cx, const Program *program, LoweredExports exports,
                      const EmitOptions *options) {
     const Interface *interface = make_interface(cx, program, options->prefix);
     Unit unit = {cx, options, interface, .runtime = new_runtime(cx, options->target)};
+    FOR_EACH(export, exports) {
+        declare_kernels(&unit, export.plain);
+        declare_kernels(&unit, export.gradient);
+    }
+    define_kernels(&unit);
     for (int i = 0; i < exports.count; i++) {
         const CExport *names = &interface->exports.items[i];
         const Plan *plain = exports.items[i].plain;

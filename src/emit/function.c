@@ -30,7 +30,7 @@ static const char *workspace_text(FunctionWriter *own, const Buffer *home) {
     const char *element =
         format(cx, "%s->%s[%" PRId64 "]", memory, workspace_field(home->type.dtype), home->offset);
     if (home->type.rank == 0) return element;
-    const char *name = claim_name(cx, writer->scope, home->name ? home->name : "buffer");
+    const char *name = claim_name(cx, writer->scope, name_or(home, "buffer"));
     text_printf(cx, &own->pointers, "    %s *const %s = &%s; /* %s */\n",
                 runtime_type(writer->unit->runtime, home->type.dtype, 1), name, element,
                 type_text(cx, home->type));
@@ -41,8 +41,7 @@ static const char *introduce(Writer *writer, Buffer *home) {
     FunctionWriter *own = (FunctionWriter *)writer;
     if (home->storage == IN_WORKSPACE) return workspace_text(own, home);
     if (home->storage == IN_CONSTANT) return constant_array(writer->unit, home);
-    if (home->storage == IN_VARIABLE)
-        return claim_name(writer->cx, writer->scope, home->name ? home->name : "v");
+    if (home->storage == IN_VARIABLE) return claim_local(writer, home->name, "v");
     Passed passed = (home->storage == IN_OUTPUT ? own->outputs : own->inputs).items[home->position];
     name_put(writer->cx, &own->used, passed.parameter, passed.parameter);
     return passed.text;

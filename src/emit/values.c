@@ -36,7 +36,7 @@ void begin_values(Tile *tile) {
 Value named_value(Tile *tile, Value value, const char *name) {
     if (value.binding == BINDS_NAME) return value;
     Writer *writer = tile->writer;
-    const char *claimed = claim_name(writer->cx, writer->scope, name ? name : "t");
+    const char *claimed = claim_local(writer, name, "t");
     write_line(writer, "const %s %s = %s;", value_type(tile, value.dtype, value.is_vector), claimed,
                value.text);
     value.text = claimed;
@@ -169,10 +169,8 @@ static bool compute_with_twin(Tile *tile, const Expr *expr, Value angle) {
             continue;
         const Expr *of_sine = expr->op == OP_SIN ? expr : twin;
         const Expr *of_cosine = expr->op == OP_SIN ? twin : expr;
-        const char *sine =
-            claim_name(writer->cx, writer->scope, of_sine->name ? of_sine->name : "sine");
-        const char *cosine =
-            claim_name(writer->cx, writer->scope, of_cosine->name ? of_cosine->name : "cosine");
+        const char *sine = claim_local(writer, of_sine->name, "sine");
+        const char *cosine = claim_local(writer, of_cosine->name, "cosine");
         write_line(writer, "%s %s, %s;", value_type(tile, angle.dtype, angle.is_vector), sine,
                    cosine);
         const char *arguments = format(writer->cx, "%s, &%s, &%s", angle.text, sine, cosine);

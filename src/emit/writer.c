@@ -25,6 +25,10 @@ void close_block(Writer *writer) {
     write_line(writer, "}");
 }
 
+const char *claim_local(Writer *writer, const char *name, const char *otherwise) {
+    return claim_name(writer->cx, writer->scope, name && !writer->is_anonymous ? name : otherwise);
+}
+
 const char *buffer_text(Writer *writer, Buffer *buffer) {
     Buffer *home = home_of(buffer);
     const char *text = map_get(&writer->names, home);

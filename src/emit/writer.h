@@ -7,6 +7,8 @@
 #include "emit/runtime.h"
 #include "loops/code.h"
 
+typedef struct KernelFunction KernelFunction;
+
 /* The .c file. */
 typedef struct {
     Context *cx;
@@ -15,7 +17,9 @@ typedef struct {
     Runtime *runtime;
     Text constants, functions;
     NameMap constant_names; /* by content */
-    NameMap kernel_names;   /* by text */
+    VECTOR(KernelFunction *) kernels;
+    NameMap kernels_by_text;
+    Map calls; /* of those, by statement */
     Failures failures;
 } Unit;
 
@@ -28,7 +32,8 @@ struct Writer {
     Scope *scope;
     Text text;
     int depth;
-    Map names; /* from a home to its C: an array, or else a scalar */
+    bool is_anonymous; /* uses none of the model's names */
+    Map names;         /* from a home to its C: an array, or else a scalar */
     /* Finds the C for a home that has none yet. */
     const char *(*introduce)(Writer *writer, Buffer *home);
 };
@@ -37,6 +42,9 @@ void write_line(Writer *writer, const char *pattern, ...) PRINTF_LIKE(2);
 /* `head {` */
 void open_block(Writer *writer, const char *head);
 void close_block(Writer *writer);
+
+/* A new local name: the model's if there is one, and the writer may use it. */
+const char *claim_local(Writer *writer, const char *name, const char *otherwise);
 
 const char *buffer_text(Writer *writer, Buffer *buffer);
 const char *variable_type(const Unit *unit, DType dtype);
@@ -48,6 +56,10 @@ const char *call_text(Context *cx, int column, const char *head, Strings argumen
 
 /* The name of a `static const` array that holds the buffer. */
 const char *constant_array(Unit *unit, Buffer *buffer);
+
+/* Every kernel that has axes is declared, and then all are defined, before any is called. */
+void declare_kernel(Unit *unit, const Statement *statement);
+void define_kernels(Unit *unit);
 
 /* A kernel with no axes is written in place, and any other as a call of its own function. */
 void write_kernel(Writer *writer, const Statement *statement);

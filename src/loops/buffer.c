@@ -8,6 +8,10 @@ Buffer *home_of(Buffer *buffer) {
     return buffer;
 }
 
+const char *name_or(const Buffer *buffer, const char *otherwise) {
+    return buffer->name ? buffer->name : buffer->noun ? buffer->noun : otherwise;
+}
+
 int innermost_axis(Buffer *buffer) {
     const Buffer *home = home_of(buffer);
     return home->is_row_major ? buffer->type.rank - 1 : home->innermost;

@@ -25,6 +25,7 @@ struct Buffer {
     int position;           /* among the graph's inputs or outputs */
     int function;           /* that may write an output */
     const Scalar *elements; /* of a constant, row-major */
+    const char *noun;       /* for what it holds, or NULL */
     bool is_reassigned;     /* of a variable */
 
     /* Hints for the order of statements. */
@@ -46,6 +47,7 @@ typedef enum {
 } Use;
 
 Buffer *home_of(Buffer *buffer);
+const char *name_or(const Buffer *buffer, const char *otherwise); /* its name, or else its noun */
 int innermost_axis(Buffer *buffer);
 void buffer_strides(Buffer *buffer, int64_t *strides);
 int64_t buffer_bytes(const Buffer *buffer);

@@ -90,8 +90,7 @@ static void pack(Scheduler *s, Statement *statement, Expr *load) {
         dims[axis] = kernel->dims[axes[axis]];
         in_kernel[axis].steps[axes[axis]] = 1;
     }
-    const char *name =
-        source->buffer->name ? format(s->cx, "%s_packed", source->buffer->name) : "packed";
+    const char *name = format(s->cx, "%s_packed", name_or(source->buffer, "operand"));
     Type type = tensor_type(s->cx, load->dtype, rank, dims);
     Buffer *packed = new_buffer(s->cx, s->code, IN_WORKSPACE, type, name, statement->at);
     Kernel *copy = NEW(s->cx, Kernel);

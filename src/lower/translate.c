@@ -1,5 +1,7 @@
 /* Graph to statements, as plainly as can be: later passes remove the copies and join the kernels.
  */
+#include "base/text.h"
+#include "graph/ops.h"
 #include "graph/positions.h"
 #include "lower/translator.h"
 
@@ -24,9 +26,27 @@ static void end_kernel(Translator *t, Span at) {
     append(t, kernel_statement(t->cx, t->kernel, at));
 }
 
+static const char *noun_for(Context *cx, const Node *node) {
+    static const char *const nouns[OP_COUNT] = {
+        [OP_CONVERT] = "converted", [OP_NEG] = "negated",   [OP_ADD] = "total",
+        [OP_SUB] = "difference",    [OP_MUL] = "product",   [OP_MUL_OR_ZERO] = "product",
+        [OP_DIV] = "quotient",      [OP_POW] = "power",     [OP_MAXIMUM] = "larger",
+        [OP_MINIMUM] = "smaller",   [OP_WHERE] = "chosen",  [OP_IOTA] = "positions",
+        [OP_RESHAPE] = "reshaped",  [OP_TAKE] = "part",     [OP_PUT] = "updated",
+        [OP_PUT_ADD] = "updated",   [OP_CONCAT] = "joined", [OP_SUM] = "sums",
+        [OP_MAX] = "maxima",        [OP_MIN] = "minima",    [OP_CONTRACT] = "product",
+        [OP_CARRY] = "carried",     [OP_STACK] = "history", [OP_MERGE] = "chosen"};
+    if (node->type.rank == 0) return NULL;
+    if (node->type.dtype == BOOL) return "mask";
+    if (nouns[node->op] || !is_elementwise(node->op)) return nouns[node->op];
+    return format(cx, "%s_values", op_name(node->op));
+}
+
 static Buffer *buffer_like(Translator *t, const Node *node) {
     Storage storage = node->type.rank ? IN_WORKSPACE : IN_VARIABLE;
-    return new_buffer(t->cx, t->code, storage, node->type, node->name, node->at);
+    Buffer *buffer = new_buffer(t->cx, t->code, storage, node->type, node->name, node->at);
+    buffer->noun = noun_for(t->cx, node);
+    return buffer;
 }
 
 static void copy_buffer(Translator *t, Buffer *to, Buffer *from, Span at) {
