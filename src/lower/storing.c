@@ -20,6 +20,8 @@ typedef struct {
     bool is_elsewhere;     /* used in another region */
     bool is_later;         /* used in the backward function */
     bool is_computed_with; /* and not just moved */
+    bool is_ranked;        /* by a MAX or a MIN, whose result may be compared with it */
+    bool is_compared;
     bool needs_buffer;
     bool is_consumed; /* something would like to change it in place */
 } Demand;
@@ -30,6 +32,7 @@ typedef struct {
     int64_t reads; /* elements */
     bool reads_workspace;
     bool reads_unsaved; /* workspace that the tape has no other reason to hold */
+    bool adds_product;
 } Inlined;
 
 typedef struct {
@@ -109,6 +112,9 @@ static void pass_demand_on(Chooser *chooser, const Node *user) {
         if (is_elementwise(user->op) && i && operand == user->operands[i - 1]) continue;
         Demand *demand = &chooser->demands[operand->id];
         demand->users += through.users < 2 ? through.users : 2;
+        demand->is_ranked |= through.is_ranked || user->op == OP_MAX || user->op == OP_MIN;
+        demand->is_compared |=
+            through.is_compared || (is_elementwise(user->op) && user->type.dtype == BOOL);
         demand->is_computed_with |= is_elementwise(user->op);
         demand->is_reread |= through.is_reread || points > element_count(operand->type);
         demand->is_elsewhere |= through.is_elsewhere || region_of_use(user, i) != operand->region;
@@ -129,6 +135,9 @@ static Inlined measure_inlined(const Chooser *chooser, const Node *node) {
         if (!i || operand != node->operands[i - 1]) total.reads += part.reads;
         total.reads_workspace |= part.reads_workspace;
         total.reads_unsaved |= part.reads_unsaved;
+        total.adds_product |=
+            part.adds_product || (is_float(node->type.dtype) && operand->op == OP_MUL &&
+                                  (node->op == OP_ADD || node->op == OP_SUB));
         if (part.depth > total.depth) total.depth = part.depth;
     }
     if (is_elementwise(node->op)) total.cost += elementwise_ops[node->op].cost;
@@ -147,6 +156,13 @@ static bool finishes_reduction(const Node *node) {
     return (node->op == OP_ADD || (node->op == OP_CONVERT && !widens(node))) &&
            (is_reduction(node->operands[0]->op) ||
             is_reduction(node->operands[node->operand_count - 1]->op));
+}
+
+/* The C compiler may fuse two copies differently. Then no element equals the maximum, or a mask
+ * lets through what it should guard against. */
+static bool needs_one_rounding(Demand demand, const Node *node, Inlined inlined) {
+    if (!is_float(node->type.dtype)) return inlined.adds_product;
+    return demand.is_ranked || (demand.is_compared && inlined.adds_product);
 }
 
 /* Whether it is large, and quick to make again from much less. */
@@ -169,6 +185,7 @@ static bool should_store_elementwise(const Chooser *chooser, const Node *node, I
     if (is_used_once(demand) ||
         (chooser->target->saves_memory && widens(node) && inlined.cost <= DEAREST_REPEATED_INPUT))
         return false;
+    if (needs_one_rounding(demand, node, inlined)) return true;
     /* Reading about as much is no dearer, if that is kept anyway. */
     if (!demand.is_reread && !demand.is_elsewhere &&
         grows_cheaply(chooser, node, inlined, inlined.reads_unsaved ? LEAST_GROWTH : 0.8))
@@ -191,6 +208,7 @@ static void decide(Chooser *chooser, const Node *node) {
             facts->is_stored |= should_store_elementwise(chooser, node, inlined);
         facts->is_remade = facts->is_stored && is_elementwise(node->op) && demand.is_later &&
                            !demand.needs_buffer && node->type.rank &&
+                           !needs_one_rounding(demand, node, inlined) &&
                            grows_cheaply(chooser, node, inlined, LEAST_GROWTH);
     } else {
         facts->is_stored = node->op != OP_IOTA || demand.needs_buffer;
