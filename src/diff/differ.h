@@ -14,6 +14,7 @@ typedef struct {
     Span at;          /* of the derivative in hand */
     int first_id;     /* of the nodes made for it */
     int64_t visits;   /* to nodes, by all searches so far */
+    Map is_inexact;   /* recomputed values whose last bits may differ from the originals' */
 } Differ;
 
 /* Each of these builds in the current region. The xs are nodes of regions that are open. */

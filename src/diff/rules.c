@@ -91,11 +91,13 @@ static Node *bilinear_rule(Frame *frame, const Node *node, Node *const *tangents
     return sum;
 }
 
-/* The mean tangent of the elements that tie for the extreme. A NaN wins, so there is always one. */
+/* The mean tangent of the elements that tie for the extreme. A NaN wins, so there is always one.
+ * The extreme comes from this very `x`, which may be a recomputed one that has rounded otherwise.
+ */
 static Node *extreme_rule(Frame *frame, Node *node, Node *tangent) {
     Builder *b = frame->d->b;
     Node *x = primal(frame, node->operands[0]);
-    Node *extreme = build_spread(b, primal(frame, node), x->type, node->axes);
+    Node *extreme = build_spread(b, build_like(b, node, &x), x->type, node->axes);
     Node *wins = build_binary(b, OP_OR, build_binary(b, OP_EQUAL, x, extreme),
                               build_binary(b, OP_NOT_EQUAL, x, x));
     Node *winning = build_where(b, wins, tangent, build_zeros(b, x->type));

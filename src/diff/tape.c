@@ -204,6 +204,39 @@ static Node *recompute(Frame *frame, const Node *node) {
     return build_like(b, node, operands);
 }
 
+static bool has_inexact_operand(Frame *frame, const Node *node) {
+    for (int i = 0; i < node->operand_count; i++)
+        if (map_get(&frame->d->is_inexact, known_value(frame, node->operands[i]))) return true;
+    return false;
+}
+
+/* A sum may be fused with a product, or reordered, in only one of its copies. */
+static bool may_round_otherwise(const Node *node) {
+    return is_float(node->type.dtype) &&
+           (node->op == OP_ADD || node->op == OP_SUB || !is_cheap(node));
+}
+
+static bool is_decision(const Node *node) {
+    switch (node->op) {
+    case OP_SIGN:
+    case OP_FLOOR:
+    case OP_CEIL:
+    case OP_ROUND:
+    case OP_FLOOR_DIV:
+    case OP_MOD: return true;
+    default: return !is_float(node->type.dtype);
+    }
+}
+
+/* Made again from a value that is off by a rounding, a decision could take the arm that never ran,
+ * or find that `x == max(x)` nowhere. Where memory is short whole masks are still made again, since
+ * both sides of them then are too. */
+static bool could_decide_otherwise(Frame *frame, const Node *node) {
+    if (!home_of(frame, node)->source || (frame->d->options->saves_memory && node->type.rank))
+        return false;
+    return is_decision(node) && has_inexact_operand(frame, node);
+}
+
 static bool push_unknown_operands(Frame *frame, const Node *node, Nodes *pending) {
     int before = pending->count;
     for (int i = 0; i < node->operand_count; i++)
@@ -225,7 +258,10 @@ Node *primal(Frame *frame, Node *node) {
         bool recomputes = should_recompute(frame, next);
         if (recomputes && push_unknown_operands(frame, next, &pending)) continue;
         b->at = next->at;
+        recomputes = recomputes && !could_decide_otherwise(frame, next);
         Node *value = recomputes ? recompute(frame, next) : load(frame, next);
+        if (recomputes && (may_round_otherwise(next) || has_inexact_operand(frame, next)))
+            map_put(b->cx, &frame->d->is_inexact, value, value);
         if (!value->name) value->name = next->name;
         map_put(b->cx, &frame->values, next, value);
     }

@@ -135,6 +135,35 @@ static void only_masked_cotangents_pay_for_the_guard(Context *cx) {
     assert_int_equal(count_of(gradient_nodes(cx, model, 0, (DiffOptions){0}), OP_MUL_OR_ZERO), 1);
 }
 
+static void a_recomputed_score_has_its_own_extreme(Context *cx) {
+    const char *model = "export fn f(param y: f32, a: f32[T, 8], b: f32[T, 8]) {\n"
+                        "    for t in range(T) { y = max(a[t] * y + b[t]) }\n"
+                        "    return y\n"
+                        "}";
+    assert_int_equal(count_of(gradient_nodes(cx, model, 50, (DiffOptions){0}), OP_MAX), 2);
+}
+
+static void a_decision_is_stored_if_rounding_could_change_it(Context *cx) {
+    static const struct {
+        const char *body;
+        int stacks;
+    } loops[] = {
+        {"if u[t] < 1 { x *= 2 }", 0},
+        {"if u[0] + t * u[1] < 1 { x *= 2 }", 1},
+        {"x *= u[i32(u[0] + t * u[1])]", 1},
+    };
+    for (int i = 0; i < 2 * COUNT_OF(loops); i++) {
+        const char *model = format(cx,
+                                   "export fn f(param x: f32, u: f32[T]) {\n"
+                                   "    for t in range(T) { %s }\n"
+                                   "    return x\n"
+                                   "}",
+                                   loops[i / 2].body);
+        Nodes nodes = gradient_nodes(cx, model, 50, (DiffOptions){.saves_memory = i % 2});
+        assert_int_equal(count_of(nodes, OP_STACK), loops[i / 2].stacks);
+    }
+}
+
 static void a_checkpoint_runs_again(Context *cx) {
     const char *model = "export fn f(param x: f32[8]) = checkpoint(exp(exp(x)))";
     assert_int_equal(count_of(gradient_nodes(cx, model, 0, (DiffOptions){0}), OP_EXP), 4);
@@ -158,6 +187,8 @@ int main(void) {
         TEST(a_recurrent_weight_has_one_contraction_after_the_loop),
         TEST(simple_views_need_no_scatter),
         TEST(only_masked_cotangents_pay_for_the_guard),
+        TEST(a_recomputed_score_has_its_own_extreme),
+        TEST(a_decision_is_stored_if_rounding_could_change_it),
         TEST(a_checkpoint_runs_again),
         TEST(solves_and_their_gradients_share_one_factorisation),
     };
