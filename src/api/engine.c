@@ -2,14 +2,16 @@
 
 #include "api/pipeline.h"
 #include "base/text.h"
+#include "graph/ops.h"
 #include "io/array.h"
 #include "jit/jit.h"
+#include "loops/code.h"
 
 #include <string.h>
 
 /* Rough costs in seconds. They only have to tell a millisecond from a second. */
-static const double tcc_seconds_per_flop = 1e-9;
-static const double tuned_seconds_per_flop = 3e-11;
+static const double tcc_seconds_per_addition = 1e-9;
+static const double tuned_seconds_per_addition = 3e-11;
 static const double cc_seconds_to_start = 0.05;
 static const double cc_seconds_per_source_byte = 1e-5;
 static const double seconds_not_worth_saving = 0.01;
@@ -85,12 +87,33 @@ static bool load_quietly(Context *cx, Candidate *candidate) {
     return false;
 }
 
+static int point_cost(const Kernel *kernel, bool per_term) {
+    int cost = per_term && kernel->term;
+    FOR_EACH(expr, kernel->exprs)
+        if (expr->kind == EXPR_OPERATION && expr->per_term == per_term)
+            cost += elementwise_ops[expr->op].cost;
+    FOR_EACH(store, kernel->stores) cost += store.per_term == per_term;
+    return cost;
+}
+
+/* In additions. FLOPs would leave out integers and copies, and count an exp as one. */
+static double call_cost(Context *cx, const Plan *plan) {
+    double cost = 0;
+    Occurrences statements = all_statements(cx, plan->code);
+    FOR_EACH(found, statements) {
+        const Kernel *kernel = found.statement->kernel;
+        if (!kernel) continue;
+        cost += found.runs * (point_cost(kernel, true) * point_count(kernel, ~0U) +
+                              point_cost(kernel, false) * point_count(kernel, ~kernel->combined));
+    }
+    return cost;
+}
+
 static double seconds_to_finish(Context *cx, const Candidate *candidate, int64_t calls) {
-    const Plan *plan = candidate->plan;
-    double flops = plan->flops[0] + plan->flops[1];
-    double slow_flops = candidate->code.engine == ENGINE_TCC ? flops - plan->host_flops : 0;
-    double seconds = (double)calls * (slow_flops * tcc_seconds_per_flop +
-                                      (flops - slow_flops) * tuned_seconds_per_flop);
+    double cost = call_cost(cx, candidate->plan);
+    double tuned = candidate->code.engine == ENGINE_TCC ? candidate->plan->host_flops : cost;
+    double seconds = (double)calls * ((cost - tuned) * tcc_seconds_per_addition +
+                                      tuned * tuned_seconds_per_addition);
     if (candidate->code.engine == ENGINE_TCC || is_cached(cx, &candidate->unit)) return seconds;
     return seconds + cc_seconds_to_start +
            (double)strlen(candidate->unit.source) * cc_seconds_per_source_byte;

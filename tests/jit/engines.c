@@ -54,8 +54,9 @@ static void cc_keeps_what_it_made(Context *cx) {
     assert_false(is_cached(cx, &other));
 }
 
-static Engine engine_for(Context *cx, int64_t calls) {
-    static const char text[] = "export fn f(x: f32[1000]) -> f32 = sum(x * x + x)";
+static const char SMALL[] = "export fn f(x: f32[1000]) -> f32 = sum(x * x + x)";
+
+static Engine engine_for(Context *cx, const char *text, int64_t calls) {
     const Program *program = load_model_text(cx, "m.gd", text, strlen(text), &(ElabOptions){0});
     return compile_callable(cx, program, program->exports.items[0],
                             &(CallOptions){.expected_calls = calls})
@@ -64,24 +65,48 @@ static Engine engine_for(Context *cx, int64_t calls) {
 
 static void auto_weighs_the_work_against_compiling(Context *cx) {
     use_empty_cache(cx);
-    assert_int_equal(engine_for(cx, 1), ENGINE_TCC);
-    assert_int_equal(engine_for(cx, 10000), ENGINE_TCC);
-    assert_int_equal(engine_for(cx, 10000000), ENGINE_CC);
+    assert_int_equal(engine_for(cx, SMALL, 1), ENGINE_TCC);
+    assert_int_equal(engine_for(cx, SMALL, 10000), ENGINE_TCC);
+    assert_int_equal(engine_for(cx, SMALL, 10000000), ENGINE_CC);
     /* Now that costs no compiling. */
-    assert_int_equal(engine_for(cx, 10000), ENGINE_CC);
+    assert_int_equal(engine_for(cx, SMALL, 10000), ENGINE_CC);
+}
+
+static void auto_counts_every_kind_of_work(Context *cx) {
+    static const char *const MODELS[] = {
+        "export fn f(n: i32) { for i in range(100000) { n = n * n + i } return n }",
+        "export fn f(x: f32[300, 300]) = x.T",
+        "export fn f(x: f32[20000]) = exp(x)",
+    };
+    use_empty_cache(cx);
+    for (int i = 0; i < COUNT_OF(MODELS); i++) {
+        assert_int_equal(engine_for(cx, MODELS[i], 1), ENGINE_TCC);
+        assert_int_equal(engine_for(cx, MODELS[i], 4000), ENGINE_CC);
+    }
+}
+
+static void auto_knows_that_libtcc_has_tuned_products(Context *cx) {
+    static const char PRODUCT[] = "export fn f(a: f32[1000, 1000], b: f32[1000, 1000]) = a @ b";
+    use_empty_cache(cx);
+    assert_int_equal(engine_for(cx, PRODUCT, 1), ENGINE_TCC);
 }
 
 static void auto_needs_no_system_compiler(Context *cx) {
     use_empty_cache(cx);
     setenv("CC", "no-such-compiler", true);
-    assert_int_equal(engine_for(cx, 10000000), ENGINE_TCC);
+    assert_int_equal(engine_for(cx, SMALL, 10000000), ENGINE_TCC);
     assert_null(cx->diagnostics);
     unsetenv("CC");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(tcc_code_outlives_later_errors), TEST(cc_keeps_what_it_made),
-        TEST(auto_weighs_the_work_against_compiling), TEST(auto_needs_no_system_compiler)};
+        TEST(tcc_code_outlives_later_errors),
+        TEST(cc_keeps_what_it_made),
+        TEST(auto_weighs_the_work_against_compiling),
+        TEST(auto_counts_every_kind_of_work),
+        TEST(auto_knows_that_libtcc_has_tuned_products),
+        TEST(auto_needs_no_system_compiler),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
