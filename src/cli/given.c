@@ -99,7 +99,8 @@ static const char *headings_text(Context *cx, const Table *table) {
     Strings shown = {0};
     FOR_EACH(heading, table->headings)
         if (heading_at <= HEADINGS_LISTED)
-            PUSH(cx, shown, heading_at < HEADINGS_LISTED ? quoted(cx, heading) : "...");
+            PUSH(cx, shown,
+                 heading_at < HEADINGS_LISTED ? format(cx, "'%s'", printable(cx, heading)) : "...");
     return format(cx, "the header of '%s', in row %d, has %s", table->path, table->header_line,
                   join(cx, shown, ", "));
 }

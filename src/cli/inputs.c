@@ -34,7 +34,7 @@ static const char *leaves_text(Context *cx, Leaves leaves) {
 }
 
 static const char *describe(Context *cx, const Given *given) {
-    const char *input = format(cx, "input %s", quoted(cx, given->name));
+    const char *input = format(cx, "input '%s'", printable(cx, given->name));
     return given->path ? format(cx, "%s in '%s'", input, given->path) : input;
 }
 

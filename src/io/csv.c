@@ -41,8 +41,9 @@ static const char *describe(const Reader *reader, Cell cell) {
     const char *place =
         format(cx, "'%s', row %d, column %d", table->path, cell.row->line, cell.column + 1);
     if (cell.column < table->headings.count && *table->headings.items[cell.column])
-        place = format(cx, "%s (%s)", place, quoted(cx, table->headings.items[cell.column]));
-    return format(cx, "%s: %s", place, *cell.text ? quoted(cx, cell.text) : "the cell");
+        place = format(cx, "%s ('%s')", place, printable(cx, table->headings.items[cell.column]));
+    if (!*cell.text) return format(cx, "%s: the cell", place);
+    return format(cx, "%s: '%s'", place, printable(cx, cell.text));
 }
 
 /* Finds which columns hold numbers, and the decimal mark of each. */

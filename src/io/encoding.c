@@ -6,7 +6,7 @@
 #include <iconv.h>
 #include <string.h>
 
-enum { LONGEST_QUOTED = 40 };
+enum { LONGEST_SHOWN = 120 };
 
 static bool starts_with(Bytes bytes, const char *mark) {
     return bytes.length >= strlen(mark) && memcmp(bytes.data, mark, strlen(mark)) == 0;
@@ -37,11 +37,19 @@ Bytes decode_text(Context *cx, const char *path, Bytes bytes) {
     return bytes;
 }
 
-const char *quoted(Context *cx, const char *text) {
-    size_t length = strnlen(text, LONGEST_QUOTED);
+static bool is_control(const unsigned char *at) {
+    return *at < ' ' || *at == 0x7F || (*at == 0xC2 && at[1] < 0xA0);
+}
+
+const char *printable(Context *cx, const char *text) {
+    if (!text) return "";
+    size_t length = strnlen(text, LONGEST_SHOWN);
     while (length && (text[length] & 0xC0) == 0x80) length--;
-    char *shown = duplicate(cx, text, length, 1);
-    for (size_t i = 0; i < length; i++)
-        if ((unsigned char)shown[i] < ' ' || shown[i] == 0x7F) shown[i] = ' ';
-    return format(cx, "'%.*s%s'", (int)length, shown, text[length] ? "..." : "");
+    Text shown = {0};
+    for (size_t i = 0; i < length; i++) {
+        const unsigned char *at = (const unsigned char *)text + i;
+        bool ends_control = i > 0 && at[-1] == 0xC2 && is_control(at - 1);
+        text_printf(cx, &shown, is_control(at) || ends_control ? "\\x%02x" : "%c", *at);
+    }
+    return format(cx, "%s%s", text_string(&shown), text[length] ? "..." : "");
 }

@@ -7,7 +7,7 @@
 /* Drops a byte-order mark, and turns UTF-16 that has one into UTF-8. Fails on a binary file. */
 Bytes decode_text(Context *cx, const char *path, Bytes bytes);
 
-/* For a message: the text shortened if long, in quotes, and without control characters. */
-const char *quoted(Context *cx, const char *text);
+/* A file's text for a message: shortened if long, with control characters escaped. NULL is "". */
+const char *printable(Context *cx, const char *text);
 
 #endif

@@ -25,8 +25,8 @@ static _Noreturn void refuse(const Tensor *tensor, int depth, const char *reason
     Text place = {0};
     for (int axis = 0; axis < depth; axis++)
         text_printf(tensor->cx, &place, "[%" PRId64 "]", tensor->position[axis]);
-    fail_at(tensor->cx, NOWHERE, "'%s': %s%s %s", tensor->path, tensor->name, text_string(&place),
-            reason);
+    fail_at(tensor->cx, NOWHERE, "'%s': %s%s %s", tensor->path, printable(tensor->cx, tensor->name),
+            text_string(&place), reason);
 }
 
 static double non_finite_value(const Tensor *tensor, const char *text) {
@@ -34,7 +34,7 @@ static double non_finite_value(const Tensor *tensor, const char *text) {
     if (strcasecmp(word, "nan") == 0) return NAN;
     if (strcasecmp(word, "inf") != 0 && strcasecmp(word, "infinity") != 0)
         refuse(tensor, tensor->rank,
-               format(tensor->cx, "is the text %s, not a number", quoted(tensor->cx, text)));
+               format(tensor->cx, "is the text '%s', not a number", printable(tensor->cx, text)));
     return *text == '-' ? -INFINITY : INFINITY;
 }
 

@@ -46,13 +46,13 @@ NamedArrays parse_npz(Context *cx, const char *path, Bytes bytes) {
         if (zip_stat_index(archive, (zip_uint64_t)i, 0, &entry) != 0)
             fail_at(cx, NOWHERE, "cannot unpack '%s': %s", path, zip_strerror(archive));
         if (!has_extension(entry.name, ".npy"))
-            fail_at(cx, NOWHERE, "'%s' holds %s, which is not a .npy file", path,
-                    quoted(cx, entry.name));
+            fail_at(cx, NOWHERE, "'%s' holds '%s', which is not a .npy file", path,
+                    printable(cx, entry.name));
         if (entry.size > room)
             fail_at(cx, NOWHERE, "'%s' unpacks to more than the limit of %zu MiB", path,
                     LIMIT_DATA_FILE_BYTES >> 20);
         room -= entry.size;
-        const char *label = format(cx, "%s/%s", path, entry.name);
+        const char *label = format(cx, "%s/%s", path, printable(cx, entry.name));
         const char *name = copy_string(cx, entry.name, strlen(entry.name) - strlen(".npy"));
         Array array = parse_npy(cx, NOWHERE, label, unpack(cx, archive, &entry, label));
         PUSH(cx, arrays, (NamedArray){name, array});

@@ -2,8 +2,6 @@
 
 #include "onnx/size.h"
 
-enum { LONGEST_SHOWN = 200 };
-
 static void record(Importer *im, const char *pattern, va_list arguments) {
     Text reason = {0}, line = {0};
     text_vprintf(im->cx, &reason, pattern, arguments);
@@ -52,18 +50,4 @@ bool attempt(Importer *im, const char *subject, void (*action)(Importer *im, con
     if (context_try(im->cx, run_attempt, &(Attempt){im, action, item})) return true;
     if (!im->abandoned) context_unwind(im->cx);
     return false;
-}
-
-const char *printable(Context *cx, const char *text) {
-    Text shown = {0};
-    const unsigned char *at = (const unsigned char *)or_empty(text);
-    for (; *at && shown.length < LONGEST_SHOWN; at++) {
-        bool starts_c1_control = *at == 0xC2 && at[1] < 0xA0;
-        if (*at < ' ' || *at == 0x7F || starts_c1_control)
-            text_printf(cx, &shown, "\\x%02x", *at);
-        else
-            text_append(cx, &shown, (const char *)at, 1);
-    }
-    if (*at) text_printf(cx, &shown, "...");
-    return text_string(&shown);
 }

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "io/encoding.h"
 #include "onnx/decode.h"
 #include "onnx/import.h"
 
@@ -36,8 +37,5 @@ _Noreturn void abandon_subject(Importer *im);
 /* Runs `action`, which may refuse. Returns whether it came to its end. */
 bool attempt(Importer *im, const char *subject, void (*action)(Importer *im, const void *item),
              const void *item);
-
-/* Text from the model, made short and safe for a terminal. */
-const char *printable(Context *cx, const char *text);
 
 #endif

@@ -94,6 +94,7 @@ static void faults_are_placed(Context *cx) {
         {"t,y\r\n1,2\r\nn/a,4\r\n", "row 3, column 1 ('t'): 'n/a' is not a number"},
         {"t,y\n#N/A,2\n1,2\n", "row 2, column 1 ('t'): '#N/A' is not a number"},
         {"t,y\n1,12 kg\n", "'12 kg' is not a number"},
+        {"t,y\n1,\x1b[2J\xc2\x9b\n", "'\\x1b[2J\\xc2\\x9b' is not a number"},
         {"t,y\n1,0x10\n", "'0x10' is not a number"},
         {"t,y\n(1),(2)\n1,2\n", "'(1)' is not a number"},
         {"t,y\n1,1e999\n", "'1e999' does not fit f64"},
