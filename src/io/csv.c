@@ -181,13 +181,39 @@ void read_columns(Context *cx, const Table *table, TableColumn *columns, int cou
     read_body(&reader, destinations, count, table->headings.count);
 }
 
+static Cell top_cell(const Table *table, int column) {
+    const char *text = column < table->body->count ? table->body->cells : "";
+    for (int j = 0; j < column && column < table->body->count; j++) text = next_cell(text);
+    return (Cell){table->body, column, text};
+}
+
+/* pandas and R write their row numbers under an empty heading. */
+static bool holds_row_numbers(const Reader *reader, int column) {
+    Strings headings = reader->table->headings;
+    return column == 0 && headings.count == reader->width && reader->width > 1 &&
+           (!*headings.items[0] || strcmp(headings.items[0], "Unnamed: 0") == 0);
+}
+
 /* A column with no numbers is passed over if it has a heading, or labels the rows. Any other may
  * be a damaged one. */
 static bool is_wanted(const Reader *reader, int column) {
     const Table *table = reader->table;
-    if (reader->columns[column].holds_numbers) return true;
+    if (reader->columns[column].holds_numbers) return !holds_row_numbers(reader, column);
     if (table->headings.count == reader->width && reader->width > 1) return false;
     return column > 0 || table->row_count == 1 || reader->width == 1;
+}
+
+/* Only a column of plain text goes without a word. */
+static void warn_of_omission(const Reader *reader, int column) {
+    Cell cell = top_cell(reader->table, column);
+    if (reader->columns[column].holds_numbers)
+        warn_at(reader->cx, NOWHERE,
+                "'%s', column 1 has no name, so it is taken for row numbers and left out",
+                reader->table->path);
+    else if (!*cell.text || looks_like_value(cell.text))
+        warn_at(reader->cx, NOWHERE,
+                "%s is not a number, nor is any below it: the column is left out",
+                describe(reader, cell));
 }
 
 Array read_matrix(Context *cx, const Table *table, DType dtype) {
@@ -196,6 +222,8 @@ Array read_matrix(Context *cx, const Table *table, DType dtype) {
     for (int j = 0; j < reader.width; j++)
         if (is_wanted(&reader, j))
             PUSH(cx, destinations, (Destination){.column = j, .first = destinations.count});
+        else
+            warn_of_omission(&reader, j);
     if (destinations.count == 0) fail_at(cx, NOWHERE, "'%s' has no column of numbers", table->path);
 
     int64_t dims[] = {table->row_count, destinations.count};

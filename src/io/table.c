@@ -1,6 +1,7 @@
 #include "io/table.h"
 
 #include "base/diagnostic.h"
+#include "base/text.h"
 #include "io/encoding.h"
 #include "io/numeral.h"
 
@@ -102,17 +103,32 @@ static Reading best_reading(Context *cx, Bytes text, Strings names) {
     return best;
 }
 
-/* A damaged or missing value must not pass for a heading, or its row would be dropped. */
-static bool looks_like_value(const char *cell) {
-    static const char *const MISSING[] = {"na", "n/a", "null", "none", "-", "?"};
-    for (int i = 0; i < COUNT_OF(MISSING); i++)
-        if (strcasecmp(cell, MISSING[i]) == 0) return true;
+static bool is_one_of(const char *cell, const char *const *words) {
+    for (; *words; words++)
+        if (strcasecmp(cell, *words) == 0) return true;
+    return false;
+}
+
+bool looks_like_value(const char *cell) {
+    static const char *const MISSING[] = {"na", "n/a", "null", "none", "-", "?", NULL};
+    if (is_one_of(cell, MISSING)) return true;
     bool is_spreadsheet_error = cell[0] == '#' && strpbrk(cell, "!?/");
     return is_spreadsheet_error || isdigit((unsigned char)cell[strspn(cell, "+-.(")]) ||
            is_numeral(cell);
 }
 
-static int first_data_row(Rows rows) {
+/* Whether its cells from `first` on are 0, 1, 2, ..., as pandas heads columns that have no names.
+ */
+static bool numbers_columns(Context *cx, const Row *row, int first) {
+    const char *cell = row->cells;
+    for (int i = 0; i < row->count; i++, cell = next_cell(cell))
+        if (strcmp(cell, i < first ? "" : format(cx, "%d", i - first)) != 0) return false;
+    return true;
+}
+
+/* A damaged or missing value must not pass for a heading, or its row would be dropped. */
+static int first_data_row(Context *cx, Rows rows) {
+    if (numbers_columns(cx, rows.items, 1)) return 1;
     int width = rows.items[rows.count - 1].count;
     for (int i = 0; i < rows.count; i++) {
         const Row *row = &rows.items[i];
@@ -152,6 +168,41 @@ static void warn_of_gap(Context *cx, const char *path, Rows rows, int first) {
     }
 }
 
+/* With no name to find it by, the header is only a guess. */
+static void warn_of_doubtful_header(Context *cx, const char *path, Rows rows, int first) {
+    const Row *row = rows.items + first;
+    if (first == 0 && rows.count > 1 && row->count > 1 && numbers_columns(cx, row, 0))
+        warn_at(cx, NOWHERE,
+                "'%s', row %d is read as data, though it may only number the columns\n"
+                "help: if so, remove it; pandas leaves it out with header=False",
+                path, row->line);
+    if (first < 2 || row[-2].is_comment || row[-1].is_comment || holds_units(row - 1)) return;
+    if (row[-2].count == row[-1].count && row[-2].line + 1 == row[-1].line)
+        warn_at(cx, NOWHERE, "'%s', row %d holds no numbers, and is left out like the row above it",
+                path, row[-1].line);
+}
+
+/* The cell that labels the row as a spreadsheet's sum of the others, or NULL. */
+static const char *summary_label(const Row *row) {
+    static const char *const LABELS[] = {"total", "total:",  "totals", "grand total", "subtotal",
+                                         "sum",   "average", "mean",   NULL};
+    const char *cell = row->cells;
+    for (int i = 0; i < row->count && !is_numeral(cell); i++, cell = next_cell(cell))
+        if (is_one_of(cell, LABELS)) return cell;
+    return NULL;
+}
+
+/* If the first row has such a label too, it is only a word in a column of text. */
+static void refuse_summary(Context *cx, const Table *table) {
+    if (table->row_count == 0 || summary_label(table->body)) return;
+    for (const Row *row = table->body; row < table->body + table->row_count; row++)
+        if (summary_label(row))
+            fail_at(cx, NOWHERE,
+                    "'%s', row %d: '%s' marks a summary of other rows, not data\n"
+                    "help: remove the row, or if it is data, label it otherwise",
+                    table->path, row->line, summary_label(row));
+}
+
 static void take_body(Context *cx, Table *table, Rows rows, int first) {
     if (first < rows.count && holds_units(&rows.items[first])) first++;
     warn_of_gap(cx, table->path, rows, first);
@@ -185,9 +236,11 @@ Table find_table(Context *cx, const char *path, Bytes bytes, Strings names) {
     if (rows.count == 0) fail_at(cx, NOWHERE, "'%s' is empty", path);
 
     Table table = {.path = path, .separator = reading.separator};
-    int first = reading.named ? reading.header + 1 : first_data_row(rows);
+    int first = reading.named ? reading.header + 1 : first_data_row(cx, rows);
     if (first > 0) take_header(cx, &table, &rows.items[first - 1]);
+    if (!reading.named) warn_of_doubtful_header(cx, path, rows, first);
     take_body(cx, &table, rows, first);
+    refuse_summary(cx, &table);
     table.named_columns = NEW_ARRAY(cx, int, names.count);
     FOR_EACH(name, names) table.named_columns[name_at] = find_column(cx, &table, name, names);
     return table;

@@ -18,6 +18,9 @@ typedef struct {
  * unit, "Time (s)". Failing that, the body begins at the first row that looks like data. */
 Table find_table(Context *cx, const char *path, Bytes bytes, Strings names);
 
+/* Whether the cell is a number, a damaged one, or a word for a missing one. */
+bool looks_like_value(const char *cell);
+
 /* How much of a row is numbers. */
 size_t numeral_bytes(const Row *row);
 

@@ -71,6 +71,8 @@ static void every_way_of_saving_gives_the_same_columns(Context *cx) {
         "# t y\n  0.5   1234.5\n# paused\n  1 \t -2\n",
         "```csv\nt,y\n0.5,1234.5\n1,-2\n```\n",
         "Data:  t (s)  y\n0.5 1234.5\n1 -2\n",
+        "kind,t,y\nmean,0.5,1234.5\nmean,1,-2\n",
+        ",t,y\n0,0.5,1234.5\n1,1,-2\n",
         "T,t,y\n9,0.5,1234.5\n9,1,-2\n",
     };
     for (int i = 0; i < COUNT_OF(FILES); i++)
@@ -106,6 +108,7 @@ static void faults_are_placed(Context *cx) {
         {"t,y,y\n1,2,3\n", "columns 2 and 3 both name 'y'"},
         {"t,y\n1,2\nt,y\n3,4\n", "row 3, column 1 ('t'): 't' is not a number"},
         {"run id t y note\n7 1 2 3\n", "row 2: there are 4 cells, but 5 headings in row 1"},
+        {"day,t,y\nMon,1,2\nTue,3,4\nTotal,4,6\n", "row 4: 'Total' marks a summary"},
         {"t,y\n", "has no rows of numbers"},
         {"\n", "'log.csv' is empty"},
     };
@@ -150,6 +153,28 @@ static void a_matrix_needs_no_header(Context *cx) {
     };
     for (int i = 0; i < COUNT_OF(FILES); i++)
         assert_string_equal(values_of(cx, FILES[i], "", F64), "{\"m\": [[1.5, 2.0], [3.0, 4.0]]}");
+    assert_null(cx->diagnostics);
+}
+
+static void what_a_matrix_leaves_out_is_told(Context *cx) {
+    static const Example EXAMPLES[] = {
+        {",a,b\n0,1.5,2\n1,3,4\n", "column 1 has no name"},
+        {",0,1\n7,1.5,2\n3,3,4\n", "column 1 has no name"},
+        {"Unnamed: 0,a,b\n0,1.5,2\n1,3,4\n", "column 1 has no name"},
+        {"\"\",\"a\",\"b\"\n\"1\",1.5,2\n\"2\",3,4\n", "column 1 has no name"},
+        {"a,share,b\n1.5,5%,2\n3,6%,4\n", "column 2 ('share'): '5%' is not a number"},
+        {"a,b,c\n1.5,2,\n3,4,\n", "column 3 ('c'): the cell is not a number"},
+        {"a,b\nerr,err\n1.5,2\n3,4\n", "row 2 holds no numbers"},
+    };
+    for (int i = 0; i < COUNT_OF(EXAMPLES); i++) {
+        cx->diagnostics = cx->last_diagnostic = NULL;
+        assert_string_equal(values_of(cx, EXAMPLES[i].text, "", F64),
+                            "{\"m\": [[1.5, 2.0], [3.0, 4.0]]}");
+        assert_non_null(cx->last_diagnostic);
+        assert_contains(cx->last_diagnostic->message, EXAMPLES[i].outcome);
+    }
+    assert_string_equal(values_of(cx, "0,1\n3,4\n", "", F64), "{\"m\": [[0.0, 1.0], [3.0, 4.0]]}");
+    assert_contains(cx->last_diagnostic->message, "may only number the columns");
 }
 
 static void a_damaged_first_row_is_no_header(Context *cx) {
@@ -169,6 +194,7 @@ int main(void) {
         TEST(only_columns_in_use_decide_the_decimal_mark),
         TEST(integers_are_exact_or_refused),
         TEST(a_matrix_needs_no_header),
+        TEST(what_a_matrix_leaves_out_is_told),
         TEST(a_damaged_first_row_is_no_header),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
