@@ -22,14 +22,7 @@ static void pass_arguments(const Checker *checker, const Callable *callable) {
 
 static Callable *compile(const Checker *checker, const Export *export, CallOptions options) {
     options.engine = checker->options->engine;
-    Callable *callable = compile_callable(checker->cx, checker->program, export, &options);
-    pass_arguments(checker, callable);
-    return callable;
-}
-
-static Callable *compile_value(const Checker *checker, const Site *site, const Probe *probe) {
-    return compile(checker, probe->value,
-                   (CallOptions){.expected_calls = expected_evaluations(site->x_leaves)});
+    return compile_callable(checker->cx, checker->program, export, &options);
 }
 
 static double *result(const Callable *callable, int position) {
@@ -83,13 +76,29 @@ static bool run(const void *callable) {
     return try_call(callable) == 0;
 }
 
+typedef struct {
+    const Callable *value, *forward, *reverse;
+} ProbeCode;
+
+/* All before any runs, so that a model past a limit is refused at once. */
+static ProbeCode compile_probe(const Checker *checker, const Site *site, bool is_uncut) {
+    Probe probe = make_probe(checker->cx, checker->export, site, is_uncut);
+    int64_t calls = expected_evaluations(site->x_leaves);
+    ProbeCode code;
+    code.reverse = compile(checker, probe.value, (CallOptions){.with_gradient = true});
+    code.forward =
+        compile(checker, probe.tangent, (CallOptions){.expected_calls = calls / MOST_STEPS});
+    code.value = compile(checker, probe.value, (CallOptions){.expected_calls = calls});
+    return code;
+}
+
 /* NULL if the site is not reached. */
-static Finding *run_probe(const Checker *checker, const Site *site, const Probe *probe,
-                          const Callable *value) {
-    int64_t calls = expected_evaluations(site->x_leaves) / MOST_STEPS;
-    Callable *forward = compile(checker, probe->tangent, (CallOptions){.expected_calls = calls});
+static Finding *run_probe(const Checker *checker, const Site *site, ProbeCode code) {
+    const Callable *value = code.value, *forward = code.forward, *reverse = code.reverse;
+    pass_arguments(checker, value);
+    pass_arguments(checker, forward);
+    pass_arguments(checker, reverse);
     if (!run(forward) || *result(forward, TANGENT_REACHED) == 0) return NULL;
-    Callable *reverse = compile(checker, probe->value, (CallOptions){.with_gradient = true});
 
     size_t x_size = (size_t)result_size(forward, TANGENT_POINT);
     Subject subject = {
@@ -114,11 +123,8 @@ static void excuse_cuts(const Checker *checker, const Site *site, Finding *findi
         Finding *finding = &findings[i];
         if (finding->modes_disagree) finding->verdict = VERDICT_WRONG;
         if (finding->verdict != VERDICT_WRONG || finding->modes_disagree) continue;
-        if (!uncut) {
-            Probe probe = make_probe(checker->cx, checker->export, site, true);
-            uncut = run_probe(checker, site, &probe, compile_value(checker, site, &probe));
-            if (!uncut) return;
-        }
+        if (!uncut) uncut = run_probe(checker, site, compile_probe(checker, site, true));
+        if (!uncut) return;
         if (uncut[i].verdict < VERDICT_CUT) finding->verdict = VERDICT_CUT;
     }
 }
@@ -130,12 +136,11 @@ CheckedSites check_derivatives(Context *cx, const Program *program, const Export
     CheckedSites checked = {0};
     FOR_EACH(site, sites) {
         bool is_empty = total_elements(site.x_leaves) == 0 || total_elements(site.y_leaves) == 0;
-        Probe probe = make_probe(cx, export, &site, false);
-        const Callable *value = compile_value(&checker, &site, &probe);
-        if (!site.derivative) choose_inputs(&checker, value);
+        ProbeCode code = compile_probe(&checker, &site, false);
+        if (!site.derivative) choose_inputs(&checker, code.value);
         if (is_empty) continue;
 
-        Finding *findings = run_probe(&checker, &site, &probe, value);
+        Finding *findings = run_probe(&checker, &site, code);
         if (findings) excuse_cuts(&checker, &site, findings);
         Span at = site.derivative ? site.derivative->at : NOWHERE;
         PUSH(cx, checked, (CheckedSite){at, site.x_leaves, site.y_leaves, findings});

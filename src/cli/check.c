@@ -101,6 +101,8 @@ static ExitStatus check(Context *cx, const Invocation *invocation) {
     Invocation in_f64 = *invocation;
     in_f64.settings.model.float_type = F64;
     Request request = read_request(cx, &in_f64);
+    if (gives_cotangent(&request))
+        fail_at(cx, NOWHERE, "check takes no cotangent such as d_out: it chooses its own");
     options.arguments = new_arguments(cx, request.export);
     options.missing = bind_inputs(cx, &request, options.arguments);
 

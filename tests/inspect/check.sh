@@ -163,6 +163,28 @@ test_inputs_that_never_suit() {
     contains stderr range
 }
 
+test_a_tape_past_the_limit_is_refused_before_anything_runs() {
+    model '(param x: f64[1000]) { for _ in range(2000000000) { x = sin(x) } return sum(x) }'
+    exits 1 gradc check m.gd
+    contains stderr 'm.gd:2:'
+    contains stderr 'past the limit'
+}
+
+test_a_cotangent_is_refused() {
+    model '(param x: f64) = x^2'
+    exits 1 gradc check m.gd d_out=2
+    contains stderr 'no cotangent'
+}
+
+test_nothing_to_check() {
+    model '(n: i32) = n + 1'
+    exits 0 gradc check m.gd
+    contains stdout 'no derivative to check'
+    model '(x: f64) = x > 0'
+    exits 0 gradc check m.gd
+    contains stdout 'no derivative to check'
+}
+
 test_seed() {
     model '(param x: f64) = off(sin(x))'
     is_wrong && mv stdout first
