@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-struct Outline {
-    const Source *source;
-    ElabOptions options;
-};
-
 Outline *read_outline(Context *cx, const char *path, const ElabOptions *options,
                       const char *export_name) {
     Outline *outline = NEW(cx, Outline);
@@ -67,10 +62,35 @@ static void release_scratch(void *scratch) {
     context_release(scratch);
 }
 
-Strings all_port_paths(Context *cx, const Outline *outline) {
-    /* What is wrong with the other exports is of no concern here, so they report elsewhere. */
+/* What is wrong with the rest of the model is of no concern here, so it is reported elsewhere. */
+static Context *new_scratch(Context *cx) {
     Context *scratch = NEW(cx, Context);
     context_defer(cx, release_scratch, scratch);
+    return scratch;
+}
+
+typedef struct {
+    Outline outline;
+    SessionNames names;
+} NameSearch;
+
+static void find_names(Context *cx, void *state) {
+    NameSearch *search = state;
+    Pieces model = {&search->outline.source, 1, 1};
+    search->names = session_names(cx, model, &search->outline.options);
+}
+
+SessionNames outline_consts(Context *cx, const Outline *outline) {
+    NameSearch search = {*outline, {0}};
+    (void)context_try(new_scratch(cx), find_names, &search);
+    SessionNames consts = {0};
+    FOR_EACH(name, search.names)
+        if (strcmp(name.kind, "const") == 0) PUSH(cx, consts, name);
+    return consts;
+}
+
+Strings all_port_paths(Context *cx, const Outline *outline) {
+    Context *scratch = new_scratch(cx);
     Strings paths = {0};
     Strings names = export_names(cx, outline->source, &outline->options);
     FOR_EACH(name, names) {

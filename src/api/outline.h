@@ -3,9 +3,13 @@
 #define GRADC_API_OUTLINE_H
 
 #include "api/pipeline.h"
+#include "elab/session.h"
 #include "io/array.h"
 
-typedef struct Outline Outline;
+typedef struct {
+    const Source *source;
+    ElabOptions options; /* with the export's name, and the sizes that are settled */
+} Outline;
 
 /* `export_name` may be NULL if there is just one. */
 Outline *read_outline(Context *cx, const char *path, const ElabOptions *options,
@@ -24,6 +28,9 @@ NamedArrays evaluate_input(Context *cx, const Outline *outline, const char *name
 
 /* The model with that one export. */
 Program *load_outline(Context *cx, const Outline *outline);
+
+/* The model's consts, or none if one of them is at fault. */
+SessionNames outline_consts(Context *cx, const Outline *outline);
 
 /* The paths of the arguments and results of every export that can be loaded with these sizes. */
 Strings all_port_paths(Context *cx, const Outline *outline);

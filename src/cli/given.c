@@ -9,10 +9,12 @@
 #include "io/npy.h"
 #include "io/npz.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { HEADINGS_LISTED = 12 };
 
@@ -77,10 +79,10 @@ static void read_prefixed(Context *cx, Inputs *inputs, const char *path, const c
         read_folder(cx, inputs, path, prefix);
         return;
     }
-    if (has_extension(path, ".npy") || has_extension(path, ".csv"))
+    if (has_extension(path, ".npy") || is_table_path(path))
         fail_at(cx, NOWHERE,
                 "--inputs takes a .json, a .npz or a folder, not '%s'\nhelp: write %s%s", path,
-                has_extension(path, ".csv") ? "--data " : "NAME=", path);
+                is_table_path(path) ? "--data " : "NAME=", path);
     NamedArrays arrays = has_extension(path, ".npz")
                              ? parse_npz(cx, path, read_data_file(cx, path))
                              : parse_json(cx, path, read_file(cx, NOWHERE, path, LIMIT_JSON_BYTES));
@@ -111,10 +113,21 @@ static bool contains(Strings strings, const char *wanted) {
     return false;
 }
 
+static Table read_table_file(Context *cx, const char *path, Strings names) {
+    static const char *const WORKBOOKS[] = {".xlsx", ".xls", ".ods"};
+    for (int i = 0; i < COUNT_OF(WORKBOOKS); i++)
+        if (has_extension(path, WORKBOOKS[i]))
+            fail_at(cx, NOWHERE, "'%s' is a workbook\nhelp: save its sheet as CSV", path);
+    return find_table(cx, path, read_data_file(cx, path), names);
+}
+
 void read_data(Context *cx, Inputs *inputs, const char *path, Strings overridden) {
+    if (is_collection_path(path) || has_extension(path, ".npy") || is_folder(path))
+        fail_at(cx, NOWHERE, "--data takes a CSV file, not '%s'\nhelp: write %s%s", path,
+                has_extension(path, ".npy") ? "NAME=" : "--inputs ", path);
     Strings names = {0};
     FOR_EACH(argument, inputs->arguments) PUSH(cx, names, argument.path);
-    Table table = find_table(cx, path, read_data_file(cx, path), names);
+    Table table = read_table_file(cx, path, names);
     PUSH(cx, inputs->notes, headings_text(cx, &table));
 
     VECTOR(TableColumn) columns = {0};
@@ -141,7 +154,7 @@ static Array read_table(Context *cx, const Inputs *inputs, const char *name, con
     DType dtype = argument ? argument->type.dtype : F64;
     Strings names = {0};
     if (!argument || argument->type.rank <= 1) PUSH(cx, names, name);
-    Table table = find_table(cx, path, read_data_file(cx, path), names);
+    Table table = read_table_file(cx, path, names);
     if (names.count == 0 || table.named_columns[0] < 0) return read_matrix(cx, &table, dtype);
     TableColumn column = {.position = table.named_columns[0], .dtype = dtype};
     read_columns(cx, &table, &column, 1);
@@ -151,7 +164,9 @@ static Array read_table(Context *cx, const Inputs *inputs, const char *name, con
 bool is_path(const char *value) {
     if (has_extension(value, ".npy") || is_table_path(value) || is_collection_path(value))
         return true;
-    /* 1/2 and pi are expressions, whatever files there are. */
+    /* 1/2, 0.5 and pi are expressions, whatever files there are. */
+    const char *dot = strrchr(value, '.');
+    if (dot && isalpha((unsigned char)dot[1]) && access(value, F_OK) == 0) return true;
     return value[0] == '/' || strncmp(value, "./", 2) == 0 || strncmp(value, "../", 3) == 0 ||
            (has_extension(value, "/") && is_folder(value));
 }

@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "api/resize.h"
 #include "base/diagnostic.h"
 #include "base/text.h"
 #include "cli/given.h"
@@ -76,32 +77,47 @@ static Type type_as_meant(Context *cx, const Given *given, Type expected) {
     return element_count(found) == 0 ? empty_type(cx, found, expected) : found;
 }
 
-static void check_shape(Context *cx, const Given *given, Type expected) {
+static Leaves given_leaves(Context *cx, const Inputs *inputs) {
+    Leaves leaves = {0};
+    FOR_EACH(argument, inputs->arguments) {
+        const Given *given = name_get(&inputs->by_name, argument.path);
+        if (given) PUSH(cx, leaves, (Leaf){argument.path, type_as_meant(cx, given, argument.type)});
+    }
+    return leaves;
+}
+
+static const char *shape_help(Context *cx, const Inputs *inputs, const Given *given,
+                              Type expected) {
+    if (!given->path && given->array.type.rank == 0 && element_count(expected) >= 0)
+        return format(cx, "\nhelp: to fill it with one value, write '%s=full(%s, VALUE)'",
+                      given->name, strchr(expected_text(cx, expected), '['));
+    Strings defines = resizing_defines(cx, inputs->outline, given_leaves(cx, inputs));
+    if (defines.count == 0) return "";
+    return format(cx, "\nhelp: the inputs fit with -D %s", join(cx, defines, " -D "));
+}
+
+static void check_shape(Context *cx, const Inputs *inputs, const Given *given, Type expected) {
     Type found = type_as_meant(cx, given, expected);
     bool fits = found.rank == expected.rank;
     for (int axis = 0; fits && axis < found.rank; axis++)
         fits = expected.dims[axis] < 0 || expected.dims[axis] == found.dims[axis];
-    if (fits) return;
-    const char *help = "";
-    if (!given->path && found.rank == 0 && element_count(expected) >= 0)
-        help = format(cx, "\nhelp: to fill it with one value, write '%s=full(%s, VALUE)'",
-                      given->name, strchr(expected_text(cx, expected), '['));
-    fail_at(cx, NOWHERE, "%s: expected %s, found %s%s", describe(cx, given),
-            expected_text(cx, expected), shape_text(cx, found), help);
+    if (!fits)
+        fail_at(cx, NOWHERE, "%s: expected %s, found %s%s", describe(cx, given),
+                expected_text(cx, expected), shape_text(cx, found),
+                shape_help(cx, inputs, given, expected));
 }
 
 static void settle_from_given(Context *cx, Inputs *inputs) {
-    Leaves given_leaves = {0};
-    FOR_EACH(argument, inputs->arguments) {
-        const Given *given = name_get(&inputs->by_name, argument.path);
-        if (given)
-            PUSH(cx, given_leaves, (Leaf){argument.path, type_as_meant(cx, given, argument.type)});
-    }
-    settle_sizes(cx, inputs->outline, given_leaves);
+    settle_sizes(cx, inputs->outline, given_leaves(cx, inputs));
     inputs->arguments = outline_arguments(cx, inputs->outline);
 }
 
 static const char *unknown_text(Context *cx, const Inputs *inputs, const Given *given) {
+    SessionNames consts = outline_consts(cx, inputs->outline);
+    FOR_EACH(found, consts)
+        if (strcmp(found.name, given->name) == 0)
+            return format(cx, "%s is a const, not an argument\nhelp: set it with -D %s=VALUE",
+                          describe(cx, given), found.name);
     Strings names = {0};
     FOR_EACH(argument, inputs->arguments) PUSH(cx, names, argument.path);
     const char *nearest = nearest_name(given->name, names);
@@ -175,7 +191,7 @@ static void check_arguments(Context *cx, const Inputs *inputs) {
     FOR_EACH(argument, inputs->arguments) {
         const Given *given = name_get(&inputs->by_name, argument.path);
         if (given)
-            check_shape(cx, given, argument.type);
+            check_shape(cx, inputs, given, argument.type);
         else if (!is_settled(argument.type))
             PUSH(cx, unsettled, argument);
     }
@@ -251,7 +267,7 @@ NamedArrays bind_inputs(Context *cx, const Request *request, NamedArrays leaves)
             continue;
         }
         Type type = leaf.array.type;
-        check_shape(cx, given, type);
+        check_shape(cx, request->inputs, given, type);
         Array value = {with_dtype(type, given->array.type.dtype), given->array.data};
         value = convert_array(cx, value, type.dtype, describe(cx, given));
         memcpy(leaf.array.data, value.data, array_bytes(type));

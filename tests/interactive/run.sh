@@ -90,6 +90,36 @@ test_bad_inputs_are_named() {
     contains stderr "input 'n': 0.5 does not fit i32"
 }
 
+test_a_size_with_a_default_is_suggested() {
+    echo 'const RATE = 0.5 const b = 1 const t = 1' >sizes.gd
+    echo 'import "sizes.gd" export fn f(x: f32[b, t + 1], y: f32[2 * b], z: f32[1]) = RATE' >m.gd
+    exits 1 gradc run m.gd 'x=zeros([2, 2])'
+    contains stderr 'help: the inputs fit with -D b=2'
+    exits 1 gradc run m.gd 'y=zeros(6)'
+    contains stderr 'help: the inputs fit with -D b=3'
+    exits 1 gradc run m.gd 'x=zeros([3, 8])' 'y=zeros(6)'
+    contains stderr 'help: the inputs fit with -D b=3 -D t=7'
+    for misfit in 'y=zeros(4)' 'z=zeros(3)' 'z=zeros([1, 1])'; do
+        exits 1 gradc run m.gd 'x=zeros([3, 2])' "$misfit"
+        lacks stderr help
+    done
+    exits 1 gradc run m.gd b=2
+    contains stderr 'help: set it with -D b=VALUE'
+}
+
+test_files_of_other_kinds() {
+    write_model
+    printf '1,2\n' | tee run.log >book.xlsx
+    exits 0 gradc run m.gd matrix a=run.log --json
+    equals stdout '{"out": [[1.0, 2.0]]}'
+    exits 1 gradc run m.gd matrix a=book.xlsx
+    contains stderr 'save its sheet as CSV'
+    exits 1 gradc run m.gd matrix --data in.npz
+    contains stderr 'write --inputs in.npz'
+    exits 1 gradc run m.gd matrix --inputs in.tsv
+    contains stderr 'write --data in.tsv'
+}
+
 test_flags_that_do_not_apply() {
     write_model
     exits 1 gradc run m.gd count n=0 limit=1 --grad
