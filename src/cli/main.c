@@ -50,6 +50,11 @@ static void dispatch(Context *cx, void *state) {
     const char *first = process->words[0];
     if (first && (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)) {
         print_help();
+    } else if (first && strcmp(first, "help") == 0) {
+        if (process->words[1])
+            print_command_help(cx, find_command(cx, process->words[1]));
+        else
+            print_help();
     } else if (first && strcmp(first, "--version") == 0) {
         printf("gradc %s\n", gradc_version());
     } else {

@@ -10,7 +10,9 @@ test_every_command_has_help() {
     for command in $(commands); do
         exits 0 gradc "$command" --help
         contains stdout "usage: gradc $command "
+        gradc help "$command" | diff stdout -
     done
+    diff <(gradc help) <(gradc --help)
 }
 
 test_the_manual_has_every_flag() {
@@ -31,6 +33,7 @@ refuses() {
 test_wrong_usage_has_status_2() {
     refuses "did you mean 'build'?" biuld m.gd
     refuses "expected a command" model.gd
+    refuses "gradc import net.onnx" run net.onnx x=1
     refuses "too few arguments" build
     refuses "unexpected argument 'b.gd'" build a.gd b.gd
     refuses "did you mean '--target'?" build m.gd --taget mcu
