@@ -31,7 +31,8 @@ Formula plus_number(Context *cx, Formula formula, int64_t amount) {
 /* Fills lines with as many items as fit. Lines after the first are indented by one step. */
 static const char *wrapped_list(Context *cx, const char *open, Strings items, const char *close) {
     Text text = {0};
-    text_printf(cx, &text, "%s", open);
+    size_t opening = strlen(open);
+    text_append(cx, &text, open, opening - (opening && open[opening - 1] == ' '));
     size_t column = LIST_WIDTH;
     FOR_EACH(item, items) {
         size_t width = strlen(item) + 2;
@@ -44,7 +45,7 @@ static const char *wrapped_list(Context *cx, const char *open, Strings items, co
         }
         text_printf(cx, &text, ",");
     }
-    text_printf(cx, &text, "\n%s", close);
+    text_printf(cx, &text, "\n%s", close + (*close == ' '));
     return text_string(&text);
 }
 

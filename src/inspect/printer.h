@@ -12,6 +12,7 @@ typedef struct {
     int uses;
     bool is_used_deeper;   /* in a loop or an arm within its own region */
     bool is_passed_on;     /* to the next trip, out of an arm, or as an output */
+    bool is_renamed;       /* by a view of it that gets a variable */
     bool is_implied_check; /* a checked index that some subscript checks anyway */
     bool is_overwritten;   /* its one user updates its variable in place */
     Node *first_holder;    /* if it does so itself: the node that the variable began with */
@@ -40,7 +41,7 @@ typedef struct {
     const bool *live;
     NodeFacts *facts; /* by id */
     NameMap variables;
-    NameMap reserved;     /* for the gradients that are results */
+    NameMap reserved;     /* for the results */
     NameMap last_numbers; /* from a name to the suffix that it was last given */
     Text body;
     int depth;

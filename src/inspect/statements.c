@@ -55,11 +55,11 @@ static const char *continue_variable(Printer *p, Node *node) {
 
 static bool needs_variable(const Printer *p, const Node *node) {
     const NodeFacts *facts = facts_of(p, node);
-    if (facts->is_passed_on && facts->uses == 1 && !facts->is_used_deeper && !is_check(node->op))
-        return false;
+    bool is_used_once = facts->uses == 1 && !facts->is_used_deeper && !is_check(node->op);
+    if (is_used_once && (facts->is_passed_on || (facts->is_renamed && !node->name))) return false;
     if (strlen(facts->formula.text) > LONGEST_INLINED) return true;
     if (is_cheap(p, node)) return false;
-    return node->name || facts->uses != 1 || facts->is_used_deeper || is_check(node->op);
+    return node->name || !is_used_once;
 }
 
 static void print_value(Printer *p, Node *node) {

@@ -32,6 +32,8 @@ static void note_use(Printer *p, const Node *user, int operand) {
     NodeFacts *facts = facts_of(p, node);
     bool is_repeated = is_cheap(p, user) && facts_of(p, user)->uses > 1;
     facts->is_passed_on = operand > 0 && (user->op == OP_CARRY || user->op == OP_MERGE);
+    facts->is_renamed = operand == 0 && is_plain_view(user) && !is_cheap(p, user) &&
+                        (user->name || facts_of(p, user)->wanted_name);
     facts->uses += is_repeated ? 2 : 1;
     facts->is_used_deeper |= place_of_use(user, operand) != node->region ||
                              (is_cheap(p, user) && facts_of(p, user)->is_used_deeper);
@@ -134,7 +136,7 @@ Printer new_printer(Context *cx, FileScope *file, const Graph *graph, DType work
         const char *name = output_names.items[output_at];
         if (!name || facts->wanted_name) continue;
         facts->wanted_name = name;
-        if (strncmp(name, "d_", 2) == 0) name_put(cx, &p.reserved, name, name);
+        name_put(cx, &p.reserved, name, name);
     }
     count_uses(&p, graph->root);
     link_variables(&p, graph->root);

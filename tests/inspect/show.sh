@@ -117,4 +117,23 @@ test_flags_that_do_not_go_together() {
     exits 2 gradc show m.gd --target mcu
 }
 
+test_a_long_formula_takes_its_name_directly() {
+    cat >m.gd <<'END'
+struct Wide { first_weights: f64[3, 3], second_weights: f64[3, 3], third_weights: f64[3, 3], last: f64 }
+export fn f(param w: Wide) {
+    row = (w.first_weights @ w.second_weights @ w.third_weights)[0]
+    return sum(row^3)
+}
+END
+    exits 0 gradc show m.gd
+    grep -q '^    row = .* @ ' stdout
+    ! grep -E ' $|^ }' stdout
+}
+
+test_a_result_keeps_its_name() {
+    echo 'fn g(x) { y = sin(x); return y^2 } export fn f(param x: f64) { y = g(x) + x; return y }' >m.gd
+    exits 0 gradc show m.gd
+    contains stdout 'return y, d_x'
+}
+
 run_tests "$@"
