@@ -90,11 +90,11 @@ Callable *compile_last(Context *cx, Dialogue dialogue) {
     return callable;
 }
 
-static bool is_defined(Context *cx, Dialogue dialogue, const char *name) {
+Dialogue with_variable(Context *cx, Dialogue dialogue, const char *name) {
     SessionNames names = defined_names(cx, dialogue);
     FOR_EACH(defined, names)
-        if (strcmp(defined.name, name) == 0) return true;
-    return false;
+        if (strcmp(defined.name, name) == 0) return dialogue;
+    return with_text(cx, dialogue, format(cx, "%s = 0.0", name));
 }
 
 static bool is_one_scalar(Ports ports) {
@@ -104,9 +104,7 @@ static bool is_one_scalar(Ports ports) {
 
 Callable *compile_curve(Context *cx, Dialogue dialogue, const char *variable) {
     const Source *curve = LAST(dialogue.pieces);
-    Dialogue before = without_last(dialogue);
-    if (!is_defined(cx, before, variable))
-        before = with_text(cx, before, format(cx, "%s = 0.0", variable));
+    Dialogue before = with_variable(cx, without_last(dialogue), variable);
     Question question = {0};
     PUSH(cx, question.inputs, variable);
 

@@ -18,6 +18,9 @@ Dialogue with_piece(Context *cx, Dialogue dialogue, const Source *piece);
 /* The same, for text that nobody typed. */
 Dialogue with_text(Context *cx, Dialogue dialogue, const char *text);
 
+/* Binds the name to a float scalar, unless it is defined. */
+Dialogue with_variable(Context *cx, Dialogue dialogue, const char *name);
+
 typedef struct {
     Answer answer;
     NamedArrays values; /* the leaves of the expression that ends the last piece */

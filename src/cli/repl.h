@@ -40,4 +40,7 @@ Outcome print_repl_help(Context *cx, const void *subject);
 /* A Completer, whose state is the Repl. */
 Strings complete_in_repl(Context *cx, void *state, const char *before);
 
+/* Expands a leading "~/", as a shell would have. */
+const char *with_home(Context *cx, const char *path);
+
 #endif

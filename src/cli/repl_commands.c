@@ -49,13 +49,25 @@ static Outcome print_type(Context *cx, const void *subject) {
     return WORK_DONE;
 }
 
+/* The variable in "y x", or NULL if the operand is just an expression. */
+static const char *take_variable(Context *cx, const char **operand) {
+    const char *value = *operand;
+    const char *variable = take_last_word(cx, &value);
+    if (!*value || strchr(value, '#') || !is_name(variable)) return NULL;
+    size_t length = strlen(*operand) - strlen(variable);
+    if (is_incomplete(cx, new_source(cx, "", *operand, length))) return NULL;
+    *operand = value;
+    return variable;
+}
+
 static Outcome print_formula(Context *cx, const void *subject) {
     Order order = *(const Order *)subject;
-    const char *value = order.operand;
-    const char *variable = take_last_word(cx, &value);
-    if (is_name(value) && is_name(variable) && strcmp(value, "not") != 0 &&
-        !strchr(order.operand, ','))
-        order.operand = format(cx, "jacobian(%s, %s)", value, variable);
+    Repl repl = *order.repl;
+    const char *variable = take_variable(cx, &order.operand);
+    if (variable) {
+        repl.dialogue = with_variable(cx, repl.dialogue, variable);
+        order = (Order){&repl, format(cx, "jacobian((%s), %s)", order.operand, variable)};
+    }
     const Program *program = last_as_function(cx, with_operand(cx, &order));
     const Export *export = program->exports.items[0];
     fputs(has_mark(export, MARK_PARAM) ? show_source(cx, program, (Exports){&export, 1, 1})
@@ -186,6 +198,7 @@ static Outcome load(Context *cx, const Order *order) {
     size_t length = strlen(path);
     if (length > 1 && strchr("\"'", *path) && path[length - 1] == *path)
         path = copy_string(cx, path + 1, length - 2);
+    path = with_home(cx, path);
     if (!*path) fail_at(cx, NOWHERE, "expected :load FILE.gd");
     repl->unloaded_path = NULL;
     if (is_loaded(repl, path)) return reload(cx, order);

@@ -7,6 +7,7 @@
 
 #include <glob.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LIST_WIDTH = 80 };
@@ -110,6 +111,11 @@ Outcome print_repl_help(Context *cx, const void *subject) {
     return WORK_DONE;
 }
 
+const char *with_home(Context *cx, const char *path) {
+    const char *home = getenv("HOME");
+    return home && strncmp(path, "~/", 2) == 0 ? format(cx, "%s%s", home, path + 1) : path;
+}
+
 static void release_paths(void *paths) {
     globfree(paths);
 }
@@ -129,7 +135,8 @@ static Strings path_endings(Context *cx, const char *start) {
 
 Strings complete_in_repl(Context *cx, void *state, const char *before) {
     static const char LOAD[] = ":load ";
-    if (strncmp(before, LOAD, strlen(LOAD)) == 0) return path_endings(cx, before + strlen(LOAD));
+    if (strncmp(before, LOAD, strlen(LOAD)) == 0)
+        return path_endings(cx, with_home(cx, before + strlen(LOAD)));
     if (strcmp(before, ":") != 0) return known_names(cx, state);
     Strings names = {0};
     for (const ReplCommand *command = repl_commands; command->name; command++)

@@ -172,6 +172,8 @@ const char *formula_listing(Context *cx, const Program *program, const Export *e
         PUSH(cx, inputs, p.live[input->id] ? new_variable(&p, input->name) : "");
     name_inputs(&p, graph, inputs);
     print_region(&p, graph->root);
-    FOR_EACH(output, graph->outputs) print_line(&p, "%s", exact_formula(&p, output).text);
+    Strings results = {0};
+    FOR_EACH(output, graph->outputs) PUSH(cx, results, exact_formula(&p, output).text);
+    print_line(&p, "%s", results.count == 1 ? results.items[0] : list_text(cx, "(", results, ")"));
     return format(cx, "%s%s", text_string(&file.consts), text_string(&p.body));
 }

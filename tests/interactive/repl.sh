@@ -77,6 +77,32 @@ END
     contains stdout 'double x'
 }
 
+# shows OPERAND FORMULA
+shows() {
+    exits 0 gradc repl <<<$'x = 0.5\na = 2.0\nb = x > 0\ny = exp(x)\n:show '"$1"
+    equals stdout "$2"
+}
+
+test_show_ends_with_the_formula() {
+    shows 'grad(x * sin(x), x)' 'sin(x) + x * cos(x)'
+    shows 'y x' 'exp(x)'
+    shows 'x^3 + a x' '3 * x^2'
+    shows 'sin(t) t' 'cos(t)'
+    shows 'a + x' 'x + a'
+    shows 'not b' $'b = x > 0\nnot b'
+    shows 'y # by x' 'exp(x)'
+    shows 'a * x, x^2 x' '(a, 2 * x)'
+    shows 'a, x' '(a, x)'
+    shows 'grad(a * x, x, a)' '(a, x)'
+}
+
+test_load_takes_a_path_in_the_home_folder() {
+    mkdir home
+    echo 'const N = 7' >home/m.gd
+    HOME=$PWD/home exits 0 gradc repl <<<$':load ~/m.gd\nN'
+    equals stdout 'i32 = 7'
+}
+
 test_a_loaded_export_shows_its_gradient() {
     echo 'export fn cube(param x: f64) -> f64 = x^3' >m.gd
     exits 0 gradc repl <<<$':load m.gd\n:show cube\n:c cube'
