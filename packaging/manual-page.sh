@@ -39,6 +39,14 @@ Its folder
 .I gradc
 holds what that compiler made. The default is
 .IR ~/.cache .
+.SH FILES
+.TP
+.I ~/.gradc_history
+The lines typed into the REPL.
+.TP
+.I ~/.editrc
+Its key bindings; see
+.BR editrc (5).
 .SH "SEE ALSO"
 The manual is installed with the documentation, in
 .IR share/doc/gradc .

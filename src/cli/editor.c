@@ -14,6 +14,24 @@
 
 enum { HISTORY_LINES = 1000, LIST_WIDTH = 80 };
 
+/* libedit would insert the tail of a sequence that it does not know. */
+static const struct {
+    const char *key, *action;
+} KEYS[] = {
+    {"^I", "complete"},
+    {"^R", "em-inc-search-prev"},
+    {"^W", "ed-delete-prev-word"},
+    {"\\e[1~", "ed-move-to-beg"}, /* Home and End, under tmux and on the console */
+    {"\\e[4~", "ed-move-to-end"},
+    {"\\e[3~", "ed-delete-next-char"},
+    {"\\e[5~", "ed-search-prev-history"}, /* Page Up and Page Down */
+    {"\\e[6~", "ed-search-next-history"},
+    {"\\e[1;5D", "ed-prev-word"}, /* Ctrl and Alt, with Left and Right */
+    {"\\e[1;5C", "em-next-word"},
+    {"\\e[1;3D", "ed-prev-word"},
+    {"\\e[1;3C", "em-next-word"},
+};
+
 struct Editor {
     Context *cx;
     EditLine *terminal; /* NULL for a script */
@@ -127,10 +145,8 @@ static void open_terminal(Context *cx, Editor *editor) {
     el_set(terminal, EL_PROMPT, current_prompt);
     el_set(terminal, EL_HIST, history, editor->history);
     el_set(terminal, EL_ADDFN, "complete", "Complete a name", on_tab);
-    el_set(terminal, EL_BIND, "^I", "complete", NULL);
-    el_set(terminal, EL_BIND, "^R", "em-inc-search-prev", NULL);
-    el_set(terminal, EL_BIND, "^W", "ed-delete-prev-word", NULL);
-    el_set(terminal, EL_BIND, "\\e[3~", "ed-delete-next-char", NULL);
+    for (int i = 0; i < COUNT_OF(KEYS); i++)
+        el_set(terminal, EL_BIND, KEYS[i].key, KEYS[i].action, NULL);
     el_source(terminal, NULL);
 }
 

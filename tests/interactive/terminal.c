@@ -112,6 +112,8 @@ static void lines_are_edited_completed_and_continued(Context *cx) {
         "* 1.5\x01"
         "velocity \r",
         "f64 = 3.0");
+    say(terminal, "+ 3.0\033[1~1 \033[4~ * 5\r", "f64 = 16.0");
+    say(terminal, "velocity\033[1;5D9 * \033[1;5C + 1\r", "f64 = 19.0");
     say(terminal, "θ = 0.25\r", "\n");
     press(terminal, "sum([θ,\r");
     await_prompt(terminal, "\n. ");
