@@ -2,6 +2,8 @@
 
 #include "base/diagnostic.h"
 #include "base/text.h"
+#include "emit/names.h"
+#include "inspect/transform.h"
 #include "io/file.h"
 
 #include <string.h>
@@ -29,8 +31,20 @@ SessionNames defined_names(Context *cx, Dialogue dialogue) {
     return session_names(cx, dialogue.pieces, dialogue.model);
 }
 
+static void name_leaves(Context *cx, NamedArrays arrays, Ports ports) {
+    Leaves leaves = leaves_of_ports(cx, ports);
+    FOR_EACH(leaf, leaves) arrays.items[leaf_at].name = leaf.path;
+}
+
+/* The C has names of its own, since a session's need not be ASCII. */
 static Callable *compile_program(Context *cx, Dialogue dialogue, const Program *program) {
-    return compile_callable(cx, program, program->exports.items[0], &dialogue.call);
+    const Export *export = program->exports.items[0];
+    Callable *callable =
+        compile_callable(cx, &(Program){.path = program->path},
+                         export_of_graph(cx, export, export->graph), &dialogue.call);
+    name_leaves(cx, callable->arguments, export->arguments);
+    name_leaves(cx, callable->results, export->results);
+    return callable;
 }
 
 Evaluation evaluate_last(Context *cx, Dialogue dialogue) {
@@ -67,14 +81,33 @@ static Answer tensor_answer(Context *cx, Dialogue dialogue, Question question) {
     return answer;
 }
 
+static Program *expression_as_function(Context *cx, Dialogue dialogue) {
+    Program *program = tensor_answer(cx, dialogue, (Question){.literals_are_inputs = true}).program;
+    const Export *export = program->exports.items[0];
+    const bool *is_live = find_live_nodes(cx, export->graph);
+    Question used = {0};
+    FOR_EACH(input, export->graph->inputs)
+        if (is_live[input->id]) PUSH(cx, used.inputs, export->arguments.items[input_at].name);
+    return used.inputs.count == export->arguments.count
+               ? program
+               : elaborate_last(cx, dialogue, used).program;
+}
+
 Program *last_as_function(Context *cx, Dialogue dialogue) {
     Program *program = named_export(cx, dialogue);
-    if (program) return program;
-    return tensor_answer(cx, dialogue, (Question){.literals_are_inputs = true}).program;
+    return program ? program : expression_as_function(cx, dialogue);
+}
+
+Emitted last_as_c(Context *cx, Dialogue dialogue) {
+    Program *program = last_as_function(cx, dialogue);
+    Ports arguments = program->exports.items[0]->arguments;
+    FOR_EACH(port, arguments) arguments.items[port_at].name = identifier_from(cx, port.name);
+    CompileOptions options = {.target = find_target("portable")};
+    return generate_c(cx, program, &options, "repl", "repl.h");
 }
 
 Callable *compile_last(Context *cx, Dialogue dialogue) {
-    Program *program = tensor_answer(cx, dialogue, (Question){.literals_are_inputs = true}).program;
+    Program *program = expression_as_function(cx, dialogue);
     Callable *callable = compile_program(cx, dialogue, program);
     Strings names = {0};
     FOR_EACH(argument, callable->arguments) PUSH(cx, names, argument.name);

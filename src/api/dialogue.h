@@ -31,9 +31,12 @@ Evaluation evaluate_last(Context *cx, Dialogue dialogue);
 
 Answer elaborate_last(Context *cx, Dialogue dialogue, Question question);
 
-/* The last piece's expression as a function of the variables that hold plain numbers, or the export
- * that it names: a program with that one export. */
+/* The last piece's expression as a function of the variables in it that hold plain numbers, or the
+ * export that it names: a program with that one export. */
 Program *last_as_function(Context *cx, Dialogue dialogue);
+
+/* That function as portable C. */
+Emitted last_as_c(Context *cx, Dialogue dialogue);
 
 /* That function, compiled, with each argument set to its variable's value. */
 Callable *compile_last(Context *cx, Dialogue dialogue);

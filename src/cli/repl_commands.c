@@ -77,9 +77,7 @@ static Outcome print_formula(Context *cx, const void *subject) {
 }
 
 static Outcome print_c(Context *cx, const void *subject) {
-    const Program *program = last_as_function(cx, with_operand(cx, subject));
-    CompileOptions options = {.target = find_target("portable")};
-    Emitted emitted = generate_c(cx, program, &options, "repl", "repl.h");
+    Emitted emitted = last_as_c(cx, with_operand(cx, subject));
     printf("%s\n%s", emitted.header, emitted.source);
     return WORK_DONE;
 }

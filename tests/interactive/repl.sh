@@ -96,6 +96,22 @@ test_show_ends_with_the_formula() {
     shows 'grad(a * x, x, a)' '(a, x)'
 }
 
+test_greek_names_serve_every_command() {
+    exits 0 gradc repl <<'END'
+θ = 0.5
+unused = 1.0
+struct Π { φ: f64 }
+Π(θ)
+:time θ^2
+:plot θ^2 θ 0 3
+:c θ^2
+END
+    contains stdout '.φ: f64 = 0.5'
+    contains stdout 'a call'
+    contains stdout '         9 ┤'
+    contains stdout '*ws, double theta, double *out)'
+}
+
 test_load_takes_a_path_in_the_home_folder() {
     mkdir home
     echo 'const N = 7' >home/m.gd
