@@ -33,8 +33,11 @@ static const char *back_up(Context *cx, OutputFiles *files, OutputFile model) {
     if (old.length == model.contents.length &&
         memcmp(old.data, model.contents.data, old.length) == 0)
         return NULL;
-    PUSH(cx, *files, (OutputFile){format(cx, "%s.bak", model.path), old});
-    return LAST(*files).path;
+    const char *backup = format(cx, "%s.bak", model.path);
+    for (int number = 2; lstat(backup, &status) == 0; number++)
+        backup = format(cx, "%s.bak%d", model.path, number);
+    PUSH(cx, *files, (OutputFile){backup, old});
+    return backup;
 }
 
 static ExitStatus run_import(Context *cx, const Invocation *invocation) {

@@ -139,6 +139,10 @@ test_an_edited_model_is_kept() {
     imports "$scaled"
     contains m.gd.bak '# mine'
     lacks m.gd '# mine'
+    echo '# later' >>m.gd
+    imports "$scaled"
+    contains m.gd.bak '# mine'
+    contains m.gd.bak2 '# later'
 }
 
 test_a_failed_write_changes_nothing() {
