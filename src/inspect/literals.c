@@ -1,11 +1,14 @@
 /* Constants: small ones in place, large ones as consts, and loaded ones by their file. */
 #include "inspect/printer.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 enum { LONGEST_IN_PLACE = 60, SHORTEST_RANGE = 5 };
+
+static const char UNNAMED[] = "TABLE";
 
 static const char *number_text(Printer *p, Scalar value, DType dtype) {
     if (dtype == BOOL) return value.whole ? "true" : "false";
@@ -36,10 +39,23 @@ static const char *loaded_from(const Printer *p, const Node *constant) {
     return NULL;
 }
 
-static const Formula *declare_const(Printer *p, const Node *constant, Formula value) {
+/* "HEAD_BIAS" for "net.head_bias.npy". In capitals it is no reserved word. */
+static const char *name_from_path(Context *cx, const char *path) {
+    const char *end = strrchr(path, '.');
+    const char *start = end;
+    while (start && start > path && (isalnum((unsigned char)start[-1]) || start[-1] == '_'))
+        start--;
+    if (!start || !isalpha((unsigned char)*start)) return UNNAMED;
+    Text name = {0};
+    for (; start < end; start++) text_printf(cx, &name, "%c", toupper((unsigned char)*start));
+    return text_string(&name);
+}
+
+static const Formula *declare_const(Printer *p, const Node *constant, const char *otherwise,
+                                    Formula value) {
     const char *text = cast_formula(p, value, value.type.dtype).text;
     Formula *name = NEW(p->cx, Formula);
-    *name = atom(new_const(p, constant->name ? constant->name : "TABLE", text), value.type);
+    *name = atom(new_const(p, constant->name ? constant->name : otherwise, text), value.type);
     map_put(p->cx, &p->file->constants, constant->constant.elements, name);
     return name;
 }
@@ -86,8 +102,9 @@ Formula constant_formula(Printer *p, const Node *constant, Type type) {
         /* The file's own shape is not kept. */
         Formula load =
             library_call(p, scalar_type(type.dtype), "load", "%s", string_literal(p->cx, path));
-        return *declare_const(p, constant, reshaped_formula(p, load, type));
+        return *declare_const(p, constant, name_from_path(p->cx, path),
+                              reshaped_formula(p, load, type));
     }
     Formula rows = literal(rows_text(p, type, 0, &elements), type);
-    return strlen(rows.text) > LONGEST_IN_PLACE ? *declare_const(p, constant, rows) : rows;
+    return strlen(rows.text) > LONGEST_IN_PLACE ? *declare_const(p, constant, UNNAMED, rows) : rows;
 }

@@ -43,6 +43,7 @@ test_loaded_weights_stay_in_their_file() {
           export fn f(param x: f32[30]) = sum(sin(W @ x))' >model/m.gd
     gradc show model/m.gd >elsewhere/m.gd
     contains elsewhere/m.gd 'model/w.npy")'
+    contains elsewhere/m.gd 'W @ x'
     [ "$(wc -c <elsewhere/m.gd)" -lt 600 ]
     gradc run model/m.gd 'x=ones(30)' --grad >want
     gradc run elsewhere/m.gd 'x=ones(30)' >got
