@@ -1,18 +1,19 @@
 # Bash completion for gradc. Commands and flags come from its help.
 
 _gradc() {
-    local gradc=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} model=${COMP_WORDS[2]-} choices
+    local gradc=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices
     COMPREPLY=()
+    [ "$word" != = ] || word=
     [ "$previous" != = ] || previous=${COMP_WORDS[COMP_CWORD - 2]}
     case $COMP_CWORD:$previous:$word in
-    1:*) choices="--help --version $("$gradc" --help | sed -n 's/^  \([a-z]*\) .*/\1/p')" ;;
+    1:* | 2:help:*) choices="--help --version $("$gradc" --help | sed -n 's/^  \([a-z]*\) .*/\1/p')" ;;
     *:--target:*) choices="portable native avx2 avx512 neon mcu" ;;
     *:--jit:*) choices="auto tcc cc" ;;
     *:--float:*) choices="f32 f64" ;;
     *:*:-*) choices=$("$gradc" "$command" --help 2>/dev/null | sed -n 's/^  \(-[^ ]*\) .*/\1/p') ;;
-    3:*.gd:*)
-        [[ $command = @(run|check|show) && -f $model ]] || return 0
-        choices=$(sed -n 's/^ *export  *fn  *\([A-Za-z0-9_]*\).*/\1/p' "$model")
+    *:*.gd:*)
+        [[ $command = @(run|check|show) && -f $previous ]] || return 0
+        choices=$(sed -n 's/^ *export  *fn  *\([A-Za-z0-9_]*\).*/\1/p' "$previous")
         ;;
     *) return 0 ;;
     esac

@@ -63,6 +63,9 @@ test_bash_completion() {
     equals <(completes gradc build m.gd --ta) "--target"
     equals <(completes gradc build m.gd --target avx) "avx2 avx512"
     equals <(completes gradc run m.gd l) "loss"
+    equals <(completes gradc run --grad m.gd l) "loss"
+    equals <(completes gradc run m.gd --float =) "f32 f64"
+    equals <(completes gradc help s) "show"
 }
 
 test_vim_syntax() {
