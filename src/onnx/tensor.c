@@ -73,7 +73,7 @@ Code *code_shape(Importer *im, const Shape *shape) {
     return code_literal(im, sizes_text(im->cx, shape->dims, shape->rank));
 }
 
-Code *code_element(Importer *im, Element element, DType dtype) {
+static Code *code_element(Importer *im, Element element, DType dtype) {
     if (!element.size) return code_real(im, element.real, dtype);
     if (dtype == BOOL) return code_literal(im, element.size->number ? "true" : "false");
     Code *code = code_size(im, element.size);

@@ -46,7 +46,6 @@ const Size *broadcast_length(Importer *im, const Size *a, const Size *b);
 Shape broadcast_shape(Importer *im, const Shape *a, const Shape *b);
 
 Code *code_shape(Importer *im, const Shape *shape);
-Code *code_element(Importer *im, Element element, DType dtype);
 
 /* A literal takes the type of what it meets, so where it may meet none, a wide one needs a cast. */
 Code *code_typed(Importer *im, const Tensor *tensor);
