@@ -216,8 +216,8 @@ static void decide(Chooser *chooser, const Node *node) {
     bool is_tensor = node->type.rank > 0;
     if (facts->is_stored)
         inlined = (Inlined){.reads = element_count(node->type),
-                            is_tensor,
-                            is_tensor && (!demand.is_later || facts->is_remade)};
+                            .reads_workspace = is_tensor,
+                            .reads_unsaved = is_tensor && (!demand.is_later || facts->is_remade)};
     chooser->inlined[node->id] = inlined;
 }
 

@@ -68,6 +68,66 @@ END
     at_most "$(bytes step)" 65535
 }
 
+test_attention_keeps_a_strip_of_its_scores() {
+    gradc build "$workloads/attention.gd" -D T=1024 --target avx2 -o m.c
+    at_most "$(bytes attention)" $((4 * 1024 * 1024 * 4 / 2))
+    gradc build "$workloads/attention.gd" -D T=256 --target mcu -o m.c
+    at_most "$(bytes attention)" $((4 * 256 * 256 * 4 / 2))
+}
+
+test_the_tape_keeps_no_table_of_differences() {
+    echo 'export fn f(param x: f32[400, 8]) = sum(exp(-sum((x[:, None] - x)^2, 2)))' >m.gd
+    gradc build m.gd --target avx2
+    at_most "$(bytes f_forward)" $((400 * 400 * 4 * 3))
+}
+
+test_a_long_sum_needs_no_memory() {
+    echo 'export fn f(x: f32[3000017]) = sum(exp(x))' >m.gd
+    gradc build m.gd
+    at_most "$(bytes f)" 1
+}
+
+test_a_loop_packs_its_weights_once() {
+    echo 'export fn f(w: f32[64, 64], x: f32[16, 64]) { for _ in range(50) { x = tanh(x @ w.T) } return x }' >m.gd
+    gradc build m.gd --target avx2
+    contains m.c w_packed
+    sed -n '/^int m_f/,$p' m.c | sed -n '/for (/,$p' >loop.c
+    lacks loop.c m_copy_w
+}
+
+test_equal_layers_share_their_code() {
+    echo 'export fn f(a: f32[64, 64], b: f32[64, 64], x: f32[16, 64]) = tanh(tanh(x @ a) @ b)' >m.gd
+    gradc build m.gd --target avx2
+    at_most "$(grep -c '^static void m_multiply' m.c)" 1
+}
+
+test_a_fusing_compiler_finds_the_maximum_again() {
+    cat >m.gd <<'END'
+export fn f(param a: f64[20, 33], b: f64[20, 33], c: f64[20, 33]) {
+    y = 0.1
+    for t in range(20) { y = y * 0.9 + max(a[t] * b[t] + c[t] * tanh(y)) }
+    return y
+}
+END
+    cat >main.c <<'END'
+#include "m.h"
+#include <math.h>
+int main(void) {
+    static m_f_tape tape;
+    double a[660], b[660], c[660], d_a[660], out;
+    for (int i = 0; i < 660; i++) a[i] = sin(i), b[i] = 2 + cos(3 * i), c[i] = sin(7 * i);
+    m_f_forward(&tape, a, b, c, &out);
+    m_f_backward(&tape, a, b, c, 1, d_a);
+    int winners = 0;
+    for (int i = 0; i < 660; i++) winners += isfinite(d_a[i]) && d_a[i] != 0;
+    return winners != 20;
+}
+END
+    gradc build m.gd --target mcu
+    $CC -O2 -march=native -ffp-contract=fast main.c m.c -lm -o main
+    ./main
+}
+
 test_small_powers_are_products() {
     echo 'export fn f(param x: f32[50]) -> f32 = sum(tanh(x)^3 + x^-2)' >m.gd
     gradc build m.gd
