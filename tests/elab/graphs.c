@@ -112,10 +112,10 @@ static void sizes_come_from_shapes(Context *cx) {
                                          "export fn f(s: S, half: f32[N // 2], x: f32[N]) = 1");
     ElabOptions options = {.only_export = "f"};
     assert_int_equal(argument_leaves(cx, source, &options).items[0].type.dims[0], -1);
-    Leaves given = {0};
-    PUSH(cx, given, (Leaf){"s.a", {F32, 2, (int64_t[]){7, 20}}});
-    PUSH(cx, given, (Leaf){"half", {F32, 1, (int64_t[]){2}}});
-    PUSH(cx, given, (Leaf){"x", {F32, 1, (int64_t[]){5}}});
+    Leaf shapes[] = {{"s.a", {F32, 2, (int64_t[]){7, 20}}},
+                     {"half", {F32, 1, (int64_t[]){2}}},
+                     {"x", {F32, 1, (int64_t[]){5}}}};
+    Leaves given = {shapes, COUNT_OF(shapes), COUNT_OF(shapes)};
     infer_sizes(cx, source, &options, given);
     Text found = {0};
     FOR_EACH(define, options.defines) text_printf(cx, &found, "%s=%s ", define.name, define.value);
