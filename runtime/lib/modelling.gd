@@ -92,15 +92,15 @@ fn _rotation_matrix(w) {
 }
 
 fn _rotation_vector(R) {
-    # The axis, times the sine of the angle.
+    # The axis, times the sine of the angle. `dot` would spread a NaN that the caller has masked.
     v = [R[2, 1] - R[1, 2], R[0, 2] - R[2, 0], R[1, 0] - R[0, 1]] / 2
-    cosine, sine_squared = (trace(R) - 1) / 2, dot(v, v)
+    cosine, sine_squared = (trace(R) - 1) / 2, sum(v * v)
     if cosine < -0.99 {
         # Near a half turn `v` vanishes, but each row of this matrix still lies along the axis.
         along = (R + R.T) / 2 - cosine * _diagonal_mask(3)
         row = along[argmax(diag(along))]
-        axis = row / sqrt(dot(row, row))
-        return axis * atan2(dot(axis, v), cosine)
+        axis = row / sqrt(sum(row * row))
+        return axis * atan2(sum(axis * v), cosine)
     }
     if cosine > 0 and sine_squared < 0.01 * cosine^2 {
         return v * (_polynomial(sine_squared / cosine^2, _ATANC) / cosine)

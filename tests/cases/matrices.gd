@@ -58,3 +58,6 @@ export fn half_turn(r: f64[3, 3]) = abs(so3_log(r))
 # given: {"r": [[0.8, -0.6, 0.01], [0.6, 0.8, 0], [0, 0.02, 1]]}
 # seeded
 export fn logarithm_by_entry(param r: f64[3, 3]) = so3_log(r)
+# given: {"x": [-1, 4, 1]}
+# expect: {"out": [-1, 4, 1], "d_x": [1, 1, 1]}
+export fn unselected_rotation(param x: f64[3]) = where(x[0] > 0, so3_log(so3_exp(sqrt(x))), x)
