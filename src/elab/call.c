@@ -27,11 +27,17 @@ static const char *signature_note(Elab *e, const Decl *decl) {
     return format(e->cx, "\nnote: it is %s", signature_text(e->cx, decl));
 }
 
+static const char *spread_list_help(const Decl *decl) {
+    const char *last = decl->parameters.count ? LAST(decl->parameters)->name : "";
+    bool takes_list = strcmp(last, "shape") == 0 || strcmp(last, "axes") == 0;
+    return takes_list ? "\nhelp: several sizes or axes go in one list, as [3, 2]" : "";
+}
+
 static Arguments new_arguments(Elab *e, const Decl *decl, int given) {
     int named = named_count(decl);
     if (given > named && !takes_rest(decl))
-        FAIL(e, "'%s' takes %d argument%s, but is given %d%s", decl->name, named,
-             named == 1 ? "" : "s", given, signature_note(e, decl));
+        FAIL(e, "'%s' takes %d argument%s, but is given %d%s%s", decl->name, named,
+             named == 1 ? "" : "s", given, signature_note(e, decl), spread_list_help(decl));
     int count = given > named ? given : named;
     return (Arguments){NEW_ARRAY(e->cx, Argument, count), count, count};
 }
@@ -191,9 +197,21 @@ static Symbol *find_callee(Elab *e, const Expr *callee) {
     return value.symbol;
 }
 
+/* As JAX has it: grad(f)(x). */
+static void reject_derivative_of_function(Elab *e, const Symbol *function, const Expr *call) {
+    const Decl *decl = function->decl;
+    if (!special_form(e, function) || decl->parameters.count < 2 || call->parts.count < 2) return;
+    const Expr *y = call->parts.items[1];
+    if (y->kind != EXPR_NAME || evaluate_expression(e, y).kind != VALUE_FUNCTION) return;
+    locate(e, y->at);
+    FAIL(e, "'%s' differentiates a value, but '%s' is a function\nhelp: call it: %s(%s(x), x%s)",
+         decl->name, y->text, decl->name, y->text, named_count(decl) > 2 ? ", direction" : "");
+}
+
 Value evaluate_call(Elab *e, const Expr *call) {
     const Expr *callee = call->parts.items[0];
     Symbol *function = find_callee(e, callee);
+    reject_derivative_of_function(e, function, call);
     locate(e, call->at);
     Arguments arguments = match_arguments(e, function->decl, call);
     SpecialForm *form = special_form(e, function);

@@ -79,19 +79,32 @@ static void locate_field(Elab *e, const Expr *access) {
     locate(e, at);
 }
 
+static const char *foreign_field_advice(const char *name) {
+    if (strcmp(name, "at") == 0)
+        return "assign in place, which changes only this variable: x[i] = v";
+    if (strcmp(name, "astype") == 0) return "type names are casts: f64(x)";
+    return strcmp(name, "ndim") == 0 ? "write rank(x)" : NULL;
+}
+
 int field_position(Elab *e, Value whole, const Expr *access) {
     const char *name = access->text;
     int position = whole.kind == VALUE_STRUCT ? find_field(whole, name) : -1;
     if (position >= 0) return position;
     locate_field(e, access);
     const char *help = "";
+    const Symbol *symbol = find_symbol(e->module, name, false);
     if (whole.kind == VALUE_STRUCT) {
         Strings fields = {0};
         for (int i = 0; i < whole.count; i++) PUSH(e->cx, fields, field_name(whole, i));
         help = suggestion(e->cx, name, fields);
         if (!*help) help = format(e->cx, "\nnote: its fields are %s", join(e->cx, fields, ", "));
-    } else if (find_symbol(e->module, name, false)) {
-        help = format(e->cx, "\nhelp: there are no methods: write %s(x)", name);
+    } else if (symbol) {
+        const Decl *decl = symbol->decl;
+        bool needs_more = decl->parameters.count > 1 && !decl->parameters.items[1]->fallback;
+        help = format(e->cx, "\nhelp: there are no methods: write %s(x%s)", name,
+                      needs_more ? ", ..." : "");
+    } else if (foreign_field_advice(name)) {
+        help = format(e->cx, "\nhelp: %s", foreign_field_advice(name));
     } else if (whole.kind == VALUE_TUPLE) {
         help = "\nhelp: a tuple is read by t[0], or by 'a, b = t'";
     }

@@ -289,9 +289,10 @@ static Precision picked_precision(Elab *e, Precision precision, const View *view
 
 static void check_tuple_access(Elab *e, Value tuple, const Expr *access) {
     locate(e, access->at);
-    if (tuple.kind != VALUE_TUPLE)
-        FAIL(e, "%s cannot be indexed%s", describe(e->cx, tuple),
-             tuple.kind == VALUE_FUNCTION ? "\nhelp: a call has round brackets" : "");
+    const char *help = "";
+    if (tuple.kind == VALUE_FUNCTION) help = "\nhelp: a call has round brackets";
+    if (tuple.kind == VALUE_STRUCT) help = "\nhelp: a field is read by its name, as in s.w";
+    if (tuple.kind != VALUE_TUPLE) FAIL(e, "%s cannot be indexed%s", describe(e->cx, tuple), help);
     if (access->parts.count > 2 || access->parts.items[1]->kind == EXPR_ELLIPSIS)
         FAIL(e, "a tuple takes one index, as in t[0][1]");
 }

@@ -21,7 +21,10 @@ Node *demand_constant(Elab *e, Node *node, const char *what) {
     Node *constant = try_constant(e, node);
     if (constant) return constant;
     request_unrolling(e, node, INT64_MAX, format(e->cx, "%s depends on it", what));
-    FAIL(e, "%s must be known at compile time, but this one is known only at run time", what);
+    FAIL(e,
+         "%s must be known at compile time, but this one is known only at run time\nhelp: make it "
+         "a const; or allow for the most that it can be, and skip the rest with 'if' or where",
+         what);
 }
 
 static Node *demand_integer_constant(Elab *e, Node *node, const char *what) {

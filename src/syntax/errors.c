@@ -165,6 +165,13 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
     if (is_among(token, "=") && is_among(opening, "if else assert")) return "'==' compares";
     if (is_among(token, "== != < <= > >=") && after_value)
         return "comparisons do not chain: write 'a < b and b < c'";
+    if (is_among(token, "^ ** // % @") && holds(expected, "'+='"))
+        return "the updates are += -= *= and /=; write this one out, as 'x = x^2'";
+    if (is_among(token, "[") && is_among(previous, "]") && !after_value &&
+        !holds(expected, "'return'"))
+        return "a type has all its sizes in one bracket: f32[3, 2]";
+    if (is_among(token, "if") && holds(expected, "']'") && !holds(expected, "','"))
+        return "a comprehension has no filter, since shapes are static: write where(c, a, b)";
     if (is_among(token, "if else") && after_value)
         return "there is no 'a if c else b': write where(c, a, b), or an 'if' statement";
     if (is_among(token, ",") && holds(expected, "'in'"))
