@@ -1,8 +1,10 @@
 #include "diff/flow.h"
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "graph/ops.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -21,12 +23,24 @@ struct Visit {
 
 typedef VECTOR(Visit *) Visits;
 
+static const char *unrolling_note(const Differ *d) {
+    const Node *loop = d->unrolled_loop;
+    if (!loop) return "";
+    return format(
+        d->cx,
+        "\nnote: the %" PRId64
+        " trips of the loop on line %d were unrolled, since the derivative on line %d depends on "
+        "its variable through values that the loop carries\n"
+        "help: take the derivative once, after the loop, or cut the link with stop_gradient",
+        loop->regions[0]->trips, span_line(loop->at), span_line(d->unrolled_for->at));
+}
+
 void count_visit(Differ *d) {
     if (++d->visits > LIMIT_DERIVATIVE_VISITS)
         fail_at(d->cx, d->at,
                 "the model's derivatives together go back through more than the limit of %d "
-                "operations",
-                LIMIT_DERIVATIVE_VISITS);
+                "operations%s",
+                LIMIT_DERIVATIVE_VISITS, unrolling_note(d));
 }
 
 static bool holds_floats(const Node *node) {

@@ -11,6 +11,7 @@ typedef struct {
 } Peeled;
 
 typedef struct {
+    Differ *d;
     Conflicts conflicts;
     Map loop_exits;
     Peeled *peeled;
@@ -32,7 +33,7 @@ static double live_size(const Copier *copier, const Region *region) {
     return size;
 }
 
-static void unroll(Recut *recut, const Node *derivative) {
+static void unroll(Differ *d, Recut *recut, const Node *derivative) {
     Builder *b = recut->copier->b;
     int64_t trips = recut->body->trips;
     if ((double)trips * live_size(recut->copier, recut->body) > LIMIT_GRAPH_NODES)
@@ -44,6 +45,10 @@ static void unroll(Recut *recut, const Node *derivative) {
                 "help: compute what is differentiated from the variable within one trip, or cut "
                 "the link with stop_gradient",
                 trips, span_line(recut->body->owner->at), LIMIT_GRAPH_NODES);
+    if (!d->unrolled_loop || trips > d->unrolled_loop->regions[0]->trips) {
+        d->unrolled_loop = recut->body->owner;
+        d->unrolled_for = derivative;
+    }
     for (int64_t trip = 0; trip < trips; trip++) copy_trip(recut, build_index(b, trip));
 }
 
@@ -71,7 +76,7 @@ static Node *cut_loop(Copier *copier, Node *node) {
     unsigned cuts_before = before ? before->cuts : 0;
     Recut recut = begin_recut(copier, node, &cutter->loop_exits);
     if (remedy->cuts & (UNROLL | cuts_before) || recut.body->trips <= 2)
-        unroll(&recut, remedy->derivative);
+        unroll(cutter->d, &recut, remedy->derivative);
     else
         peel(cutter, &recut, *remedy, cuts_before);
     end_recut(&recut);
@@ -215,7 +220,7 @@ const Graph *resolve_conflicts(Differ *d, const Graph *graph) {
     for (Peeled peeled = {0};; peeled = (Peeled){.before = peeled.after}) {
         Conflicts conflicts = find_conflicts(d, find_derivatives(d->cx, graph));
         if (conflicts.remedies.count) {
-            Cutter cutter = {conflicts, find_loop_exits(d->cx, graph), &peeled};
+            Cutter cutter = {d, conflicts, find_loop_exits(d->cx, graph), &peeled};
             graph = copy_graph(d->cx, graph, cut_loop, &cutter);
         } else if (conflicts.split.count) {
             graph = split_derivatives(d, graph, conflicts.split, &peeled);

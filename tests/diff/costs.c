@@ -1,6 +1,9 @@
 /* What derivatives cost, read from their graphs. tests/cases/derivatives.gd has their values. */
 #include "api/pipeline.h"
+#include "base/limits.h"
 #include "base/text.h"
+#include "diff/flow.h"
+#include "diff/identity.h"
 #include "opt/opt.h"
 #include "support/test.h"
 
@@ -83,6 +86,26 @@ static void too_long_an_unrolling_is_refused_at_the_derivative(Context *cx) {
     const char *error = error_of(cx, differentiate_through_earlier_trips, &(int){2000000000});
     assert_contains(error, "m.gd:4:");
     assert_contains(error, "2000000000 trips of the loop on line 4");
+}
+
+static void visit_too_much_after_unrolling(Context *cx, void *state) {
+    (void)state;
+    const char *text = "export fn f(x: f64, p: f64) {\n"
+                       "    for _ in range(20) {\n"
+                       "        x = sin(x * p) + jvp(x, p, 1)\n"
+                       "    }\n"
+                       "    return x\n"
+                       "}";
+    Program *program = load_model_text(cx, "m.gd", text, strlen(text), &(ElabOptions){0});
+    Differ d = {.cx = cx, .options = &(DiffOptions){0}};
+    resolve_conflicts(&d, program->exports.items[0]->graph);
+    d.visits = LIMIT_DERIVATIVE_VISITS;
+    count_visit(&d);
+}
+
+static void the_limit_on_visits_names_the_unrolled_loop(Context *cx) {
+    assert_contains(error_of(cx, visit_too_much_after_unrolling, NULL),
+                    "20 trips of the loop on line 2 were unrolled, since the derivative on line 3");
 }
 
 static void a_trajectory_is_taped_by_rows(Context *cx) {
@@ -182,6 +205,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(common_derivatives_in_loops_stay_rolled),
         TEST(too_long_an_unrolling_is_refused_at_the_derivative),
+        TEST(the_limit_on_visits_names_the_unrolled_loop),
         TEST(a_trajectory_is_taped_by_rows),
         TEST(a_linear_loop_has_no_tape),
         TEST(a_recurrent_weight_has_one_contraction_after_the_loop),
