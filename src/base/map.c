@@ -52,6 +52,12 @@ void map_put(Context *cx, Map *map, const void *key, const void *value) {
     put(cx, map, (MapEntry){key, value}, false);
 }
 
+Map map_for(Context *cx, size_t count) {
+    size_t capacity = 8;
+    while (3 * count >= 2 * capacity) capacity *= 2;
+    return (Map){NEW_ARRAY(cx, MapEntry, capacity), 0, capacity};
+}
+
 void *name_get(const NameMap *map, const char *name) {
     return get(&map->table, name, true);
 }

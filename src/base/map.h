@@ -21,6 +21,9 @@ typedef struct {
 void *map_get(const Map *map, const void *key);
 void map_put(Context *cx, Map *map, const void *key, const void *value);
 
+/* An empty map that holds `count` keys without growing, which would leave old tables behind. */
+Map map_for(Context *cx, size_t count);
+
 void *name_get(const NameMap *map, const char *name);
 void name_put(Context *cx, NameMap *map, const char *name, const void *value);
 

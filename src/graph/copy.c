@@ -155,7 +155,10 @@ void copy_region(Copier *copier, const Region *region) {
 
 Graph *copy_graph(Context *cx, const Graph *graph, Rewrite *rewrite, void *state) {
     Builder b = new_builder(cx, new_graph(cx));
-    Copier copier = {&b, rewrite, state, find_live_nodes(cx, graph), {0}};
+    const bool *live = find_live_nodes(cx, graph);
+    size_t live_count = 0;
+    for (int id = 0; id < graph->node_count; id++) live_count += live[id];
+    Copier copier = {&b, rewrite, state, live, map_for(cx, live_count)};
     FOR_EACH(input, graph->inputs) {
         b.at = input->at;
         set_copy(&copier, input, build_input(&b, input->type, input->name));

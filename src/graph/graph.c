@@ -12,6 +12,15 @@ bool region_contains(const Region *outer, const Region *inner) {
     return inner == outer;
 }
 
+bool holds_op(const Region *region, Op first, Op last) {
+    FOR_EACH(node, region->nodes) {
+        if (node->op >= first && node->op <= last) return true;
+        for (int i = 0; i < region_count(node); i++)
+            if (holds_op(node->regions[i], first, last)) return true;
+    }
+    return false;
+}
+
 bool is_uniformly(const Node *node, double value) {
     if (node->op != OP_CONSTANT || !node->constant.is_uniform) return false;
     Scalar element = node->constant.elements[0];

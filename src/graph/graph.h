@@ -248,6 +248,9 @@ Graph *new_graph(Context *cx);
 /* Whether `inner` is `outer` or lies within it. */
 bool region_contains(const Region *outer, const Region *inner);
 
+/* Whether the region, or one within it, has a node whose op is from `first` to `last`. */
+bool holds_op(const Region *region, Op first, Op last);
+
 /* Whether `node` is a constant whose every element is `value`. */
 bool is_uniformly(const Node *node, double value);
 

@@ -164,7 +164,8 @@ static Node *expand(Copier *copier, Node *node) {
     return substitute(copier->b, a, rhs, node->lower ? LOWER : UPPER);
 }
 
-Graph *expand_linear_algebra(Context *cx, const Graph *graph) {
+Graph *expand_linear_algebra(Context *cx, Graph *graph) {
+    if (!holds_op(graph->root, OP_SOLVE, OP_DET)) return graph;
     Map factors = {0};
     return copy_graph(cx, graph, expand, &factors);
 }

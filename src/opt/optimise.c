@@ -13,6 +13,9 @@ Graph *optimise(Context *cx, const Graph *graph, const Target *target) {
     if (has_jacobian(optimised->root))
         optimised = scalarise(cx, regroup_tangents(cx, optimised), target, true);
     /* Batching trades memory for vectors and tiles, and narrowing does the reverse. */
-    optimised = (target->saves_memory ? narrow_positions : batch_loops)(cx, optimised);
+    if (target->saves_memory)
+        optimised = narrow_positions(cx, optimised);
+    else if (holds_op(optimised->root, OP_LOOP, OP_LOOP))
+        optimised = batch_loops(cx, optimised);
     return rewrite_algebra(cx, optimised);
 }

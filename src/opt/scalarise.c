@@ -42,15 +42,6 @@ static bool is_live(const Scalariser *s, const Node *old) {
     return s->copier->live[old->id];
 }
 
-static bool has_checks(const Region *region) {
-    FOR_EACH(node, region->nodes) {
-        if (is_check(node->op)) return true;
-        for (int i = 0; i < region_count(node); i++)
-            if (has_checks(node->regions[i])) return true;
-    }
-    return false;
-}
-
 static void pass_carries(Scalariser *s, const Region *body, int operand) {
     Form *forms = NEW_ARRAY(s->copier->b->cx, Form, body->carries.count);
     for (int i = 0; i < body->carries.count; i++)
@@ -72,7 +63,8 @@ static bool try_unrolling(Scalariser *s, const Node *loop) {
     const Region *body = loop->regions[0];
     Nodes exits = exits_of(&s->exits, loop);
     if (body->trips > (body->is_basis ? MOST_UNROLLED_DIRECTIONS : MOST_UNROLLED_TRIPS) ||
-        map_get(&s->kept_rolled, loop) || !can_stack_as_scalars(exits) || has_checks(body))
+        map_get(&s->kept_rolled, loop) || !can_stack_as_scalars(exits) ||
+        holds_op(body, OP_ASSERT, OP_CHECKED_INDEX))
         return false;
     if (body->is_basis && !s->unrolls_jacobians) return false;
     int64_t before = s->spent;
