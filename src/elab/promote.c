@@ -20,7 +20,10 @@ static DType room_for(Elab *e, DType dtype, const Node *literal) {
     if (dtype == I32 && literal->type.dtype == I32) return dtype;
     Range range = range_of(e->scope.guards, literal);
     if (dtype != BOOL && fits_in(range, dtype)) return dtype;
-    return fits_in(range, I32) || is_unbounded(range) ? I32 : I64;
+    /* What a loop carries has no known bounds, and a guard or a `max` gives it only one. */
+    bool is_open = range.least == INT64_MIN || range.greatest == INT64_MAX;
+    bool is_unknown = is_unbounded(range) || (is_open && literal->is_runtime);
+    return fits_in(range, I32) || is_unknown ? I32 : I64;
 }
 
 /* Of a float that is computed from integers and weak floats alone. */

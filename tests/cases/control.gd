@@ -191,3 +191,14 @@ export fn checkpointed_sizes(param x: f64[4]) {
     y, n = checkpoint((sin(x), size(x) // 2))
     return y[:n]
 }
+# The carried `j` meets `h` as an i32, as it would unrolled, so their sum wraps at 32 bits.
+# given: {"h": 69273666}
+# expect: {"out": 17179869176}
+export fn carried_literal(h: i32) {
+    j, total = 0, f64(0)
+    for t in range(12) {
+        total += h * 31 + max(j, 1)
+        j = (j + t) % 5
+    }
+    return total
+}
