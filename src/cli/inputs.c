@@ -130,6 +130,20 @@ static bool is_derivative_name(const char *name) {
     return strncmp(name, "d_", 2) == 0;
 }
 
+static bool is_settled(Type type) {
+    for (int axis = 0; axis < type.rank; axis++)
+        if (type.dims[axis] < 0) return false;
+    return true;
+}
+
+/* A model with an error has no results to name, so that error comes first. */
+static _Noreturn void fail_unknown(Context *cx, const Inputs *inputs, const Given *given) {
+    bool can_load = true;
+    FOR_EACH(argument, inputs->arguments) can_load &= is_settled(argument.type);
+    if (can_load) load_outline(cx, inputs->outline);
+    fail_at(cx, NOWHERE, "%s", unknown_text(cx, inputs, given));
+}
+
 /* What one export wrote may be given to another, so a file may hold any name of the model's. */
 static void check_names_in_files(Context *cx, const Inputs *inputs) {
     NameMap known = {0};
@@ -144,8 +158,7 @@ static void check_names_in_files(Context *cx, const Inputs *inputs) {
         if (name_get(&known, given->name) ||
             (is_derivative_name(given->name) && name_get(&known, given->name + 2)))
             continue;
-        if (given->provenance == FROM_COLLECTION)
-            fail_at(cx, NOWHERE, "%s", unknown_text(cx, inputs, given));
+        if (given->provenance == FROM_COLLECTION) fail_unknown(cx, inputs, given);
         warn_at(cx, NOWHERE, "'%s' is not an input, and is left out", given->path);
     }
 }
@@ -177,12 +190,6 @@ static _Noreturn void fail_missing(Context *cx, const Inputs *inputs, Leaves mis
     fail_at(cx, NOWHERE, "missing input%s for '%s': %s%s\nhelp: write %s=VALUE, %s",
             missing.count > 1 ? "s" : "", outline_name(inputs->outline), leaves_text(cx, missing),
             text_string(&notes), missing.items[0].path, help);
-}
-
-static bool is_settled(Type type) {
-    for (int axis = 0; axis < type.rank; axis++)
-        if (type.dims[axis] < 0) return false;
-    return true;
 }
 
 /* Loading would only say that a const has no value. */

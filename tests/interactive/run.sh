@@ -145,4 +145,11 @@ test_fit_example() {
     contains stdout 'rms: f64 = 0.12689121'
 }
 
+test_an_error_in_the_model_comes_before_its_results_names() {
+    echo 'export fn f(param x: f64) = x * 3[0]' >m.gd
+    echo '{"x": 1, "d_out": 1}' >in.json
+    exits 1 gradc run m.gd --inputs in.json --grad
+    contains stderr "m.gd:1:33: error:"
+}
+
 run_tests "$@"
