@@ -42,6 +42,16 @@ static void check_divisor(Elab *e, Node *divisor) {
                  "an integer is divided by zero, so the result is out of range");
 }
 
+/* A run-time exponent cannot make the result a float, and 2^-1 must not quietly be 0. */
+static void check_exponent(Elab *e, Node *base, Node *exponent) {
+    Builder *b = &e->b;
+    if (is_static(e, exponent) || range_of(e->scope.guards, exponent).least >= 0) return;
+    Node *is_natural = build_binary(b, OP_LESS_EQUAL, build_full(b, exponent->type, 0), exponent);
+    Node *is_unit = build_with_number(b, OP_EQUAL, build_unary(b, OP_ABS, base), 1);
+    build_assert(b, build_binary(b, OP_OR, is_natural, is_unit), STATUS_RANGE_ERROR,
+                 "an integer is raised to a negative power: make the base a float, as in 2.0^n");
+}
+
 /* Weak integers are exact, so their arithmetic is in i32 only if the result must fit. */
 static DType exact_dtype(Elab *e, Op op, const Value *operands, int count) {
     Range a = range_of(e->scope.guards, operands[0].node);
@@ -87,6 +97,9 @@ static Value apply_to_tensors(Elab *e, const Value *leaves, const void *state) {
     for (int i = 0; i < row->arity; i++) nodes[i] = node_as(e, operands[i], precision.dtype);
     if ((op == OP_FLOOR_DIV || op == OP_MOD) && !is_float(precision.dtype))
         check_divisor(e, node_as(e, operands[1], precision.dtype));
+    if (op == OP_POW && !is_float(precision.dtype))
+        check_exponent(e, node_as(e, operands[0], precision.dtype),
+                       node_as(e, operands[1], precision.dtype));
     return tensor_result(e, build_elementwise(&e->b, op, nodes), precision);
 }
 

@@ -80,3 +80,9 @@ export fn literals_follow(x: f32, y: f64) = f64(x * 0.1), (x + y) * 0.1, (x + ze
 # expect: {"out0": [1, 1, 2, 1, 2, 3], "out1": 0, "out2": [0, 2]}
 export fn ragged_and_empty(x: f64[3]) =
     concat([x[:n] for n in range(1, 4)]), size([x[i] for i in range(0)]), [shape([[v, v] for v in x[:0]], k) for k in range(2)]
+# given: {"x": 3, "shift": 2}
+# fails: negative power
+export fn fractional_power(x: f64, shift: i32) = x * 2^-shift
+# given: {"n": [-3, 0, 2]}
+# expect: {"out0": [-1, 1, 1], "out1": [8, 1, 4], "out2": [0.125, 1, 4]}
+export fn whole_powers(n: i32[3]) = (-1)^n, 2^abs(n), 2.0^n
