@@ -226,7 +226,8 @@ static void add_back(Nest *nest, const Value *outer) {
     nest->accumulators = outer;
 }
 
-/* Of whole tiles along an axis: `length` points from `start` on, or up to `end` if that is nearer. */
+/* Of whole tiles along an axis: `length` points from `start` on, or up to `end` if that is nearer.
+ */
 typedef struct {
     const char *start; /* NULL for 0 */
     int64_t length, end, span;
@@ -246,10 +247,11 @@ static void open_run(Writer *writer, Run run, const char *i, int64_t step) {
         within = run.end % run.length ? format(cx, "%s && %s", in_run, within) : in_run;
     }
     bool overflows = run.end % step && run.end + step > INT32_MAX;
-    const char *advance = step == 1   ? format(cx, "%s++", i)
-                          : overflows ? format(cx, "%s += %s < %" PRId64 " ? %" PRId64 " : %" PRId64,
-                                               i, i, run.end - step, step, run.end % step)
-                                      : format(cx, "%s += %" PRId64, i, step);
+    const char *advance = step == 1 ? format(cx, "%s++", i)
+                          : overflows
+                              ? format(cx, "%s += %s < %" PRId64 " ? %" PRId64 " : %" PRId64, i, i,
+                                       run.end - step, step, run.end % step)
+                              : format(cx, "%s += %" PRId64, i, step);
     open_block(writer, format(cx, "for (int %s = %s; %s; %s)", i, run.start ? run.start : "0",
                               within, advance));
 }

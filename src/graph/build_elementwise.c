@@ -140,16 +140,18 @@ static Node *finish(Builder *b, Op op, Type type, Node **operands) {
 
 Node *build_elementwise(Builder *b, Op op, Node *const *operands) {
     const ElementwiseOp *row = &elementwise_ops[op];
-    DType dtype = operands[row->arity - 1]->type.dtype;
+    const int arity = row->arity;
+    REQUIRE(b->cx, arity >= 1 && arity <= 3);
+    DType dtype = operands[arity - 1]->type.dtype;
     if (op != OP_WHERE && !accepts(row->accepts, dtype))
         fail_at(b->cx, b->at, "'%s' does not apply to %s", row->name, dtypes[dtype].name);
     Type type = operands[0]->type;
-    for (int i = 0; i < row->arity; i++) {
+    for (int i = 0; i < arity; i++) {
         REQUIRE(b->cx, operands[i]->type.dtype == (op == OP_WHERE && i == 0 ? BOOL : dtype));
         type = broadcast_type(b, type, operands[i]->type);
     }
     Node *widened[3] = {0};
-    for (int i = 0; i < row->arity; i++)
+    for (int i = 0; i < arity; i++)
         widened[i] = build_broadcast(b, operands[i], type.rank, type.dims);
     return finish(b, op, with_dtype(type, row->gives_bool ? BOOL : dtype), widened);
 }

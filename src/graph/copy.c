@@ -136,7 +136,7 @@ Node *copy_node(Copier *copier, Node *node) {
     }
     default: break;
     }
-    Node *few[4];
+    Node *few[4] = {0};
     REQUIRE(b->cx, node->operand_count > 0);
     Node **operands =
         node->operand_count <= COUNT_OF(few) ? few : NEW_ARRAY(b->cx, Node *, node->operand_count);

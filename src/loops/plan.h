@@ -20,7 +20,7 @@ typedef struct {
     int64_t stack_bytes;     /* an estimate */
     int64_t constant_bytes;
     double flops[2];            /* of the plain function; or of forward, and of backward */
-    double host_flops; /* the part of those that gradc's own kernels do for libtcc */
+    double host_flops;          /* the part of those that gradc's own kernels do for libtcc */
     VECTOR(BufferCost) buffers; /* those in the workspace, largest first */
     Code *code;
 } Plan;

@@ -135,6 +135,7 @@ static void hand_back(Walker *walker, int function, int end) {
 void merge_lifetime(Context *cx, Lifetime *to, Lifetime from) {
     int old = to->count;
     FOR_EACH(interval, from) PUSH(cx, *to, interval);
+    if (!to->items) return;
     for (int place = to->count - 1, added = from.count; added > 0; place--) {
         const Interval *last_old = old ? &to->items[old - 1] : NULL;
         Interval last_added = from.items[added - 1];

@@ -70,8 +70,9 @@ static void add_effect(Scheduler *s, int number, Effect effect) {
     if (effect.use != USE_FILL) usage->writers.count = 0;
     PUSH(s->cx, usage->writers, number);
     usage->is_local |= effect.use != USE_UPDATE;
-    if (effect.use == USE_DEFINE && effect.buffer->replaces)
-        PUSH(s->cx, usage_of(s, effect.buffer->replaces)->interested, number);
+    if (effect.use != USE_DEFINE || !effect.buffer->replaces) return;
+    Usage *replaced = usage_of(s, effect.buffer->replaces);
+    PUSH(s->cx, replaced->interested, number);
 }
 
 static bool reads(const Task *task, const Buffer *buffer) {

@@ -98,7 +98,7 @@ static void pack(Scheduler *s, Statement *statement, Expr *load) {
     store.value = kernel_expr(s->cx, (Expr){EXPR_LOAD, load->dtype, .access = source});
     PUSH(s->cx, copy->stores, store);
     index_kernel(s->cx, copy);
-    for (int i = 0; i < load->access->steady_loops; i++) s = s->outer;
+    for (int i = 0; i < load->access->steady_loops && s->outer; i++) s = s->outer;
     /* Cloned, since it shares its run-time indices with the kernel. */
     schedule_statement(s, kernel_statement(s->cx, clone_kernel(s->cx, copy), statement->at));
     load->access = new_access(s->cx, packed, in_kernel);

@@ -189,8 +189,8 @@ static Choice best_chain_from(Stripper *s, const Block *block, int first) {
     return best;
 }
 
-static void add_part(Stripper *s, Block *out, Link link, int64_t start, int64_t length,
-                     Statement *loop) {
+static Statement *part_in_strip(Stripper *s, Link link, int64_t start, int64_t length,
+                                Statement *loop) {
     Kernel *part = part_of(s->cx, link.statement->kernel, link.axis, start, length,
                            loop ? loop->variable : NULL);
     for (int i = 0; i < part->stores.count; i++)
@@ -207,7 +207,7 @@ static void add_part(Stripper *s, Block *out, Link link, int64_t start, int64_t 
                 part->stores.items[i].use = link.statement->kernel->stores.items[i].use;
     }
     if (loop) note_fills(s->cx, loop, part);
-    PUSH(s->cx, *out, kernel_statement(s->cx, part, link.statement->at));
+    return kernel_statement(s->cx, part, link.statement->at);
 }
 
 /* Leaves in the link the kernel that runs in the loop. */
@@ -251,11 +251,13 @@ static Block cut_chain(Stripper *s, Statement **statements, Choice choice) {
     Statement *loop =
         new_loop_of_parts(cx, s->code, chain->length / choice.strip, "strip", NOWHERE);
     PUSH(cx, out, loop);
+    Block body = {0};
     FOR_EACH(link, chain->links) {
         if (link.role != IN_THE_LOOP) continue;
-        add_part(s, &loop->blocks[0], link, 0, choice.strip, loop);
-        if (rest) add_part(s, &out, link, chain->length - rest, rest, NULL);
+        PUSH(cx, body, part_in_strip(s, link, 0, choice.strip, loop));
+        if (rest) PUSH(cx, out, part_in_strip(s, link, chain->length - rest, rest, NULL));
     }
+    loop->blocks[0] = body;
     FOR_EACH(passage, chain->passages)
         if (passage->shrinks) shrink(s, passage, choice.strip);
     FOR_EACH(statement, after) PUSH(cx, out, statement);
@@ -271,8 +273,8 @@ static void strip_block(Stripper *s, Block *block) {
     for (int place = 0; place < block->count;) {
         Choice choice = choices[place];
         for (int later = place + 1; later < place + choice.links; later++)
-            if (choices[later].gain > NEARLY * choice.gain) choice.gain = 0;
-        if (choice.gain > 0) {
+            if (choices[later].gain > NEARLY * choice.gain) choice = (Choice){0};
+        if (choice.strip) {
             Block cut = cut_chain(s, &block->items[place], choice);
             FOR_EACH(statement, cut) PUSH(s->cx, out, statement);
             place += choice.links;
