@@ -4,8 +4,6 @@
 #include "lower/vectors.h"
 
 enum {
-    LARGEST_UNBLOCKED_BYTES = 128 * 1024,
-    BLOCK_BYTES = 128 * 1024,
     BLOCK_DEPTH = 256,
     LEAST_SWEEPS = 12, /* with fewer, packing costs more than it saves */
     REGISTERS_FOR_EACH_PANEL_VECTOR = 8,
@@ -71,6 +69,17 @@ static void add_depths(const Blocker *blocker, Block *out, const Kernel *kernel)
     if (steps.finish) PUSH(cx, *out, kernel_statement(cx, steps.finish, blocker->at));
 }
 
+/* For about that many blocks, and without a remainder if possible, since one doubles the code. */
+static int64_t block_length(int64_t length, int64_t blocks) {
+    enum { MOST_TRIES = 64 };
+    if (blocks <= 1) return length;
+    for (int64_t away = 0; 3 * away <= blocks && away < MOST_TRIES; away++) {
+        if (length % (blocks - away) == 0) return length / (blocks - away);
+        if (length % (blocks + away) == 0) return length / (blocks + away);
+    }
+    return (length + blocks - 1) / blocks;
+}
+
 Block block_for_cache(Context *cx, Code *code, const Statement *statement, const Target *target) {
     Kernel *kernel = statement->kernel;
     Block out = {0};
@@ -82,8 +91,9 @@ Block block_for_cache(Context *cx, Code *code, const Statement *statement, const
         if (store.per_term || (store.may_repeat && !store.adds)) return out;
     int64_t element = dtypes[swept->dtype].bytes;
     double depth = point_count(kernel, kernel->combined);
-    if (depth * (double)(kernel->dims[vectors.axis] * element) <= LARGEST_UNBLOCKED_BYTES)
-        return out;
+    /* An operand that must be packed anyway shares the cache with its copy. */
+    double room = target->cache_bytes / (wants_packing(kernel, swept, vectors.axis) ? 4.0 : 1);
+    if (depth * (double)(kernel->dims[vectors.axis] * element) <= room) return out;
 
     Blocker blocker = {cx,
                        code,
@@ -92,13 +102,13 @@ Block block_for_cache(Context *cx, Code *code, const Statement *statement, const
                        vectors.axis,
                        .block_depth = 0};
     int64_t length = kernel->dims[blocker.depth_axis];
-    int64_t blocks = ((int64_t)depth + BLOCK_DEPTH / 2) / BLOCK_DEPTH;
-    blocker.block_depth = blocks > 1 ? (length + blocks - 1) / blocks : length;
+    blocker.block_depth = block_length(length, ((int64_t)depth + BLOCK_DEPTH / 2) / BLOCK_DEPTH);
     blocker.panel_width =
         (int64_t)vectors.lanes * (target->registers / REGISTERS_FOR_EACH_PANEL_VECTOR);
     double panel_bytes =
         depth / (double)length * (double)(blocker.block_depth * blocker.panel_width * element);
-    blocker.block_width = blocker.panel_width * (1 + (int64_t)(BLOCK_BYTES / (panel_bytes + 1)));
+    blocker.block_width =
+        blocker.panel_width * (1 + (int64_t)(target->cache_bytes / 2.0 / (panel_bytes + 1)));
     if (blocker.block_depth < length) {
         add_depths(&blocker, &out, kernel);
         return out;

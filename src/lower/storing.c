@@ -169,8 +169,8 @@ static bool needs_one_rounding(Demand demand, const Node *node, Inlined inlined)
 static bool grows_cheaply(const Chooser *chooser, const Node *node, Inlined inlined,
                           double growth) {
     int64_t elements = element_count(node->type);
-    int64_t large = chooser->target->strip_bytes / SHARE_OF_THE_CACHE;
-    return chooser->target->strip_bytes && elements * dtypes[node->type.dtype].bytes >= large &&
+    int64_t large = chooser->target->cache_bytes / SHARE_OF_THE_CACHE;
+    return chooser->target->cache_bytes && elements * dtypes[node->type.dtype].bytes >= large &&
            inlined.cost <= DEAREST_REPEATED_INPUT &&
            (double)inlined.reads * growth <= (double)elements;
 }

@@ -124,7 +124,7 @@ static double bytes_saved(const Stripper *s, double share) {
         if (passage->home->storage == IN_WORKSPACE || has_totals)
             after += (double)buffer_bytes(passage->home) * (can_shrink(s, passage) ? share : 1);
     }
-    return before - after >= fmax(s->target->strip_bytes, before / 4) ? before - after : 0;
+    return before - after >= fmax(s->target->cache_bytes, before / 4) ? before - after : 0;
 }
 
 static double chain_bytes(const Chain *chain, bool sliced) {
@@ -136,7 +136,7 @@ static double chain_bytes(const Chain *chain, bool sliced) {
 
 /* To and from memory beyond the cache. */
 static double traffic_saved(const Stripper *s, int64_t strip, double share) {
-    double room = s->target->strip_bytes;
+    double room = s->target->cache_bytes;
     double sliced = chain_bytes(&s->chain, true);
     if (sliced <= 2 * room || chain_bytes(&s->chain, false) > fmax(room, sliced * share) / 3)
         return 0;
@@ -159,7 +159,7 @@ static double traffic_saved(const Stripper *s, int64_t strip, double share) {
 static Choice weigh(const Stripper *s, int axis, Grain grain) {
     double length = (double)s->chain.length;
     bool is_small = s->target->saves_memory;
-    double fitting = s->target->strip_bytes / 2.0 / chain_bytes(&s->chain, true) * length;
+    double fitting = s->target->cache_bytes / 2.0 / chain_bytes(&s->chain, true) * length;
     int64_t strip = strip_near(s->chain.length, grain, is_small ? 1 : fitting);
     double share = (double)strip / length;
     double gain = share > 0.5 ? 0
@@ -171,7 +171,7 @@ static Choice weigh(const Stripper *s, int axis, Grain grain) {
 static Choice best_chain_from(Stripper *s, const Block *block, int first) {
     Choice best = {0};
     const Kernel *seed = block->items[first]->kernel;
-    if (!seed || point_count(seed, ~0U) * sizeof(double) < s->target->strip_bytes / 4.0)
+    if (!seed || point_count(seed, ~0U) * sizeof(double) < s->target->cache_bytes / 4.0)
         return best;
     for (int axis = 0; axis < seed->rank; axis++) {
         if (seed->dims[axis] == 1 || !begin_chain(&s->chain, block->items[first], axis)) continue;
@@ -288,7 +288,7 @@ static void strip_block(Stripper *s, Block *block) {
 }
 
 void run_in_strips(Context *cx, Code *code, const Target *target) {
-    if (!target->strip_bytes) return;
+    if (!target->cache_bytes) return;
     Stripper s = {cx, code, target, {cx, code, .number = 0}, .uses = {0}};
     for (int i = 0; i < code->function_count; i++)
         FOR_EACH(statement, code->functions[i]) tally(&s, statement, 1);

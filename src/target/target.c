@@ -7,7 +7,7 @@ enum { HOST_BUDGET = 4000, KIB = 1024 };
 static const Target portable = {.name = "portable",
                                 .registers = 16,
                                 .scalar_budget = HOST_BUDGET,
-                                .strip_bytes = 256 * KIB,
+                                .cache_bytes = 256 * KIB,
                                 .cc_flags = ""};
 
 static const Target avx2 = {.name = "avx2",
@@ -15,7 +15,7 @@ static const Target avx2 = {.name = "avx2",
                             .vector_bytes = 32,
                             .registers = 16,
                             .scalar_budget = HOST_BUDGET,
-                            .strip_bytes = 256 * KIB,
+                            .cache_bytes = 256 * KIB,
                             .inlines_maths = true,
                             .cc_flags = "-mavx2 -mfma"};
 
@@ -24,7 +24,7 @@ static const Target avx512 = {.name = "avx512",
                               .vector_bytes = 64,
                               .registers = 32,
                               .scalar_budget = HOST_BUDGET,
-                              .strip_bytes = 512 * KIB,
+                              .cache_bytes = 512 * KIB,
                               .inlines_maths = true,
                               .cc_flags = "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma"};
 
@@ -33,7 +33,7 @@ static const Target neon = {.name = "neon",
                             .vector_bytes = 16,
                             .registers = 32,
                             .scalar_budget = HOST_BUDGET,
-                            .strip_bytes = 256 * KIB,
+                            .cache_bytes = 256 * KIB,
                             .inlines_maths = true,
                             .cc_flags = ""};
 
@@ -41,7 +41,7 @@ static const Target neon = {.name = "neon",
 static const Target mcu = {.name = "mcu",
                            .registers = 32,
                            .scalar_budget = 400,
-                           .strip_bytes = 256,
+                           .cache_bytes = 256,
                            .saves_memory = true,
                            .inlines_maths = true,
                            .cc_flags = ""};

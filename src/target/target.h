@@ -12,7 +12,7 @@ typedef struct {
     int vector_bytes;   /* the widest vector, 0 for scalar code; narrower ones go down to 16 */
     int registers;      /* for floats or vectors */
     int scalar_budget;  /* operations that scalarising may spend on one region */
-    int strip_bytes;    /* the cache that strips must fit; or, to save memory, the least to save */
+    int cache_bytes;    /* that strips and blocks must fit; or, to save memory, the least to save */
     bool saves_memory;  /* prefers least RAM and small code to speed */
     bool inlines_maths; /* uses our exp, log, tanh, sin and cos rather than libm's */
     bool calls_host;    /* hands large contractions to the kernels in gradc itself */

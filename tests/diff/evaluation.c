@@ -66,7 +66,7 @@ static void *new_buffer(Context *cx, size_t bytes) {
 
 const Target strips_target = {.name = "strips",
                               .registers = 16,
-                              .strip_bytes = 1,
+                              .cache_bytes = 1,
                               .saves_memory = true,
                               .calls_host = true,
                               .cc_flags = ""};
