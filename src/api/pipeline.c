@@ -81,8 +81,9 @@ Export *transform_export(Context *cx, const Export *loaded, const CompileOptions
     differentiate(cx, export, &differentiation);
     examine(cx, export, "differentiation");
 
-    export->graph = expand_linear_algebra(cx, export->graph);
-    if (export->gradient) export->gradient = expand_linear_algebra(cx, export->gradient);
+    export->graph = expand_linear_algebra(cx, export->graph, options->target);
+    if (export->gradient)
+        export->gradient = expand_linear_algebra(cx, export->gradient, options->target);
     examine(cx, export, "expanding linear algebra");
     if (options->skips_optimisation) return export;
 

@@ -158,9 +158,11 @@ static void write_pragmas(Runtime *runtime, Text *out) {
             "#pragma GCC optimize(\"no-tree-loop-distribute-patterns\", \"no-tree-ter\")\n");
     /* Tuned for Zen, as by -march=native, GCC loads a tile's operands again at every use. */
     if (features) text_printf(cx, out, "#pragma GCC target(\"%s,tune=skylake\")\n", features);
+    /* The vectors are written out already, and GCC can spend ten seconds looking for more. */
     if (runtime->target->vector_bytes)
         text_printf(
             cx, out,
+            "#pragma GCC optimize(\"no-tree-slp-vectorize\")\n"
             "#if __GNUC__ < 12\n"
             "#error \"this target needs GCC 12 or Clang; --target portable needs neither\"\n"
             "#endif\n");

@@ -6,7 +6,7 @@
 #include "target/target.h"
 
 /* Turns SOLVE, SOLVE_TRIANGULAR, CHOLESKY and DET into loops. Lowering needs this. */
-Graph *expand_linear_algebra(Context *cx, Graph *graph);
+Graph *expand_linear_algebra(Context *cx, Graph *graph, const Target *target);
 
 /* The same function, made faster. Lowering does not need this. */
 Graph *optimise(Context *cx, const Graph *graph, const Target *target);

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
-enum { HOST_BUDGET = 4000, KIB = 1024 };
+enum { HOST_BUDGET = 4000, HOST_BLOCK = 32, KIB = 1024 };
 
 static const Target portable = {.name = "portable",
                                 .registers = 16,
                                 .scalar_budget = HOST_BUDGET,
+                                .matrix_block = HOST_BLOCK,
                                 .cache_bytes = 256 * KIB,
                                 .cc_flags = ""};
 
@@ -15,6 +16,7 @@ static const Target avx2 = {.name = "avx2",
                             .vector_bytes = 32,
                             .registers = 16,
                             .scalar_budget = HOST_BUDGET,
+                            .matrix_block = HOST_BLOCK,
                             .cache_bytes = 256 * KIB,
                             .inlines_maths = true,
                             .cc_flags = "-mavx2 -mfma"};
@@ -24,6 +26,7 @@ static const Target avx512 = {.name = "avx512",
                               .vector_bytes = 64,
                               .registers = 32,
                               .scalar_budget = HOST_BUDGET,
+                              .matrix_block = HOST_BLOCK,
                               .cache_bytes = 512 * KIB,
                               .inlines_maths = true,
                               .cc_flags = "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma"};
@@ -33,6 +36,7 @@ static const Target neon = {.name = "neon",
                             .vector_bytes = 16,
                             .registers = 32,
                             .scalar_budget = HOST_BUDGET,
+                            .matrix_block = HOST_BLOCK,
                             .cache_bytes = 256 * KIB,
                             .inlines_maths = true,
                             .cc_flags = ""};
@@ -49,6 +53,7 @@ static const Target mcu = {.name = "mcu",
 const Target tcc_target = {.name = "tcc",
                            .registers = 16,
                            .scalar_budget = HOST_BUDGET,
+                           .matrix_block = HOST_BLOCK,
                            .calls_host = true,
                            .cc_flags = ""};
 

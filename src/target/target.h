@@ -13,6 +13,7 @@ typedef struct {
     int registers;      /* for floats or vectors */
     int scalar_budget;  /* operations that scalarising may spend on one region */
     int cache_bytes;    /* that strips and blocks must fit; or, to save memory, the least to save */
+    int matrix_block;   /* the fewest rows in a block of a factorisation; 0 for no blocks */
     bool saves_memory;  /* prefers least RAM and small code to speed */
     bool inlines_maths; /* uses our exp, log, tanh, sin and cos rather than libm's */
     bool calls_host;    /* hands large contractions to the kernels in gradc itself */

@@ -194,8 +194,8 @@ static void a_checkpoint_runs_again(Context *cx) {
 
 static void solves_and_their_gradients_share_one_factorisation(Context *cx) {
     const char *model = "export fn f(param a: f64[40, 40], b: f64[40]) = solve(a, b) * det(a)";
-    const Graph *graph =
-        expand_linear_algebra(cx, differentiated(cx, model, 0, (DiffOptions){0})->gradient);
+    const Graph *graph = expand_linear_algebra(
+        cx, differentiated(cx, model, 0, (DiffOptions){0})->gradient, find_target("mcu"));
     Nodes nodes = {0};
     collect(cx, graph->root, find_live_nodes(cx, graph), &nodes);
     assert_int_equal(count_of(nodes, OP_ABS), 1); /* in the search for a pivot */

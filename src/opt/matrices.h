@@ -1,0 +1,32 @@
+/* Factorisations and triangular solves. A singular matrix gives infinities or NaN, never a bad
+ * index. */
+#ifndef GRADC_OPT_MATRICES_H
+#define GRADC_OPT_MATRICES_H
+
+#include "graph/build.h"
+
+/* Row i of the product L U is row rows[i] of the matrix. L's diagonal of ones is not stored. */
+typedef struct {
+    Node *lu, *rows, *det;
+} Factors;
+
+typedef enum { LOWER = 1, UPPER = 0, UNIT_DIAGONAL = 2 } Triangle;
+
+static inline Node *transposed(Builder *b, Node *matrix) {
+    return build_transpose(b, matrix, (int[]){1, 0});
+}
+
+/* The view whose item i is item rows[i]. */
+View rows_view(Builder *b, Type type, Node *rows);
+
+/* As loops over rows. Factorising takes a matrix that is at least as tall as it is wide. */
+Factors factorise_by_rows(Builder *b, Node *a);
+Node *substitute_by_rows(Builder *b, Node *a, Node *rhs, unsigned triangle);
+Node *cholesky_by_rows(Builder *b, Node *a);
+
+/* By halves, down to `block` rows. */
+Factors factorise(Builder *b, Node *a, int64_t block);
+Node *substitute(Builder *b, Node *a, Node *rhs, unsigned triangle, int64_t block);
+Node *cholesky(Builder *b, Node *a, int64_t block);
+
+#endif
