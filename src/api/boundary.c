@@ -56,7 +56,7 @@ gradc_status run_protected(Report *report, Context *cx, void (*action)(Context *
     clear_report(report);
     bool ran_out = cx->out_of_memory ||
                    !context_try(&report->cx, copy_diagnostics, &(Copying){report, cx->diagnostics});
-    cx->diagnostics = cx->last_diagnostic = NULL;
+    keep_diagnostics_to(cx, NULL);
     cx->out_of_memory = false;
     if (ran_out) return report_out_of_memory(report);
     return succeeded ? GRADC_OK : GRADC_ERROR;

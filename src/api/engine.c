@@ -82,8 +82,7 @@ static bool load_quietly(Context *cx, Candidate *candidate) {
     Diagnostic *last = cx->last_diagnostic;
     if (context_try(cx, load, candidate)) return true;
     if (cx->out_of_memory) context_unwind(cx);
-    *(last ? &last->next : &cx->diagnostics) = NULL;
-    cx->last_diagnostic = last;
+    keep_diagnostics_to(cx, last);
     return false;
 }
 

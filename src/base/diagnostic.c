@@ -89,3 +89,8 @@ void warn_at(Context *cx, Span at, const char *pattern, ...) {
     report(cx, false, at, pattern, arguments);
     va_end(arguments);
 }
+
+void keep_diagnostics_to(Context *cx, Diagnostic *last) {
+    *(last ? &last->next : &cx->diagnostics) = NULL;
+    cx->last_diagnostic = last;
+}

@@ -24,6 +24,9 @@ _Noreturn void fail_at(Context *cx, Span at, const char *pattern, ...) PRINTF_LI
 /* A warning that repeats an earlier one at the same place is dropped. */
 void warn_at(Context *cx, Span at, const char *pattern, ...) PRINTF_LIKE(3);
 
+/* Drops those that came after it, or all if it is NULL. */
+void keep_diagnostics_to(Context *cx, Diagnostic *last);
+
 /* For a state that only a fault in gradc can bring about. */
 #define REQUIRE(cx, condition)                                                                     \
     ((condition) ? (void)0                                                                         \

@@ -20,7 +20,7 @@ void print_diagnostics(Context *cx) {
     for (const Diagnostic *diagnostic = cx->diagnostics; diagnostic; diagnostic = diagnostic->next)
         fputs(diagnostic->rendered, stderr);
     if (cx->out_of_memory) fputs("gradc: error: " OUT_OF_MEMORY "\n", stderr);
-    cx->diagnostics = cx->last_diagnostic = NULL;
+    keep_diagnostics_to(cx, NULL);
     cx->out_of_memory = false;
 }
 

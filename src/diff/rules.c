@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "graph/ops.h"
 
+#include <math.h>
+
 Node *name_after(const Differ *d, const Node *node, Node *derivative) {
     if (node->name && !derivative->name && derivative->id >= d->first_id &&
         derivative->op != OP_CONSTANT)
@@ -56,11 +58,30 @@ static bool is_steep_in_loop(const Frame *frame, const Node *node) {
     return false;
 }
 
+/* Two such numbers multiply without overflow or underflow. */
+static bool is_modest(const Node *node) {
+    if (node->op != OP_CONSTANT || !node->constant.is_uniform) return false;
+    double size = fabs(constant_element(node, 0).real);
+    return size > 1e-12 && size < 1e12;
+}
+
+/* (x * 2) * 0.5 becomes x * 1. Only for a product that differentiation made. */
+static void gather_numbers(Builder *b, Node **product, Node **number) {
+    if ((*product)->op != OP_MUL || !is_modest((*product)->operands[1]) || !is_modest(*number))
+        return;
+    *number = build_binary(b, OP_MUL, *number, (*product)->operands[1]);
+    *product = (*product)->operands[0];
+}
+
 Node *times_slope(Frame *frame, Node *node, int operand, Node *factor, bool is_masked) {
     Builder *formulas = &frame->d->formulas;
     Node *stand_in = stand_in_for(formulas, node);
     const Node *formula = elementwise_ops[node->op].slopes[operand](formulas, stand_in);
     Node *slope = fill_in(&(Formula){frame, node, stand_in}, formula);
+    if (formula->op != OP_INPUT && formula != stand_in)
+        gather_numbers(frame->d->b, &slope, &factor);
+    if (factor->id >= frame->d->first_id && !factor->name)
+        gather_numbers(frame->d->b, &factor, &slope);
     bool keeps_zeros = is_masked || node->op == OP_MUL_OR_ZERO || is_steep_in_loop(frame, node);
     return build_binary(frame->d->b, keeps_zeros ? OP_MUL_OR_ZERO : OP_MUL, factor, slope);
 }

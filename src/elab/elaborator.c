@@ -43,8 +43,7 @@ bool try_action(Elab *e, Action *action, void *state) {
 }
 
 void forgive(Elab *e, Diagnostic *last_kept) {
-    *(last_kept ? &last_kept->next : &e->cx->diagnostics) = NULL;
-    e->cx->last_diagnostic = last_kept;
+    keep_diagnostics_to(e->cx, last_kept);
     e->stop = STOP_ERROR;
 }
 

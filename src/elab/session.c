@@ -150,15 +150,14 @@ static void answer_last_piece(Elab *e, void *state) {
             shown.kind == VALUE_STRING ? format(e->cx, "\"%s\"", shown.text) : answer->type;
 }
 
-static void add_input(Elab *e, Session *session, const char *name, bool as_param) {
+static void add_input(Elab *e, Session *session, const char *name) {
     FOR_EACH(port, session->inputs)
         if (history_of(session, port.name) == history_of(session, name)) return;
     Value value = variable_named(e, name)->value;
     Layout *layout = NEW(e->cx, Layout);
     layout->tensor = settle(e, tensor_of(e, value)).node->type;
-    Mark mark = as_param && has_float_leaf(layout) ? MARK_PARAM : MARK_NONE;
     PUSH(e->cx, session->inputs,
-         (Port){name, layout, mark, history_of(session, name)->last_binder->at});
+         (Port){name, layout, MARK_NONE, history_of(session, name)->last_binder->at});
 }
 
 /* After a first run, which finds the variables' types and where they were last bound. */
@@ -167,12 +166,12 @@ static void choose_inputs(Elab *e, Session *session, Question question) {
         const Variable *variable = variable_named(e, name);
         if (!variable || variable->value.kind == VALUE_UNBOUND)
             fail_at(e->cx, NOWHERE, "there is no variable '%s'", name);
-        add_input(e, session, name, question.as_params);
+        add_input(e, session, name);
     }
     FOR_EACH(use, session->usage.uses)
         if (question.literals_are_inputs && history_of(session, use->name)->is_literal &&
             is_float_tensor(variable_named(e, use->name)->value))
-            add_input(e, session, use->name, question.as_params);
+            add_input(e, session, use->name);
 }
 
 Answer elaborate_session(Context *cx, Pieces pieces, const ElabOptions *options,

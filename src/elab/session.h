@@ -24,12 +24,11 @@ typedef struct {
     const char *text;
 } Answer;
 
-/* `inputs` names variables whose current bindings become the export's arguments, in that order, and
- * are marked `param` if `as_params`. So the pieces "x = 1.0", "y = x^2" and "y, grad(y, x)" with
- * the input "x" give the function that plots y and its slope. */
+/* `inputs` names variables whose current bindings become the export's arguments, in that order. So
+ * the pieces "x = 1.0", "y = x^2" and "y, grad(y, x)" with the input "x" give the function that
+ * plots y and its slope. */
 typedef struct {
     Strings inputs;
-    bool as_params;
     /* As well, every float variable that was last bound to a value made of literals alone. */
     bool literals_are_inputs;
 } Question;

@@ -182,7 +182,7 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
         return "a comprehension has square brackets and one 'for': [x[i] for i in range(N)]";
     if (is_among(token, "fn struct const export") && reader->bracket_count)
         return "declarations do not nest; is a closing bracket missing above?";
-    if (holds(expected, "'fn'") && isalpha((unsigned char)*token))
+    if (holds(expected, "'fn'") && !holds(expected, "'for'") && isalpha((unsigned char)*token))
         return "only 'const', 'struct', 'fn', 'export fn' and 'import' can stand outside a "
                "function";
     if (is_among(token, "( [") && holds(expected, "'return'"))
@@ -197,8 +197,10 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
 
 /* The tokens that start an expression, a statement or a declaration are told as such, and those
  * that could only continue an expression are left out. */
-static const char *summarise(Context *cx, Strings expected) {
+static const char *summarise(Context *cx, Strings expected, bool starts_piece) {
     if (holds(expected, "'return'") && holds(expected, "'}'")) return "a statement or '}'";
+    if (starts_piece && holds(expected, "'for'"))
+        return "an expression, a statement or a declaration";
     if (holds(expected, "'struct'"))
         return holds(expected, "'for'") ? "the end of the line, or ';'" : "a declaration";
     if (holds(expected, "a number")) return "an expression";
@@ -221,7 +223,7 @@ static const char *open_bracket_note(Reader *reader) {
 
 void reject_token(Reader *reader, Strings expected) {
     Context *cx = reader->cx;
-    const char *wanted = summarise(cx, expected);
+    const char *wanted = summarise(cx, expected, reader->previous.begin == reader->previous.end);
     if (reader->token.begin == reader->token.end) {
         reader->failed_at_end = true;
         Span end = {reader->previous.source, reader->previous.end, reader->previous.end};

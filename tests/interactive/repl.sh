@@ -25,6 +25,13 @@ test_a_script_goes_on_after_an_error() {
     contains stderr "unknown command ':bogus'"
 }
 
+test_a_stray_word_gets_no_advice_meant_for_files() {
+    exits 1 gradc repl <<<$'x = 1.0\nelse\nx = 2 )'
+    contains stderr "2:1: error: expected an expression, a statement or a declaration, found 'else'"
+    contains stderr "3:7: error: expected the end of the line, or ';', found ')'"
+    ! grep 'outside a function' stderr
+}
+
 test_an_unfinished_script_fails() {
     exits 1 gradc repl <<<'x = [1.0,'
     contains stderr 'error:'
@@ -87,6 +94,8 @@ test_show_ends_with_the_formula() {
     shows 'grad(x * sin(x), x)' 'sin(x) + x * cos(x)'
     shows 'y x' 'exp(x)'
     shows 'x^3 + a x' '3 * x^2'
+    shows '0.5 * x^2 x' 'x'
+    shows '2 * x^3 x' '6 * x^2'
     shows 'sin(t) t' 'cos(t)'
     shows 'a + x' 'x + a'
     shows 'not b' $'b = x > 0\nnot b'
