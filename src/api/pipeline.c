@@ -99,9 +99,36 @@ LoweredExport lower_export(Context *cx, const Export *transformed, const Target 
     return lowered;
 }
 
+typedef struct {
+    const CompileOptions *options;
+    LoweredExport lowered; /* at first, just the export as it was loaded */
+} Compilation;
+
+static void compile(Context *cx, void *state) {
+    Compilation *job = state;
+    const CompileOptions *options = job->options;
+    const Export *loaded = job->lowered.export;
+    job->lowered = options->max_ram
+                       ? fit_export(cx, loaded, options)
+                       : lower_export(cx, transform_export(cx, loaded, options), options->target);
+}
+
 LoweredExport compile_export(Context *cx, const Export *loaded, const CompileOptions *options) {
-    if (options->max_ram) return fit_export(cx, loaded, options);
-    return lower_export(cx, transform_export(cx, loaded, options), options->target);
+    Compilation job = {options, {.export = loaded}};
+    run_within_memory(cx, loaded->at, compile, &job);
+    return job.lowered;
+}
+
+typedef struct {
+    const Program *program;
+    LoweredExports exports;
+    const EmitOptions *options;
+    Emitted emitted;
+} Emission;
+
+static void emit(Context *cx, void *state) {
+    Emission *job = state;
+    job->emitted = emit_program(cx, job->program, job->exports, job->options);
 }
 
 Emitted emit_lowered(Context *cx, const Program *program, LoweredExports exports,
@@ -109,7 +136,9 @@ Emitted emit_lowered(Context *cx, const Program *program, LoweredExports exports
     Program *emitted = duplicate(cx, program, 1, sizeof *program);
     memset(&emitted->exports, 0, sizeof emitted->exports);
     FOR_EACH(lowered, exports) PUSH(cx, emitted->exports, (Export *)lowered.export);
-    return emit_program(cx, emitted, exports, options);
+    Emission job = {emitted, exports, .options = options};
+    run_within_memory(cx, exports.count ? LAST(exports).export->at : NOWHERE, emit, &job);
+    return job.emitted;
 }
 
 Emitted generate_c(Context *cx, const Program *loaded, const CompileOptions *options,

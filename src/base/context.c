@@ -53,8 +53,9 @@ void context_unwind(Context *cx) {
     longjmp(*cx->unwind, 1);
 }
 
-static _Noreturn void fail_out_of_memory(Context *cx) {
+static _Noreturn void fail_out_of_memory(Context *cx, bool met_limit) {
     cx->out_of_memory = true;
+    cx->met_limit = met_limit;
     context_unwind(cx);
 }
 
@@ -62,7 +63,7 @@ void context_defer(Context *cx, void (*release)(void *resource), void *resource)
     Cleanup *cleanup = malloc(sizeof *cleanup);
     if (!cleanup) {
         release(resource);
-        fail_out_of_memory(cx);
+        fail_out_of_memory(cx, false);
     }
     *cleanup = (Cleanup){cx->cleanups, release, resource};
     cx->cleanups = cleanup;
@@ -71,9 +72,9 @@ void context_defer(Context *cx, void (*release)(void *resource), void *resource)
 static ArenaBlock *add_block(Context *cx, size_t bytes) {
     bool dedicated = bytes > BLOCK_BYTES / 4;
     size_t capacity = dedicated ? bytes : BLOCK_BYTES;
-    if (capacity > LIMIT_COMPILER_BYTES - cx->allocated) fail_out_of_memory(cx);
+    if (capacity > LIMIT_COMPILER_BYTES - cx->allocated) fail_out_of_memory(cx, true);
     ArenaBlock *block = calloc(1, sizeof *block + capacity);
-    if (!block) fail_out_of_memory(cx);
+    if (!block) fail_out_of_memory(cx, false);
     cx->allocated += capacity;
     block->capacity = capacity;
     /* A dedicated block goes second, so that the current one keeps filling. */
@@ -84,7 +85,7 @@ static ArenaBlock *add_block(Context *cx, size_t bytes) {
 }
 
 void *allocate(Context *cx, size_t count, size_t size) {
-    if (size && count > LIMIT_COMPILER_BYTES / size) fail_out_of_memory(cx);
+    if (size && count > LIMIT_COMPILER_BYTES / size) fail_out_of_memory(cx, true);
     size_t bytes = (count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     ArenaBlock *block = cx->blocks;
     if (!block || block->capacity - block->used < bytes) block = add_block(cx, bytes);

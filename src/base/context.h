@@ -23,6 +23,7 @@ typedef struct {
     Diagnostic *diagnostics; /* oldest first */
     Diagnostic *last_diagnostic;
     bool out_of_memory;    /* the failure that has no diagnostic, since that needs memory */
+    bool met_limit;        /* and the cause was LIMIT_COMPILER_BYTES, not the system */
     const CallSite *calls; /* the .gd calls in progress, which an error lists as notes */
 } Context;
 

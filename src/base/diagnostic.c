@@ -1,5 +1,6 @@
 #include "base/diagnostic.h"
 
+#include "base/limits.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -93,4 +94,19 @@ void warn_at(Context *cx, Span at, const char *pattern, ...) {
 void keep_diagnostics_to(Context *cx, Diagnostic *last) {
     *(last ? &last->next : &cx->diagnostics) = NULL;
     cx->last_diagnostic = last;
+}
+
+void fail_memory_limit(Context *cx, Span at) {
+    fail_at(cx, at, "the model is past the limit of %zu MiB on the compiler's memory",
+            LIMIT_COMPILER_BYTES >> 20);
+}
+
+void run_within_memory(Context *cx, Span at, void (*action)(Context *cx, void *state),
+                       void *state) {
+    enum { BYTES_FOR_THE_MESSAGE = 1 << 20 };
+    if (context_try(cx, action, state)) return;
+    if (!cx->out_of_memory || !cx->met_limit) context_unwind(cx);
+    cx->out_of_memory = cx->met_limit = false;
+    if (cx->allocated > BYTES_FOR_THE_MESSAGE) cx->allocated -= BYTES_FOR_THE_MESSAGE;
+    fail_memory_limit(cx, at);
 }

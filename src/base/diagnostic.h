@@ -24,6 +24,11 @@ _Noreturn void fail_at(Context *cx, Span at, const char *pattern, ...) PRINTF_LI
 /* A warning that repeats an earlier one at the same place is dropped. */
 void warn_at(Context *cx, Span at, const char *pattern, ...) PRINTF_LIKE(3);
 
+_Noreturn void fail_memory_limit(Context *cx, Span at);
+
+/* Runs `action`. If that meets the limit on memory, the error is placed at `at`. */
+void run_within_memory(Context *cx, Span at, void (*action)(Context *cx, void *state), void *state);
+
 /* Drops those that came after it, or all if it is NULL. */
 void keep_diagnostics_to(Context *cx, Diagnostic *last);
 

@@ -84,9 +84,7 @@ void spend(Elab *e, int64_t steps) {
     e->steps += steps;
     if (e->steps <= LIMIT_EVALUATION_STEPS && e->cx->allocated <= MOST_BYTES) return;
     e->stop = STOP_LIMIT;
-    if (e->steps <= LIMIT_EVALUATION_STEPS)
-        FAIL(e, "the model is past the limit of %zu MiB on the compiler's memory",
-             LIMIT_COMPILER_BYTES >> 20);
+    if (e->steps <= LIMIT_EVALUATION_STEPS) fail_memory_limit(e->cx, e->b.at);
     FAIL(e, "the model is past the limit of %d steps of inlining and unrolling",
          LIMIT_EVALUATION_STEPS);
 }

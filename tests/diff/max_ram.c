@@ -1,5 +1,6 @@
 /* tests/diff/random.c checks every kind of recomputation on small models. These are large enough
  * for it to matter. */
+#include "base/limits.h"
 #include "base/text.h"
 #include "diff/evaluation.h"
 #include "support/test.h"
@@ -92,8 +93,22 @@ static void a_refusal_names_the_least_found_and_the_buffers(Context *cx) {
     assert_contains(error, "f64[100, 8] at m.gd:");
 }
 
+static void compile_with_little_left(Context *cx, void *state) {
+    const char *text = deep_network(cx);
+    const Program *program = load_model_text(cx, "m.gd", text, strlen(text), &(ElabOptions){0});
+    cx->allocated = LIMIT_COMPILER_BYTES;
+    compile_export(cx, program->exports.items[0], state);
+}
+
+static void the_compilers_own_limit_is_met_at_the_export(Context *cx) {
+    const char *error =
+        error_of(cx, compile_with_little_left, &(CompileOptions){.target = &tcc_target});
+    assert_contains(error, "m.gd:1:11: error: the model is past the limit of 1792 MiB");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(the_compilers_own_limit_is_met_at_the_export),
         TEST(a_long_loop_fits_in_twice_the_work),
         TEST(a_tighter_budget_takes_more_levels),
         TEST(a_trajectory_and_its_cotangent_need_no_copy),
