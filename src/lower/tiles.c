@@ -1,5 +1,7 @@
 #include "lower/tiles.h"
 
+#include "lower/vectors.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -116,6 +118,14 @@ static double finishing_cycles(const Tiler *tiler, Schedule *schedule) {
     return least + outputs * (splits - 1);
 }
 
+/* A tile that keeps to one panel of a packed block reads it in order. */
+static bool spans_panels(const Kernel *kernel, const int *copies) {
+    int axis = kernel->block_axis - 1;
+    if (axis < 0 || axis != kernel->schedule.vector_axis) return false;
+    const Expr *packed = swept_operand(kernel, axis);
+    return packed && copies_over(kernel, copies, packed->varies & ~kernel->combined) > copies[axis];
+}
+
 static bool consider(Tiler *tiler, Schedule schedule) {
     const Kernel *kernel = tiler->kernel;
     bool is_small = tiler->target->saves_memory;
@@ -126,6 +136,7 @@ static bool consider(Tiler *tiler, Schedule schedule) {
     if (size > 1 && (size > most || size * tiler->term_cost > MOST_OPERATIONS_IN_A_TILE ||
                      registers_needed(kernel, schedule.copies) > tiler->target->registers))
         return false;
+    if (spans_panels(kernel, schedule.copies)) return false;
     if (!multiplies_loads(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
     int bodies = 0;
     double cycles = nest_cycles(tiler, schedule.copies, 0, &bodies);
