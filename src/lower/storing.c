@@ -10,6 +10,7 @@ enum {
     DEAREST_REPEATED_MASK = 6,
     DEAREST_REPEATED_INPUT = 3,
     LEAST_GROWTH = 4,
+    LEAST_SWEEPS = 16,
     SHARE_OF_THE_CACHE = 8,
 };
 
@@ -17,6 +18,7 @@ enum {
 typedef struct {
     int users;
     bool is_reread;        /* one user reads an element more than once */
+    bool is_swept;         /* a product reads each element many times */
     bool is_elsewhere;     /* used in another region */
     bool is_later;         /* used in the backward function */
     bool is_computed_with; /* and not just moved */
@@ -80,10 +82,18 @@ static void mark_special_uses(Chooser *chooser, const Node *node) {
     }
 }
 
+static bool is_gather(const Node *take) {
+    for (int i = 1; i < take->operand_count; i++)
+        if (take->operands[i]->type.rank) return true;
+    return false;
+}
+
 static bool should_store_view(const Chooser *chooser, const Node *view) {
     Demand demand = chooser->demands[view->id];
     if (demand.needs_buffer) return true;
     if (view->op != OP_TAKE) return false;
+    /* The tuned products want even strides. */
+    if (demand.is_swept && is_gather(view) && !chooser->target->saves_memory) return true;
     const Node *source = view->operands[0];
     if (view->type.rank == 0 && !is_used_once(demand))
         return source->op != OP_INPUT || view->operand_count > 1;
@@ -117,6 +127,9 @@ static void pass_demand_on(Chooser *chooser, const Node *user) {
             through.is_compared || (is_elementwise(user->op) && user->type.dtype == BOOL);
         demand->is_computed_with |= is_elementwise(user->op);
         demand->is_reread |= through.is_reread || points > element_count(operand->type);
+        demand->is_swept |=
+            through.is_swept ||
+            (user->op == OP_CONTRACT && points / LEAST_SWEEPS >= element_count(operand->type));
         demand->is_elsewhere |= through.is_elsewhere || region_of_use(user, i) != operand->region;
         demand->is_later |=
             through.is_later || facts[user->id].function > facts[operand->id].function;

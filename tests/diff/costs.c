@@ -201,6 +201,15 @@ static void solves_and_their_gradients_share_one_factorisation(Context *cx) {
     assert_int_equal(count_of(nodes, OP_ABS), 1); /* in the search for a pivot */
 }
 
+static void libtcc_is_spared_the_products_of_gathered_rows(Context *cx) {
+    const char *model = "export fn f(param e: f32[90, 40], param w: f32[40, 50], ids: i32[30]) =\n"
+                        "    sum(tanh(e[ids] @ w))";
+    Program *program = load_model_text(cx, "m.gd", model, strlen(model), &(ElabOptions){0});
+    LoweredExport lowered =
+        compile_export(cx, program->exports.items[0], &(CompileOptions){.target = &tcc_target});
+    assert_int_equal(lowered.gradient->host_flops, 3 * 2 * 30 * 40 * 50);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(common_derivatives_in_loops_stay_rolled),
@@ -215,6 +224,7 @@ int main(void) {
         TEST(a_decision_is_stored_if_rounding_could_change_it),
         TEST(a_checkpoint_runs_again),
         TEST(solves_and_their_gradients_share_one_factorisation),
+        TEST(libtcc_is_spared_the_products_of_gathered_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
