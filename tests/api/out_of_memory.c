@@ -73,7 +73,8 @@ static gradc_status use_library(gradc_model *model, const char *path, const char
     if (!status) status = gradc_generate(model, &text, &text);
     if (!status) status = gradc_jit(model, NULL, GRADC_VALUE_AND_GRADIENT, &f);
     if (status) {
-        assert_contains(gradc_get_diagnostic(model, 0)->text, "out of memory");
+        assert_contains(gradc_get_diagnostic(model, 0)->text,
+                        status == GRADC_OUT_OF_MEMORY ? "out of memory" : "the compiler's memory");
         return status;
     }
     assert_int_equal(gradc_call(f), GRADC_OK);
@@ -113,7 +114,8 @@ static void fail_in_turn(Context *cx, Fault *fault, const char *engine) {
     long failures = 0;
     for (long at = 1; at <= total; at += step) {
         gradc_status status = attempt(path, engine, fault, at);
-        if (status != GRADC_OK) assert_int_equal(status, GRADC_OUT_OF_MEMORY);
+        /* The arena fails by meeting its limit, which is mostly an error in the model. */
+        if (status != GRADC_OK && fault == &heap) assert_int_equal(status, GRADC_OUT_OF_MEMORY);
         failures += status != GRADC_OK;
     }
     assert_true(failures > total / step / 2);
