@@ -6,6 +6,11 @@
 #include "graph/program.h"
 #include "io/array.h"
 
+typedef struct Library Library;
+
+/* For a caller that elaborates many times: parsing the library is most of a small model's work. */
+const Library *parse_library(Context *cx);
+
 /* -D NAME=VALUE, where the value is an expression. A later one overrides an earlier one. */
 typedef struct {
     const char *name, *value;
@@ -17,6 +22,7 @@ typedef struct {
     Strings include_dirs;
     DType float_type;        /* F32 or F64 makes every float that type; otherwise it is ignored */
     const char *only_export; /* NULL for all */
+    const Library *library;  /* NULL to parse it afresh */
 } ElabOptions;
 
 /* Within the limit on source size. A BOM and any line ending are fine, and UTF-16 is converted. */

@@ -102,16 +102,27 @@ static void declare(Module *module, Namespace *names, const Decl *decl) {
     PUSH(cx, names->in_order, symbol);
 }
 
-Module *new_module(Context *cx, const ElabOptions *options) {
-    Module *module = NEW(cx, Module);
-    *module = (Module){.cx = cx, .options = options};
+struct Library {
+    Block declarations;
+};
+
+const Library *parse_library(Context *cx) {
+    Library *library = NEW(cx, Library);
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
         if (strncmp(file->path, LIBRARY_FOLDER, strlen(LIBRARY_FOLDER)) != 0) continue;
         const char *name = file->path + strlen(LIBRARY_FOLDER);
         Block block =
             parse(cx, new_source(cx, name, file->text, file->length), PARSE_LIBRARY)->statements;
-        FOR_EACH(stmt, block) declare(module, &module->library, stmt->declaration);
+        FOR_EACH(stmt, block) PUSH(cx, library->declarations, stmt);
     }
+    return library;
+}
+
+Module *new_module(Context *cx, const ElabOptions *options) {
+    Module *module = NEW(cx, Module);
+    *module = (Module){.cx = cx, .options = options};
+    const Library *library = options->library ? options->library : parse_library(cx);
+    FOR_EACH(stmt, library->declarations) declare(module, &module->library, stmt->declaration);
     return module;
 }
 

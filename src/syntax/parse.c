@@ -69,14 +69,10 @@ Expr *read_word(Reader *reader) {
     return expr;
 }
 
-static Reader *new_reader(Context *cx, const Source *source, ParseMode mode) {
-    Reader *reader = NEW(cx, Reader);
-    reader->cx = cx;
-    reader->mode = mode;
-    reader->file = NEW(cx, File);
-    reader->file->source = source;
-    reader->token = (Span){.source = source};
-    return reader;
+static Reader new_reader(Context *cx, const Source *source, ParseMode mode) {
+    File *file = NEW(cx, File);
+    file->source = source;
+    return (Reader){.cx = cx, .file = file, .mode = mode, .token = {.source = source}};
 }
 
 File *parse(Context *cx, const Source *source, ParseMode mode) {
@@ -87,9 +83,9 @@ File *parse(Context *cx, const Source *source, ParseMode mode) {
         fail_at(cx, (Span){.source = source},
                 "this is not UTF-8 text: it looks like UTF-16, or like a binary file\n"
                 "help: save the model as UTF-8");
-    Reader *reader = new_reader(cx, source, mode);
-    run_parser(reader);
-    return reader->file;
+    Reader reader = new_reader(cx, source, mode);
+    run_parser(&reader);
+    return reader.file;
 }
 
 static void try_parser(Context *scratch, void *state) {
@@ -99,9 +95,9 @@ static void try_parser(Context *scratch, void *state) {
 }
 
 bool ends_too_soon(Context *cx, const Source *source) {
-    Reader *reader = new_reader(cx, source, PARSE_PIECE);
+    Reader reader = new_reader(cx, source, PARSE_PIECE);
     Context scratch = {0};
-    context_try(&scratch, try_parser, reader);
+    context_try(&scratch, try_parser, &reader);
     context_release(&scratch);
-    return reader->failed_at_end;
+    return reader.failed_at_end;
 }
