@@ -60,6 +60,7 @@ static void dispatch(Context *cx, void *state) {
     } else {
         const Command *command = first ? find_command(cx, first) : &repl_command;
         Invocation invocation = parse_invocation(cx, command, process->words + (first != NULL));
+        if (command->reads_model) invocation.settings.model.library = parse_library(cx);
         if (has_flag(&invocation, "--help"))
             print_command_help(cx, command);
         else

@@ -140,9 +140,7 @@ static bool try_entry(Context *cx, Loop *loop, const Source *entry) {
 
 static ExitStatus run_repl(Context *cx, const Invocation *invocation) {
     Loop loop = {0};
-    ElabOptions model = invocation->settings.model;
-    model.library = parse_library(cx);
-    loop.repl.dialogue.model = &model;
+    loop.repl.dialogue.model = &invocation->settings.model;
     loop.repl.dialogue.call = invocation->settings.call;
     loop.editor = open_editor(cx, complete_in_repl, &loop.repl);
     bool interactive = is_interactive(loop.editor);
