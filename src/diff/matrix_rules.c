@@ -58,28 +58,6 @@ static Node *cholesky_rule(Builder *b, Node *l, Node *da) {
     return build_matmul(b, l, halved);
 }
 
-/* Element (i, j) is a's element (i + rows, j + columns), wrapping round. */
-static Node *rolled(Builder *b, Node *a, int rows, int columns) {
-    View view = {.rank = 2};
-    for (int axis = 0; axis < 2; axis++) {
-        view.dims[axis] = a->type.dims[axis];
-        Node *moved =
-            build_with_number(b, OP_ADD, coordinates(b, a->type, axis), axis ? columns : rows);
-        view.axes[axis].index = build_with_number(b, OP_MOD, moved, (double)view.dims[axis]);
-    }
-    return build_take(b, a, &view);
-}
-
-static Node *small_cofactors(Builder *b, Node *a) {
-    if (a->type.dims[0] == 1) return build_full(b, a->type, 1);
-    Node *next = rolled(b, a, 1, 1);
-    if (a->type.dims[0] == 2)
-        return build_where(b, compare_row_to_column(b, OP_EQUAL, a->type), next,
-                           build_unary(b, OP_NEG, next));
-    return build_binary(b, OP_SUB, build_binary(b, OP_MUL, next, rolled(b, a, 2, 2)),
-                        build_binary(b, OP_MUL, rolled(b, a, 1, 2), rolled(b, a, 2, 1)));
-}
-
 /* Cofactor (i, j) is the determinant with row i replaced by unit vector j. */
 static Node *cofactors_by_minors(Builder *b, Node *a) {
     Node *row = begin_loop(b, a->type.dims[0], false)->counter;
@@ -93,7 +71,7 @@ static Node *cofactors_by_minors(Builder *b, Node *a) {
 }
 
 static Node *cofactors(Builder *b, Node *a, Node *det) {
-    if (a->type.dims[0] <= 3) return small_cofactors(b, a);
+    if (a->type.dims[0] <= 1) return build_full(b, a->type, 1);
     Node *regular =
         build_binary(b, OP_MUL, det, build_solve(b, transposed(b, a), identity(b, a->type)));
     if (a->type.dims[0] > MOST_ROWS_FOR_MINORS) return regular;
