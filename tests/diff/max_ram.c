@@ -78,6 +78,16 @@ static void a_trajectory_and_its_cotangent_need_no_copy(Context *cx) {
                8 << 10, 3);
 }
 
+static void a_gradient_taken_in_the_model_fits(Context *cx) {
+    expect_fit(cx,
+               "export fn f(param x: f64[2], u: f64[5003]) {\n"
+               "    y = x\n"
+               "    for force in u { y = y + 0.001 * sin(y[::-1] + force) }\n"
+               "    return sum(y) + stop_gradient(grad(dot(y, y), x)) @ x\n"
+               "}\n",
+               8 << 10, 3);
+}
+
 static void a_deep_network_fits_in_twice_the_work(Context *cx) {
     expect_fit(cx, deep_network(cx), 150 << 10, 2);
 }
@@ -112,6 +122,7 @@ int main(void) {
         TEST(a_long_loop_fits_in_twice_the_work),
         TEST(a_tighter_budget_takes_more_levels),
         TEST(a_trajectory_and_its_cotangent_need_no_copy),
+        TEST(a_gradient_taken_in_the_model_fits),
         TEST(a_deep_network_fits_in_twice_the_work),
         TEST(a_refusal_names_the_least_found_and_the_buffers),
     };
