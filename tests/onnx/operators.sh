@@ -131,4 +131,46 @@ test_activations_keep_their_options() {
     gives 'a:[0.3,0.7],b:[-1.264,1],c:[-0.1588,0.8412],d:[-1,0.5]' 'x=[-1,1]'
 }
 
+test_typed_weights_of_every_element_type() {
+    imports 'input x f32[]; weight a f64[2] 0.1 -2; weight b i8[2] -128 127; weight c u8[2] 0 255
+        weight d i16[2] -300 300; weight e i32[2] -7 9; weight f bool[2] 1 0
+        p = Identity a; q = Identity b; r = Identity c; s = Identity d; t = Identity e; u = Cast f to=1
+        output p; output q; output r; output s; output t; output u'
+    gives 'p:[0.1,-2],q:[-128,127],r:[0,255],s:[-300,300],t:[-7,9],u:[1,0]' x=0
+}
+
+# folds_to TYPE RESULTS NODES: on a and b, whether they are weights or come at run time.
+folds_to() {
+    imports "input x f32[]; weight a $1[3] -7 2 6; weight b $1[3] 2 2 4; $3"
+    gives "$2" x=0
+    imports "input a $1[3]; input b $1[3]; $3"
+    gives "$2" 'a=[-7,2,6]' 'b=[2,2,4]'
+}
+
+test_folded_arithmetic_is_the_same_as_at_run_time() {
+    folds_to f32 's:[-5,4,10],d:[-9,0,2],m:[-14,4,24],p:[49,4,1296],r:[0.5,0.5,0.25],v:[-2.5,2,5]' \
+        's = Add a b; d = Sub a b; m = Mul a b; p = Pow a b; r = Reciprocal b; v = Mean a b
+        output s; output d; output m; output p; output r; output v'
+    folds_to i64 'q:[-3,1,1],f:[-7,2,6]' 'q = Div a b; f = Cast a to=1; output q; output f'
+}
+
+test_folded_comparisons_are_the_same_as_at_run_time() {
+    local comparison
+    for comparison in Less:-7,2,4 Greater:2,2,6; do
+        folds_to i64 "y:[${comparison#*:}]" "c = ${comparison%:*} a b; y = Where c a b; output y"
+    done
+    folds_to i64 'y:[0,1,0],z:[1,0,1]' 'l = LessOrEqual a b; g = GreaterOrEqual a b; e = And l g
+        n = Not e; y = Cast e to=6; z = Cast n to=6; output y; output z'
+}
+
+test_clip_takes_attributes_before_opset_11() {
+    imports 'opset 6; input x f32[3]; y = Clip x min=-1.0; z = Clip x max=0.5; output y; output z'
+    gives 'y:[-1,0,2],z:[-2,0,0.5]' 'x=[-2,0,2]'
+}
+
+test_triangles_with_a_run_time_diagonal() {
+    imports 'input x f32[2,3]; input k i64[]; u = Trilu x k; l = Trilu x upper=0; output u; output l'
+    gives 'u:[[0,2,3],[0,0,6]],l:[[1,0,0],[4,5,0]]' 'x=[[1,2,3],[4,5,6]]' k=1
+}
+
 run_tests "$@"
