@@ -93,7 +93,8 @@ typedef struct {
     VECTOR(Expr *) exprs; /* operands first */
     VECTOR(Access *) accesses;
 
-    int block_axis; /* 1 + the vector axis, if this is one cache block of a product */
+    int block_axis;   /* 1 + the vector axis, if this is one cache block of a product */
+    bool packs_block; /* or reads it where it lies */
     Schedule schedule;
 } Kernel;
 

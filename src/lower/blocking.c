@@ -3,10 +3,16 @@
 #include "lower/parts.h"
 #include "lower/vectors.h"
 
+#include <stdlib.h>
+
 enum {
     BLOCK_DEPTH = 256,
-    LEAST_SWEEPS = 12, /* with fewer, packing costs more than it saves */
+    LEAST_SWEEPS = 12, /* with fewer, blocking costs more than it saves */
     REGISTERS_FOR_EACH_PANEL_VECTOR = 8,
+    MOST_SWEEPS_OF_A_SLAB = 64,
+    SLAB_PAGES = 16, /* that a hardware prefetcher follows at once */
+    PAGE_BYTES = 4096,
+    MOST_SLABS = 512, /* each adds once more to a total */
 };
 
 typedef struct {
@@ -15,12 +21,13 @@ typedef struct {
     Span at;
     int depth_axis, width_axis;
     int64_t block_depth, block_width, panel_width;
+    bool packs;
 } Blocker;
 
 /* Splits the width into panels, so that a packed block holds each panel in one piece. */
 static void add_panels(const Blocker *blocker, Block *out, Kernel *kernel) {
     int axis = blocker->width_axis;
-    if (kernel->dims[axis] > blocker->panel_width) {
+    if (blocker->packs && kernel->dims[axis] > blocker->panel_width) {
         int panels = kernel->rank++;
         kernel->dims[panels] = kernel->dims[axis] / blocker->panel_width;
         kernel->dims[axis] = blocker->panel_width;
@@ -30,6 +37,7 @@ static void add_panels(const Blocker *blocker, Block *out, Kernel *kernel) {
                     access->indices[i].steps[axis] * blocker->panel_width;
     }
     kernel->block_axis = axis + 1;
+    kernel->packs_block = blocker->packs;
     PUSH(blocker->cx, *out, kernel_statement(blocker->cx, kernel, blocker->at));
 }
 
@@ -54,7 +62,7 @@ static void add_widths(const Blocker *blocker, Block *out, Kernel *kernel) {
     int axis = blocker->width_axis;
     int64_t done = add_parts(blocker, out, kernel, axis, 0, blocker->block_width, add_panels);
     int64_t in_panels = (kernel->dims[axis] - done) / blocker->panel_width * blocker->panel_width;
-    done = add_parts(blocker, out, kernel, axis, done, in_panels, add_panels);
+    if (blocker->packs) done = add_parts(blocker, out, kernel, axis, done, in_panels, add_panels);
     add_parts(blocker, out, kernel, axis, done, kernel->dims[axis] - done, add_panels);
 }
 
@@ -80,6 +88,42 @@ static int64_t block_length(int64_t length, int64_t blocks) {
     return (length + blocks - 1) / blocks;
 }
 
+static bool plan_slabs(Blocker *blocker, const Kernel *kernel, const Expr *swept, int room) {
+    const int64_t *steps = swept->access->flat.steps;
+    int64_t element = dtypes[swept->dtype].bytes;
+    int64_t length = kernel->dims[blocker->depth_axis];
+    int64_t row_bytes = llabs(steps[blocker->depth_axis]) * element;
+    double sweeps = point_count(kernel, ~swept->varies);
+    if (sweeps > MOST_SWEEPS_OF_A_SLAB || steps[blocker->width_axis] != 1 ||
+        point_count(kernel, kernel->combined) > (double)length)
+        return false;
+    /* Such rows fall in the same sets of the cache, which only packing cures. */
+    if (row_bytes % (PAGE_BYTES / 2) == 0) return false;
+    int64_t rows =
+        row_bytes < PAGE_BYTES ? SLAB_PAGES * (int64_t)PAGE_BYTES / row_bytes : SLAB_PAGES;
+    if (length <= rows || length / rows > MOST_SLABS) return false;
+    blocker->block_depth = block_length(length, (length + rows - 1) / rows);
+    /* The totals share the cache with the slab. */
+    int64_t panel_bytes = (blocker->block_depth + (int64_t)sweeps) * blocker->panel_width * element;
+    int64_t width = kernel->dims[blocker->width_axis];
+    int64_t panels = (width + blocker->panel_width - 1) / blocker->panel_width;
+    blocker->block_width =
+        block_length(panels, (panels * panel_bytes + room - 1) / room) * blocker->panel_width;
+    return true;
+}
+
+static void plan_packed_blocks(Blocker *blocker, const Kernel *kernel, const Expr *swept,
+                               int room) {
+    double depth = point_count(kernel, kernel->combined);
+    int64_t length = kernel->dims[blocker->depth_axis];
+    blocker->packs = true;
+    blocker->block_depth = block_length(length, ((int64_t)depth + BLOCK_DEPTH / 2) / BLOCK_DEPTH);
+    double panel_bytes =
+        depth / (double)length *
+        (double)(blocker->block_depth * blocker->panel_width * dtypes[swept->dtype].bytes);
+    blocker->block_width = blocker->panel_width * (1 + (int64_t)(room / 2.0 / (panel_bytes + 1)));
+}
+
 Block block_for_cache(Context *cx, Code *code, const Statement *statement, const Target *target) {
     Kernel *kernel = statement->kernel;
     Block out = {0};
@@ -100,16 +144,11 @@ Block block_for_cache(Context *cx, Code *code, const Statement *statement, const
                        statement->at,
                        longest_axis(kernel, kernel->combined),
                        vectors.axis,
-                       .block_depth = 0};
-    int64_t length = kernel->dims[blocker.depth_axis];
-    blocker.block_depth = block_length(length, ((int64_t)depth + BLOCK_DEPTH / 2) / BLOCK_DEPTH);
-    blocker.panel_width =
-        (int64_t)vectors.lanes * (target->registers / REGISTERS_FOR_EACH_PANEL_VECTOR);
-    double panel_bytes =
-        depth / (double)length * (double)(blocker.block_depth * blocker.panel_width * element);
-    blocker.block_width =
-        blocker.panel_width * (1 + (int64_t)(target->cache_bytes / 2.0 / (panel_bytes + 1)));
-    if (blocker.block_depth < length) {
+                       .panel_width = (int64_t)vectors.lanes *
+                                      (target->registers / REGISTERS_FOR_EACH_PANEL_VECTOR)};
+    if (!plan_slabs(&blocker, kernel, swept, target->cache_bytes))
+        plan_packed_blocks(&blocker, kernel, swept, target->cache_bytes);
+    if (blocker.block_depth < kernel->dims[blocker.depth_axis]) {
         add_depths(&blocker, &out, kernel);
         return out;
     }

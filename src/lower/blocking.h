@@ -1,5 +1,7 @@
 /* Cache blocking. A large product becomes loops over blocks of the operand that its vectors come
- * from, each small enough to be packed into the second-level cache and swept many times there. */
+ * from, each small enough to be swept many times in the second-level cache. With many sweeps a
+ * block is deep and packed. With few, it is a slab of long rows, read in place, so that fetching it
+ * overlaps the arithmetic. */
 #ifndef GRADC_LOWER_BLOCKING_H
 #define GRADC_LOWER_BLOCKING_H
 

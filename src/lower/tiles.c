@@ -121,7 +121,7 @@ static double finishing_cycles(const Tiler *tiler, Schedule *schedule) {
 /* A tile that keeps to one panel of a packed block reads it in order. */
 static bool spans_panels(const Kernel *kernel, const int *copies) {
     int axis = kernel->block_axis - 1;
-    if (axis < 0 || axis != kernel->schedule.vector_axis) return false;
+    if (!kernel->packs_block || axis != kernel->schedule.vector_axis) return false;
     const Expr *packed = swept_operand(kernel, axis);
     return packed && copies_over(kernel, copies, packed->varies & ~kernel->combined) > copies[axis];
 }

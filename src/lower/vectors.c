@@ -94,7 +94,8 @@ Expr *swept_operand(const Kernel *kernel, int axis) {
 }
 
 bool wants_packing(const Kernel *kernel, const Expr *load, int axis) {
-    if (kernel->block_axis && axis + 1 == kernel->block_axis && load == swept_operand(kernel, axis))
+    if (kernel->packs_block && axis + 1 == kernel->block_axis &&
+        load == swept_operand(kernel, axis))
         return true;
     if (load->kind != EXPR_LOAD || !is_strided(load->access, axis) || load->access->gathers)
         return false;

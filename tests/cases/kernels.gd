@@ -8,6 +8,21 @@ fn digest(x) = sum(f64(x) * ((arange(shape(x, 0))[:, None] * 5 + arange(shape(x,
 export fn deep_and_wide(s: f32) = digest((s * pattern(29, 777, 1, 2)) @ (s + pattern(777, 301, 3, 1)))
 
 # given: {"s": 1}
+export fn packed_for_many_rows(s: f32) = digest((s * pattern(71, 521, 1, 2)) @ (s + pattern(521, 301, 3, 1)))
+
+# given: {"s": 1}
+export fn slabs_with_remainders(s: f32) {
+    b = cumsum(s + pattern(97, 3457, 1, 3), 0)
+    return digest(relu((s * pattern(59, 97, 2, 1)) @ b - 1)[:, ::-1])
+}
+
+# given: {"s": 1}
+export fn slabs_of_a_reversed_part(s: f64) {
+    b = cumsum(s + pattern(140, 700, 3, 2), 0)
+    return digest((s * pattern(13, 131, 1, 2)) @ flip(b, 0)[4:135, 3:690] % 64)
+}
+
+# given: {"s": 1}
 export fn deep_then_finished(s: f32) {
     product = (s * pattern(37, 1030, 2, 3)) @ (s + pattern(77, 1030, 3, 1)).T
     return digest(relu(product + pattern(1, 77, 1, 1)))

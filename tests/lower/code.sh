@@ -145,6 +145,15 @@ test_independent_trips_run_in_vectors() {
     contains m.c exp_f32x8
 }
 
+test_a_wide_product_is_packed_only_for_many_rows() {
+    printf 'const B = 32\nexport fn f(x: f32[B, 784], w: f32[784, 1280]) = x @ w\n' >m.gd
+    gradc build m.gd --target avx2
+    contains m.c 'int block'
+    at_most "$(bytes f)" 1
+    gradc build m.gd --target avx2 -D B=320
+    contains m.c w_packed
+}
+
 test_a_rolled_loop_differs_only_in_its_numbers() {
     mkdir short long
     gradc build "$workloads/rollout.gd" --target avx2 -D T=200 -o short/m.c
