@@ -97,8 +97,9 @@ static bool plan_slabs(Blocker *blocker, const Kernel *kernel, const Expr *swept
     if (sweeps > MOST_SWEEPS_OF_A_SLAB || steps[blocker->width_axis] != 1 ||
         point_count(kernel, kernel->combined) > (double)length)
         return false;
-    /* Such rows fall in the same sets of the cache, which only packing cures. */
-    if (row_bytes % (PAGE_BYTES / 2) == 0) return false;
+    /* Short rows are cheap to pack, and rows of whole half pages fall in the same sets of the
+     * cache. */
+    if (row_bytes < PAGE_BYTES / 2 || row_bytes % (PAGE_BYTES / 2) == 0) return false;
     int64_t rows =
         row_bytes < PAGE_BYTES ? SLAB_PAGES * (int64_t)PAGE_BYTES / row_bytes : SLAB_PAGES;
     if (length <= rows || length / rows > MOST_SLABS) return false;
