@@ -154,6 +154,14 @@ test_a_wide_product_is_packed_only_for_many_rows() {
     contains m.c w_packed
 }
 
+test_short_rows_and_rows_of_whole_half_pages_are_packed() {
+    printf 'const H\nexport fn f(x: f32[32, 784], w: f32[784, H]) = x @ w\n' >m.gd
+    for width in 400 1024 1536; do
+        gradc build m.gd --target avx2 -D H=$width
+        contains m.c w_packed
+    done
+}
+
 test_a_rolled_loop_differs_only_in_its_numbers() {
     mkdir short long
     gradc build "$workloads/rollout.gd" --target avx2 -D T=200 -o short/m.c
