@@ -16,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { INDEX_ARGUMENTS = 2, USUAL_SEEDS = 60, CHAOTIC_SLOPE = 10000 };
+enum { INDEX_ARGUMENTS = 2, CHAOTIC_SLOPE = 10000, MOST_DRAWS = 16 };
 
 typedef enum { BY_FOLDING, WITH_TCC, WITH_CC } Thoroughness;
 
@@ -53,15 +53,15 @@ static Values random_values(Context *cx, uint64_t *state, Type type) {
     return values;
 }
 
-static void draw_inputs(Context *cx, Trial *trial, const Graph *gradient) {
-    uint64_t state = (uint64_t)trial->seed;
+static void draw_inputs(Context *cx, Trial *trial, const Graph *gradient, uint64_t *state) {
+    trial->value_inputs = trial->slope_inputs = (ValueList){0};
     FOR_EACH(input, gradient->inputs)
-        PUSH(cx, trial->value_inputs, random_values(cx, &state, input->type));
+        PUSH(cx, trial->value_inputs, random_values(cx, state, input->type));
     trial->value_inputs.items[0].items[0] = trial->model.k;
     int arguments = gradient->inputs.count - 1;
     for (int i = 0; i < arguments; i++) PUSH(cx, trial->slope_inputs, trial->value_inputs.items[i]);
     for (int i = INDEX_ARGUMENTS; i < arguments; i++)
-        PUSH(cx, trial->slope_inputs, random_values(cx, &state, gradient->inputs.items[i]->type));
+        PUSH(cx, trial->slope_inputs, random_values(cx, state, gradient->inputs.items[i]->type));
 }
 
 static double scale_of(Values values) {
@@ -74,7 +74,8 @@ static void expect_same(Context *cx, const char *what, Values got, Values want, 
     REQUIRE(cx, got.count == want.count);
     double scale = scale_of(want);
     for (int64_t i = 0; i < want.count; i++)
-        if (!(fabs(got.items[i] - want.items[i]) <= tolerance * scale))
+        if (!isfinite(want.items[i]) ||
+            !is_close(got.items[i], want.items[i], 0, tolerance * scale))
             fail_at(cx, NOWHERE, "element %d of %s is %.12g, not %.12g", (int)i, what, got.items[i],
                     want.items[i]);
 }
@@ -101,14 +102,32 @@ static Values value_after_step(Context *cx, const Trial *trial, const Graph *gra
     return evaluate_by_folding(cx, graph, moved).items[0];
 }
 
-static void check_modes_agree(Context *cx, Trial *trial, const Graph *plain) {
+static Values finite_difference(Context *cx, const Trial *trial, const Graph *plain) {
     static const double step = 1e-8;
-    Values slope = trial->slope_outputs.items[0];
     Values after = value_after_step(cx, trial, plain, step);
     Values before = value_after_step(cx, trial, plain, -step);
     for (int64_t i = 0; i < after.count; i++)
         after.items[i] = (after.items[i] - before.items[i]) / (2 * step);
-    expect_same(cx, "the finite difference", after, slope, 1e-5);
+    return after;
+}
+
+/* Where a model is chaotic, rounding alone makes any two ways differ, so its inputs are drawn
+ * again. Only its values decide that: a derivative under test must not excuse itself. Returns the
+ * slope. */
+static Values draw_calm_inputs(Context *cx, Trial *trial, const Export *value) {
+    uint64_t state = (uint64_t)trial->seed;
+    for (int draw = 0; draw < MOST_DRAWS; draw++) {
+        draw_inputs(cx, trial, value->gradient, &state);
+        Values difference = finite_difference(cx, trial, value->graph);
+        if (scale_of(difference) <= CHAOTIC_SLOPE) return difference;
+    }
+    fail_at(cx, NOWHERE, "the model is chaotic at all %d inputs, so nothing was checked",
+            MOST_DRAWS);
+}
+
+static void check_modes_agree(Context *cx, Trial *trial, Values difference) {
+    Values slope = trial->slope_outputs.items[0];
+    expect_same(cx, "the finite difference", difference, slope, 1e-5);
 
     double forward = dot(LAST(trial->value_inputs), slope);
     double reverse = 0;
@@ -122,18 +141,15 @@ static const Program *load(Context *cx, const char *text, DType floats) {
                            &(ElabOptions){.float_type = floats});
 }
 
-/* False for the rare model that is chaotic, on which rounding alone makes any two ways differ. */
-static bool establish_results(Context *cx, Trial *trial) {
+static void establish_results(Context *cx, Trial *trial) {
     const Program *program = load(cx, trial->model.rolled, F64);
     CompileOptions plain = {&tcc_target, .skips_optimisation = true};
     const Export *value = transform_export(cx, find_export(cx, program, "value"), &plain);
     const Export *slope = transform_export(cx, find_export(cx, program, "slope"), &plain);
-    draw_inputs(cx, trial, value->gradient);
+    Values difference = draw_calm_inputs(cx, trial, value);
     trial->value_outputs = evaluate_by_folding(cx, value->gradient, trial->value_inputs);
     trial->slope_outputs = evaluate_by_folding(cx, slope->graph, trial->slope_inputs);
-    if (scale_of(trial->slope_outputs.items[0]) > CHAOTIC_SLOPE) return false;
-    check_modes_agree(cx, trial, value->graph);
-    return true;
+    check_modes_agree(cx, trial, difference);
 }
 
 static void check_variation(Context *cx, Trial *trial, const Variation *v, const char *name) {
@@ -146,6 +162,7 @@ static void check_variation(Context *cx, Trial *trial, const Variation *v, const
     ValueList got = v->runs_code ? evaluate_as_code(cx, program, export, v->options.target, inputs)
                                  : evaluate_by_folding(cx, fullest_graph(export), inputs);
     ValueList want = is_value ? trial->value_outputs : trial->slope_outputs;
+    REQUIRE(cx, got.count == want.count);
     FOR_EACH(values, want)
         expect_same(cx, format(cx, "output %d", values_at), got.items[values_at], values,
                     v->is_single ? 5e-3 : 1e-9);
@@ -162,7 +179,7 @@ static const Target *target_for(int seed) {
 static void check_model(Context *cx, void *state) {
     Trial *trial = state;
     trial->model = random_model(cx, (uint64_t)trial->seed);
-    if (!establish_results(cx, trial)) return;
+    establish_results(cx, trial);
     const Target *tcc = &tcc_target;
     int seed = trial->seed;
     DiffOptions frugal = {seed % 2, seed % 3, .tape_per_state = 1 + seed % 5, .segments = seed % 7};
@@ -228,7 +245,7 @@ static void print_model(Context *cx, void *seed) {
 
 int main(int argc, char **argv) {
     Run run = {argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0,
-               argc > 2 ? (int)strtol(argv[2], NULL, 10) : USUAL_SEEDS, WITH_CC};
+               argc > 2 ? (int)strtol(argv[2], NULL, 10) : by_depth(16, 60, 300), WITH_CC};
     if (argc > 3) run.thoroughness = strcmp(argv[3], "fold") == 0 ? BY_FOLDING : WITH_TCC;
     if (argc == 2) {
         Context cx = {0};

@@ -1,60 +1,48 @@
-/* `gradc check` passes every case, at its own inputs and at random ones. */
+/* `gradc check` finds no fault in any case, at its own inputs or at random ones. */
 #include "base/diagnostic.h"
-#include "base/text.h"
+#include "support/cases.h"
 #include "support/test.h"
 
-#include <glob.h>
-#include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 
-static void passes(Context *cx, const char *model, const char *function, const char *inputs) {
-    Outcome outcome = run_gradc(cx, (const char *[]){"check", model, function, "--jit", "tcc",
-                                                     inputs ? "--inputs" : NULL, inputs, NULL});
-    /* Checking a derivative takes the next one, which a case's own singular point may lack. */
-    bool is_singular =
-        inputs && strstr(outcome.output, "NOT FINITE") && !strstr(outcome.output, "WRONG");
-    if (outcome.status != (is_singular ? 1 : 0))
-        fail_at(cx, NOWHERE, "%s, %s:\n%s%s", model, function, outcome.output, outcome.errors);
+static Outcome run_check(Context *cx, const Case *item, const char *inputs) {
+    return run_gradc(cx, (const char *[]){"check", item->model, item->function, "--jit", "tcc",
+                                          inputs ? "--inputs" : NULL, inputs, NULL});
 }
 
-static void check_case(Context *cx, const char *model, const json_t *spec) {
-    const char *function = json_string_value(json_object_get(spec, "fn"));
-    char *inputs = json_dumps(json_object_get(spec, "inputs"), 0);
-    context_defer(cx, free, inputs);
-    char *expected = json_dumps(json_object_get(spec, "expect"), 0);
-    context_defer(cx, free, expected);
-
-    /* A case that fails or gives NaN on purpose has nothing to compare. */
-    if (!expected || strstr(expected, "nan\"") || strstr(expected, "inf\"")) return;
-    passes(cx, model, function, scratch_file(cx, "inputs.json", inputs));
-    passes(cx, model, function, NULL);
+static void require(Context *cx, bool holds, Outcome outcome) {
+    if (!holds)
+        fail_at(cx, NOWHERE, "status %d:\n%s%s", outcome.status, outcome.output, outcome.errors);
 }
 
-static void release_json(void *json) {
-    json_decref(json);
+static bool expects_nan_or_inf(Context *cx, const Case *item) {
+    const char *expected = json_text(cx, json_object_get(item->spec, "expect"));
+    return strstr(expected, "nan\"") || strstr(expected, "inf\"");
 }
 
-static void release_glob(void *found) {
-    globfree(found);
-}
-
-static void every_case(Context *cx) {
-    glob_t *found = NEW(cx, glob_t);
-    assert_int_equal(glob(source_path(cx, "tests/cases/*.json"), 0, NULL, found), 0);
-    context_defer(cx, release_glob, found);
-    for (size_t i = 0; i < found->gl_pathc; i++) {
-        const char *path = found->gl_pathv[i];
-        const char *model = format(cx, "%.*s.gd", (int)(strlen(path) - strlen(".json")), path);
-        json_t *specs = json_load_file(path, 0, NULL);
-        context_defer(cx, release_json, specs);
-        assert_true(json_array_size(specs) > 0);
-        for (size_t j = 0; j < json_array_size(specs); j++)
-            check_case(cx, model, json_array_get(specs, j));
+static void at_own_inputs(Context *cx, const Case *item) {
+    Outcome outcome = run_check(cx, item, write_case_inputs(cx, item));
+    if (json_object_get(item->spec, "fails")) {
+        require(cx, fails_as_expected(item, outcome.status, outcome.errors), outcome);
+        return;
     }
+    /* Checking a derivative takes the next one, which a case's own singular point may lack. */
+    bool is_singular = strstr(outcome.output, "NOT FINITE");
+    bool has_no_value =
+        expects_nan_or_inf(cx, item) && strstr(outcome.errors, "has no finite result");
+    require(cx, !strstr(outcome.output, "WRONG"), outcome);
+    require(cx, outcome.status == (is_singular || has_no_value ? 1 : 0), outcome);
 }
 
-int main(void) {
-    const struct CMUnitTest tests[] = {TEST(every_case)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+static void at_random_inputs(Context *cx, const Case *item) {
+    Outcome outcome = run_check(cx, item, NULL);
+    require(cx, outcome.status == 0, outcome);
+}
+
+int main(int argc, char **argv) {
+    static const CaseCheck checks[] = {
+        {"own inputs", .check = at_own_inputs},
+        {"random inputs", at_random_inputs, .once_per_function = true},
+    };
+    return check_cases(argc, argv, checks, by_depth(1, COUNT_OF(checks), COUNT_OF(checks)));
 }

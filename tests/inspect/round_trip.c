@@ -7,13 +7,11 @@
 #include "inspect/draw.h"
 #include "support/test.h"
 
-#include <glob.h>
 #include <math.h>
 #include <string.h>
 
 /* Enough for draw_input to reach the indices and signs that most models need. */
 enum { ATTEMPTS = 8 };
-enum { RANDOM_MODELS = 60 };
 
 static NamedArrays joined(Context *cx, NamedArrays first, NamedArrays second) {
     NamedArrays all = {0};
@@ -84,12 +82,7 @@ static void round_trip(Context *cx, const Program *program, int wanted_runs) {
 }
 
 static void round_trip_all(Context *cx, const char *pattern, int wanted_runs) {
-    glob_t *found = NEW(cx, glob_t);
-    assert_int_equal(glob(source_path(cx, pattern), 0, NULL, found), 0);
-    Strings paths = {0};
-    for (size_t i = 0; i < found->gl_pathc; i++)
-        PUSH(cx, paths, format(cx, "%s", found->gl_pathv[i]));
-    globfree(found);
+    Strings paths = source_paths(cx, pattern);
     FOR_EACH(path, paths) round_trip(cx, load_model(cx, path, &(ElabOptions){0}), wanted_runs);
 }
 
@@ -106,7 +99,8 @@ static void awkward_models(Context *cx) {
 }
 
 static void random_models(Context *cx) {
-    for (uint64_t seed = 0; seed < RANDOM_MODELS; seed++) {
+    uint64_t count = (uint64_t)by_depth(15, 60, 300);
+    for (uint64_t seed = 0; seed < count; seed++) {
         const char *text = random_model(cx, seed).rolled,
                    *name = format(cx, "seed%d.gd", (int)seed);
         round_trip(cx, load_model_text(cx, name, text, strlen(text), &(ElabOptions){0}), 2);

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
 #include <math.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -29,6 +30,12 @@ void run_in_context(void **function) {
     context_release(&cx);
     if (!context_try(&cx, call_test, *function)) fail_msg("%s", last_error(&cx));
     context_release(&cx);
+}
+
+int by_depth(int quick, int usual, int full) {
+    const char *depth = getenv("TEST_DEPTH");
+    if (depth && strcmp(depth, "quick") == 0) return quick;
+    return depth && strcmp(depth, "full") == 0 ? full : usual;
 }
 
 bool is_close(double got, double want, double relative, double absolute) {
@@ -60,6 +67,17 @@ static const char *path_under(Context *cx, const char *variable, const char *pat
 
 const char *source_path(Context *cx, const char *path) {
     return path_under(cx, "SOURCE_DIR", path);
+}
+
+Strings source_paths(Context *cx, const char *pattern) {
+    glob_t found;
+    if (glob(source_path(cx, pattern), 0, NULL, &found) != 0)
+        fail_at(cx, NOWHERE, "no file matches %s", pattern);
+    Strings paths = {0};
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        PUSH(cx, paths, format(cx, "%s", found.gl_pathv[i]));
+    globfree(&found);
+    return paths;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {

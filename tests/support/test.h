@@ -3,6 +3,7 @@
 #define GRADC_TESTS_SUPPORT_TEST_H
 
 #include "base/context.h"
+#include "base/vector.h"
 
 #include <stdarg.h>
 
@@ -14,6 +15,9 @@
     { .name = #function, .test_func = run_in_context, .initial_state = (void *)(function) }
 
 void run_in_context(void **function);
+
+/* The argument that TEST_DEPTH names, for a test with more to check than every run has time for. */
+int by_depth(int quick, int usual, int full);
 
 /* Whether |got - want| <= max(absolute, relative * max(|got|, |want|)). NaN is close only to NaN,
  * and an infinity only to itself, which cmocka's assert_float_equal does not see to. */
@@ -31,6 +35,9 @@ const char *error_of(Context *cx, void (*action)(Context *cx, void *state), void
 
 /* A file of the source tree, such as "tests/cases/edges.gd". */
 const char *source_path(Context *cx, const char *path);
+
+/* The files of the source tree that match a pattern of the shell. None is an error. */
+Strings source_paths(Context *cx, const char *pattern);
 
 /* A new empty folder, which is removed with the context. */
 const char *scratch_folder(Context *cx);
