@@ -43,6 +43,7 @@ run_console() {
             expected+=$line$newline
         fi
     done <<<"$1"
+    [ -n "$command" ] || fail "no line of this console block starts with \$:$newline$1"
     run_command "$command" "$expected"
 }
 
@@ -109,6 +110,7 @@ run_page() {
             inside=true fence=${line#'```'} block=
         fi
     done 3<"$page"
+    ! $inside || fail "the last block is not closed, so it did not run"
 }
 
 [ $# -gt 0 ] || set -- "$SOURCE_DIR"/README.md "$SOURCE_DIR"/docs/*.md

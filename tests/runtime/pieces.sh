@@ -21,10 +21,6 @@ agrees() {
     verify "$1"
 }
 
-need_cpu() {
-    grep -qw "$1" /proc/cpuinfo || skip "this processor lacks $1"
-}
-
 test_portable() { agrees portable gcc -O1 -fsanitize=undefined,float-cast-overflow -fno-sanitize-recover; }
 test_mcu() { agrees mcu clang -O1; }
 test_avx2_gcc() { need_cpu avx2 && agrees avx2 gcc -O2; }
@@ -35,13 +31,16 @@ test_widest_vectors_on_any_processor() {
     agrees generic64 gcc -O0 -Wno-psabi -fsanitize=address,undefined -fno-sanitize-recover
 }
 
-test_avx512() {
-    [ "$(uname -m)" = x86_64 ] || skip "this is not an x86 processor"
-    for compiler in gcc clang; do
-        build avx512 $compiler -O0
-        if grep -qw avx512bw /proc/cpuinfo; then verify avx512; fi
-    done
+# avx512_with COMPILER: a processor that cannot run the code still checks that it compiles.
+avx512_with() {
+    need_cpu sse2
+    build avx512 "$1" -O0
+    need_cpu avx512bw
+    verify avx512
 }
+
+test_avx512_gcc() { avx512_with gcc; }
+test_avx512_clang() { avx512_with clang; }
 
 test_neon() {
     need qemu-aarch64

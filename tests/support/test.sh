@@ -26,6 +26,20 @@ need() {
     done
 }
 
+# Skips the test unless the processor has a feature of /proc/cpuinfo. CI allows only this skip.
+need_cpu() {
+    grep -qw "$1" /proc/cpuinfo || skip "this processor lacks $1"
+}
+
+# by_depth QUICK USUAL FULL: prints the argument that TEST_DEPTH names.
+by_depth() {
+    case ${TEST_DEPTH-} in
+    quick) echo "$1" ;;
+    full) echo "$3" ;;
+    *) echo "$2" ;;
+    esac
+}
+
 # exits STATUS COMMAND...: runs the command, with its output in the files stdout and stderr.
 exits() {
     local wanted=$1 status=0
