@@ -25,10 +25,7 @@ AC_DEFUN([GRADC_MISSING], [AC_MSG_ERROR([$1 is missing; ./bootstrap installs it]
 AC_ARG_VAR([LIBTCC_A], [the path of libtcc.a])
 : "${LIBTCC_A:=$($CC -print-file-name=libtcc.a)}"
 AS_IF([test -f "$LIBTCC_A"], [], [GRADC_MISSING([libtcc.a])])
-# Later snapshots, which lack this macro, cannot place code in memory that outlives the compiler.
-AC_CHECK_DECL([TCC_RELOCATE_AUTO], [],
-    [AC_MSG_ERROR([gradc needs libtcc 0.9.27, or a snapshot from before February 2024])],
-    [[#include <libtcc.h>]])
+AC_CHECK_HEADER([libtcc.h], [], [GRADC_MISSING([libtcc.h])])
 
 AC_CHECK_HEADER([csv.h], [], [GRADC_MISSING([libcsv])])
 PKG_CHECK_MODULES([CLI], [jansson libzip libedit])

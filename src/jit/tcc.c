@@ -14,10 +14,14 @@
 #include <sys/mman.h>
 
 typedef struct {
+    char *start;
+    size_t bytes;
+} Mapping;
+
+typedef struct {
     const JitUnit *unit;
     Text messages;
-    void *code; /* mapped, or NULL */
-    size_t code_bytes;
+    Mapping code; /* empty unless `address` is in it */
     void *address;
 } Job;
 
@@ -29,6 +33,27 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Context scratch;
 
+/* tcc_relocate puts the code in one of the blocks that it allocates. While it runs, each block has
+ * pages of its own, so that this one can be made executable and outlive the arena. */
+static bool is_relocating;
+static VECTOR(Mapping) mappings;
+
+static void *map_block(size_t bytes) {
+    PUSH(&scratch, mappings, (Mapping){0});
+    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) {
+        scratch.out_of_memory = true;
+        context_unwind(&scratch);
+    }
+    LAST(mappings) = (Mapping){start, bytes};
+    return start;
+}
+
+static void unmap(void *state) {
+    const Mapping *mapping = state;
+    if (mapping->start) munmap(mapping->start, mapping->bytes);
+}
+
 #pragma GCC visibility push(hidden)
 
 /* The linker makes these for the section that holds libtcc's globals. */
@@ -39,7 +64,8 @@ FILE *libtcc_stdout, *libtcc_stderr;
 char **libtcc_environ;
 
 void *libtcc_calloc(size_t count, size_t size) {
-    Allocation *allocation = allocate(&scratch, 1, sizeof *allocation + count * size);
+    size_t bytes = sizeof(Allocation) + count * size;
+    Allocation *allocation = is_relocating ? map_block(bytes) : allocate(&scratch, 1, bytes);
     allocation->capacity = count * size;
     return allocation->bytes;
 }
@@ -71,21 +97,26 @@ static void note_message(void *state, const char *message) {
     text_printf(&scratch, &job->messages, "\nnote: %s", message);
 }
 
-static void relocate(Context *cx, Job *job, TCCState *tcc) {
-    int bytes = tcc_relocate(tcc, NULL);
-    if (bytes < 0) context_unwind(cx);
-    void *code = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (code == MAP_FAILED) {
-        cx->out_of_memory = true;
-        context_unwind(cx);
-    }
-    job->code = code;
-    job->code_bytes = bytes;
-    if (tcc_relocate(tcc, code) < 0) context_unwind(cx);
-    /* libtcc leaves the pages writable, but generated code has no mutable globals. */
-    if (mprotect(code, bytes, PROT_READ | PROT_EXEC) != 0) {
-        note_message(job, strerror(errno));
-        context_unwind(cx);
+static void relocate(Context *cx, TCCState *tcc) {
+    is_relocating = true;
+#ifdef TCC_RELOCATE_AUTO /* until February 2024 */
+    int status = tcc_relocate(tcc, TCC_RELOCATE_AUTO);
+#else
+    int status = tcc_relocate(tcc);
+#endif
+    if (status < 0) context_unwind(cx);
+}
+
+static void keep_code(Context *cx, Job *job) {
+    FOR_EACH(mapping, mappings) {
+        if ((uintptr_t)job->address - (uintptr_t)mapping.start >= mapping.bytes) continue;
+        job->code = mapping;
+        mappings.items[mapping_at] = (Mapping){0};
+        /* libtcc leaves the pages writable, but generated code has no mutable globals. */
+        if (mprotect(mapping.start, mapping.bytes, PROT_READ | PROT_EXEC) != 0) {
+            note_message(job, strerror(errno));
+            context_unwind(cx);
+        }
     }
 }
 
@@ -98,13 +129,17 @@ static void compile(Context *cx, void *state) {
     if (tcc_compile_string(tcc, job->unit->source) < 0) context_unwind(cx);
     for (const HostSymbol *symbol = host_symbols; symbol->name; symbol++)
         tcc_add_symbol(tcc, symbol->name, symbol->address);
-    relocate(cx, job, tcc);
+    relocate(cx, tcc);
     job->address = tcc_get_symbol(tcc, job->unit->symbol);
+    keep_code(cx, job);
 }
 
-static void unmap_code(void *state) {
-    Job *job = state;
-    if (job->code) munmap(job->code, job->code_bytes);
+static void forget_compiler(void) {
+    FOR_EACH(mapping, mappings) unmap(&mapping);
+    memset(&mappings, 0, sizeof mappings);
+    is_relocating = false;
+    context_release(&scratch);
+    memset(globals_begin, 0, (uintptr_t)globals_end - (uintptr_t)globals_begin);
 }
 
 static void compile_or_fail(Context *cx, void *state) {
@@ -121,14 +156,13 @@ static void compile_or_fail(Context *cx, void *state) {
 void *load_with_tcc(Context *cx, const JitUnit *unit) {
     Job *job = NEW(cx, Job);
     job->unit = unit;
-    context_defer(cx, unmap_code, job);
+    context_defer(cx, unmap, &job->code);
 
     pthread_mutex_lock(&lock);
     libtcc_stdout = stdout;
     libtcc_stderr = stderr;
     bool succeeded = context_try(cx, compile_or_fail, job);
-    context_release(&scratch);
-    memset(globals_begin, 0, (uintptr_t)globals_end - (uintptr_t)globals_begin);
+    forget_compiler();
     pthread_mutex_unlock(&lock);
 
     if (!succeeded) context_unwind(cx);
