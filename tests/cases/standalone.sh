@@ -1,20 +1,28 @@
 # The C for every case compiles alone with no warning, for every target, and its header is C++.
+# Arguments name models to try instead.
 . "$(dirname "$0")/../support/test.sh"
 
 strict=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wdouble-promotion -Werror)
 
-# Some of gcc's warnings need its optimiser; clang's all come from its front end.
-compiles_with_gcc() {
-    local model=$1 target=$2 gcc=$3-gcc
-    need "$gcc"
-    gradc build "$model" --target "$target" -o model.c
-    "$gcc" -std=c99 "${strict[@]}" -O2 -c model.c
+targets=(portable mcu avx2 avx512 neon)
+host=$(gcc -dumpmachine)
+declare -A machines=([portable]=$host [mcu]=$host [avx2]=x86_64-linux-gnu [avx512]=x86_64-linux-gnu
+    [neon]=aarch64-linux-gnu)
+
+# Some of gcc's warnings need its optimiser, which is slow. Short of the full depth each model has it
+# for one target, picked by its name.
+gcc_mode() {
+    local model=$1 target=$2 hash usual=-fsyntax-only
+    hash=$(basename "$model" | cksum)
+    [ "$target" != "${targets[${hash% *} % ${#targets[@]}]}" ] || usual=-O2
+    by_depth -fsyntax-only $usual -O2
 }
 
-compiles_with_clang() {
-    local model=$1 target=$2 machine=$3
+compiles() {
+    local model=$1 target=$2 machine=${machines[$2]}
     need clang "$machine-gcc"
     gradc build "$model" --target "$target" -o model.c
+    "$machine-gcc" -std=c99 "${strict[@]}" "$(gcc_mode "$model" "$target")" -c model.c
     clang --target="$machine" -std=c99 "${strict[@]}" -fsyntax-only model.c
 }
 
@@ -61,18 +69,10 @@ END
     equals stdout "1 8"
 }
 
-host=$(gcc -dumpmachine)
-declare -A machines=([portable]=$host [mcu]=$host [avx2]=x86_64-linux-gnu [avx512]=x86_64-linux-gnu
-    [neon]=aarch64-linux-gnu)
-
-for model in "$SOURCE_DIR"/tests/cases/*.gd; do
-    name=$(basename "$model")
-    for target in portable mcu avx2 avx512 neon; do
-        for compiler in gcc clang; do
-            run_test "$name for $target with $compiler" \
-                "compiles_with_$compiler" "$model" $target "${machines[$target]}"
-        done
-    done
+[ $# -gt 0 ] || set -- "$SOURCE_DIR"/tests/cases/*.gd
+for model; do
+    model=$(realpath "$model") name=$(basename "$model")
+    for target in "${targets[@]}"; do run_test "$name for $target" compiles "$model" "$target"; done
     run_test "$name from C++" header_is_cpp "$model"
     run_test "$name gives the same bytes twice" is_reproducible "$model"
 done
