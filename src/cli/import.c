@@ -4,17 +4,14 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/outputs.h"
 #include "config.h"
 #include "io/npy.h"
 
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #ifdef HAVE_ONNX
-
-typedef VECTOR(OutputFile) OutputFiles;
 
 /* The stem goes into the paths that the model loads, so it must fit between quotes. */
 static const char *quotable(Context *cx, const char *stem) {
@@ -24,43 +21,25 @@ static const char *quotable(Context *cx, const char *stem) {
     return safe;
 }
 
-/* An imported model is meant to be edited, so one that would change is kept under another name. */
-static const char *back_up(Context *cx, OutputFiles *files, OutputFile model) {
-    struct stat status;
-    if (stat(model.path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return NULL;
-    Bytes old = read_file(cx, NOWHERE, model.path, LIMIT_SOURCE_BYTES);
-    if (old.length == model.contents.length &&
-        memcmp(old.data, model.contents.data, old.length) == 0)
-        return NULL;
-    const char *backup = format(cx, "%s.bak", model.path);
-    for (int number = 2; lstat(backup, &status) == 0; number++)
-        backup = format(cx, "%s.bak%d", model.path, number);
-    PUSH(cx, *files, (OutputFile){backup, old});
-    return backup;
-}
-
 static ExitStatus run_import(Context *cx, const Invocation *invocation) {
     const char *path = invocation->operands.items[0], *base = output_base(cx, invocation, ".gd");
     const char *slash = strrchr(base, '/'), *stem = slash ? slash + 1 : base;
     const char *folder = copy_string(cx, base, (size_t)(stem - base));
     ImportOptions options = {.path = path,
-                             .data_folder = dirname(duplicate(cx, path, strlen(path) + 1, 1)),
+                             .data_folder = folder_of(cx, path),
                              .stem = quotable(cx, stem),
                              .train = flag_values(cx, invocation, "--train")};
     ImportedModel model =
         import_onnx(cx, read_file(cx, NOWHERE, path, LIMIT_DATA_FILE_BYTES), &options);
 
-    OutputFiles files = {0};
-    OutputFile source = {format(cx, "%s.gd", base), {model.source, strlen(model.source)}};
-    const char *backup = back_up(cx, &files, source);
+    Outputs outputs = {0};
     FOR_EACH(weight, model.weights)
-        PUSH(cx, files,
+        PUSH(cx, outputs.files,
              (OutputFile){format(cx, "%s%s", folder, weight.name), encode_npy(cx, weight.array)});
-    PUSH(cx, files, source);
-    write_files(cx, files.items, files.count);
+    /* An imported model is meant to be edited, so none is disposable. */
+    add_text_output(cx, &outputs, format(cx, "%s.gd", base), model.source, NULL);
+    write_outputs(cx, &outputs, (Strings){.items = &path, .count = 1});
 
-    if (backup) fprintf(stderr, "note: the earlier %s is now %s\n", source.path, backup);
     if (model.trained.count)
         fprintf(stderr, "note: training %s; their starting values are in %s%s/\n",
                 join(cx, model.trained, ", "), folder, model.start_folder);

@@ -1,5 +1,6 @@
 #include "api/gradc.h"
 #include "base/text.h"
+#include "cli/interrupt.h"
 #include "cli/options.h"
 
 #include <errno.h>
@@ -79,5 +80,6 @@ int main(int argc, char **argv) {
     }
     print_diagnostics(&cx);
     context_release(&cx);
+    obey_interrupt();
     return (int)process.status;
 }

@@ -2,6 +2,7 @@
 #include "base/diagnostic.h"
 #include "base/text.h"
 #include "cli/inputs.h"
+#include "cli/interrupt.h"
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "io/json.h"
@@ -17,7 +18,9 @@ typedef struct {
     Request request;
     Callable *callable;
     NamedArrays outputs; /* results, `inout` values, gradients */
+    NamedArrays state;   /* the `inout` values alone */
     int64_t steps;
+    const char *folder; /* of -o, or NULL */
 } Run;
 
 static void check_gradient_request(Context *cx, const Request *request, bool with_gradient) {
@@ -31,15 +34,51 @@ static void check_gradient_request(Context *cx, const Request *request, bool wit
         fail_at(cx, NOWHERE, "a cotangent such as d_out=VALUE needs --grad");
 }
 
-static NamedArrays list_outputs(Context *cx, const Export *export, const Callable *callable) {
-    NamedArrays outputs = {0};
-    FOR_EACH(result, callable->results) PUSH(cx, outputs, result);
-    const NamedArray *leaf = callable->arguments.items;
-    FOR_EACH(argument, export->arguments)
+static void list_outputs(Context *cx, Run *run) {
+    const NamedArray *leaf = run->callable->arguments.items;
+    FOR_EACH(argument, run->request.export->arguments)
         for (int i = leaf_count(argument.layout); i > 0; i--, leaf++)
-            if (argument.mark == MARK_INOUT) PUSH(cx, outputs, *leaf);
-    FOR_EACH(gradient, callable->gradients) PUSH(cx, outputs, gradient);
-    return outputs;
+            if (argument.mark == MARK_INOUT) PUSH(cx, run->state, *leaf);
+    FOR_EACH(result, run->callable->results) PUSH(cx, run->outputs, result);
+    FOR_EACH(value, run->state) PUSH(cx, run->outputs, value);
+    FOR_EACH(gradient, run->callable->gradients) PUSH(cx, run->outputs, gradient);
+}
+
+static const char *saved_path(Context *cx, const Run *run, const char *name) {
+    return format(cx, "%s/%s.npy", run->folder, name);
+}
+
+static void save(Context *cx, const Run *run, NamedArrays values) {
+    VECTOR(OutputFile) files = {0};
+    FOR_EACH(value, values)
+        PUSH(cx, files, (OutputFile){saved_path(cx, run, value.name), encode_npy(cx, value.array)});
+    write_files(cx, files.items, files.count);
+}
+
+static void warn_of_file_name(Context *cx, const char *folder) {
+    static const char *const EXTENSIONS[] = {".csv",  ".tsv", ".txt", ".dat", ".json",
+                                             ".npy",  ".npz", ".mat", ".h5",  ".bin",
+                                             ".xlsx", ".log", ".c",   ".h"};
+    for (int i = 0; i < COUNT_OF(EXTENSIONS); i++)
+        if (has_extension(folder, EXTENSIONS[i]))
+            warn_at(
+                cx, NOWHERE,
+                "-o names a folder, so '%s' will be one, with a NAME.npy for each value\n"
+                "help: for one file, write --json > FILE.json; for a folder, end its name with /",
+                folder);
+}
+
+/* Before the work, which may be long. */
+static void check_plan(Context *cx, const Run *run) {
+    const Export *export = run->request.export;
+    if (run->steps > 1 && !has_mark(export, MARK_INOUT))
+        warn_at(cx, export->at,
+                "'%s' has no `inout` argument, so each of the --steps gives the same results\n"
+                "help: write `inout` before the arguments that a step updates, and assign to them",
+                export->name);
+    if (!run->folder) return;
+    FOR_EACH(output, run->outputs) check_writable(cx, saved_path(cx, run, output.name));
+    warn_of_file_name(cx, run->folder);
 }
 
 static bool all_finite(NamedArrays arrays) {
@@ -72,6 +111,16 @@ static const NamedArray *watched_result(const Callable *callable) {
     return NULL;
 }
 
+/* A call that fails leaves the `inout` values as they were, but not the results. */
+static _Noreturn void fail_step(Context *cx, const Run *run, int64_t step, int status) {
+    if (run->folder && run->state.count && step > 1) {
+        save(cx, run, run->state);
+        fprintf(stderr, "note: '%s' holds the `inout` values after step %" PRId64 "\n", run->folder,
+                step - 1);
+    }
+    fail_call(cx, run->callable, status);
+}
+
 /* With `explains_nan`, stops after the first step that gives one. */
 static void take_steps(Context *cx, const Run *run, bool explains_nan) {
     const Callable *callable = run->callable;
@@ -80,17 +129,25 @@ static void take_steps(Context *cx, const Run *run, bool explains_nan) {
     int64_t step = 0;
     int status = 0;
     bool found_nan = false;
-    while (step < run->steps && !status && !found_nan) {
+    if (run->folder && run->steps > 1) defer_interrupts();
+    do {
         if (explains_nan) copy_arrays(before, callable->arguments);
         status = try_call(callable);
         found_nan = explains_nan && !status && !all_finite(run->outputs);
         show_progress(&progress, ++step);
-    }
+    } while (step < run->steps && !status && !found_nan && !is_interrupted());
     end_progress(&progress);
 
     if (run->steps > 1 && (status || found_nan))
         warn_at(cx, NOWHERE, "stopped at step %" PRId64 " of %" PRId64, step, run->steps);
-    if (status) fail_call(cx, callable, status);
+    else if (step < run->steps)
+        warn_at(cx, NOWHERE,
+                "interrupted after step %" PRId64 " of %" PRId64
+                "\nhelp: to go on, add --inputs %s, "
+                "in place of the starting values",
+                step, run->steps, run->folder);
+    if (status) fail_step(cx, run, step, status);
+    if (run->folder) save(cx, run, run->outputs);
     if (found_nan)
         explain_nan(cx, run->request.program, run->request.export, before, callable->cotangents,
                     callable->engine);
@@ -98,17 +155,9 @@ static void take_steps(Context *cx, const Run *run, bool explains_nan) {
         fputs("note: every result is finite, so there is no NaN to explain\n", stderr);
 }
 
-static void write_outputs(Context *cx, NamedArrays outputs, const char *folder) {
-    VECTOR(OutputFile) files = {0};
-    FOR_EACH(output, outputs)
-        PUSH(cx, files,
-             (OutputFile){format(cx, "%s/%s.npy", folder, output.name),
-                          encode_npy(cx, output.array)});
-    write_files(cx, files.items, files.count);
-}
-
 static ExitStatus run_export(Context *cx, const Invocation *invocation) {
-    Run run = {.steps = flag_number(invocation, "--steps", 1, 1)};
+    Run run = {.steps = flag_number(invocation, "--steps", 1, 1),
+               .folder = flag_value(invocation, "-o")};
     CallOptions options = invocation->settings.call;
     options.with_gradient = has_flag(invocation, "--grad");
     options.expected_calls = run.steps;
@@ -117,12 +166,11 @@ static ExitStatus run_export(Context *cx, const Invocation *invocation) {
     run.callable = compile_callable(cx, run.request.program, run.request.export, &options);
     refuse_missing(cx, &run.request, bind_inputs(cx, &run.request, run.callable->arguments));
     bind_inputs(cx, &run.request, run.callable->cotangents);
-    run.outputs = list_outputs(cx, run.request.export, run.callable);
+    list_outputs(cx, &run);
+    check_plan(cx, &run);
     print_diagnostics(cx);
 
     take_steps(cx, &run, has_flag(invocation, "--explain-nan"));
-    const char *folder = flag_value(invocation, "-o");
-    if (folder) write_outputs(cx, run.outputs, folder);
     if (has_flag(invocation, "--json"))
         puts(encode_json(cx, run.outputs));
     else

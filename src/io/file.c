@@ -2,17 +2,20 @@
 
 #include "base/diagnostic.h"
 #include "base/text.h"
+#include "io/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FIRST_READ_BYTES = 4096 };
+enum { FIRST_READ_BYTES = 4096, MILLISECONDS_FOR_LOCK = 5000 };
 
 typedef struct {
     Span at;
@@ -64,16 +67,23 @@ Bytes read_file(Context *cx, Span at, const char *path, size_t limit) {
     return reading.bytes;
 }
 
+Bytes read_standard_input(Context *cx, size_t limit) {
+    Reading reading = {NOWHERE, STANDARD_INPUT, limit, STDIN_FILENO, {0}};
+    read_to_end(cx, &reading);
+    return reading.bytes;
+}
+
 /* A file on its way to its place. */
 typedef struct {
     const char *draft; /* NULL unless it exists */
-    const char *place;
+    const char *place; /* NULL for a device or a pipe */
 } Move;
 
 typedef struct {
     const OutputFile *files;
     Move *moves;
     int count;
+    int locked_folder;
 } Writing;
 
 static _Noreturn void fail_to_write(Context *cx, const char *path, int error) {
@@ -113,33 +123,49 @@ static int create_draft(Context *cx, Move *move) {
     }
 }
 
+/* Where the draft must go, so that a symbolic link stays one. NULL for a device or a pipe. */
+static const char *place_for(Context *cx, const char *path) {
+    struct stat old;
+    if (stat(path, &old) != 0) {
+        if (errno != ENOENT) fail_to_write(cx, path, errno);
+        return path;
+    }
+    if (S_ISDIR(old.st_mode)) fail_to_write(cx, path, EISDIR);
+    if (!S_ISREG(old.st_mode)) return NULL;
+    char *target = realpath(path, NULL);
+    if (!target) fail_to_write(cx, path, errno);
+    context_defer(cx, free, target);
+    return target;
+}
+
 static void write_draft(Context *cx, const OutputFile *file, Move *move) {
     struct stat old;
-    bool exists = stat(file->path, &old) == 0;
-    if (!exists && errno != ENOENT) fail_to_write(cx, file->path, errno);
-    if (exists && !S_ISREG(old.st_mode)) {
-        write_and_close(cx, open(file->path, O_WRONLY | O_CLOEXEC), file);
-        return;
-    }
-    move->place = file->path;
-    if (exists) {
-        /* A symbolic link stays one. */
-        char *target = realpath(file->path, NULL);
-        if (!target) fail_to_write(cx, file->path, errno);
-        context_defer(cx, free, target);
-        move->place = target;
-    } else {
-        make_folders_above(cx, file->path);
-    }
+    bool exists = stat(move->place, &old) == 0;
+    if (exists && S_ISDIR(old.st_mode)) fail_to_write(cx, file->path, EISDIR);
     int descriptor = create_draft(cx, move);
     if (exists && descriptor >= 0) (void)fchmod(descriptor, old.st_mode & 0777);
     write_and_close(cx, descriptor, file);
 }
 
+/* Another gradc holds the lock only while it renames. Whoever holds it for long, as `flock . make`
+ * does, may be waiting for us. */
+static int lock_folder(const char *path) {
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int waited = 0; folder >= 0 && waited < MILLISECONDS_FOR_LOCK; waited++) {
+        if (flock(folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
+        usleep(1000);
+    }
+    return folder;
+}
+
 static void write_then_move(Context *cx, void *state) {
     Writing *writing = state;
     for (int i = 0; i < writing->count; i++)
-        write_draft(cx, &writing->files[i], &writing->moves[i]);
+        if (writing->moves[i].place) make_folders_above(cx, writing->moves[i].place);
+    for (int i = 0; i < writing->count; i++)
+        if (writing->moves[i].place) write_draft(cx, &writing->files[i], &writing->moves[i]);
+    if (writing->count > 1)
+        writing->locked_folder = lock_folder(folder_of(cx, writing->files[0].path));
     for (int i = 0; i < writing->count; i++) {
         Move *move = &writing->moves[i];
         if (move->draft && rename(move->draft, move->place) != 0)
@@ -149,11 +175,44 @@ static void write_then_move(Context *cx, void *state) {
 }
 
 void write_files(Context *cx, const OutputFile *files, int count) {
-    Writing writing = {files, NEW_ARRAY(cx, Move, count), count};
-    if (context_try(cx, write_then_move, &writing)) return;
+    Writing writing = {files, NEW_ARRAY(cx, Move, count), count, -1};
+    for (int i = 0; i < count; i++) writing.moves[i].place = place_for(cx, files[i].path);
+    /* A pipe may block, so it comes before signals are held. */
+    for (int i = 0; i < count; i++)
+        if (!writing.moves[i].place)
+            write_and_close(cx, open(files[i].path, O_WRONLY | O_CLOEXEC), &files[i]);
+
+    HeldSignals signals = hold_signals();
+    bool succeeded = context_try(cx, write_then_move, &writing);
     for (int i = 0; i < count; i++)
         if (writing.moves[i].draft) unlink(writing.moves[i].draft);
-    context_unwind(cx);
+    if (writing.locked_folder >= 0) close(writing.locked_folder);
+    release_signals(&signals);
+    if (!succeeded) context_unwind(cx);
+}
+
+void check_writable(Context *cx, const char *path) {
+    const char *place = place_for(cx, path);
+    if (!place) return;
+    const char *folder = folder_of(cx, place);
+    struct stat status;
+    while (lstat(folder, &status) != 0 && errno == ENOENT && strcmp(folder, ".") != 0)
+        folder = folder_of(cx, folder);
+
+    /* Only trying tells: access() passes some file systems that take no new file. */
+    Move trial = {.place = format(cx, "%s/", folder)};
+    HeldSignals signals = hold_signals();
+    int descriptor = create_draft(cx, &trial), error = errno;
+    if (descriptor >= 0) {
+        close(descriptor);
+        unlink(trial.draft);
+    }
+    release_signals(&signals);
+    if (descriptor < 0) fail_to_write(cx, path, error);
+}
+
+const char *folder_of(Context *cx, const char *path) {
+    return dirname(duplicate(cx, path, strlen(path) + 1, 1));
 }
 
 bool is_folder(const char *path) {

@@ -14,7 +14,7 @@
 
 enum { KEPT_SECONDS = 14 * 24 * 60 * 60 };
 
-static const char *const entry_files[] = {ENTRY_SOURCE, ENTRY_LIBRARY, ENTRY_LOG};
+static const char *const entry_files[] = {ENTRY_SOURCE, ENTRY_LIBRARY, ENTRY_CHECKSUM, ENTRY_LOG};
 
 static const char *absolute_path_in(const char *variable) {
     const char *path = secure_getenv(variable);
@@ -48,17 +48,12 @@ void remove_entry(const char *path) {
     remove_entry_at(AT_FDCWD, path);
 }
 
-static void release_entry(void *path) {
-    remove_entry(path);
-}
-
 const char *new_entry(Context *cx, const char *cache) {
     const char *parent = cache ? cache : absolute_path_in("TMPDIR");
     if (!parent) parent = P_tmpdir;
     char *path = (char *)format(cx, "%s/gradc-XXXXXX", parent);
     if (!mkdtemp(path))
         fail_at(cx, NOWHERE, "cannot make a folder in %s: %s", parent, strerror(errno));
-    context_defer(cx, release_entry, path);
     return path;
 }
 

@@ -8,14 +8,14 @@
 
 #define ENTRY_SOURCE "model.c"
 #define ENTRY_LIBRARY "model.so"
+#define ENTRY_CHECKSUM "checksum"
 #define ENTRY_LOG "log"
 
 /* $XDG_CACHE_HOME/gradc or ~/.cache/gradc, made if need be. NULL if it cannot be written, or if
  * another user could, since what it holds is run. */
 const char *cache_folder(Context *cx);
 
-/* A private folder in `cache` or, if that is NULL, among the system's temporary files. Unless it
- * has been renamed, it goes with the context. */
+/* A private folder in `cache` or, if that is NULL, among the system's temporary files. */
 const char *new_entry(Context *cx, const char *cache);
 
 void remove_entry(const char *path);

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "io/signals.h"
 #include "jit/cache.h"
 
 #include <dlfcn.h>
@@ -19,7 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SHOWN_LOG_BYTES = 2000 };
+enum { SHOWN_LOG_BYTES = 2000, MICROSECONDS_BETWEEN_LOOKS = 1000 };
 
 static const char common_flags[] =
     "-O2 -w -ffp-contract=fast -fno-math-errno -fPIC -shared -fvisibility=hidden";
@@ -55,11 +56,25 @@ static const char *entry_path(Context *cx, const char *cache, const JitUnit *uni
     return format(cx, "%s/%016" PRIx64, cache, hash);
 }
 
+static bool file_holds(Context *cx, const char *path, const char *text) {
+    return access(path, R_OK) == 0 &&
+           strcmp(read_file(cx, NOWHERE, path, LIMIT_COMPILER_BYTES).data, text) == 0;
+}
+
 /* The source is compared too, so that two models with one hash can never be confused. */
 static bool holds_unit(Context *cx, const char *entry, const JitUnit *unit) {
-    const char *path = file_in(cx, entry, ENTRY_SOURCE);
-    if (access(path, R_OK) != 0) return false;
-    return strcmp(read_file(cx, NOWHERE, path, LIMIT_COMPILER_BYTES).data, unit->source) == 0;
+    return file_holds(cx, file_in(cx, entry, ENTRY_SOURCE), unit->source);
+}
+
+static const char *library_checksum(Context *cx, const char *entry) {
+    Bytes library = read_file(cx, NOWHERE, file_in(cx, entry, ENTRY_LIBRARY), LIMIT_COMPILER_BYTES);
+    return format(cx, "%016" PRIx64 "\n", hash_bytes(1, library.data, library.length));
+}
+
+/* dlopen maps a library that was cut short, and the process then dies of SIGBUS. */
+static bool is_intact(Context *cx, const char *entry) {
+    return access(file_in(cx, entry, ENTRY_LIBRARY), R_OK) == 0 &&
+           file_holds(cx, file_in(cx, entry, ENTRY_CHECKSUM), library_checksum(cx, entry));
 }
 
 bool is_cached(Context *cx, const JitUnit *unit) {
@@ -67,8 +82,16 @@ bool is_cached(Context *cx, const JitUnit *unit) {
     return cache && holds_unit(cx, entry_path(cx, cache, unit), unit);
 }
 
+typedef struct {
+    const JitUnit *unit;
+    const char *cache, *kept; /* NULL with no cache */
+    const char *entry;        /* temporary */
+    HeldSignals signals;
+    void *address;
+} Compilation;
+
 /* Returns 0 or an errno. All that the program prints goes to `log`. */
-static int spawn(pid_t *child, Strings words, const char *log) {
+static int spawn(pid_t *child, Strings words, const char *log, const sigset_t *mask) {
     posix_spawn_file_actions_t files;
     int error = posix_spawn_file_actions_init(&files);
     if (error) return error;
@@ -77,21 +100,33 @@ static int spawn(pid_t *child, Strings words, const char *log) {
         error = posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log, O_WRONLY | O_CREAT,
                                                  S_IRUSR | S_IWUSR);
     if (!error) error = posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-    if (!error)
-        error = posix_spawnp(child, words.items[0], &files, NULL, (char **)words.items, environ);
+    posix_spawnattr_t attributes;
+    if (!error) error = posix_spawnattr_init(&attributes);
+    if (!error) {
+        posix_spawnattr_setsigmask(&attributes, mask);
+        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+        error =
+            posix_spawnp(child, words.items[0], &files, &attributes, (char **)words.items, environ);
+        posix_spawnattr_destroy(&attributes);
+    }
     posix_spawn_file_actions_destroy(&files);
     return error;
 }
 
 /* If the program that embeds gradc reaps children itself, the status is lost and counts as 0. A
  * failure then shows when there is no library to load. */
-static int wait_for(pid_t child) {
+static int wait_for(pid_t child, const HeldSignals *signals) {
     int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        if (waiting_signal(signals)) kill(child, SIGTERM);
+        usleep(MICROSECONDS_BETWEEN_LOOKS);
+    }
     return status;
 }
 
-static void run_compiler(Context *cx, const JitUnit *unit, const char *entry) {
+static void run_compiler(Context *cx, const Compilation *compilation) {
+    const JitUnit *unit = compilation->unit;
+    const char *entry = compilation->entry;
     const char *source = file_in(cx, entry, ENTRY_SOURCE);
     const char *log = file_in(cx, entry, ENTRY_LOG);
     write_files(cx, &(OutputFile){source, {unit->source, strlen(unit->source)}}, 1);
@@ -101,12 +136,12 @@ static void run_compiler(Context *cx, const JitUnit *unit, const char *entry) {
     for (int i = 0; i < COUNT_OF(rest); i++) PUSH(cx, words, rest[i]);
 
     pid_t child;
-    int error = spawn(&child, words, log);
+    int error = spawn(&child, words, log, &compilation->signals.mask_before);
     if (error)
         fail_at(cx, NOWHERE,
                 "cannot run the C compiler '%s': %s\nhelp: name one in CC, or use --jit tcc",
                 words.items[0], strerror(error));
-    if (wait_for(child) != 0)
+    if (wait_for(child, &compilation->signals) != 0)
         fail_at(cx, NOWHERE, "the C compiler '%s' failed\nnote: it printed: %.*s", words.items[0],
                 SHOWN_LOG_BYTES, read_file(cx, NOWHERE, log, LIMIT_DATA_FILE_BYTES).data);
 }
@@ -123,33 +158,38 @@ static void *load_symbol(Context *cx, const JitUnit *unit, const char *entry) {
     return dlsym(library, unit->symbol);
 }
 
-/* So that a power cut cannot leave a cut-off library in the cache. */
-static bool flush_to_disk(const char *path) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return false;
-    bool flushed = fsync(file) == 0;
-    close(file);
-    return flushed;
+static void compile_and_keep(Context *cx, void *state) {
+    Compilation *compilation = state;
+    const char *entry = compilation->entry = new_entry(cx, compilation->cache);
+    run_compiler(cx, compilation);
+    compilation->address = load_symbol(cx, compilation->unit, entry);
+    if (!compilation->address)
+        fail_at(cx, NOWHERE, "cannot load what the C compiler made: %s", dlerror());
+    if (!compilation->kept) return;
+    const char *checksum = library_checksum(cx, entry);
+    write_files(cx, &(OutputFile){file_in(cx, entry, ENTRY_CHECKSUM), {checksum, strlen(checksum)}},
+                1);
+    prune_cache(compilation->cache);
+    /* This fails if another run was first, whose entry serves as well. */
+    rename(entry, compilation->kept);
 }
 
 void *load_with_cc(Context *cx, const JitUnit *unit) {
     const char *cache = cache_folder(cx);
     const char *kept = cache ? entry_path(cx, cache, unit) : NULL;
-    if (kept && holds_unit(cx, kept, unit)) {
+    if (kept && is_folder(kept)) {
         touch_entry(kept);
-        void *address = load_symbol(cx, unit, kept);
+        bool is_usable = holds_unit(cx, kept, unit) && is_intact(cx, kept);
+        void *address = is_usable ? load_symbol(cx, unit, kept) : NULL;
         if (address) return address;
         remove_entry(kept);
     }
 
-    const char *entry = new_entry(cx, cache);
-    run_compiler(cx, unit, entry);
-    void *address = load_symbol(cx, unit, entry);
-    if (!address) fail_at(cx, NOWHERE, "cannot load what the C compiler made: %s", dlerror());
-    if (kept && flush_to_disk(file_in(cx, entry, ENTRY_LIBRARY))) {
-        prune_cache(cache);
-        /* This fails if another run was first, whose entry serves as well. */
-        rename(entry, kept);
-    }
-    return address;
+    Compilation compilation = {
+        .unit = unit, .cache = cache, .kept = kept, .signals = hold_signals()};
+    bool succeeded = context_try(cx, compile_and_keep, &compilation);
+    if (compilation.entry) remove_entry(compilation.entry);
+    release_signals(&compilation.signals);
+    if (!succeeded) context_unwind(cx);
+    return compilation.address;
 }

@@ -66,7 +66,46 @@ test_steps_carry_state_and_resume() {
     exits 1 gradc run m.gd count n=saved/state/n.npy limit=4 --steps 5 -o failed
     contains stderr 'step 2 of 5'
     contains stderr 'too far'
-    [ ! -e failed ]
+    equals <(ls failed) n.npy
+    exits 0 gradc run m.gd count --inputs failed limit=9 --json
+    equals stdout '{"before": 4, "n": 5}'
+    exits 1 gradc run m.gd count n=4 limit=4 --steps 5 -o unstarted
+    [ ! -e unstarted ]
+}
+
+test_an_interrupted_run_saves_its_last_step() {
+    echo 'export fn f(inout n: i64) { n += 1 }' >m.gd
+    for signal in INT TERM HUP; do
+        env --default-signal gradc run m.gd n=0 --steps 999999999999 --jit tcc -o $signal 2>log &
+        until (("0x$(awk '/^SigCgt/ { print $2 }' /proc/$!/status)" >> 14 & 1)) &&
+            [ "$(cat /proc/$!/comm)" = gradc ]; do kill -0 $!; done
+        kill -$signal $!
+        exits $((128 + $(kill -l $signal))) wait $!
+        steps=$(sed -n 's/.*interrupted after step \([0-9]*\) .*/\1/p' log)
+        exits 0 gradc run m.gd --inputs $signal --json
+        equals stdout "{\"n\": $((steps + 1))}"
+    done
+}
+
+test_an_unwritable_folder_is_found_before_the_steps() {
+    write_model
+    mkdir -p taken/n.npy
+    ln -s nowhere dangling
+    for folder in m.gd m.gd/out taken dangling; do
+        exits 1 gradc run m.gd count n=0 limit=0 --steps 9 -o $folder
+        contains stderr "cannot write '$folder/"
+        lacks stderr 'too far'
+    done
+}
+
+test_flags_that_are_seldom_meant_get_a_warning() {
+    write_model
+    exits 0 gradc run m.gd matrix 'a=[[1, 2]]' --steps 2 -o out.csv
+    contains stderr "-o names a folder"
+    contains stderr "'matrix' has no \`inout\` argument"
+    [ -f out.csv/out.npy ]
+    exits 0 gradc run m.gd matrix 'a=[[1, 2]]' -o out.csv/
+    [ ! -s stderr ]
 }
 
 test_bad_inputs_are_named() {

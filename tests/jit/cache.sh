@@ -65,6 +65,25 @@ test_a_damaged_entry_is_made_again() {
     compiled 2
 }
 
+test_a_file_that_was_cut_short_is_made_again() {
+    set_up
+    gives 42
+    truncate -s 5000 cache/gradc/*/model.so
+    gives 42
+    truncate -s 100 cache/gradc/*/model.c
+    gives 42
+    gives 42
+    compiled 3
+}
+
+test_a_signal_stops_the_compiler_and_leaves_nothing() {
+    set_up
+    printf '#!/bin/sh\nkill -TERM $PPID\nexec sleep 1000\n' >stalling
+    chmod +x stalling
+    CC=./stalling exits 143 gradc run m.gd x=14 --jit cc
+    rmdir cache/gradc
+}
+
 test_old_entries_go() {
     set_up
     gives 42

@@ -1,0 +1,24 @@
+/* Keeping a command's output files from destroying anything. */
+#ifndef GRADC_CLI_OUTPUTS_H
+#define GRADC_CLI_OUTPUTS_H
+
+#include "base/vector.h"
+#include "io/file.h"
+
+typedef struct {
+    VECTOR(OutputFile) files;
+    Strings notes; /* to print once they are written */
+} Outputs;
+
+/* Whether a file that starts so is one that gradc made, and may make again. */
+typedef bool IsDisposable(const char *start);
+
+/* What `path` holds now is kept as PATH.bak, unless it is the same or `is_disposable`, which may be
+ * NULL. */
+void add_text_output(Context *cx, Outputs *outputs, const char *path, const char *text,
+                     IsDisposable *is_disposable);
+
+/* Fails, with nothing written, if a file would replace another or one of the `inputs`. */
+void write_outputs(Context *cx, const Outputs *outputs, Strings inputs);
+
+#endif
