@@ -64,7 +64,26 @@ static void products_are_right_in_every_order(Context *cx) {
                 check_product(cx, variant / 2 ? F32 : F64, sizes[i], orders, variant % 2);
 }
 
+static void long_products_are_right_in_every_patch(Context *cx) {
+    static const int sizes[][3] = {{50, 1, 16500}, {2, 49, 16385}};
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        for (Order order = 0; order < ORDER_COUNT; order++)
+            check_product(cx, F32, sizes[i], (int)order * (1 + ORDER_COUNT * (1 + ORDER_COUNT)),
+                          order == BY_COLUMNS);
+}
+
+static void a_long_dot_keeps_its_digits(Context *cx) {
+    enum { TERMS = 5000001 };
+    const float tenth = 0.1F, one = 1;
+    float dot;
+    (void)cx;
+    gradc_host_matmul_f32(1, 1, TERMS, &tenth, 0, 0, &one, 0, 0, &dot, 0, 0, 0);
+    assert_close(dot / (TERMS * (double)tenth), 1, 5e-6);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(products_are_right_in_every_order)};
+    const struct CMUnitTest tests[] = {TEST(products_are_right_in_every_order),
+                                       TEST(long_products_are_right_in_every_patch),
+                                       TEST(a_long_dot_keeps_its_digits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
