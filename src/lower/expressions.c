@@ -1,6 +1,8 @@
 /* Turns the nodes that are not stored into expressions and index arithmetic. */
 #include "lower/translator.h"
 
+enum { DEEPEST_ABSORBED = 4 };
+
 Buffer *buffer_of(Translator *t, const Node *node) {
     Buffer **buffer = &t->buffers[node->id];
     if (!*buffer && node->op == OP_CONSTANT && !node->constant.is_uniform) {
@@ -23,7 +25,6 @@ static bool is_affine_in_counters(const Node *node, int depth) {
 /* Arithmetic on counters joins the address, where the C compiler can step it. */
 static void add_index_operand(Translator *t, Index *sum, const Node *node, Index *at,
                               int64_t scale) {
-    enum { DEEPEST_ABSORBED = 4 };
     Node *const *operands = node->operands;
     if (node->type.rank || node->op == OP_COUNTER ||
         !is_affine_in_counters(node, DEEPEST_ABSORBED)) {
@@ -39,6 +40,32 @@ static void add_index_operand(Translator *t, Index *sum, const Node *node, Index
     }
 }
 
+/* In an arm, an index may be in range only by the condition, which backward may compute anew. */
+static bool may_stray(const Translator *t, const Node *view, const Node *index) {
+    if (!t->is_backward || is_affine_in_counters(index, DEEPEST_ABSORBED)) return false;
+    for (const Region *region = view->region; region; region = region->parent)
+        if (region->kind == REGION_ARM) return true;
+    return t->facts[index->id].is_unchecked;
+}
+
+static Expr *bounded(Context *cx, Op op, Expr *index, int64_t bound) {
+    Expr *limit = kernel_expr(cx, (Expr){EXPR_CONSTANT, I32, .constant.whole = bound});
+    return kernel_expr(
+        cx, (Expr){EXPR_OPERATION, I32, index->name, .op = op, .operands = {index, limit}});
+}
+
+/* The nearest index that keeps the whole view within the axis. */
+static Expr *clamped_index(Translator *t, const Node *view, int axis, Index *at) {
+    const AxisMap *map = &view->map[axis];
+    Type space = view_type(view);
+    int64_t least = -map->offset;
+    int64_t most = view->operands[0]->type.dims[axis] - 1 - map->offset;
+    for (int j = 0; j < space.rank; j++)
+        *(map->steps[j] < 0 ? &least : &most) -= map->steps[j] * (space.dims[j] - 1);
+    Expr *index = element_of(t, view->operands[map->index_operand], at);
+    return bounded(t->cx, OP_MINIMUM, bounded(t->cx, OP_MAXIMUM, index, least), most);
+}
+
 Index *viewed_indices(Translator *t, const Node *node, Index *at) {
     int rank = node->operands[0]->type.rank;
     Index *indices = NEW_ARRAY(t->cx, Index, rank);
@@ -47,8 +74,12 @@ Index *viewed_indices(Translator *t, const Node *node, Index *at) {
         indices[axis].offset = map->offset;
         for (int j = 0; j < view_type(node).rank; j++)
             add_index(t->cx, &indices[axis], &at[j], map->steps[j]);
-        if (map->index_operand)
-            add_index_operand(t, &indices[axis], node->operands[map->index_operand], at, 1);
+        if (!map->index_operand) continue;
+        const Node *index = node->operands[map->index_operand];
+        if (may_stray(t, node, index))
+            PUSH(t->cx, indices[axis].run_time, (Scaled){clamped_index(t, node, axis, at), 1});
+        else
+            add_index_operand(t, &indices[axis], index, at, 1);
     }
     return indices;
 }

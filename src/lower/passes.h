@@ -22,6 +22,9 @@ typedef struct {
     bool is_stored; /* else it is computed inside each kernel that uses it */
     bool is_saved;  /* backward reads what forward stored */
     bool is_remade; /* instead, backward stores it anew */
+    /* As backward finds it, it may not be what forward checked: it comes from the arguments, and
+     * the caller may have changed those. */
+    bool is_unchecked;
     int function;
     Nodes exits; /* of an owner */
     Node *twin;  /* a scalar's cosine for its sine, and the other way round */

@@ -252,6 +252,19 @@ static void pair_sines_with_cosines(Chooser *chooser) {
     }
 }
 
+static void mark_unchecked(const Chooser *chooser, const Graph *graph) {
+    NodeFacts *facts = chooser->facts;
+    FOR_EACH(input, graph->inputs) facts[input->id].is_unchecked = true;
+    FOR_EACH(node, chooser->nodes)
+        if (node->op == OP_CARRY) facts[node->id].is_unchecked = facts[node->id].function;
+    FOR_EACH(node, chooser->nodes) {
+        NodeFacts *own = &facts[node->id];
+        if (!own->function && own->is_stored && !own->is_remade) continue;
+        for (int i = 0; i < node->operand_count; i++)
+            own->is_unchecked |= facts[node->operands[i]->id].is_unchecked;
+    }
+}
+
 void choose_stored_nodes(Context *cx, const Graph *graph, const Boundary *boundary,
                          const Target *target, NodeFacts *facts) {
     Chooser chooser = {cx,
@@ -279,6 +292,7 @@ void choose_stored_nodes(Context *cx, const Graph *graph, const Boundary *bounda
         pass_demand_on(&chooser, node);
     }
     FOR_EACH(node, chooser.nodes) decide(&chooser, node);
+    if (boundary->has_backward) mark_unchecked(&chooser, graph);
 
     /* What backward computes in place, it computes from what forward stored. */
     for (int i = chooser.nodes.count - 1; i >= 0; i--) {

@@ -375,8 +375,7 @@ Code *translate_graph(Context *cx, const Graph *graph, const Boundary *boundary,
                     facts,
                     NEW_ARRAY(cx, Buffer *, graph->node_count),
                     NEW_ARRAY(cx, Memo, graph->node_count),
-                    &code->functions[0],
-                    NULL};
+                    .block = &code->functions[0]};
     bind_inputs(&t, graph, boundary);
     translate_region(&t, graph->root, 0);
     write_outputs(&t, graph, 0, boundary->result_count, 0);
@@ -391,6 +390,7 @@ Code *translate_graph(Context *cx, const Graph *graph, const Boundary *boundary,
     for (int id = 0; id < graph->node_count; id++)
         if (facts[id].is_remade) t.buffers[id] = NULL;
     t.block = &code->functions[1];
+    t.is_backward = true;
     translate_region(&t, graph->root, 1);
     write_outputs(&t, graph, boundary->result_count, graph->outputs.count, 1);
     return code;

@@ -19,6 +19,7 @@ typedef struct {
     Memo *memos;      /* by id */
     Block *block;     /* being filled */
     Kernel *kernel;   /* being made */
+    bool is_backward;
 } Translator;
 
 /* Stores the node anew, ahead of the statement of backward that is being made. */
