@@ -42,6 +42,8 @@ const HostSymbol host_symbols[] = {
     LIBM(tanh, 1),
     LIBM(erf, 1),
     LIBM(lgamma, 1),
+    {"lgamma_r", (const void *)lgamma_r, "double lgamma_r(double, int *)"},
+    {"lgammaf_r", (const void *)lgammaf_r, "float lgammaf_r(float, int *)"},
     LIBM(fmod, 2),
     LIBM(pow, 2),
     LIBM(atan2, 2),
