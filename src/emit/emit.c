@@ -1,4 +1,5 @@
 #include "emit/header.h"
+#include "emit/requirements.h"
 #include "emit/writer.h"
 
 static void declare_kernels(Unit *unit, const Plan *plan) {
@@ -34,7 +35,9 @@ Emitted emit_program(Context *cx, const Program *program, LoweredExports exports
                      file_name_comment(cx, program->path), options->target->name,
                      options->header_name);
     const char *pieces = runtime_text(unit.runtime);
-    const char *source = format(cx, "%s\n%s%s%s%s", opening, pieces, text_string(&unit.constants),
-                                text_string(&unit.functions), runtime_closing_text(unit.runtime));
+    Requirements required = requirements_of(cx, interface, exports, options->target);
+    const char *source = format(cx, "%s%s\n%s%s%s%s%s", opening, required.opening, pieces,
+                                text_string(&unit.constants), text_string(&unit.functions),
+                                runtime_closing_text(unit.runtime), required.closing);
     return (Emitted){source, header, interface, unit.failures};
 }

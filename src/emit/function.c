@@ -79,10 +79,10 @@ static void write_loop(FunctionWriter *own, const Statement *loop) {
     if (!loop->variable->name) loop->variable->name = "trip";
     const char *i = buffer_text(writer, loop->variable);
     open_block(writer, loop->reversed
-                           ? format(writer->cx, "for (int %s = %" PRId64 "; %s >= 0; %s--)", i,
+                           ? format(writer->cx, "for (int32_t %s = %" PRId64 "; %s >= 0; %s--)", i,
                                     loop->trips - 1, i, i)
-                           : format(writer->cx, "for (int %s = 0; %s < %" PRId64 "; %s++)", i, i,
-                                    loop->trips, i));
+                           : format(writer->cx, "for (int32_t %s = 0; %s < %" PRId64 "; %s++)", i,
+                                    i, loop->trips, i));
     write_block(own, &loop->blocks[0]);
     close_block(writer);
 }

@@ -3,9 +3,10 @@
 #include "graph/ops.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* The error of an f32 sum grows with the number of additions into one accumulator. A product may
- * make more, since its tile leaves no registers for a second set. */
+ * make more, since its tile leaves no registers for a second set; libtcc has no such tile. */
 enum { LONGEST_PLAIN_SUM = 256, LONGEST_PLAIN_PRODUCT = 4096, TRIPS_OF_A_RUN = 64 };
 
 typedef struct {
@@ -233,13 +234,30 @@ typedef struct {
     int64_t length, end, span;
 } Run;
 
-static bool is_too_long(const Kernel *kernel, int axis, int64_t trips) {
+static bool is_too_long(const Tile *tile, int axis, double trips) {
+    const Kernel *kernel = tile->kernel;
+    bool is_tight = kernel->reduction != OP_SUM && !tile->writer->unit->options->target->calls_host;
     return has_axis(kernel->combined, axis) && kernel->term->dtype == F32 &&
            combining_op(kernel->reduction) == OP_ADD &&
-           trips > (kernel->reduction == OP_SUM ? LONGEST_PLAIN_SUM : LONGEST_PLAIN_PRODUCT);
+           trips > (is_tight ? LONGEST_PLAIN_PRODUCT : LONGEST_PLAIN_SUM);
 }
 
-static void open_run(Writer *writer, Run run, const char *i, int64_t step) {
+/* An int may have 16 bits. Addresses fit it, or the build stops; what takes no memory may not. */
+static const char *counter_type(const Kernel *kernel) {
+    int64_t reach = 0;
+    for (int axis = 0; axis < kernel->rank; axis++) reach |= 2 * kernel->dims[axis];
+    FOR_EACH(access, kernel->accesses) {
+        if (access->buffer) continue;
+        int64_t position = llabs(access->flat.offset);
+        for (int axis = 0; axis < kernel->rank; axis++)
+            position += llabs(access->flat.steps[axis]) * kernel->dims[axis];
+        reach |= position;
+    }
+    return reach > INT16_MAX ? "int32_t" : "int";
+}
+
+static void open_run(const Tile *tile, Run run, const char *i, int64_t step) {
+    Writer *writer = tile->writer;
     Context *cx = writer->cx;
     const char *within = format(cx, "%s < %" PRId64, i, run.end);
     if (run.start) {
@@ -252,8 +270,8 @@ static void open_run(Writer *writer, Run run, const char *i, int64_t step) {
                               ? format(cx, "%s += %s < %" PRId64 " ? %" PRId64 " : %" PRId64, i, i,
                                        run.end - step, step, run.end % step)
                               : format(cx, "%s += %" PRId64, i, step);
-    open_block(writer, format(cx, "for (int %s = %s; %s; %s)", i, run.start ? run.start : "0",
-                              within, advance));
+    open_block(writer, format(cx, "for (%s %s = %s; %s; %s)", counter_type(tile->kernel), i,
+                              run.start ? run.start : "0", within, advance));
 }
 
 /* A long sum goes in runs, and runs of runs, each with accumulators of its own. */
@@ -261,15 +279,15 @@ static void write_loop(Nest *nest, int level, Run run) {
     Writer *writer = nest->tile.writer;
     int axis = nest->tile.kernel->schedule.order[level];
     int64_t step = run.span;
-    if (is_too_long(nest->tile.kernel, axis, run.length / run.span))
+    if (is_too_long(&nest->tile, axis, (double)run.length / (double)run.span))
         while (run.length / step > TRIPS_OF_A_RUN) step *= TRIPS_OF_A_RUN;
     if (step == run.span) {
-        open_run(writer, run, nest->tile.places[axis].counter = nest->counters[axis], step);
+        open_run(&nest->tile, run, nest->tile.places[axis].counter = nest->counters[axis], step);
         write_level(nest, level + 1);
     } else {
         const char *start = claim_name(writer->cx, writer->scope, "run");
         const Value *outer = nest->accumulators;
-        open_run(writer, run, start, step);
+        open_run(&nest->tile, run, start, step);
         declare_accumulators(nest);
         write_loop(nest, level, (Run){start, step, run.end, run.span});
         add_back(nest, outer);
@@ -302,13 +320,16 @@ static void write_axis(Nest *nest, int level) {
 }
 
 /* Whether the loops from this level in should add to accumulators of their own. */
-static bool sums_apart(const Kernel *kernel, int level) {
+static bool sums_apart(const Tile *tile, int level) {
     enum { SHORTEST_RUN = 16 };
+    const Kernel *kernel = tile->kernel;
+    if (!level) return false;
     unsigned inner = 0;
     for (int at = level; at < kernel->rank; at++) inner |= 1U << kernel->schedule.order[at];
-    int outer = level ? kernel->schedule.order[level - 1] : NO_AXIS;
-    return level && kernel->reduction == OP_SUM && kernel->dims[outer] > 1 &&
-           is_too_long(kernel, outer, (int64_t)point_count(kernel, kernel->combined)) &&
+    int outer = kernel->schedule.order[level - 1];
+    double terms =
+        point_count(kernel, kernel->reduction == OP_SUM ? kernel->combined : inner | 1U << outer);
+    return kernel->dims[outer] > 1 && is_too_long(tile, outer, terms) &&
            point_count(kernel, inner) >= SHORTEST_RUN;
 }
 
@@ -316,7 +337,7 @@ static void write_level(Nest *nest, int level) {
     const Kernel *kernel = nest->tile.kernel;
     bool begins_combining =
         kernel->term && level == kernel->rank - __builtin_popcount(kernel->combined);
-    const Value *outer = sums_apart(kernel, level) ? nest->accumulators : NULL;
+    const Value *outer = sums_apart(&nest->tile, level) ? nest->accumulators : NULL;
     if (begins_combining || outer) declare_accumulators(nest);
     if (level < kernel->rank)
         write_axis(nest, level);

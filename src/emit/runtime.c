@@ -148,7 +148,6 @@ static void write_pragmas(Runtime *runtime, Text *out) {
                     features);
     text_printf(cx, out,
                 "#elif defined(__GNUC__)\n"
-                "#pragma GCC push_options\n"
                 "#pragma GCC optimize(\"fp-contract=fast\")\n");
     /* GCC would turn copying loops into memmove, which small C libraries do a byte at a time; and
      * put off a long sum until its last term, with all the others waiting on the stack. */
@@ -183,10 +182,6 @@ const char *runtime_text(Runtime *runtime) {
 }
 
 const char *runtime_closing_text(Runtime *runtime) {
-    if (!runtime->target->inlines_maths) return "";
-    const char *opening = x86_features(runtime->target)
-                              ? "#if defined(__clang__)\n#pragma clang attribute pop\n"
-                                "#elif defined(__GNUC__)"
-                              : "#if defined(__GNUC__) && !defined(__clang__)";
-    return format(runtime->cx, "%s\n#pragma GCC pop_options\n#endif\n", opening);
+    if (!x86_features(runtime->target)) return "";
+    return "#if defined(__clang__)\n#pragma clang attribute pop\n#endif\n";
 }

@@ -42,7 +42,7 @@ const char *runtime_function(Runtime *runtime, const char *piece, DType dtype, i
  * libtcc, the declarations in their place) and the pragmas that the target needs. */
 const char *runtime_text(Runtime *runtime);
 
-/* The last lines of the file, which end those pragmas. */
+/* Ends Clang's pragmas. GCC's end with those of emit/requirements.h, which come first. */
 const char *runtime_closing_text(Runtime *runtime);
 
 #endif

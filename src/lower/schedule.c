@@ -159,7 +159,12 @@ static void hand_to_host(Kernel *kernel) {
     axes[2] = longest_axis(kernel, kernel->combined);
     double products = 1;
     for (int i = 0; i < 3; i++) products *= axes[i] == NO_AXIS ? 1 : (double)kernel->dims[axes[i]];
-    kernel->schedule.calls_host = products >= LEAST_PRODUCTS_FOR_THE_HOST;
+    /* Calls add up one after another, and too many would lose an f32 sum its digits. */
+    enum { MOST_CALLS_IN_A_SUM = 4096 };
+    double calls =
+        axes[2] == NO_AXIS ? 1 : point_count(kernel, kernel->combined & ~(1U << axes[2]));
+    kernel->schedule.calls_host = products >= LEAST_PRODUCTS_FOR_THE_HOST &&
+                                  (kernel->term->dtype != F32 || calls <= MOST_CALLS_IN_A_SUM);
 }
 
 static void schedule_statement(Scheduler *s, Statement *statement) {

@@ -148,7 +148,7 @@ test_independent_trips_run_in_vectors() {
 test_a_wide_product_is_packed_only_for_many_rows() {
     printf 'const B = 32\nexport fn f(x: f32[B, 784], w: f32[784, 1280]) = x @ w\n' >m.gd
     gradc build m.gd --target avx2
-    contains m.c 'int block'
+    contains m.c 'int32_t block'
     at_most "$(bytes f)" 1
     gradc build m.gd --target avx2 -D B=320
     contains m.c w_packed
@@ -184,6 +184,58 @@ END
     gradc build m.gd
     $CC main.c m.c -lm -o main
     ./main
+}
+
+test_long_f32_products_keep_their_digits() {
+    cat >m.gd <<'END'
+export fn dot(x: f32[4000000]) -> bool = abs(x @ x / 40000 - 1) < 1e-5
+export fn made(a: f32) -> bool {
+    x = a + f32(arange(4000000) % 2) * a
+    return abs(x @ x / 100000 - 1) < 1e-5
+}
+export fn crossed(x: f32[2000, 2000]) -> bool = abs(einsum("ij,ji->", x, x) / 40000 - 1) < 1e-4
+END
+    export XDG_CACHE_HOME=$PWD
+    {
+        gradc run m.gd dot 'x=full(4000000, 0.1)' --jit tcc
+        gradc run m.gd made a=0.1 --jit tcc
+        gradc run m.gd crossed 'x=full([2000, 2000], 0.1)' --jit tcc
+        gradc run m.gd crossed 'x=full([2000, 2000], 0.1)' --jit cc
+    } >results
+    lacks results false
+}
+
+test_backward_stays_in_bounds_whatever_its_indices() {
+    cat >m.gd <<'END'
+export fn f(param x: f32[500], param table: f32[500, 8], i: i32, ids: i32[40], at: f32) -> f32 {
+    y = x[i]^2 + sum(table[ids]^2) + sum(x[i:i + 3]^2) + x[i32(at)]^3
+    y += softmax_cross_entropy(x, i) + sum(softmax_cross_entropy(table[:40], ids))
+    if i >= 0 and i < 499 { y *= x[i + 1] }
+    for t in range(40) { y = sin(y) * x[ids[t]] }
+    return y
+}
+END
+    cat >main.c <<'END'
+#include "m.h"
+static m_f_tape tape;
+static float x[500], table[4000], d_x[500], d_table[4000];
+int main(void) {
+    const int32_t strays[] = {-1, 498, 500, 1 << 28, INT32_MIN, INT32_MAX};
+    int32_t ids[40] = {0};
+    float out;
+    if (m_f_forward(&tape, x, table, 2, ids, 1, &out) != M_OK) return 1;
+    for (int k = 0; k < 6; k++) {
+        for (int t = 0; t < 40; t++) ids[t] = strays[k];
+        m_f_backward(&tape, x, table, strays[k], ids, (float)strays[k], 1, d_x, d_table);
+    }
+    return 0;
+}
+END
+    for target in mcu native; do
+        gradc build m.gd --target $target
+        $CC -fsanitize=address,undefined -fno-sanitize-recover=all main.c m.c -lm -o main
+        ASAN_OPTIONS=detect_leaks=0 ./main
+    done
 }
 
 run_tests "$@"
