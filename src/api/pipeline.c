@@ -8,6 +8,7 @@
 #include "opt/opt.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,13 +142,30 @@ Emitted emit_lowered(Context *cx, const Program *program, LoweredExports exports
     return job.emitted;
 }
 
+/* Not -I, whose paths differ from one machine to the next. */
+static Strings banner_flags(Context *cx, const CompileOptions *options) {
+    Strings flags = {0};
+    if (options->max_ram) PUSH(cx, flags, format(cx, "--max-ram %" PRId64, options->max_ram));
+    const ElabOptions *model = options->loaded_with;
+    if (!model) return flags;
+    if (is_float(model->float_type))
+        PUSH(cx, flags, format(cx, "--float %s", dtypes[model->float_type].name));
+    FOR_EACH(define, model->defines) {
+        const char *quote = strpbrk(define.value, " \"()[]*<>") ? "'" : "";
+        PUSH(cx, flags, format(cx, "-D %s=%s%s%s", define.name, quote, define.value, quote));
+    }
+    return flags;
+}
+
 Emitted generate_c(Context *cx, const Program *loaded, const CompileOptions *options,
                    const char *prefix, const char *header_name) {
     LoweredExports exports = {0};
     FOR_EACH(export, loaded->exports) PUSH(cx, exports, compile_export(cx, export, options));
     if (options->target->saves_memory)
         FOR_EACH(lowered, exports) warn_of_wide_types(cx, lowered.export);
-    EmitOptions emitting = {
-        .target = options->target, .prefix = prefix, .header_name = header_name};
+    EmitOptions emitting = {.target = options->target,
+                            .prefix = prefix,
+                            .header_name = header_name,
+                            .flags = banner_flags(cx, options)};
     return emit_lowered(cx, loaded, exports, &emitting);
 }

@@ -24,7 +24,8 @@ typedef struct {
     const Target *target;
     int64_t max_ram; /* 0 for no limit */
     bool skips_optimisation;
-    DiffOptions differentiation; /* for max_ram to choose; a target may add saves_memory */
+    DiffOptions differentiation;    /* for max_ram to choose; a target may add saves_memory */
+    const ElabOptions *loaded_with; /* for the banner; may be NULL */
 } CompileOptions;
 
 /* A copy of a loaded export, with its derivatives taken and its graphs ready for lowering. */

@@ -1,5 +1,5 @@
 /* Constant tensors, as arrays that all the file's functions share. */
-#include "emit/writer.h"
+#include "emit/comments.h"
 #include "graph/positions.h"
 
 #include <math.h>
@@ -35,6 +35,15 @@ static const char *initialiser(Unit *unit, Buffer *buffer) {
     return text_string(&text);
 }
 
+/* An identity matrix has many users, and belongs to none. */
+static const char *table_name(Context *cx, const Buffer *buffer) {
+    Type type = buffer->type;
+    bool is_identity = type.rank == 2 && type.dims[0] == type.dims[1] && is_float(type.dtype);
+    for (int64_t i = 0; is_identity && i < element_count(type); i++)
+        is_identity = buffer->elements[i].real == (i % (type.dims[0] + 1) ? 0 : 1);
+    return is_identity ? format(cx, "eye_%lld", (long long)type.dims[0]) : name_or(buffer, "table");
+}
+
 const char *constant_array(Unit *unit, Buffer *buffer) {
     Context *cx = unit->cx;
     int64_t count = element_count(buffer->type);
@@ -53,13 +62,11 @@ const char *constant_array(Unit *unit, Buffer *buffer) {
             memcmp(written->elements, buffer->elements, (size_t)count * sizeof(int64_t)) == 0)
             return written->name;
         if (written) continue;
-        const char *wanted =
-            format(cx, "%s_%s", unit->interface->prefix, buffer->name ? buffer->name : "table");
+        const char *wanted = format(cx, "%s_%s", unit->interface->prefix, table_name(cx, buffer));
         written = NEW(cx, Written);
         *written = (Written){buffer->elements, claim_name(cx, unit->interface->scope, wanted)};
         name_put(cx, &unit->constant_names, slot, written);
-        if (buffer->at.source)
-            text_printf(cx, &unit->constants, "/* %s */\n", source_line_comment(cx, buffer->at));
+        quote_source(unit, &unit->constants, 0, buffer->at);
         text_printf(cx, &unit->constants, "static const %s %s[%lld] %s = {%s\n};\n\n",
                     runtime_type(unit->runtime, buffer->type.dtype, 1), written->name,
                     (long long)count, unit->interface->section_macro, initialiser(unit, buffer));

@@ -10,6 +10,7 @@ typedef struct {
     const Target *target;
     const char *prefix;
     const char *header_name; /* as the .c includes it */
+    Strings flags; /* for the banner: those besides the target and the prefix that made the code */
 
     /* For the JIT: `source` then begins with the header's text, holds no #include if the target is
      * libtcc's, and a failure's status is `Status + 4 * (its position in failures)`. */

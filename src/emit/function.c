@@ -1,8 +1,9 @@
 /* A public function: its loops, branches and checks, and the calls of its kernels. */
+#include "emit/comments.h"
 #include "emit/header.h"
-#include "emit/writer.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* A leaf of a parameter. */
 typedef struct {
@@ -12,6 +13,12 @@ typedef struct {
 
 typedef VECTOR(Passed) PassedLeaves;
 
+/* A local name for a buffer's memory. */
+typedef struct {
+    const char *text;
+    const Buffer *tenant;
+} Pointer;
+
 typedef struct {
     Writer writer; /* first, so that `introduce` can find the rest */
     const CFunction *function;
@@ -19,64 +26,92 @@ typedef struct {
     PassedLeaves inputs, outputs;
     NameMap used; /* parameters */
     Text pointers;
+    Map last_pointers; /* from a home to its latest Pointer */
     Span commented;
+    Map wrapped_quotes; /* source lines too long to repeat each time that the code returns to them
+                         */
 } FunctionWriter;
 
-static const char *workspace_text(FunctionWriter *own, const Buffer *home) {
+static bool same_text(const char *a, const char *b) {
+    return a && b && strcmp(a, b) == 0;
+}
+
+/* Whether one name serves for both without misleading. */
+static bool are_one_value(const Buffer *earlier, const Buffer *later) {
+    return !name_or(later, NULL) || same_text(name_or(earlier, NULL), name_or(later, NULL)) ||
+           (!later->name && same_text(earlier->variable, later->variable));
+}
+
+/* Buffers that take turns in one home each get a pointer of their own name. */
+static const char *point_at(FunctionWriter *own, Buffer *buffer, const char *address) {
     Writer *writer = &own->writer;
     Context *cx = writer->cx;
+    const Pointer *last = map_get(&own->last_pointers, home_of(buffer));
+    if (last && are_one_value(last->tenant, buffer)) return last->text;
+    const char *name = claim_name(cx, writer->scope, name_or(buffer, "buffer"));
+    text_printf(cx, &own->pointers, "    %s *const %s = %s; /* %s */\n",
+                runtime_type(writer->unit->runtime, buffer->type.dtype, 1), name,
+                last ? last->text : address, type_text(cx, buffer->type));
+    map_put(cx, &own->last_pointers, home_of(buffer),
+            duplicate(cx, &(Pointer){name, buffer}, 1, sizeof(Pointer)));
+    return name;
+}
+
+static const char *workspace_text(FunctionWriter *own, Buffer *buffer) {
+    Context *cx = own->writer.cx;
+    const Buffer *home = home_of(buffer);
     const char *memory = own->function->memory_name;
     name_put(cx, &own->used, memory, memory);
     const char *element =
         format(cx, "%s->%s[%" PRId64 "]", memory, workspace_field(home->type.dtype), home->offset);
-    if (home->type.rank == 0) return element;
-    const char *name = claim_name(cx, writer->scope, name_or(home, "buffer"));
-    text_printf(cx, &own->pointers, "    %s *const %s = &%s; /* %s */\n",
-                runtime_type(writer->unit->runtime, home->type.dtype, 1), name, element,
-                type_text(cx, home->type));
-    return name;
+    return home->type.rank ? point_at(own, buffer, format(cx, "&%s", element)) : element;
 }
 
-static const char *introduce(Writer *writer, Buffer *home) {
+static const char *introduce(Writer *writer, Buffer *buffer) {
     FunctionWriter *own = (FunctionWriter *)writer;
-    if (home->storage == IN_WORKSPACE) return workspace_text(own, home);
+    Buffer *home = home_of(buffer);
+    if (home->storage == IN_WORKSPACE) return workspace_text(own, buffer);
     if (home->storage == IN_CONSTANT) return constant_array(writer->unit, home);
-    if (home->storage == IN_VARIABLE) return claim_local(writer, home->name, "v");
+    if (home->storage == IN_VARIABLE) return claim_local(writer, name_or(home, NULL), "v");
     Passed passed = (home->storage == IN_OUTPUT ? own->outputs : own->inputs).items[home->position];
     name_put(writer->cx, &own->used, passed.parameter, passed.parameter);
-    return passed.text;
+    bool borrows =
+        buffer != home && home->type.rank && !buffer->is_handed_on && !are_one_value(home, buffer);
+    return borrows ? point_at(own, buffer, passed.text) : passed.text;
 }
 
 static void comment_on(FunctionWriter *own, Span at) {
-    if (!at.source) return;
-    Span line = span_whole_line(at);
-    if (line.source == own->commented.source && line.begin == own->commented.begin) return;
-    own->commented = line;
-    write_line(&own->writer, "/* %s */", source_line_comment(own->writer.cx, at));
+    if (!at.source || on_one_line(at, own->commented)) return;
+    Writer *writer = &own->writer;
+    Text *text = &writer->text;
+    if (text->length && text->chars[text->length - 2] != '{')
+        text_append(writer->cx, text, "\n", 1);
+    own->commented = at;
+    const char *line = at.source->text + span_whole_line(at).begin;
+    if (map_get(&own->wrapped_quotes, line))
+        write_line(writer, "/* %s, continued */", place_comment(writer->cx, at));
+    else if (quote_source(writer->unit, text, INDENT * writer->depth, at))
+        map_put(writer->cx, &own->wrapped_quotes, line, line);
 }
 
-static void write_return(FunctionWriter *own, const char *condition, const char *status) {
-    Writer *writer = &own->writer;
-    if (own->status)
-        status = format(writer->cx, "%s = %s", buffer_text(writer, own->status), status);
-    write_line(writer, "%sreturn %s;", condition, status);
+/* What stands before the status. */
+static const char *return_text(FunctionWriter *own) {
+    if (!own->status) return "return ";
+    return format(own->writer.cx, "return %s = ", buffer_text(&own->writer, own->status));
 }
 
 static void write_check(FunctionWriter *own, const Statement *check) {
     Writer *writer = &own->writer;
-    Unit *unit = writer->unit;
-    const char *status = unit->interface->status_names[check->check->status];
-    if (unit->options->for_jit)
-        status = format(unit->cx, "%s + 4 * %d", status, unit->failures.count);
-    PUSH(unit->cx, unit->failures, (Failure){check->check->message, check->at});
-    write_return(own, format(unit->cx, "if (!%s) ", buffer_text(writer, check->variable)), status);
+    const char *returning = return_text(own);
+    int column = INDENT * (writer->depth + 1) + (int)strlen(returning);
+    write_line(writer, "if (!%s)", buffer_text(writer, check->variable));
+    write_line(writer, "    %s%s;", returning, failure_text(writer->unit, check, column));
 }
 
 static void write_block(FunctionWriter *own, const Block *block);
 
 static void write_loop(FunctionWriter *own, const Statement *loop) {
     Writer *writer = &own->writer;
-    if (!loop->variable->name) loop->variable->name = "trip";
     const char *i = buffer_text(writer, loop->variable);
     open_block(writer, loop->reversed
                            ? format(writer->cx, "for (int32_t %s = %" PRId64 "; %s >= 0; %s--)", i,
@@ -148,7 +183,7 @@ void write_function(Unit *unit, const CFunction *function, const CFunction *forw
         write_line(&own.writer, "if (%s) return %s; /* forward failed */", status, status);
     }
     write_block(&own, &code->functions[is_backward]);
-    write_return(&own, "", unit->interface->status_names[STATUS_OK]);
+    write_line(&own.writer, "%s%s;", return_text(&own), unit->interface->status_names[STATUS_OK]);
 
     mention_unused(&own, function->memory_name);
     FOR_EACH(parameter, function->parameters) mention_unused(&own, parameter.name);

@@ -204,6 +204,10 @@ const Interface *make_interface(Context *cx, const Program *program, const char 
     FOR_EACH(export, program->exports) PUSH(cx, interface->exports, name_export(&namer, export));
     interface->guard_macro =
         claim_name(cx, interface->scope, format(cx, "%s_H_INCLUDED", interface->macro_prefix));
+    interface->hook_macro = claim_parameter_name(
+        cx, interface->scope, format(cx, "%s_ON_FAILURE", interface->macro_prefix));
+    interface->failure_macro = claim_parameter_name(
+        cx, interface->scope, format(cx, "%s_FAILURE", interface->macro_prefix));
 
     /* Members and parameters give way to the file's names, so they come last. */
     FOR_EACH(layout, program->structs) name_members(cx, interface, layout);

@@ -46,6 +46,8 @@ typedef struct {
     const char *macro_prefix;    /* "MLP" */
     const char *status_names[3]; /* by Status */
     const char *section_macro;   /* follows the declarator of each constant array */
+    const char *hook_macro;      /* may name a function that hears of each failed check */
+    const char *failure_macro;   /* gives the status, after calling that */
     const char *guard_macro;
     Strings const_macros;    /* in the program's order */
     Map structs;             /* from a Layout to its CStruct */

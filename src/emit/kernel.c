@@ -1,23 +1,29 @@
 /* Each kernel with loops is a function of its own, whose `restrict` pointers tell the C compiler
  * what the memory plan knows. Kernels that differ only in their names share one. */
-#include "emit/writer.h"
+#include "emit/comments.h"
 #include "graph/ops.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+enum { MOST_LINES_QUOTED = 4 };
 
 typedef struct {
     Writer writer; /* first, so that `introduce` can find the rest */
     const Kernel *kernel;
-    Buffers parameters;
+    Buffers parameters;  /* homes */
+    Map parameter_names; /* by home */
     const char *type;
     Strings declarations;
 } Draft;
 
 struct KernelFunction {
     Draft *anonymous;
-    const char *names; /* those of its first kernel's buffers */
-    bool is_shared;    /* with a kernel whose names are others */
-    Span at;           /* of all its kernels, or nowhere */
+    const char *names;    /* those of its first kernel's buffers */
+    bool is_shared;       /* with a kernel whose names are others */
+    bool has_one_subject; /* all its kernels give their results one name */
+    VECTOR(Span) lines;   /* of its kernels: one more than are quoted, at most */
+    const char *pass;
     const char *name;
 };
 
@@ -32,23 +38,26 @@ static bool is_written(const Kernel *kernel, const Buffer *home) {
     return false;
 }
 
-/* What this kernel finds or puts in the home, which others may share: by the model's name, if any.
- */
-static const Buffer *tenant_of(const Kernel *kernel, const Buffer *home) {
-    const Buffer *tenant = NULL;
+/* Of the buffers that share the home, the one that this kernel writes, or else reads. */
+static Buffer *tenant_of(const Kernel *kernel, Buffer *home) {
+    FOR_EACH(store, kernel->stores)
+        if (home_of(store.access->buffer) == home) return store.access->buffer;
     FOR_EACH(access, kernel->accesses)
-        if (access->buffer && home_of(access->buffer) == home &&
-            (access->buffer->name || !tenant || !tenant->name))
-            tenant = access->buffer;
-    return tenant && home->storage != IN_INOUT ? tenant : home;
+        if (access->buffer && home_of(access->buffer) == home) return access->buffer;
+    return home;
 }
 
-static const char *introduce_parameter(Writer *writer, Buffer *home) {
+static const char *introduce_parameter(Writer *writer, Buffer *buffer) {
     Draft *draft = (Draft *)writer;
-    const char *name = is_written(draft->kernel, home) ? "out" : "in";
+    Buffer *home = home_of(buffer);
+    const char *name = map_get(&draft->parameter_names, home);
+    if (name) return name;
+    name = is_written(draft->kernel, home) ? "out" : "in";
     if (!writer->is_anonymous) name = name_or(tenant_of(draft->kernel, home), name);
     PUSH(writer->cx, draft->parameters, home);
-    return claim_name(writer->cx, writer->scope, name);
+    name = claim_name(writer->cx, writer->scope, name);
+    map_put(writer->cx, &draft->parameter_names, home, name);
+    return name;
 }
 
 static const char *declaration_of(Draft *draft, Buffer *home) {
@@ -91,29 +100,46 @@ static Draft *draft_function(Unit *unit, const Kernel *kernel, bool is_anonymous
     return draft;
 }
 
-static bool on_one_line(Span a, Span b) {
-    return a.source && a.source == b.source && span_whole_line(a).begin == span_whole_line(b).begin;
+/* The name of what it makes: of its reduction's result, if it has one. */
+static const char *subject_of(const Kernel *kernel) {
+    const Buffer *result = LAST(kernel->stores).access->buffer;
+    FOR_EACH(store, kernel->stores)
+        if (kernel->term && !store.per_term) result = store.access->buffer;
+    return kernel->term && !result->name && result->variable ? result->variable
+                                                             : name_or(result, "");
 }
 
-void declare_kernel(Unit *unit, const Statement *statement) {
+static void note_line(Context *cx, KernelFunction *function, Span at) {
+    if (!at.source || function->lines.count > MOST_LINES_QUOTED) return;
+    FOR_EACH(line, function->lines)
+        if (on_one_line(line, at)) return;
+    PUSH(cx, function->lines, at);
+}
+
+void declare_kernel(Unit *unit, const Statement *statement, const char *pass) {
     Context *cx = unit->cx;
     Draft *draft = draft_function(unit, statement->kernel, true);
     Text names = {0};
     FOR_EACH(home, draft->parameters) {
-        const char *name = tenant_of(draft->kernel, home)->name;
-        text_printf(cx, &names, "%s,", name ? name : "");
+        const Buffer *tenant = tenant_of(draft->kernel, home);
+        text_printf(cx, &names, "%s,",
+                    !tenant->name && tenant->variable ? tenant->variable : name_or(tenant, ""));
     }
     const char *key = format(cx, "%s(%s)%s", draft->type, join(cx, draft->declarations, ","),
                              text_string(&draft->writer.text));
     KernelFunction *function = name_get(&unit->kernels_by_text, key);
     if (!function) {
         function = NEW(cx, KernelFunction);
-        *function = (KernelFunction){draft, text_string(&names), .at = statement->at};
+        *function =
+            (KernelFunction){draft, text_string(&names), .has_one_subject = true, .pass = pass};
         name_put(cx, &unit->kernels_by_text, key, function);
         PUSH(cx, unit->kernels, function);
     }
     function->is_shared |= strcmp(function->names, text_string(&names)) != 0;
-    if (!on_one_line(function->at, statement->at)) function->at = NOWHERE;
+    function->has_one_subject &=
+        strcmp(subject_of(function->anonymous->kernel), subject_of(draft->kernel)) == 0;
+    if (function->pass != pass) function->pass = NULL;
+    note_line(cx, function, statement->at);
     map_put(cx, &unit->calls, statement,
             duplicate(cx, &(Call){function, draft->parameters}, 1, sizeof(Call)));
 }
@@ -124,23 +150,35 @@ static const char *verb_of(const Kernel *kernel) {
     const Store *store = &LAST(kernel->stores);
     if (kernel->stores.count > 1) return "compute";
     if (store->adds) return "add_to";
-    if (store->value->kind == EXPR_CONSTANT) return "fill";
+    if (store->value->kind == EXPR_CONSTANT) return store->value->constant.whole ? "fill" : "clear";
     return store->value->kind == EXPR_LOAD ? "copy" : "compute";
+}
+
+/* After its result; or after its sizes, if it serves several. */
+static const char *function_name(const Unit *unit, const KernelFunction *function) {
+    Context *cx = unit->cx;
+    const Kernel *kernel = function->anonymous->kernel;
+    const char *subject = function->has_one_subject ? subject_of(kernel) : "";
+    Strings sizes = {0};
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (kernel->dims[axis] > 1) PUSH(cx, sizes, format(cx, "%" PRId64, kernel->dims[axis]));
+    bool tells_pass = function->pass && strncmp(subject, "d_", 2) != 0;
+    return format(cx, "%s_%s_%s%s%s", unit->interface->prefix, verb_of(kernel),
+                  *subject ? subject : join(cx, sizes, "x"), tells_pass ? "_" : "",
+                  tells_pass ? function->pass : "");
 }
 
 static void define_function(Unit *unit, KernelFunction *function) {
     Context *cx = unit->cx;
     const Kernel *kernel = function->anonymous->kernel;
     Draft *draft = function->is_shared ? function->anonymous : draft_function(unit, kernel, false);
-    const Buffer *result = tenant_of(kernel, home_of(LAST(kernel->stores).access->buffer));
-    const char *subject = function->is_shared ? NULL
-                          : kernel->term      ? result->name
-                                              : name_or(result, NULL);
-    function->name = claim_name(cx, unit->interface->scope,
-                                format(cx, "%s_%s%s%s", unit->interface->prefix, verb_of(kernel),
-                                       subject ? "_" : "", subject ? subject : ""));
-    if (function->at.source)
-        text_printf(cx, &unit->functions, "/* %s */\n", source_line_comment(cx, function->at));
+    function->name = claim_name(cx, unit->interface->scope, function_name(unit, function));
+    for (int i = 0; i < function->lines.count; i++) {
+        if (i < MOST_LINES_QUOTED)
+            quote_source(unit, &unit->functions, 0, function->lines.items[i]);
+        else
+            text_printf(cx, &unit->functions, "/* Other lines use it too. */\n");
+    }
     const char *head = format(cx, "static %s %s", draft->type, function->name);
     text_printf(cx, &unit->functions, "%s\n%s}\n\n",
                 call_text(cx, 0, head, draft->declarations, " {"),
@@ -161,7 +199,8 @@ void write_kernel(Writer *writer, const Statement *statement) {
     const Call *call = map_get(&writer->unit->calls, statement);
     const char *head = call->function->name;
     Strings arguments = {0};
-    FOR_EACH(home, call->arguments) PUSH(cx, arguments, buffer_text(writer, home));
+    FOR_EACH(home, call->arguments)
+        PUSH(cx, arguments, buffer_text(writer, tenant_of(kernel, home)));
     Buffer *result = scalar_result(kernel);
     if (result)
         head = format(cx, "const %s %s = %s", variable_type(writer->unit, result->type.dtype),

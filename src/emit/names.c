@@ -7,8 +7,6 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { LONGEST_SOURCE_COMMENT = 84 };
-
 struct Scope {
     Scope *outer;
     const Reserved *reserved;
@@ -161,20 +159,4 @@ const char *file_name_comment(Context *cx, const char *path) {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
     return comment_text(cx, name, strlen(name));
-}
-
-const char *source_line_comment(Context *cx, Span at) {
-    if (!at.source) return "";
-    const char *text = at.source->text;
-    Span line = span_whole_line(at);
-    while (line.begin < line.end && isblank((unsigned char)text[line.begin])) line.begin++;
-    const char *place = format(cx, "%s:%d", file_name_comment(cx, at.source->path), span_line(at));
-    size_t used = strlen(place) + 2;
-    size_t room = used < LONGEST_SOURCE_COMMENT / 2 ? LONGEST_SOURCE_COMMENT - used
-                                                    : LONGEST_SOURCE_COMMENT / 2;
-    size_t length = line.end - line.begin;
-    bool is_cut = length > room;
-    return format(cx, "%s  %s%s", place,
-                  comment_text(cx, text + line.begin, is_cut ? room : length),
-                  is_cut ? " ..." : "");
 }

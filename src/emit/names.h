@@ -33,7 +33,4 @@ const char *comment_text(Context *cx, const char *text, size_t length);
 /* The last part of `path`, likewise safe. */
 const char *file_name_comment(Context *cx, const char *path);
 
-/* "mlp.gd:7  the source line", likewise safe, and shortened to fit. */
-const char *source_line_comment(Context *cx, Span at);
-
 #endif

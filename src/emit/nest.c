@@ -82,7 +82,7 @@ static void write_stores(Nest *nest, bool per_term) {
         if (store->per_term != per_term) continue;
         values[i] = value_of(tile, store->value);
         if (kernel->stores.count > 1 && kernel->rank)
-            values[i] = named_value(tile, values[i], store->value->name);
+            values[i] = named_value(tile, values[i], name_of(tile, store->value));
     }
     for (int i = 0; i < kernel->stores.count; i++) {
         const Store *store = &kernel->stores.items[i];
@@ -141,11 +141,17 @@ static void declare_accumulators(Nest *nest) {
     const char *stem = kernel->reduction == OP_MAX   ? "most"
                        : kernel->reduction == OP_MIN ? "least"
                                                      : "sum";
+    FOR_EACH(store, kernel->stores) {
+        const char *variable = store.access->buffer->variable;
+        if (store.per_term || !variable || writer->is_anonymous) continue;
+        stem = format(writer->cx, "%s_%s", variable, stem);
+        break;
+    }
     enum { ON_A_LINE = 4 };
     Strings line = {0};
     for (int i = 0; i < count; i++) {
         const char *name = claim_name(writer->cx, writer->scope, stem);
-        accumulators[i] = (Value){name, BINDS_NAME, start.dtype, start.is_vector};
+        accumulators[i] = (Value){name, BINDS_NAME, start.dtype, .is_vector = start.is_vector};
         PUSH(writer->cx, line, format(writer->cx, "%s = %s", name, start.text));
         if (line.count < ON_A_LINE && i < count - 1) continue;
         write_line(writer, "%s %s;", value_type(tile, start.dtype, start.is_vector),

@@ -17,12 +17,12 @@ Value call_piece(Tile *tile, const char *piece, DType dtype, bool is_vector,
     const char *function =
         runtime_function(tile->writer->unit->runtime, piece, dtype, is_vector ? tile->lanes : 1);
     return (Value){format(tile->writer->cx, "%s(%s)", function, arguments), BINDS_TERM, dtype,
-                   is_vector};
+                   .is_vector = is_vector};
 }
 
 Value literal_value(Tile *tile, DType dtype, Scalar scalar) {
     const char *text = literal_text(tile->writer->unit, dtype, scalar);
-    return (Value){text, *text == '-' ? BINDS_PREFIX : BINDS_NAME, dtype, false};
+    return (Value){text, *text == '-' ? BINDS_PREFIX : BINDS_NAME, dtype, .is_vector = false};
 }
 
 Value as_vector(Tile *tile, Value value) {
@@ -41,9 +41,9 @@ static Value recast(Tile *tile, Value value, DType dtype) {
     Context *cx = tile->writer->cx;
     if (value.is_vector)
         return (Value){format(cx, "__builtin_convertvector(%s, %s)", value.text, type), BINDS_TERM,
-                       dtype, true};
+                       dtype, .is_vector = true};
     return (Value){format(cx, "(%s)%s", type, operand_text(tile, value, BINDS_PREFIX)),
-                   BINDS_PREFIX, dtype, false};
+                   BINDS_PREFIX, dtype, .is_vector = false};
 }
 
 static DType integer_as_wide(DType dtype) {
@@ -55,7 +55,7 @@ static Value infix(Tile *tile, Value x, const char *symbol, Value y, Binding bin
     Binding least = binding <= BINDS_COMPARISON ? binding + 1 + x.is_vector + y.is_vector : binding;
     const char *text = format(tile->writer->cx, "%s %s %s", operand_text(tile, x, least), symbol,
                               operand_text(tile, y, least > binding ? least : binding + 1));
-    return (Value){text, binding, x.dtype, x.is_vector || y.is_vector};
+    return (Value){text, binding, x.dtype, .is_vector = x.is_vector || y.is_vector};
 }
 
 static Value convert(Tile *tile, Value x, DType to);
@@ -89,7 +89,7 @@ static Value choose(Tile *tile, Value condition, Value x, Value y) {
         const char *text =
             format(cx, "%s ? %s : %s", operand_text(tile, condition, BINDS_LOGIC),
                    operand_text(tile, x, BINDS_SUM), operand_text(tile, y, BINDS_SUM));
-        Value choice = {text, BINDS_CHOICE, dtype, x.is_vector};
+        Value choice = {text, BINDS_CHOICE, dtype, .is_vector = x.is_vector};
         return dtype < I32 && dtype != BOOL && !x.is_vector ? recast(tile, choice, dtype) : choice;
     }
     if (dtype < I32 && dtype != BOOL)
@@ -129,7 +129,7 @@ static Value logic(Tile *tile, Op op, Value x, Value y) {
     if (op == OP_NOT) {
         const char *text = format(tile->writer->cx, "%c%s", is_vector ? '~' : '!',
                                   operand_text(tile, x, BINDS_TERM));
-        return (Value){text, BINDS_PREFIX, BOOL, is_vector};
+        return (Value){text, BINDS_PREFIX, BOOL, .is_vector = is_vector};
     }
     if (!is_vector) return infix(tile, x, op == OP_AND ? "&&" : "||", y, BINDS_LOGIC);
     return infix(tile, as_vector(tile, x), op == OP_AND ? "&" : "|", as_vector(tile, y),
@@ -148,7 +148,7 @@ Value apply_operation(Tile *tile, Op op, DType dtype, const Value *operands) {
     if (row->c_operator && is_float(dtype)) {
         if (op == OP_NEG)
             return (Value){format(cx, "-%s", operand_text(tile, x, BINDS_TERM)), BINDS_PREFIX,
-                           dtype, x.is_vector};
+                           dtype, .is_vector = x.is_vector};
         return infix(tile, x, row->c_operator, y,
                      op == OP_ADD || op == OP_SUB ? BINDS_SUM : BINDS_PRODUCT);
     }

@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { LONGEST_UNNAMED = 72 };
+/* In weight. A heavier operand gets a line of its own, which also bounds libtcc's nesting. */
+enum { HEAVIEST_OPERAND = 5, HEAVIEST_CHOICE = 3 };
 
 int copy_count(const Tile *tile, unsigned axes) {
     int count = 1;
@@ -41,6 +41,7 @@ Value named_value(Tile *tile, Value value, const char *name) {
                value.text);
     value.text = claimed;
     value.binding = BINDS_NAME;
+    value.weight = 0;
     return value;
 }
 
@@ -112,18 +113,18 @@ static Value load(Tile *tile, const Access *access) {
     }
     if (stored == dtype) return value;
     if (value.is_vector) return apply_operation(tile, OP_CONVERT, BOOL, &value);
-    return (Value){format(cx, "%s != 0", value.text), BINDS_COMPARISON, BOOL, false};
+    return (Value){format(cx, "%s != 0", value.text), BINDS_COMPARISON, BOOL, .is_vector = false};
 }
 
 static Value position(Tile *tile, const Access *access) {
     Context *cx = tile->writer->cx;
     const char *first = index_text(tile, &access->flat);
     int64_t step = lane_step(tile, access);
-    if (step == 0) return (Value){*first ? first : "0", BINDS_SUM, I32, false};
+    if (step == 0) return (Value){*first ? first : "0", BINDS_SUM, I32, .is_vector = false};
     Text sum = {0};
     add_term(cx, &sum, call_piece(tile, "lane_numbers", I32, true, "").text, step);
     if (*first) text_printf(cx, &sum, " + (%s)", first);
-    return (Value){text_string(&sum), BINDS_SUM, I32, true};
+    return (Value){text_string(&sum), BINDS_SUM, I32, .is_vector = true};
 }
 
 void write_store(Tile *tile, const Store *store, Value value) {
@@ -176,8 +177,10 @@ static bool compute_with_twin(Tile *tile, const Expr *expr, Value angle) {
         const char *arguments = format(writer->cx, "%s, &%s, &%s", angle.text, sine, cosine);
         write_line(writer, "%s;",
                    call_piece(tile, "sincos", angle.dtype, angle.is_vector, arguments).text);
-        *known_value(tile, of_sine) = (Value){sine, BINDS_NAME, angle.dtype, angle.is_vector};
-        *known_value(tile, of_cosine) = (Value){cosine, BINDS_NAME, angle.dtype, angle.is_vector};
+        *known_value(tile, of_sine) =
+            (Value){sine, BINDS_NAME, angle.dtype, .is_vector = angle.is_vector};
+        *known_value(tile, of_cosine) =
+            (Value){cosine, BINDS_NAME, angle.dtype, .is_vector = angle.is_vector};
         return true;
     }
     return false;
@@ -199,9 +202,27 @@ static bool load_transposed(Tile *tile, const Expr *expr) {
     write_line(writer, "};");
     write_line(writer, "%s;", call_piece(tile, "transpose", expr->dtype, true, name).text);
     for (int *copy = &row.places[axis].copy; *copy < tile->lanes; ++*copy)
-        *known_value(&row, expr) =
-            (Value){format(writer->cx, "%s[%d]", name, *copy), BINDS_NAME, expr->dtype, true};
+        *known_value(&row, expr) = (Value){format(writer->cx, "%s[%d]", name, *copy), BINDS_NAME,
+                                           expr->dtype, .is_vector = true};
     return true;
+}
+
+/* An element is named as in a formula: `w_kj`. */
+const char *name_of(const Tile *tile, const Expr *expr) {
+    if (expr->kind == EXPR_TOTAL) return "total";
+    if (expr->kind == EXPR_POSITION) return "position";
+    if (expr->kind != EXPR_LOAD || tile->writer->is_anonymous) return expr->name;
+    Context *cx = tile->writer->cx;
+    const Buffer *buffer = expr->access->buffer;
+    Text counters = {0};
+    for (int level = 0; level < tile->kernel->rank; level++) {
+        int axis = tile->kernel->schedule.order[level];
+        if (tile->places[axis].counter && expr->access->flat.steps[axis])
+            text_printf(cx, &counters, "%s", tile->places[axis].counter);
+    }
+    return format(cx, "%s_%s",
+                  buffer->variable && !buffer->name ? buffer->variable : name_or(buffer, "in"),
+                  counters.length ? text_string(&counters) : "item");
 }
 
 static Value compute(Tile *tile, const Expr *expr) {
@@ -214,21 +235,27 @@ static Value compute(Tile *tile, const Expr *expr) {
     default: break;
     }
     Value operands[3] = {0};
+    int weight = 1;
     for (int i = 0; i < operand_count(expr); i++) {
         operands[i] = value_of(tile, expr->operands[i]);
-        if (strlen(operands[i].text) > LONGEST_UNNAMED / 2 && operands[i].binding != BINDS_NAME)
-            operands[i] = named_value(tile, operands[i], expr->operands[i]->name);
+        if (operands[i].weight > (expr->op == OP_WHERE ? HEAVIEST_CHOICE : HEAVIEST_OPERAND))
+            operands[i] = named_value(tile, operands[i], name_of(tile, expr->operands[i]));
+        weight += operands[i].weight;
     }
     if (compute_with_twin(tile, expr, operands[0])) return *known_value(tile, expr);
-    return apply_operation(tile, expr->op, expr->dtype, operands);
+    Value result = apply_operation(tile, expr->op, expr->dtype, operands);
+    result.weight = result.binding == BINDS_NAME ? 0 : weight + (result.binding == BINDS_TERM);
+    return result;
 }
 
 Value value_of(Tile *tile, const Expr *expr) {
     Value *known = known_value(tile, expr);
     if (known->text) return *known;
     Value value = compute(tile, expr);
+    if (expr->kind == EXPR_LOAD && value.binding != BINDS_NAME)
+        value.weight = tile->kernel->rank ? 1 + value.is_vector : 0;
     bool is_shared = expr->uses > 1 || copy_count(tile, ~expr->varies) > 1;
-    if (is_shared && expr->kind != EXPR_CONSTANT)
-        value = named_value(tile, value, expr->kind == EXPR_LOAD ? NULL : expr->name);
+    if (is_shared && expr->kind != EXPR_CONSTANT && value.binding != BINDS_NAME)
+        value = named_value(tile, value, name_of(tile, expr));
     return *known = value;
 }

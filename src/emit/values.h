@@ -22,6 +22,7 @@ typedef struct {
     Binding binding;
     DType dtype;
     bool is_vector;
+    int weight; /* how much there is to read in it, beyond one name */
 } Value;
 
 /* Where the tile lies on one axis. */
@@ -51,6 +52,8 @@ int copy_count(const Tile *tile, unsigned axes);
 int lanes_in_hand(const Tile *tile);
 
 Value value_of(Tile *tile, const Expr *expr);
+/* For a variable that holds it; may be NULL. */
+const char *name_of(const Tile *tile, const Expr *expr);
 Value named_value(Tile *tile, Value value, const char *name);
 const char *value_type(const Tile *tile, DType dtype, bool is_vector);
 Value as_vector(Tile *tile, Value value);

@@ -1,18 +1,56 @@
 #include "emit/writer.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
-enum { INDENT = 4, LINE_WIDTH = 100 };
+/* The space before an operator, or after a comma, that is in the fewest brackets and yet leaves a
+ * line of fair length. NULL if there is none. */
+static const char *best_break(const char *line, int room) {
+    const char *best = NULL;
+    int least = INT_MAX;
+    for (int at = 1, depth = 0; at <= room && line[at]; at++) {
+        const char *c = line + at;
+        depth += (c[-1] == '(' || c[-1] == '[') - (c[-1] == ')' || c[-1] == ']');
+        if (*c != ' ' || at < room / 4) continue;
+        static const char *const loosest_first[] = {"?:", "|&", "+-", "*/"};
+        int binding = c[-1] == ',' ? 0 : -1;
+        for (int i = 0; i < COUNT_OF(loosest_first) && binding < 0; i++)
+            if (c[1] && strchr(loosest_first[i], c[1]) && (c[2] == ' ' || c[2] == c[1]))
+                binding = i;
+        int cost = depth * COUNT_OF(loosest_first) + binding;
+        if (binding < 0 || cost > least) continue;
+        best = c;
+        least = cost;
+    }
+    return best;
+}
 
 void write_line(Writer *writer, const char *pattern, ...) {
-    text_printf(writer->cx, &writer->text, "%*s", INDENT * writer->depth, "");
+    Context *cx = writer->cx;
+    Text *text = &writer->text;
+    int indent = INDENT * writer->depth;
+    text_printf(cx, text, "%*s", indent, "");
+    size_t start = text->length;
     va_list arguments;
     va_start(arguments, pattern);
-    text_vprintf(writer->cx, &writer->text, pattern, arguments);
+    text_vprintf(cx, text, pattern, arguments);
     va_end(arguments);
-    text_append(writer->cx, &writer->text, "\n", 1);
+    if (indent + (int)(text->length - start) > LINE_WIDTH &&
+        !strpbrk(text->chars + start, "\"\n")) {
+        const char *rest = copy_string(cx, text->chars + start, text->length - start);
+        text->length = start;
+        for (int room = LINE_WIDTH - indent; (int)strlen(rest) > room;
+             room = LINE_WIDTH - indent - 2 * INDENT) {
+            const char *space = best_break(rest, room);
+            if (!space) break;
+            text_printf(cx, text, "%.*s\n%*s", (int)(space - rest), rest, indent + 2 * INDENT, "");
+            rest = space + 1;
+        }
+        text_printf(cx, text, "%s", rest);
+    }
+    text_append(cx, text, "\n", 1);
 }
 
 void open_block(Writer *writer, const char *head) {
@@ -30,9 +68,9 @@ const char *claim_local(Writer *writer, const char *name, const char *otherwise)
 }
 
 const char *buffer_text(Writer *writer, Buffer *buffer) {
-    Buffer *home = home_of(buffer);
-    const char *text = map_get(&writer->names, home);
-    if (!text) map_put(writer->cx, &writer->names, home, text = writer->introduce(writer, home));
+    const char *text = map_get(&writer->names, buffer);
+    if (!text)
+        map_put(writer->cx, &writer->names, buffer, text = writer->introduce(writer, buffer));
     return text;
 }
 

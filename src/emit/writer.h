@@ -7,6 +7,8 @@
 #include "emit/runtime.h"
 #include "loops/code.h"
 
+enum { INDENT = 4, LINE_WIDTH = 100 };
+
 typedef struct KernelFunction KernelFunction;
 
 /* The .c file. */
@@ -21,6 +23,7 @@ typedef struct {
     NameMap kernels_by_text;
     Map calls; /* of those, by statement */
     Failures failures;
+    Map long_quotes; /* the source lines that are not to be quoted again */
 } Unit;
 
 /* The body of a C function. */
@@ -33,11 +36,12 @@ struct Writer {
     Text text;
     int depth;
     bool is_anonymous; /* uses none of the model's names */
-    Map names;         /* from a home to its C: an array, or else a scalar */
-    /* Finds the C for a home that has none yet. */
-    const char *(*introduce)(Writer *writer, Buffer *home);
+    Map names;         /* from a buffer to its C: an array, or else a scalar */
+    /* Finds the C for a buffer that has none yet. */
+    const char *(*introduce)(Writer *writer, Buffer *buffer);
 };
 
+/* Wraps a long one. */
 void write_line(Writer *writer, const char *pattern, ...) PRINTF_LIKE(2);
 /* `head {` */
 void open_block(Writer *writer, const char *head);
@@ -57,8 +61,9 @@ const char *call_text(Context *cx, int column, const char *head, Strings argumen
 /* The name of a `static const` array that holds the buffer. */
 const char *constant_array(Unit *unit, Buffer *buffer);
 
-/* Every kernel that has axes is declared, and then all are defined, before any is called. */
-void declare_kernel(Unit *unit, const Statement *statement);
+/* Every kernel that has axes is declared, and then all are defined, before any is called.
+ * `pass` is "forward", "backward" or NULL. */
+void declare_kernel(Unit *unit, const Statement *statement, const char *pass);
 void define_kernels(Unit *unit);
 
 /* A kernel with no axes is written in place, and any other as a call of its own function. */
@@ -66,6 +71,11 @@ void write_kernel(Writer *writer, const Statement *statement);
 
 /* The kernel's loops; returns the C of the scalar that it computes, if it does. */
 const char *write_nest(Writer *writer, const Kernel *kernel);
+
+/* The status for a check that has failed, to be written from that column on. */
+const char *failure_text(Unit *unit, const Statement *check, int column);
+/* What those need, once all are written. */
+const char *failure_hook_text(const Unit *unit);
 
 /* `forward` is the function itself, unless that is a backward one. */
 void write_function(Unit *unit, const CFunction *function, const CFunction *forward,

@@ -9,7 +9,7 @@ Buffer *home_of(Buffer *buffer) {
 }
 
 const char *name_or(const Buffer *buffer, const char *otherwise) {
-    return buffer->name ? buffer->name : buffer->noun ? buffer->noun : otherwise;
+    return buffer->label ? buffer->label : buffer->name ? buffer->name : otherwise;
 }
 
 int innermost_axis(Buffer *buffer) {

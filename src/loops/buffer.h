@@ -25,8 +25,11 @@ struct Buffer {
     int position;           /* among the graph's inputs or outputs */
     int function;           /* that may write an output */
     const Scalar *elements; /* of a constant, row-major */
-    const char *noun;       /* for what it holds, or NULL */
     bool is_reassigned;     /* of a variable */
+
+    /* For the reader of the C. Either may be NULL. */
+    const char *label;    /* the model's name, or one made from the names around it */
+    const char *variable; /* the model's variable that it is part of, or goes towards */
 
     /* Hints for the order of statements. */
     Buffer *replaces;  /* it can overwrite this one, if that has been read for the last time */
@@ -47,7 +50,7 @@ typedef enum {
 } Use;
 
 Buffer *home_of(Buffer *buffer);
-const char *name_or(const Buffer *buffer, const char *otherwise); /* its name, or else its noun */
+const char *name_or(const Buffer *buffer, const char *otherwise); /* its label, or else its name */
 int innermost_axis(Buffer *buffer);
 void buffer_strides(Buffer *buffer, int64_t *strides);
 int64_t buffer_bytes(const Buffer *buffer);

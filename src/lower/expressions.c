@@ -3,10 +3,17 @@
 
 enum { DEEPEST_ABSORBED = 4 };
 
+Buffer *buffer_for(Translator *t, const Node *node, Storage storage) {
+    Buffer *buffer = new_buffer(t->cx, t->code, storage, node->type, node->name, node->at);
+    buffer->label = t->facts[node->id].name;
+    buffer->variable = t->facts[node->id].variable;
+    return buffer;
+}
+
 Buffer *buffer_of(Translator *t, const Node *node) {
     Buffer **buffer = &t->buffers[node->id];
     if (!*buffer && node->op == OP_CONSTANT && !node->constant.is_uniform) {
-        *buffer = new_buffer(t->cx, t->code, IN_CONSTANT, node->type, node->name, node->at);
+        *buffer = buffer_for(t, node, IN_CONSTANT);
         (*buffer)->elements = node->constant.elements;
     }
     if (!*buffer && t->facts[node->id].is_remade) remake_value(t, node);
@@ -110,7 +117,7 @@ Expr *compute_element(Translator *t, const Node *node, Index *at) {
     default: break;
     }
     REQUIRE(t->cx, is_elementwise(node->op));
-    Expr draft = {EXPR_OPERATION, dtype, node->name, .op = node->op};
+    Expr draft = {EXPR_OPERATION, dtype, t->facts[node->id].name, .op = node->op};
     for (int i = 0; i < node->operand_count; i++)
         draft.operands[i] = element_of(t, node->operands[i], at);
     return kernel_expr(t->cx, draft);

@@ -1,5 +1,6 @@
 #include "lower/lower.h"
 
+#include "base/text.h"
 #include "lower/passes.h"
 
 static int real_operation_count(const Kernel *kernel, bool per_term) {
@@ -31,6 +32,7 @@ static Plan *lower(Context *cx, const Graph *graph, const Boundary *boundary,
     NodeFacts *facts = NEW_ARRAY(cx, NodeFacts, graph->node_count);
     assign_functions(cx, graph, boundary, facts);
     choose_stored_nodes(cx, graph, boundary, target, facts);
+    name_nodes_for_c(cx, graph, boundary, facts);
 
     Plan *plan = NEW(cx, Plan);
     Code *code = plan->code = translate_graph(cx, graph, boundary, facts);
@@ -50,6 +52,15 @@ static Plan *lower(Context *cx, const Graph *graph, const Boundary *boundary,
     return plan;
 }
 
+static void name_outputs(Context *cx, Boundary *boundary, Ports ports, Mark mark) {
+    FOR_EACH(port, ports) {
+        Leaves leaves = port.mark == mark ? port_leaves(cx, &port) : (Leaves){0};
+        FOR_EACH(leaf, leaves)
+            PUSH(cx, boundary->output_names,
+                 format(cx, "%s%s", mark == MARK_PARAM ? "d_" : "", leaf.path));
+    }
+}
+
 static Boundary boundary_of(Context *cx, const Export *export) {
     Boundary boundary = {0};
     FOR_EACH(argument, export->arguments) {
@@ -58,7 +69,10 @@ static Boundary boundary_of(Context *cx, const Export *export) {
             boundary.argument_count++;
         }
     }
-    FOR_EACH(result, export->results) boundary.result_count += leaf_count(result.layout);
+    name_outputs(cx, &boundary, export->results, MARK_NONE);
+    boundary.result_count = boundary.output_names.count;
+    name_outputs(cx, &boundary, export->arguments, MARK_INOUT);
+    name_outputs(cx, &boundary, export->arguments, MARK_PARAM);
     return boundary;
 }
 

@@ -72,8 +72,8 @@ static Access *new_totals(Context *cx, Code *code, const Kernel *kernel, int vec
     Type type = tensor_type(cx, kernel->term->dtype, kernel->rank, dims);
     const char *name = "totals";
     FOR_EACH(store, kernel->stores)
-        if (!store.per_term && store.access->buffer->name)
-            name = format(cx, "%s_so_far", store.access->buffer->name);
+        if (!store.per_term && name_or(store.access->buffer, NULL))
+            name = format(cx, "%s_so_far", name_or(store.access->buffer, NULL));
     Buffer *totals = new_buffer(cx, code, IN_WORKSPACE, type, name, at);
     if (vector_axis != NO_AXIS) totals->innermost = vector_axis;
     return new_access(cx, totals, indices);

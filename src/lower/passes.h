@@ -13,6 +13,7 @@ typedef struct {
     int argument_count; /* inputs; the rest are cotangents */
     int result_count;   /* outputs; the rest are gradients, or the last values of `inouts` */
     VECTOR(int) inouts; /* positions among the inputs */
+    Strings output_names;
     bool has_backward;
 } Boundary;
 
@@ -26,14 +27,16 @@ typedef struct {
      * the caller may have changed those. */
     bool is_unchecked;
     int function;
-    Nodes exits; /* of an owner */
-    Node *twin;  /* a scalar's cosine for its sine, and the other way round */
+    Nodes exits;                 /* of an owner */
+    Node *twin;                  /* a scalar's cosine for its sine, and the other way round */
+    const char *name, *variable; /* as a Buffer's `label` and `variable` */
 } NodeFacts;
 
-/* Both fill in `facts`, which is indexed by id. */
+/* These fill in `facts`, which is indexed by id. */
 void assign_functions(Context *cx, const Graph *graph, const Boundary *boundary, NodeFacts *facts);
 void choose_stored_nodes(Context *cx, const Graph *graph, const Boundary *boundary,
                          const Target *target, NodeFacts *facts);
+void name_nodes_for_c(Context *cx, const Graph *graph, const Boundary *boundary, NodeFacts *facts);
 
 /* A kernel and a new buffer for each stored node, and a copy wherever a value changes buffers. */
 Code *translate_graph(Context *cx, const Graph *graph, const Boundary *boundary,

@@ -75,7 +75,7 @@ static bool share_home(Sharer *sharer, Buffer *a, Buffer *b) {
         return false;
     guest->moved_to = home;
     home->is_row_major |= guest->is_row_major;
-    if (!home->name) home->name = guest->name;
+    if (!home->name && home->storage == IN_WORKSPACE) home->name = guest->name; /* for the costs */
     Lifetime *kept = &sharer->lifetimes.of[home->id];
     Lifetime added = sharer->lifetimes.of[guest->id];
     if (added.count > kept->count) {

@@ -1,6 +1,5 @@
 /* Graph to statements, as plainly as can be: later passes remove the copies and join the kernels.
  */
-#include "base/text.h"
 #include "graph/ops.h"
 #include "graph/positions.h"
 #include "lower/translator.h"
@@ -26,27 +25,8 @@ static void end_kernel(Translator *t, Span at) {
     append(t, kernel_statement(t->cx, t->kernel, at));
 }
 
-static const char *noun_for(Context *cx, const Node *node) {
-    static const char *const nouns[OP_COUNT] = {
-        [OP_CONVERT] = "converted", [OP_NEG] = "negated",   [OP_ADD] = "total",
-        [OP_SUB] = "difference",    [OP_MUL] = "product",   [OP_MUL_OR_ZERO] = "product",
-        [OP_DIV] = "quotient",      [OP_POW] = "power",     [OP_MAXIMUM] = "larger",
-        [OP_MINIMUM] = "smaller",   [OP_WHERE] = "chosen",  [OP_IOTA] = "positions",
-        [OP_RESHAPE] = "reshaped",  [OP_TAKE] = "part",     [OP_PUT] = "updated",
-        [OP_PUT_ADD] = "updated",   [OP_CONCAT] = "joined", [OP_SUM] = "sums",
-        [OP_MAX] = "maxima",        [OP_MIN] = "minima",    [OP_CONTRACT] = "product",
-        [OP_CARRY] = "carried",     [OP_STACK] = "history", [OP_MERGE] = "chosen"};
-    if (node->type.rank == 0) return NULL;
-    if (node->type.dtype == BOOL) return "mask";
-    if (nouns[node->op] || !is_elementwise(node->op)) return nouns[node->op];
-    return format(cx, "%s_values", op_name(node->op));
-}
-
 static Buffer *buffer_like(Translator *t, const Node *node) {
-    Storage storage = node->type.rank ? IN_WORKSPACE : IN_VARIABLE;
-    Buffer *buffer = new_buffer(t->cx, t->code, storage, node->type, node->name, node->at);
-    buffer->noun = noun_for(t->cx, node);
-    return buffer;
+    return buffer_for(t, node, node->type.rank ? IN_WORKSPACE : IN_VARIABLE);
 }
 
 static void copy_buffer(Translator *t, Buffer *to, Buffer *from, Span at) {
@@ -320,8 +300,7 @@ static void translate_region(Translator *t, const Region *region, int function) 
 
 static void bind_inputs(Translator *t, const Graph *graph, const Boundary *boundary) {
     FOR_EACH(input, graph->inputs) {
-        t->buffers[input->id] =
-            new_buffer(t->cx, t->code, IN_INPUT, input->type, input->name, input->at);
+        t->buffers[input->id] = buffer_for(t, input, IN_INPUT);
         t->buffers[input->id]->position = input->position;
     }
     FOR_EACH(position, boundary->inouts) {
@@ -330,10 +309,13 @@ static void bind_inputs(Translator *t, const Graph *graph, const Boundary *bound
     }
 }
 
-static void write_outputs(Translator *t, const Graph *graph, int begin, int end, int function) {
-    for (int i = begin; i < end; i++) {
+static void write_outputs(Translator *t, const Graph *graph, const Boundary *boundary,
+                          int function) {
+    int end = function ? graph->outputs.count : boundary->result_count;
+    for (int i = function ? boundary->result_count : 0; i < end; i++) {
         const Node *value = graph->outputs.items[i];
-        Buffer *output = new_buffer(t->cx, t->code, IN_OUTPUT, value->type, NULL, value->at);
+        Buffer *output = new_buffer(t->cx, t->code, IN_OUTPUT, value->type,
+                                    boundary->output_names.items[i], value->at);
         output->position = i;
         output->function = function;
         assign(t, output, value, value->at);
@@ -359,8 +341,7 @@ static void save_variables(Translator *t, const Graph *graph) {
     FOR_EACH(node, graph->root->nodes) {
         Buffer *variable = t->buffers[node->id];
         if (!variable || variable->storage != IN_VARIABLE || !t->facts[node->id].is_saved) continue;
-        t->buffers[node->id] =
-            new_buffer(t->cx, t->code, IN_WORKSPACE, node->type, node->name, node->at);
+        t->buffers[node->id] = buffer_for(t, node, IN_WORKSPACE);
         copy_buffer(t, t->buffers[node->id], variable, NOWHERE);
     }
 }
@@ -378,7 +359,7 @@ Code *translate_graph(Context *cx, const Graph *graph, const Boundary *boundary,
                     .block = &code->functions[0]};
     bind_inputs(&t, graph, boundary);
     translate_region(&t, graph->root, 0);
-    write_outputs(&t, graph, 0, boundary->result_count, 0);
+    write_outputs(&t, graph, boundary, 0);
     write_inouts(&t, graph, boundary->result_count);
     if (!boundary->has_backward) return code;
 
@@ -392,6 +373,6 @@ Code *translate_graph(Context *cx, const Graph *graph, const Boundary *boundary,
     t.block = &code->functions[1];
     t.is_backward = true;
     translate_region(&t, graph->root, 1);
-    write_outputs(&t, graph, boundary->result_count, graph->outputs.count, 1);
+    write_outputs(&t, graph, boundary, 1);
     return code;
 }

@@ -25,6 +25,9 @@ typedef struct {
 /* Stores the node anew, ahead of the statement of backward that is being made. */
 void remake_value(Translator *t, const Node *node);
 
+/* A new one, with the node's type and names. */
+Buffer *buffer_for(Translator *t, const Node *node, Storage storage);
+
 /* NULL if the node is computed where it is used. */
 Buffer *buffer_of(Translator *t, const Node *node);
 

@@ -1,5 +1,4 @@
 #include "emit/names.h"
-#include "base/text.h"
 #include "support/test.h"
 
 #include <string.h>
@@ -42,15 +41,8 @@ static void comments_stay_comments(Context *cx) {
         assert_string_equal(comment_text(cx, texts[i][0], strlen(texts[i][0])), texts[i][1]);
 }
 
-static void source_lines_are_shortened(Context *cx) {
-    const char *text = format(cx, "\n    y = x%0200d\n", 0);
-    Span at = {new_source(cx, "models/m.gd", text, strlen(text)), 9, 10};
-    assert_string_equal(source_line_comment(cx, at), format(cx, "m.gd:2  y = x%071d ...", 0));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(repeats_are_numbered), TEST(nothing_is_shadowed),
-                                       TEST(comments_stay_comments),
-                                       TEST(source_lines_are_shortened)};
+                                       TEST(comments_stay_comments)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
