@@ -43,7 +43,7 @@ test_kernels_are_named_after_what_they_make() {
 
 test_a_gradient_does_not_name_forward_values() {
     write_network
-    sed -n '/^int m_learn/,/\*loss = /p' m.c | grep -v '\*const' >forward.c
+    sed -n '/^int m_learn/,/\*out = /p' m.c | grep -v '\*const' >forward.c
     contains forward.c 'loss_exp'
     if grep -E '\bd_' forward.c; then fail "the forward pass uses a gradient's name"; fi
 }
