@@ -22,5 +22,5 @@ export fn errors(p: f64[UNKNOWNS], t: f64[SAMPLES], y: f64[SAMPLES]) -> f64[UNKN
 # A made-up measurement: two seconds of the curve, with Gaussian noise.
 export fn measure(p: f64[UNKNOWNS], noise: f64) -> (t: f64[SAMPLES], y: f64[SAMPLES]) {
     t = linspace(0, 2, SAMPLES)
-    return t, curve(p, t) + noise * randn(SAMPLES, 1)
+    return t, curve(p, t) + noise * randn(SAMPLES, seed = 1)
 }

@@ -64,4 +64,4 @@ export fn train(inout trainer: Trainer, texts: i32[BATCH, LENGTH + 1], rate: f32
 
 # At each place in each text, the token most likely to follow.
 export fn predict(model: Model, texts: i32[BATCH, LENGTH + 1]) -> (next: i32[BATCH, LENGTH]) =
-    argmax(scores(model, texts[:, :-1]))
+    argmax(scores(model, texts[:, :-1]), axis = -1)

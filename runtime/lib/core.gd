@@ -242,12 +242,15 @@ fn _solve_batch(a, b, lower) {
 }
 
 # The gradient of the scalar `y` by the variable `x`, shaped like `x`; a tuple for several.
+# Of a function, `grad(f, position = 0)` is a function: its partial derivative.
 extern fn grad(y, x, ...)
 
 # The derivative of `y` by the variable `x`: the shape of `y`, then that of `x`; a tuple for several.
+# Also `jacobian(f, position = 0)`.
 extern fn jacobian(y, x, ...)
 
 # `jacobian(grad(y, x), x)`.
+# Also `hessian(f, position = 0)`.
 extern fn hessian(y, x)
 
 # The change in `y` when the variable `x` moves along `dx`: a forward product.
@@ -266,6 +269,9 @@ extern fn with_gradient(value, like)
 extern fn checkpoint(e)
 
 # What follows is private to the library.
+
+# The arguments of `grad`, `jacobian` and `hessian` when the first is a function.
+extern fn _partial(f, position = 0)
 
 # For one matrix `a`; `lower` is None unless it is triangular.
 extern fn _solve_one(a, b, lower)

@@ -10,9 +10,13 @@ fn trunc_div(a, b) {
     return where(quotient < 0 and quotient * b != a, quotient + 1, quotient)
 }
 
-# `x` repeated along each axis, as many times as `repeats` says for that axis.
+# `x` repeated along its last axes, one for each count in `repeats`; further counts add leading axes.
 fn tile(x, repeats) {
-    repeats = _per_axis(rank(x), repeats, "repeats", 0)
+    repeats = flatten(_sizes(repeats))
+    assert all(repeats >= 0), _text("`repeats` must be at least 0, not ", repeats)
+    axes = maximum(rank(x), size(repeats))
+    x = reshape(x, concat([full(axes - rank(x), 1), shape(x)]))
+    repeats = concat([full(axes - size(repeats), 1), repeats])
     for axis in range(rank(x)) {
         along = _move_axis(x, axis, 0)
         copies = broadcast_to(along, concat([repeats[axis], shape(along)]))

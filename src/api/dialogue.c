@@ -102,6 +102,7 @@ Emitted last_as_c(Context *cx, Dialogue dialogue) {
     Program *program = last_as_function(cx, dialogue);
     Ports arguments = program->exports.items[0]->arguments;
     FOR_EACH(port, arguments) arguments.items[port_at].name = identifier_from(cx, port.name);
+    name_results_for_c(cx, program->exports.items[0]->results);
     CompileOptions options = {.target = find_target("portable")};
     return generate_c(cx, program, &options, "repl", "repl.h");
 }

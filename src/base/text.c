@@ -116,3 +116,11 @@ const char *nearest_name(const char *name, Strings candidates) {
     }
     return nearest;
 }
+
+bool is_among(const char *word, const char *spaced_words) {
+    size_t length = strlen(word);
+    for (const char *at = strstr(spaced_words, word); length && at; at = strstr(at + 1, word))
+        if ((at == spaced_words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
+}

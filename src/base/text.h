@@ -27,4 +27,7 @@ const char *real_text(Context *cx, double value, bool single);
 /* The candidate that `name` is most likely a misspelling of, or NULL. */
 const char *nearest_name(const char *name, Strings candidates);
 
+/* Whether `word` is one of those in "a list like this". */
+bool is_among(const char *word, const char *spaced_words);
+
 #endif

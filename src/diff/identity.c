@@ -51,6 +51,7 @@ Nodes find_aliases(Differ *d, Nodes xs, bool only_merges) {
 
 /* What some nodes depend on within one trip of the loops around `scope`. */
 typedef struct {
+    Nodes roots;
     NodeSet set;
     const Region *scope;
     const Region *looked_back; /* the loop whose previous trip this is, if any */
@@ -76,6 +77,7 @@ static bool is_open_carry(const Reach *reach, const Node *node) {
 
 static Reach *find_reach(Search *s, Nodes roots, Nodes blocked, const Region *scope) {
     Reach *reach = NEW(s->d->cx, Reach);
+    reach->roots = roots;
     reach->scope = scope;
     NodeSet walls = {0};
     FOR_EACH(node, blocked) insert(s->d, &walls, node);
@@ -178,11 +180,31 @@ static bool one_uses_another(Search *s, Nodes bindings) {
     return meets(find_reach(s, values, (Nodes){0}, deepest_region(bindings)), bindings);
 }
 
+/* Bindings that the last trip makes can be reached only within that trip. Other bindings, and a
+ * stack of all the trips, need the whole reach. */
+static Reach *reach_for_finals(Search *s, Reach *reach, Nodes finals) {
+    const Node *loop = finals.items[0]->operands[0];
+    const Region *body = loop->regions[0];
+    if (reach->looked_back || !region_contains(loop->region, reach->scope)) return reach;
+    FOR_EACH(final, finals) {
+        const Node *next = final->operands[1]->operands[1];
+        if (next->op != OP_BIND || next->region != body) return reach;
+    }
+    Nodes roots = {0};
+    FOR_EACH(node, reach->set.nodes) {
+        if (!is_exit(node->op) || node->operands[0] != loop) continue;
+        if (node->op != OP_FINAL) return reach;
+        PUSH(s->d->cx, roots, node->operands[1]->operands[1]);
+    }
+    return find_reach(s, roots, (Nodes){0}, body);
+}
+
 static void ask_what_they_hold(Search *s, Reach *reach, Nodes aliases) {
     Context *cx = s->d->cx;
     const Node *first = aliases.items[0];
     if (first->op == OP_FINAL) {
-        ask(s, reach, operands_at(cx, operands_at(cx, aliases, 1), 1));
+        ask(s, reach_for_finals(s, reach, aliases),
+            operands_at(cx, operands_at(cx, aliases, 1), 1));
     } else if (is_open_carry(reach, first)) {
         ask(s, reach_before_loop(s, reach, first->region), operands_at(cx, aliases, 0));
         ask(s, reach_in_earlier_trip(s, reach, first->region), operands_at(cx, aliases, 1));
@@ -215,23 +237,85 @@ static bool any_answer_is_yes(Search *s) {
     return false;
 }
 
-static void prescribe(Context *cx, Conflicts *found, const Node *loop, Cut cut, const Node *cause) {
+static void prescribe(Context *cx, Conflicts *found, const Node *loop, Remedy needed) {
     Remedy *remedy = map_get(&found->remedies, loop);
     if (!remedy) map_put(cx, &found->remedies, loop, remedy = NEW(cx, Remedy));
-    if (cut > remedy->cuts) remedy->derivative = cause;
-    remedy->cuts |= cut;
+    unsigned cuts = remedy->cuts | needed.cuts;
+    if (needed.cuts > remedy->cuts) *remedy = needed;
+    remedy->cuts = cuts;
+}
+
+/* Whether a trip can hand the carry on unchanged, and its branches alone decide that. */
+static bool may_linger(Differ *d, const Node *carry) {
+    Nodes held = find_aliases(d, nodes_at(carry->operands + 1, 1), true);
+    bool lingers = false;
+    FOR_EACH(alias, held) {
+        if (alias->op == OP_FINAL) return false;
+        lingers |= alias == carry;
+    }
+    return lingers;
+}
+
+/* Whether the reach comes to the carries' first bindings only by way of their initial nodes, and
+ * not through other carries. */
+static bool reaches_only_initials(Search *s, const Reach *reach, Nodes carries) {
+    Context *cx = s->d->cx;
+    const Region *body = carries.items[0]->region;
+    Nodes initials = operands_at(cx, carries, 0);
+    Nodes others = operands_at(cx, carries_reached(cx, reach, body), 0);
+    ask(s, find_reach(s, others, (Nodes){0}, body->parent), initials);
+    if (any_answer_is_yes(s)) return false;
+    Nodes used = {0};
+    FOR_EACH(node, reach->set.nodes)
+        for (int i = 0; region_contains(body, node->region) && i < node->operand_count; i++)
+            if (contains(&reach->set, node->operands[i]) &&
+                !region_contains(body, node->operands[i]->region))
+                PUSH(cx, used, node->operands[i]);
+    FOR_EACH(root, reach->roots)
+        if (!region_contains(body, root->region)) PUSH(cx, used, root);
+    ask(s, find_reach(s, used, initials, body->parent), initials);
+    return !any_answer_is_yes(s);
+}
+
+/* False unless each link can be computed again inside the loop. */
+static bool note_lingering(Search *s, Conflicts *found, Question q) {
+    Context *cx = s->d->cx;
+    const Region *body = q.group.items[0]->region;
+    NodeSet initials = {0};
+    FOR_EACH(carry, q.group) {
+        if (contains(&initials, carry->operands[0]) || !may_linger(s->d, carry)) return false;
+        insert(s->d, &initials, carry->operands[0]);
+    }
+    if (!reaches_only_initials(s, q.reach, q.group)) return false;
+    const Flow *flow = find_flow(s->d, q.reach->roots, initials.nodes, body, MODE_FORWARD);
+    Nodes links = {0};
+    FOR_EACH(node, q.reach->set.nodes) {
+        if (region_contains(body, node->region) || !is_active(flow, node) ||
+            contains(&initials, node))
+            continue;
+        if (is_exit(node->op) || node->op == OP_CARRY || node->op == OP_BIND || node->op == OP_PART)
+            return false;
+        PUSH(cx, links, node);
+    }
+    Lingering *lingering = map_get(&found->lingering, body->owner);
+    if (!lingering) map_put(cx, &found->lingering, body->owner, lingering = NEW(cx, Lingering));
+    FOR_EACH(carry, q.group) PUSH(cx, lingering->carries, carry);
+    FOR_EACH(link, links) PUSH(cx, lingering->links, link);
+    return true;
 }
 
 static void check_carries(Search *s, Conflicts *found, const Node *derivative, Question q) {
     Context *cx = s->d->cx;
-    const Region *body = q.group.items[0]->region;
+    Node *first = q.group.items[0];
+    const Region *body = first->region;
     ask(s, reach_in_earlier_trip(s, q.reach, body), operands_at(cx, q.group, 1));
     if (any_answer_is_yes(s)) {
-        prescribe(cx, found, body->owner, UNROLL, derivative);
+        prescribe(cx, found, body->owner, (Remedy){UNROLL, derivative, first});
         return;
     }
     ask(s, reach_before_loop(s, q.reach, body), operands_at(cx, q.group, 0));
-    if (any_answer_is_yes(s)) prescribe(cx, found, body->owner, PEEL_FIRST, derivative);
+    if (any_answer_is_yes(s) && !note_lingering(s, found, q))
+        prescribe(cx, found, body->owner, (Remedy){PEEL_FIRST, derivative, first});
 }
 
 /* A binding inside an arm can be reached from outside, but not one inside a loop there. */
@@ -239,7 +323,7 @@ static void prescribe_split(Differ *d, Conflicts *found, Node *derivative) {
     Nodes aliases = find_aliases(d, xs_of(derivative), true);
     FOR_EACH(alias, aliases)
         if (alias->op == OP_FINAL && !region_contains(alias->region, derivative->region))
-            prescribe(d->cx, found, alias->operands[0], PEEL_LAST, derivative);
+            prescribe(d->cx, found, alias->operands[0], (Remedy){PEEL_LAST, derivative, alias});
     if (!found->split.count || LAST(found->split) != derivative)
         PUSH(d->cx, found->split, derivative);
 }
@@ -249,7 +333,7 @@ static void check_aliases(Differ *d, Conflicts *found, Node *derivative, Nodes g
     Nodes aliases = find_aliases(d, group, false);
     FOR_EACH(alias, aliases)
         if (alias->op != OP_CONSTANT && alias->id < s.oldest) s.oldest = alias->id;
-    const Node *first = group.items[0];
+    Node *first = group.items[0];
     Reach *reach = find_reach(&s, ys_of(derivative), group, first->region);
     if (first->op == OP_CARRY) {
         check_carries(&s, found, derivative, (Question){reach, group});
@@ -258,35 +342,53 @@ static void check_aliases(Differ *d, Conflicts *found, Node *derivative, Nodes g
     ask_what_they_hold(&s, reach, group);
     if (!any_answer_is_yes(&s)) return;
     if (first->op == OP_FINAL)
-        prescribe(d->cx, found, first->operands[0], PEEL_LAST, derivative);
+        prescribe(d->cx, found, first->operands[0], (Remedy){PEEL_LAST, derivative, first});
     else
         prescribe_split(d, found, derivative);
 }
 
-/* Whether the ys depend on an x from outside the loop by way of its earlier trips. */
-static bool reaches_back(Differ *d, const Node *derivative, const Region *body) {
+/* An x from outside the loop, if the ys depend on those by way of its earlier trips; or NULL. */
+static Node *reaches_back(Differ *d, const Node *derivative, const Region *body) {
     Nodes xs = xs_of(derivative);
     Nodes outer = {0};
     FOR_EACH(x, xs)
         if (!region_contains(body, x->region)) PUSH(d->cx, outer, x);
-    if (!outer.count || !body->carries.count) return false;
+    if (!outer.count || !body->carries.count) return NULL;
     const Flow *flow = find_flow(d, ys_of(derivative), outer, body->parent, MODE_FORWARD);
     FOR_EACH(carry, body->carries)
-        if (is_active(flow, carry)) return true;
-    return false;
+        if (is_active(flow, carry)) return outer.items[0];
+    return NULL;
 }
 
 Conflicts find_conflicts(Differ *d, Nodes derivatives) {
     Conflicts found = {0};
     FOR_EACH(derivative, derivatives) {
         d->at = derivative->at;
-        for (const Region *region = derivative->region; region; region = region->parent)
-            if (reaches_back(d, derivative, region))
-                prescribe(d->cx, &found, region->owner, UNROLL, derivative);
+        for (const Region *region = derivative->region; region; region = region->parent) {
+            Node *x = reaches_back(d, derivative, region);
+            if (x) prescribe(d->cx, &found, region->owner, (Remedy){UNROLL, derivative, x});
+        }
         for (Nodes rest = xs_of(derivative); rest.count;) {
             Nodes group = take_group(d->cx, &rest);
             if (is_alias(group.items[0])) check_aliases(d, &found, derivative, group);
         }
     }
     return found;
+}
+
+const Node *find_link(Differ *d, const Remedy *remedy, const Region *body) {
+    Node *variable = remedy->variable;
+    Nodes own = nodes_at(&variable, 1);
+    const Reach *reach =
+        find_reach(&(Search){.d = d}, ys_of(remedy->derivative), own, remedy->derivative->region);
+    Nodes bindings = find_aliases(d, own, false);
+    FOR_EACH(node, reach->set.nodes) {
+        bool is_carried = node->op == OP_CARRY
+                              ? node->region == body
+                              : is_exit(node->op) && node->operands[0] == body->owner;
+        if (!node->name || !(is_carried || node->id < body->counter->id)) continue;
+        if (is_active(find_flow(d, nodes_at(&node, 1), bindings, body->parent, MODE_FORWARD), node))
+            return node;
+    }
+    return NULL;
 }

@@ -1,9 +1,13 @@
 /* Rewrites a graph until each derivative can be taken on the nodes as they stand. */
 #include "base/limits.h"
+#include "base/text.h"
 #include "diff/identity.h"
+#include "diff/lingering.h"
 #include "diff/recut.h"
 
 #include <inttypes.h>
+
+enum { MOST_QUIETLY_UNROLLED_TRIPS = 7 };
 
 /* The Remedy that each loop is left from, in the graph being copied and in its copy. */
 typedef struct {
@@ -33,18 +37,40 @@ static double live_size(const Copier *copier, const Region *region) {
     return size;
 }
 
-static void unroll(Differ *d, Recut *recut, const Node *derivative) {
+static const char *why_it_unrolls(Differ *d, const Remedy *remedy, const Region *body) {
+    const char *variable = remedy->variable->name ? remedy->variable->name : "x";
+    const Node *link = find_link(d, remedy, body);
+    if (!link)
+        return format(d->cx,
+                      "note: it depends on '%s' through values that the loop carries\n"
+                      "help: compute what is differentiated from '%s' within one trip, or cut the "
+                      "link with stop_gradient",
+                      variable, variable);
+    return format(d->cx,
+                  "note: it depends on '%s' through '%s', which %s\n"
+                  "help: to hold '%s' fixed, write stop_gradient(%s), or take the partial "
+                  "derivative of a function, as in grad(f, 0)(...)",
+                  variable, link->name,
+                  link->id < body->counter->id ? "is computed from it before the loop"
+                                               : "the loop carries from trip to trip",
+                  link->name, link->name);
+}
+
+static void unroll(Differ *d, Recut *recut, const Remedy *remedy, int peeled_trips) {
     Builder *b = recut->copier->b;
+    const Node *derivative = remedy->derivative;
     int64_t trips = recut->body->trips;
-    if ((double)trips * live_size(recut->copier, recut->body) > LIMIT_GRAPH_NODES)
-        fail_at(b->cx, derivative->at,
-                "this derivative needs the %" PRId64
-                " trips of the loop on line %d unrolled, which "
-                "is past the limit of %d operations\n"
-                "note: it depends on its variable through values that the loop carries\n"
-                "help: compute what is differentiated from the variable within one trip, or cut "
-                "the link with stop_gradient",
-                trips, span_line(recut->body->owner->at), LIMIT_GRAPH_NODES);
+    bool is_too_large = (double)trips * live_size(recut->copier, recut->body) > LIMIT_GRAPH_NODES;
+    if (is_too_large || trips + peeled_trips > MOST_QUIETLY_UNROLLED_TRIPS) {
+        const char *need = format(
+            b->cx, "this derivative needs the %" PRId64 " trips of the loop on line %d unrolled",
+            trips + peeled_trips, span_line(recut->body->owner->at));
+        const char *why = why_it_unrolls(d, remedy, recut->body);
+        if (is_too_large)
+            fail_at(b->cx, derivative->at, "%s, which is past the limit of %d operations\n%s", need,
+                    LIMIT_GRAPH_NODES, why);
+        warn_at(b->cx, derivative->at, "%s\n%s", need, why);
+    }
     if (!d->unrolled_loop || trips > d->unrolled_loop->regions[0]->trips) {
         d->unrolled_loop = recut->body->owner;
         d->unrolled_for = derivative;
@@ -76,7 +102,7 @@ static Node *cut_loop(Copier *copier, Node *node) {
     unsigned cuts_before = before ? before->cuts : 0;
     Recut recut = begin_recut(copier, node, &cutter->loop_exits);
     if (remedy->cuts & (UNROLL | cuts_before) || recut.body->trips <= 2)
-        unroll(cutter->d, &recut, remedy->derivative);
+        unroll(cutter->d, &recut, remedy, __builtin_popcount(cuts_before));
     else
         peel(cutter, &recut, *remedy, cuts_before);
     end_recut(&recut);
@@ -216,6 +242,19 @@ static const Graph *split_derivatives(Differ *d, const Graph *graph, Nodes deriv
     return copy_graph(d->cx, graph, split_merges, &s);
 }
 
+typedef struct {
+    const Map *lingering;
+    Peeled *peeled;
+} Linker;
+
+static Node *relink_loop(Copier *copier, Node *node) {
+    const Linker *linker = copier->state;
+    const Lingering *lingering = map_get(linker->lingering, node);
+    return lingering ? copy_lingering_loop(copier, node, lingering)
+                     : copy_remembering_peels(copier, node, linker->peeled);
+}
+
+/* Relinking comes last, since it cuts the ties that the other remedies follow. */
 const Graph *resolve_conflicts(Differ *d, const Graph *graph) {
     for (Peeled peeled = {0};; peeled = (Peeled){.before = peeled.after}) {
         Conflicts conflicts = find_conflicts(d, find_derivatives(d->cx, graph));
@@ -224,6 +263,9 @@ const Graph *resolve_conflicts(Differ *d, const Graph *graph) {
             graph = copy_graph(d->cx, graph, cut_loop, &cutter);
         } else if (conflicts.split.count) {
             graph = split_derivatives(d, graph, conflicts.split, &peeled);
+        } else if (conflicts.lingering.count) {
+            Linker linker = {&conflicts.lingering, &peeled};
+            graph = copy_graph(d->cx, graph, relink_loop, &linker);
         } else {
             return graph;
         }

@@ -1,36 +1,15 @@
 /* The derivative forms. Here they are only checked and recorded; diff/ takes them. */
+#include "elab/bindings.h"
 #include "elab/builtins.h"
 
-#include <string.h>
-
-/* What `x`, `x.field` or `x[0]` names in `value`, the variable's value; unbound if nothing. */
-static Value project(Elab *e, const Expr *x, Value value) {
-    if (x->kind == EXPR_NAME) return value;
-    Value whole = project(e, x->parts.items[0], value);
-    int position = -1;
-    if (x->kind == EXPR_FIELD && whole.kind == VALUE_STRUCT) position = find_field(whole, x->text);
-    if (x->kind == EXPR_INDEX && whole.kind == VALUE_TUPLE) {
-        int64_t index = demand_integer(e, evaluate_expression(e, x->parts.items[1]), "an index");
-        if (index >= -whole.count && index < whole.count)
-            position = (int)(index < 0 ? index + whole.count : index);
-    }
-    return position >= 0 ? whole.items[position] : (Value){0};
-}
-
-static bool holds_a_float(Elab *e, Value value) {
+static void check_has_float(Elab *e, Value value, const char *name) {
     Values leaves = leaves_of(e->cx, value);
     FOR_EACH(leaf, leaves)
-        if (is_float_tensor(leaf)) return true;
-    return false;
-}
-
-static bool is_path(const Expr *x) {
-    for (; x->kind != EXPR_NAME; x = x->parts.items[0]) {
-        bool is_item =
-            x->kind == EXPR_INDEX && x->parts.count == 2 && x->parts.items[1]->kind < EXPR_SLICE;
-        if (x->kind != EXPR_FIELD && !is_item) return false;
-    }
-    return true;
+        if (is_float_tensor(leaf)) return;
+    FAIL(
+        e, "cannot differentiate with respect to '%s', which is %s%s", name, describe(e->cx, value),
+        value.kind == VALUE_TENSOR ? "\nhelp: only floats have derivatives: write 2.0 rather than 2"
+                                   : "");
 }
 
 static Value variable_value(Elab *e, const Expr *x) {
@@ -40,105 +19,15 @@ static Value variable_value(Elab *e, const Expr *x) {
         return tree_value(&e->b, NULL, items, x->parts.count);
     }
     Value value = evaluate_expression(e, x);
-    const Expr *root = root_variable(x);
-    Value whole = root ? variable_named(e, root->text)->value : (Value){0};
-    bool is_variable =
-        whole.kind != VALUE_UNBOUND && is_path(x) && project(e, x, whole).kind != VALUE_UNBOUND;
+    bool is_variable = path_value(e, x).kind != VALUE_UNBOUND;
     locate(e, x->at);
     if (!is_variable)
         FAIL(e, "a derivative is taken with respect to a variable, or a field of one\nhelp: %s",
-             whole.kind != VALUE_UNBOUND
+             root_variable(x) && path_value(e, root_variable(x)).kind != VALUE_UNBOUND
                  ? "take it with respect to the whole tensor, and index the result"
                  : "bind this to a name first, and compute from that name");
-    if (!holds_a_float(e, value))
-        FAIL(e, "cannot differentiate with respect to '%s', which is %s%s", span_text(e->cx, x->at),
-             describe(e->cx, value),
-             value.kind == VALUE_TENSOR
-                 ? "\nhelp: only floats have derivatives: write 2.0 rather than 2"
-                 : "");
+    check_has_float(e, value, span_text(e->cx, x->at));
     return value;
-}
-
-static Nodes float_nodes(Elab *e, Value value) {
-    Nodes nodes = {0};
-    Values leaves = leaves_of(e->cx, value);
-    FOR_EACH(leaf, leaves)
-        if (is_float_tensor(leaf) && element_count(leaf.node->type)) PUSH(e->cx, nodes, leaf.node);
-    return nodes;
-}
-
-/* Marks the bindings of `x`, and those that its carries and merges may stand for. Returns the id
- * below which only a carry can lead to one. */
-static int mark_bindings(Elab *e, Value x, Map *marks) {
-    int oldest = INT32_MAX;
-    Nodes pending = float_nodes(e, x);
-    while (pending.count) {
-        Node *node = POP(pending);
-        if (map_get(marks, node)) continue;
-        map_put(e->cx, marks, node, node);
-        bool is_plain = node->op == OP_BIND || node->op == OP_INPUT;
-        if (!is_plain || node->id < oldest) oldest = is_plain ? node->id : 0;
-        if (node->op == OP_CARRY) PUSH(e->cx, pending, node->operands[0]);
-        if (node->op == OP_FINAL) PUSH(e->cx, pending, node->operands[1]->operands[1]);
-        if (node->op == OP_MERGE) PUSH(e->cx, pending, node->operands[1]);
-        if (node->op == OP_MERGE) PUSH(e->cx, pending, node->operands[2]);
-    }
-    return oldest;
-}
-
-/* Whether `y` may depend on a marked node. What a later trip will carry is not known yet. */
-static bool reaches(Elab *e, Value y, const Map *marks, int oldest) {
-    Map seen = {0};
-    Nodes pending = float_nodes(e, y);
-    while (pending.count) {
-        Node *node = POP(pending);
-        if (map_get(marks, node)) return true;
-        if (node->op == OP_CARRY && node->region->is_open && oldest == 0) return true;
-        if ((node->id < oldest && node->op != OP_CARRY) || map_get(&seen, node)) continue;
-        map_put(e->cx, &seen, node, node);
-        for (int i = 0; i < node->operand_count; i++) PUSH(e->cx, pending, node->operands[i]);
-    }
-    return false;
-}
-
-static bool reaches_earlier_binding(Elab *e, Value y, const Expr *x, const Values *earlier) {
-    Nodes current = float_nodes(e, project(e, x, variable_named(e, root_variable(x)->text)->value));
-    Map marks = {0};
-    spend(e, earlier->count);
-    FOR_EACH(value, *earlier) {
-        Nodes nodes = float_nodes(e, project(e, x, value));
-        FOR_EACH(node, nodes) map_put(e->cx, &marks, node, node);
-    }
-    FOR_EACH(node, current) map_put(e->cx, &marks, node, NULL);
-    return reaches(e, y, &marks, -1);
-}
-
-/* The usual mistakes with a name that has been bound more than once. */
-static void check_rebinding(Elab *e, const Expr *y_expr, Value y, const Expr *x_expr, Value x) {
-    if (x_expr->kind == EXPR_TUPLE) {
-        for (int i = 0; i < x.count; i++)
-            check_rebinding(e, y_expr, y, x_expr->parts.items[i], x.items[i]);
-        return;
-    }
-    const Values *earlier = variable_named(e, root_variable(x_expr)->text)->earlier;
-    if (!earlier) return;
-    const char *name = span_text(e->cx, x_expr->at);
-    bool is_itself = strcmp(span_text(e->cx, y_expr->at), name) == 0;
-    Map marks = {0};
-    int oldest = mark_bindings(e, x, &marks);
-    if ((!is_itself && reaches(e, y, &marks, oldest)) ||
-        !reaches_earlier_binding(e, y, x_expr, earlier))
-        return;
-    locate(e, x_expr->at);
-    const char *help = format(
-        e->cx, "help: keep the old '%s' under its own name, and differentiate with respect to that",
-        name);
-    if (is_itself)
-        FAIL(e, "'%s' has been bound again, so this is its derivative with respect to itself\n%s",
-             name, help);
-    warn_at(e->cx, e->b.at,
-            "this derivative is zero: the value depends only on an earlier binding of '%s'\n%s",
-            name, help);
 }
 
 static Value float_leaf(Elab *e, const Value *leaves, const void *state) {
@@ -152,13 +41,20 @@ typedef struct {
     Value y, x;
 } Subject;
 
-static Subject evaluate_subject(Elab *e, Exprs arguments, int x_count) {
+static Value as_floats(Elab *e, Value y) {
+    return map_fields(e, float_leaf, NULL, &y, 1);
+}
+
+/* `y` is the value of the first argument. */
+static Subject evaluate_subject(Elab *e, Form form, Value y, Exprs arguments) {
     Span at = e->b.at;
+    int x_count = form < FORM_JVP ? arguments.count - 1 : 1;
     Expr several = {EXPR_TUPLE, .at = at, .parts = {arguments.items + 1, x_count, x_count}};
     const Expr *x_expr = x_count == 1 ? arguments.items[1] : &several;
-    Value y = evaluate_expression(e, arguments.items[0]);
-    Subject subject = {map_fields(e, float_leaf, NULL, &y, 1), variable_value(e, x_expr)};
-    check_rebinding(e, arguments.items[0], subject.y, x_expr, subject.x);
+    locate(e, arguments.items[0]->at);
+    Subject subject = {.y = as_floats(e, y)};
+    subject.x = variable_value(e, x_expr);
+    check_binding(e, form, (Written){arguments.items[0], subject.y}, (Written){x_expr, subject.x});
     e->b.at = at;
     return subject;
 }
@@ -216,9 +112,9 @@ static Value product(Elab *e, DerivativeKind kind, Subject subject, Value seed) 
                       kind == DERIVATIVE_JVP ? subject.y : subject.x);
 }
 
-static Value gradient_of(Elab *e, Subject subject, const Expr *y_expr) {
+static Value gradient_of(Elab *e, Subject subject, Span y_at) {
     if (subject.y.kind != VALUE_TENSOR || subject.y.node->type.rank) {
-        locate(e, y_expr->at);
+        locate(e, y_at);
         FAIL(e, "a gradient needs a scalar, but this is %s\nhelp: take the sum, or use jacobian",
              describe(e->cx, subject.y));
     }
@@ -236,35 +132,100 @@ static Value jacobian_of(Elab *e, Subject subject) {
     return with_leaves(&e->b, subject.y, leaves.items);
 }
 
+/* For the forms that take no direction. */
+static Value derivative_of(Elab *e, Form form, Subject subject, Span y_at) {
+    if (form == FORM_JACOBIAN) return jacobian_of(e, subject);
+    Value gradient = gradient_of(e, subject, y_at);
+    if (form == FORM_GRAD) return gradient;
+    return jacobian_of(e, (Subject){as_floats(e, gradient), subject.x});
+}
+
+static void check_has_partial(Elab *e, Form form, Value function) {
+    const char *name = form_names[form];
+    if (function.kind != VALUE_FUNCTION)
+        FAIL(e,
+             "'%s' needs its argument 'x', since this is %s and not a function\n"
+             "help: name the variable: %s(y, x%s)",
+             name, describe(e->cx, function), name, form < FORM_JVP ? "" : ", direction");
+    if (form < FORM_JVP) return;
+    const char *text = function_text(e->cx, function.function);
+    FAIL(e,
+         "'%s' differentiates a value, but '%s' is a function\nhelp: call it: %s(%s(x), x, "
+         "direction)",
+         name, text, name, text);
+}
+
+Value partial_of(Elab *e, Form form, Value function, Value position) {
+    check_has_partial(e, form, function);
+    const Function *of = function.function;
+    const char *text = function_text(e->cx, of);
+    int depth = 0;
+    for (const Function *inner = of; inner->kind == FUNCTION_PARTIAL; inner = inner->partial.of)
+        if (++depth == LIMIT_NESTING)
+            FAIL(e, "derivatives of a function pass the nesting limit of %d levels", LIMIT_NESTING);
+    if (position.kind != VALUE_TENSOR || is_float_tensor(position) || position.node->type.rank)
+        FAIL(e,
+             "'%s' is a function, so what follows is the position of one argument, not %s\n"
+             "help: write %s(%s, 0)(x), or %s(%s(x), x)",
+             text, describe(e->cx, position), form_names[form], text, form_names[form], text);
+    int64_t chosen = demand_integer(e, position, "a position");
+    const Decl *decl = of->symbol->decl;
+    if (chosen < 0 || chosen >= decl->parameters.count)
+        FAIL(e, "'%s' has no argument at position %" PRId64 ", counting from 0\nnote: it is %s",
+             text, chosen, signature_text(e->cx, decl));
+    return function_value(e->cx, (Function){FUNCTION_PARTIAL, of->symbol, {of, form, (int)chosen}});
+}
+
+/* The argument gets a binding of its own, so nothing that the others were computed from counts. */
+Value apply_partial(Elab *e, const Function *function, const Value *values) {
+    Parameters parameters = function->symbol->decl->parameters;
+    int position = function->partial.position;
+    const char *name = parameters.items[position]->name;
+    check_has_float(e, values[position], name);
+    Value *arguments = duplicate(e->cx, values, (size_t)parameters.count, sizeof *values);
+    Value x = arguments[position] = new_binding(e, name, values[position]);
+    Value y = as_floats(e, apply_function(e, function->partial.of, arguments));
+    return derivative_of(e, function->partial.form, (Subject){y, x}, e->b.at);
+}
+
+static Value evaluate_form(Elab *e, Form form, Exprs arguments) {
+    Span at = e->b.at;
+    Value y = evaluate_expression(e, arguments.items[0]);
+    if (y.kind == VALUE_FUNCTION) {
+        check_has_partial(e, form, y);
+        if (arguments.count > 2)
+            FAIL(e,
+                 "the derivative of a function is by one position\nhelp: write %s(f, 0) and %s(f, "
+                 "1)",
+                 form_names[form], form_names[form]);
+        return partial_of(e, form, y, evaluate_expression(e, arguments.items[1]));
+    }
+    e->b.at = at;
+    Subject subject = evaluate_subject(e, form, y, arguments);
+    if (form < FORM_JVP) return derivative_of(e, form, subject, arguments.items[0]->at);
+    Value seed = evaluate_expression(e, arguments.items[2]);
+    e->b.at = at;
+    return product(e, form == FORM_JVP ? DERIVATIVE_JVP : DERIVATIVE_VJP, subject, seed);
+}
+
 static Value grad(Elab *e, Exprs arguments) {
-    return gradient_of(e, evaluate_subject(e, arguments, arguments.count - 1), arguments.items[0]);
+    return evaluate_form(e, FORM_GRAD, arguments);
 }
 
 static Value jacobian(Elab *e, Exprs arguments) {
-    return jacobian_of(e, evaluate_subject(e, arguments, arguments.count - 1));
+    return evaluate_form(e, FORM_JACOBIAN, arguments);
 }
 
 static Value hessian(Elab *e, Exprs arguments) {
-    Subject subject = evaluate_subject(e, arguments, 1);
-    Value gradient = gradient_of(e, subject, arguments.items[0]);
-    subject.y = map_fields(e, float_leaf, NULL, &gradient, 1);
-    return jacobian_of(e, subject);
-}
-
-static Value directional(Elab *e, DerivativeKind kind, Exprs arguments) {
-    Span at = e->b.at;
-    Subject subject = evaluate_subject(e, arguments, 1);
-    Value seed = evaluate_expression(e, arguments.items[2]);
-    e->b.at = at;
-    return product(e, kind, subject, seed);
+    return evaluate_form(e, FORM_HESSIAN, arguments);
 }
 
 static Value jvp(Elab *e, Exprs arguments) {
-    return directional(e, DERIVATIVE_JVP, arguments);
+    return evaluate_form(e, FORM_JVP, arguments);
 }
 
 static Value vjp(Elab *e, Exprs arguments) {
-    return directional(e, DERIVATIVE_VJP, arguments);
+    return evaluate_form(e, FORM_VJP, arguments);
 }
 
 static Value stop_leaf(Elab *e, const Value *leaves, const void *state) {

@@ -56,7 +56,7 @@ static Value leaves(Elab *e, const Value *arguments) {
 
 static Value call_on_leaves(Elab *e, const Value *fields, const void *state) {
     const Value *arguments = state;
-    return call_function(e, arguments[0].symbol, fields, arguments[1].count);
+    return call_function(e, arguments[0].function, fields, arguments[1].count);
 }
 
 static Value map(Elab *e, const Value *arguments) {

@@ -1,5 +1,6 @@
 /* Builtins that make tensors and rearrange them. */
 #include "elab/builtins.h"
+#include "elab/habits.h"
 #include "io/npy.h"
 
 #include <math.h>
@@ -170,6 +171,8 @@ static Value window(Elab *e, const Value *arguments) {
 }
 
 static Value pad(Elab *e, const Value *arguments) {
+    if (arguments[2].kind == VALUE_STRING)
+        FAIL(e, "pad takes no mode such as \"%s\"\nhelp: " PAD_MODES, arguments[2].text);
     Value both[] = {tensor_of(e, arguments[0]), tensor_of(e, arguments[2])};
     Type type = both[0].node->type;
     Node *widths = tensor_of(e, arguments[1]).node;

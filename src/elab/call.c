@@ -1,5 +1,6 @@
 /* Calls: matching arguments to parameters, and inlining. */
 #include "elab/builtins.h"
+#include "elab/habits.h"
 #include "elab/types.h"
 
 #include <string.h>
@@ -24,7 +25,8 @@ static int named_count(const Decl *decl) {
 }
 
 static const char *signature_note(Elab *e, const Decl *decl) {
-    return format(e->cx, "\nnote: it is %s", signature_text(e->cx, decl));
+    const char *parameters = strpbrk(signature_text(e->cx, decl), " ({");
+    return format(e->cx, "\nnote: it is %s%s", decl->name, parameters);
 }
 
 static const char *spread_list_help(const Decl *decl) {
@@ -55,8 +57,9 @@ static int keyword_position(Elab *e, const Decl *decl, const Expr *keyword) {
     Strings names = {0};
     FOR_EACH(parameter, decl->parameters) PUSH(e->cx, names, parameter->name);
     locate(e, keyword->at);
+    const char *help = foreign_keyword_help(e->cx, decl, keyword->text);
     FAIL(e, "'%s' has no argument '%s'%s%s", decl->name, keyword->text,
-         suggestion(e->cx, keyword->text, names), signature_note(e, decl));
+         help ? help : suggestion(e->cx, keyword->text, names), signature_note(e, decl));
 }
 
 static Arguments match_arguments(Elab *e, const Decl *decl, const Expr *call) {
@@ -163,60 +166,80 @@ static Value inline_function(Elab *e, Symbol *function, const Value *values) {
     return result;
 }
 
-static Value call_with(Elab *e, Symbol *function, Arguments arguments) {
-    const Decl *decl = function->decl;
-    if (special_form(e, function))
-        FAIL(e, "'%s' can only be called by its own name, not passed on", decl->name);
-    const Value *values = argument_values(e, function, arguments);
-    if (decl->kind == DECL_STRUCT) return tree_value(&e->b, function, values, arguments.count);
-    return decl->is_extern ? call_builtin(e, function, values)
-                           : inline_function(e, function, values);
+Value apply_function(Elab *e, const Function *function, const Value *values) {
+    if (function->kind == FUNCTION_PARTIAL) return apply_partial(e, function, values);
+    Symbol *symbol = function->symbol;
+    const Decl *decl = symbol->decl;
+    if (decl->kind == DECL_STRUCT) return tree_value(&e->b, symbol, values, decl->parameters.count);
+    return decl->is_extern ? call_builtin(e, symbol, values) : inline_function(e, symbol, values);
 }
 
-Value call_function(Elab *e, Symbol *function, const Value *values, int count) {
-    Arguments arguments = new_arguments(e, function->decl, count);
+/* `call` is NULL if the arguments come as values. */
+static Value call_with(Elab *e, const Function *function, Arguments arguments, const Expr *call) {
+    Symbol *symbol = function->symbol;
+    if (special_form(e, symbol))
+        FAIL(e, "'%s' can only be called by its own name, not passed on", symbol->decl->name);
+    const Value *values = argument_values(e, symbol, arguments);
+    if (call && symbol->is_library && !e->scope.frame->is_library)
+        check_call_habits(e, symbol->decl, call, values);
+    return apply_function(e, function, values);
+}
+
+Value call_function(Elab *e, const Function *function, const Value *values, int count) {
+    const Decl *decl = function->symbol->decl;
+    Arguments arguments = new_arguments(e, decl, count);
     for (int i = 0; i < count; i++)
         arguments.items[i] = (Argument){.value = values[i], .is_given = true};
-    check_complete(e, function->decl, arguments);
-    return call_with(e, function, arguments);
+    check_complete(e, decl, arguments);
+    return call_with(e, function, arguments, NULL);
 }
 
 /* A variable that holds no function does not hide one: `shape = shape(x)` may be followed by
  * `shape(y)`. */
-static Symbol *find_callee(Elab *e, const Expr *callee) {
+static Function find_callee(Elab *e, const Expr *callee) {
     if (callee->kind == EXPR_NAME) {
         const Variable *variable = variable_named(e, callee->text);
         Symbol *symbol = find_symbol(e->module, callee->text, e->scope.frame->is_library);
         bool is_hidden = variable && variable->value.kind == VALUE_FUNCTION;
-        if (symbol && symbol->decl->kind != DECL_CONST && !is_hidden) return symbol;
+        if (symbol && symbol->decl->kind != DECL_CONST && !is_hidden)
+            return (Function){FUNCTION_DECLARED, .symbol = symbol};
     }
     Value value = evaluate_expression(e, callee);
     if (value.kind != VALUE_FUNCTION)
         FAIL(e, "this is %s, which cannot be called%s", describe(e->cx, value),
              value.kind == VALUE_TENSOR ? "\nhelp: index with x[i], and multiply with '*'" : "");
-    return value.symbol;
+    return *value.function;
 }
 
-/* As JAX has it: grad(f)(x). */
-static void reject_derivative_of_function(Elab *e, const Symbol *function, const Expr *call) {
-    const Decl *decl = function->decl;
-    if (!special_form(e, function) || decl->parameters.count < 2 || call->parts.count < 2) return;
-    const Expr *y = call->parts.items[1];
-    if (y->kind != EXPR_NAME || evaluate_expression(e, y).kind != VALUE_FUNCTION) return;
-    locate(e, y->at);
-    FAIL(e, "'%s' differentiates a value, but '%s' is a function\nhelp: call it: %s(%s(x), x%s)",
-         decl->name, y->text, decl->name, y->text, named_count(decl) > 2 ? ", direction" : "");
+/* Whether the arguments can only be those of `grad(f, position = 0)`. */
+static bool asks_for_partial(const Expr *call) {
+    FOR_EACH(argument, call->parts)
+        if (argument->kind == EXPR_KEYWORD && is_among(argument->text, "f position argnums"))
+            return true;
+    return call->parts.count == 2;
+}
+
+static Value evaluate_partial(Elab *e, Form form, const Expr *call) {
+    Symbol signature = *find_symbol(e->module, "_partial", true);
+    Decl decl = *signature.decl;
+    decl.name = form_names[form];
+    signature.decl = &decl;
+    const Value *values = argument_values(e, &signature, match_arguments(e, &decl, call));
+    return partial_of(e, form, values[0], values[1]);
 }
 
 Value evaluate_call(Elab *e, const Expr *call) {
     const Expr *callee = call->parts.items[0];
-    Symbol *function = find_callee(e, callee);
-    reject_derivative_of_function(e, function, call);
+    Function function = find_callee(e, callee);
+    const Decl *decl = function.symbol->decl;
     locate(e, call->at);
-    Arguments arguments = match_arguments(e, function->decl, call);
-    SpecialForm *form = special_form(e, function);
-    if (!form || callee->kind != EXPR_NAME || strcmp(callee->text, function->decl->name) != 0)
-        return call_with(e, function, arguments);
+    SpecialForm *form = special_form(e, function.symbol);
+    if (!form || function.kind != FUNCTION_DECLARED || callee->kind != EXPR_NAME ||
+        strcmp(callee->text, decl->name) != 0)
+        return call_with(e, &function, match_arguments(e, decl, call), call);
+    if (form_named(decl->name) != FORM_COUNT && asks_for_partial(call))
+        return evaluate_partial(e, form_named(decl->name), call);
+    Arguments arguments = match_arguments(e, decl, call);
     Exprs exprs = {0};
     FOR_EACH(argument, arguments) PUSH(e->cx, exprs, (Expr *)argument.expr);
     return form(e, exprs);

@@ -10,6 +10,7 @@ uint64_t hash_kind(uint64_t hash, Value value) {
     hash = hash_mix(hash_mix(hash, value.kind), (uintptr_t)value.symbol);
     for (int i = 0; i < value.count; i++) hash = hash_kind(hash, value.items[i]);
     if (value.kind == VALUE_STRING) return hash_bytes(hash, value.text, strlen(value.text));
+    if (value.kind == VALUE_FUNCTION) return hash_function(hash, value.function);
     if (value.kind != VALUE_TENSOR) return hash;
     const Node *node = value.node;
     hash = hash_mix(hash_mix(hash, node->type.dtype), value.is_weak);

@@ -36,6 +36,9 @@ Program *elaborate(Context *cx, const Source *source, const ElabOptions *options
 NamedArrays evaluate_text(Context *cx, const Source *model, const Source *text,
                           const ElabOptions *options);
 
+/* Makes distinct identifiers of results that are named by paths: "out.a.b" becomes "out_a_b". */
+void name_results_for_c(Context *cx, Ports results);
+
 /* What can be known of a model before its sizes are. */
 
 Strings export_names(Context *cx, const Source *source, const ElabOptions *options);

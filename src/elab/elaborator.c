@@ -1,5 +1,7 @@
 #include "elab/elaborator.h"
 
+#include "elab/widths.h"
+
 /* Short of the context's own limit, whose error has no place in the source. */
 #define MOST_BYTES (LIMIT_COMPILER_BYTES / 8 * 7)
 
@@ -63,15 +65,17 @@ bool try_without_sizes(Elab *e, Action *action, void *state) {
 Graph *build_graph(Elab *e, Action *action, void *state) {
     Diagnostic *last = e->cx->last_diagnostic;
     e->unrolled = (Map){0};
-    e->carry_plans = (NameMap){0};
+    e->carry_plans = e->widened = (NameMap){0};
     e->steps = 0;
     for (;;) {
         e->b = new_builder(e->cx, new_graph(e->cx));
-        e->known = e->staticness = e->loop_syntax = e->suggested = (Map){0};
+        e->known = e->staticness = e->loop_syntax = e->suggested = e->narrowed = (Map){0};
+        e->suspects.count = 0;
         e->scope = (Scope){0};
         enter_frame(e, NEW(e->cx, Frame), NULL, NEW(e->cx, Usage), false);
-        if (try_action(e, action, state)) return e->b.graph;
-        if (e->stop != STOP_TO_RESTART) context_unwind(e->cx);
+        bool was_built = try_action(e, action, state);
+        if (was_built && widths_hold(e)) return e->b.graph;
+        if (!was_built && e->stop != STOP_TO_RESTART) context_unwind(e->cx);
         forgive(e, last);
     }
 }

@@ -54,6 +54,8 @@ typedef enum {
     STOP_TO_RESTART,    /* nor can one that has ended, so the graph is to be built again */
 } Stop;
 
+typedef struct Suspect Suspect;
+
 typedef struct {
     Context *cx;
     Module *module;
@@ -73,8 +75,11 @@ typedef struct {
     Map staticness;  /* node to whether it depends on an input */
     Map loop_syntax; /* body to its statement or comprehension */
     Map suggested;   /* the nodes whose names are not the model's own */
+    Map narrowed;    /* the literals that were guessed to fit i32, to the places that guessed */
+    VECTOR(const Suspect *) suspects; /* derivatives in loops that may prove to be total */
     /* About the export. */
-    Map unrolled; /* a loop's syntax to the most trips with which it is unrolled */
+    Map unrolled;    /* a loop's syntax to the most trips with which it is unrolled */
+    NameMap widened; /* the places where a literal that a loop carries needs i64 */
     NameMap carry_plans;
     /* About the module. */
     Map usages, consts, layouts, builtins, listed_structs;
@@ -91,7 +96,8 @@ typedef void Action(Elab *e, void *state);
 Elab *new_elaborator(Module *module, DType working);
 /* Under --float, the type that stands for `dtype`. */
 DType chosen_dtype(const Elab *e, DType dtype);
-/* Runs `action` on a new graph, and again whenever a finished loop turns out to need unrolling. */
+/* Runs `action` on a new graph, and again whenever a finished loop turns out to need unrolling,
+ * or to carry a literal that needs i64. */
 Graph *build_graph(Elab *e, Action *action, void *state);
 /* False if `action` unwound. Then either forgive that, or pass it on with context_unwind. */
 bool try_action(Elab *e, Action *action, void *state);
@@ -113,6 +119,7 @@ void enter_frame(Elab *e, Frame *frame, Symbol *symbol, const Usage *usage, bool
 
 /* variables.c */
 
+Use *use_named(const Elab *e, const char *name);           /* or NULL */
 Variable *variable_named(const Elab *e, const char *name); /* or NULL */
 bool is_varied(const Elab *e, const char *name);
 /* For the generated C: a name for a tensor made since node `first_id`, until the model gives it
@@ -120,6 +127,8 @@ bool is_varied(const Elab *e, const char *name);
 void suggest_name(Elab *e, const char *name, Value value, int first_id);
 /* Unless the model has named them already. */
 void name_nodes(Elab *e, const char *name, Value value);
+/* `value`, with an identity for each float that a derivative can be taken by. */
+Value new_binding(Elab *e, const char *name, Value value);
 void store_variable(Elab *e, const char *name, Value value);
 void bind_variable(Elab *e, const char *name, Value value);
 Value symbol_value(Elab *e, Symbol *symbol);
@@ -149,7 +158,9 @@ Value evaluate_constant(Elab *e, Symbol *owner, const Expr *expr, bool is_librar
 /* call.c */
 
 Value evaluate_call(Elab *e, const Expr *call);
-Value call_function(Elab *e, Symbol *function, const Value *values, int count);
+Value call_function(Elab *e, const Function *function, const Value *values, int count);
+/* With a value for each parameter, in its declared type, and a tuple for `...`. */
+Value apply_function(Elab *e, const Function *function, const Value *values);
 const Usage *usage_of_function(Elab *e, const Decl *function);
 
 /* statement.c */

@@ -15,25 +15,58 @@ static const Layout *layout_of_value(Elab *e, Value value) {
     return layout;
 }
 
-static void add_result_ports(Elab *e, Export *export, Value value) {
-    if (value.kind == VALUE_TUPLE) {
-        for (int i = 0; i < value.count; i++) add_result_ports(e, export, value.items[i]);
-        return;
-    }
+static void add_result_port(Elab *e, Export *export, Value value, const char *name) {
     const Layout *layout = layout_of_value(e, value);
-    PUSH(e->cx, export->results, (Port){.layout = layout, .at = e->b.at});
+    PUSH(e->cx, export->results, (Port){name, layout, .at = e->b.at});
     add_outputs(e, conform(e, value, layout, "the result"));
+}
+
+static void add_port_for_each_tensor(Elab *e, Export *export, Value value, const char *path) {
+    if (!is_tree(value)) add_result_port(e, export, value, path);
+    for (int i = 0; i < value.count; i++)
+        add_port_for_each_tensor(e, export, value.items[i],
+                                 value.symbol ? format(e->cx, "%s.%s", path, field_name(value, i))
+                                              : format(e->cx, "%s[%d]", path, i));
+}
+
+static void list_results(Context *cx, Value value, Values *results) {
+    if (value.kind != VALUE_TUPLE) PUSH(cx, *results, value);
+    for (int i = 0; value.kind == VALUE_TUPLE && i < value.count; i++)
+        list_results(cx, value.items[i], results);
+}
+
+static const char *result_name(Context *cx, int position, int count) {
+    return count == 1 ? "out" : format(cx, "out%d", position);
 }
 
 static void name_results(Elab *e, Ports results) {
     for (int i = 0; i < results.count; i++)
-        if (!results.items[i].name)
-            results.items[i].name = results.count == 1 ? "out" : format(e->cx, "out%d", i);
+        if (!results.items[i].name) results.items[i].name = result_name(e->cx, i, results.count);
 }
 
-void add_unnamed_results(Elab *e, Export *export, Value value) {
-    add_result_ports(e, export, value);
-    name_results(e, export->results);
+void add_unnamed_results(Elab *e, Export *export, Value value, StructTest *comes_apart) {
+    Values results = {0};
+    list_results(e->cx, value, &results);
+    FOR_EACH(result, results) {
+        const char *name = result_name(e->cx, result_at, results.count);
+        if (result.kind == VALUE_STRUCT && comes_apart(result, layout_of_struct(e, result.symbol)))
+            add_port_for_each_tensor(e, export, result, name);
+        else
+            add_result_port(e, export, result, name);
+    }
+}
+
+void name_results_for_c(Context *cx, Ports results) {
+    NameMap taken = {0};
+    FOR_EACH(port, results) {
+        Text text = {0};
+        for (const char *c = port.name; *c; c++)
+            if (*c != ']') text_append(cx, &text, *c == '.' || *c == '[' ? "_" : c, 1);
+        const char *name = text_string(&text);
+        while (name_get(&taken, name)) name = format(cx, "%s_", name);
+        name_put(cx, &taken, name, name);
+        results.items[port_at].name = name;
+    }
 }
 
 static Port declared_port(Elab *e, const Parameter *parameter) {
@@ -95,10 +128,12 @@ static void build_export(Elab *e, void *state) {
     Value all = run_body(e);
     Value result = all.items[0];
     locate(e, decl->body.count ? LAST(decl->body)->at : decl->at);
-    if (decl->results.count)
+    if (decl->results.count) {
         add_outputs(e, result);
-    else if (result.kind != VALUE_NONE || !has_mark(export, MARK_INOUT))
-        add_unnamed_results(e, export, result);
+    } else if (result.kind != VALUE_NONE || !has_mark(export, MARK_INOUT)) {
+        add_unnamed_results(e, export, result, is_block);
+        name_results_for_c(e->cx, export->results);
+    }
     for (int i = 1; i < all.count; i++) add_outputs(e, all.items[i]);
 
     bool has_float_result = false;

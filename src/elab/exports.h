@@ -4,10 +4,13 @@
 
 #include "elab/elaborator.h"
 
+/* Whether a struct is to be a result for each of its tensors, named by its path: "out.a.b". */
+typedef bool StructTest(Value value, const Layout *declared);
+
 Export *elaborate_export(Elab *e, Symbol *function);
 
 /* Adds a result for `value`, or one for each item of a tuple, and the graph's outputs. */
-void add_unnamed_results(Elab *e, Export *export, Value value);
+void add_unnamed_results(Elab *e, Export *export, Value value, StructTest *comes_apart);
 
 /* Adds the structs of the export's signature that the program does not list yet. */
 void list_structs(Elab *e, Program *program, const Export *export);

@@ -15,6 +15,8 @@ static Value evaluate_chain(Elab *e, const Expr *chain) {
         const Expr *operand = chain->parts.items[i];
         Value right = evaluate_expression(e, operand);
         locate(e, (Span){chain->at.source, operand->joined_at, operand->joined_at + 1});
+        if (operand->joined_by == OPERATOR_FLOOR_DIVIDE && right.kind >= VALUE_NONE)
+            FAIL(e, "cannot divide by %s\nhelp: " SLASHES_ADVICE, describe(e->cx, right));
         result = apply_binary(e, operand->joined_by, result, right);
     }
     return result;

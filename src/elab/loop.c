@@ -1,5 +1,6 @@
 /* `for` and comprehensions. Each is tried as a rolled loop; if that cannot mean the same as its
  * unrolling, its first trips are peeled off, and failing that it is unrolled. */
+#include "elab/bindings.h"
 #include "elab/carries.h"
 #include "elab/known.h"
 #include "elab/operators.h"
@@ -115,10 +116,12 @@ static void roll_statement(Elab *e, void *state) {
     enter_body(e, loop, begin_carrying(e, loop->carries, loop->trips - loop->first));
     run_trip(e, loop, loop->first, loop->body->counter);
     loop->verdict = revise_plans(e, loop->carries);
-    if (loop->verdict == CARRIES_HOLD)
-        end_carrying(e, loop->carries);
-    else
+    if (loop->verdict != CARRIES_HOLD) {
         abandon_regions(&e->b, outside);
+        return;
+    }
+    end_carrying(e, loop->carries);
+    check_bindings_across_trips(e, loop->body);
 }
 
 /* Runs the remaining trips as one loop, or else changes nothing and returns false. */

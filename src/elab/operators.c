@@ -1,5 +1,6 @@
 #include "elab/operators.h"
 
+#include "elab/habits.h"
 #include "elab/known.h"
 #include "elab/promote.h"
 #include "graph/ops.h"
@@ -126,8 +127,7 @@ static Value multiply_matrices(Elab *e, const Value *leaves, const void *state) 
     return tensor_result(e, product, precision);
 }
 
-/* A tuple or a list of literal integers, such as a shape. */
-static bool is_shape(Value value) {
+bool is_shape(Value value) {
     if (value.kind == VALUE_TENSOR) return is_weak_integer(value) && value.node->type.rank == 1;
     for (int i = 0; i < value.count; i++)
         if (!is_weak_integer(value.items[i]) || value.items[i].node->type.rank) return false;
@@ -160,6 +160,7 @@ Value apply_binary(Elab *e, Operator op, Value a, Value b) {
         [OPERATOR_DIVIDE] = OP_DIV,   [OPERATOR_MODULO] = OP_MOD,
         [OPERATOR_POWER] = OP_POW,
     };
+    if (!e->scope.frame->is_library) check_operator_habits(e, op, a, b);
     if (op == OPERATOR_MATMUL) return map_fields(e, multiply_matrices, NULL, (Value[]){a, b}, 2);
     if (op == OPERATOR_GREATER || op == OPERATOR_GREATER_EQUAL) return apply_pair(e, ops[op], b, a);
     Node *equal =

@@ -12,4 +12,7 @@ Value apply_unary(Elab *e, Operator op, Value operand);
 Value apply_binary(Elab *e, Operator op, Value a, Value b);
 Value apply_cast(Elab *e, Value value, DType dtype);
 
+/* A tuple or a list of literal integers, such as a shape. */
+bool is_shape(Value value);
+
 #endif

@@ -1,6 +1,7 @@
 #include "elab/promote.h"
 
 #include "elab/known.h"
+#include "elab/widths.h"
 
 /* A larger weak float that is not yet a constant is converted at run time, not stored. */
 enum { MOST_STORED_LITERALS = 1 << 20 };
@@ -23,7 +24,8 @@ static DType room_for(Elab *e, DType dtype, const Node *literal) {
     /* What a loop carries has no known bounds, and a guard or a `max` gives it only one. */
     bool is_open = range.least == INT64_MIN || range.greatest == INT64_MAX;
     bool is_unknown = is_unbounded(range) || (is_open && literal->is_runtime);
-    return fits_in(range, I32) || is_unknown ? I32 : I64;
+    if (is_unknown) return literal->is_runtime ? guess_width(e, literal) : I32;
+    return fits_in(range, I32) ? I32 : I64;
 }
 
 /* Of a float that is computed from integers and weak floats alone. */
@@ -105,7 +107,7 @@ Value settle(Elab *e, Value tensor) {
 Value tensor_of(Elab *e, Value value) {
     if (value.kind == VALUE_TENSOR) return value;
     if (value.kind == VALUE_TUPLE) return stack_tensors(e, value.items, value.count, 0);
-    const char *help = "";
+    const char *help = missing_return_help(value);
     if (value.kind == VALUE_RANGE) help = "\nhelp: a range is for a 'for'; arange makes a tensor";
     if (value.kind == VALUE_FUNCTION) help = "\nhelp: a call needs its brackets";
     if (value.kind == VALUE_STRUCT) help = "\nhelp: name one of its fields";

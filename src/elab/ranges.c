@@ -21,6 +21,7 @@ struct Fact {
 typedef struct {
     const Fact *facts;
     int visits;
+    const LoopRanges *loops; /* or NULL */
 } Query;
 
 static Range node_range(Query *query, const Node *node);
@@ -207,7 +208,47 @@ static Range union_range(Query *query, const Node *node, int first, int end) {
     return range;
 }
 
+/* The side that a condition is known to choose, or both. */
+static Range chosen_range(Query *query, const Node *node, const Node *condition) {
+    Range truth = node_range(query, condition);
+    return union_range(query, node, truth.greatest ? 1 : 2, truth.least ? 2 : 3);
+}
+
+/* Of `terms` products, each added to an element of the result. */
+static Range sum_range(Range products, int64_t terms) {
+    return corners(OP_MUL, products, (Range){0, terms});
+}
+
+/* False for a node whose range is found as it is anywhere else. */
+static bool range_in_loops(Query *query, const Node *node, Range *range) {
+    Node *const *operands = node->operands;
+    if (node->op == OP_COUNTER || node->op == OP_CARRY) {
+        *range = query->loops->during[node->id];
+    } else if (node->op == OP_FINAL) {
+        *range = query->loops->after[operands[1]->id];
+    } else if (++query->visits > MOST_VISITS) {
+        return false;
+    } else if (node->op == OP_WHERE || node->op == OP_MERGE) {
+        *range = chosen_range(query, node,
+                              node->op == OP_WHERE ? operands[0] : operands[0]->operands[0]);
+    } else if (node->op == OP_PUT_ADD) {
+        Range added = sum_range(node_range(query, operands[1]), element_count(operands[1]->type));
+        *range = corners(OP_ADD, node_range(query, operands[0]), added);
+    } else if (node->op == OP_CONTRACT) {
+        int64_t terms = 1;
+        for (int axis = 0; axis < operands[0]->type.rank; axis++)
+            if (node->labels->of[0][axis] >= node->type.rank) terms *= operands[0]->type.dims[axis];
+        *range = sum_range(
+            corners(OP_MUL, node_range(query, operands[0]), node_range(query, operands[1])), terms);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static Range op_range(Query *query, const Node *node) {
+    Range range;
+    if (query->loops && range_in_loops(query, node, &range)) return range;
     switch (node->op) {
     case OP_CONSTANT: return constant_range(node);
     case OP_IOTA: return (Range){0, node->type.dims[0] - 1};
@@ -295,6 +336,10 @@ static Range node_range(Query *query, const Node *node) {
 
 Range range_of(const Guard *guards, const Node *node) {
     return node_range(&(Query){.facts = guards ? guards->facts : NULL}, node);
+}
+
+Range range_given(const LoopRanges *loops, const Node *node) {
+    return node_range(&(Query){.loops = loops}, node);
 }
 
 bool constant_difference(const Node *a, const Node *b, int64_t *difference) {

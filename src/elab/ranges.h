@@ -26,6 +26,13 @@ const Guard *add_guard(Context *cx, const Guard *outer, Node *condition, bool ho
 /* Of every element of an integer or bool node. It takes bounded time, but for large constants. */
 Range range_of(const Guard *guards, const Node *node);
 
+/* By id: what each counter and carry may hold within its loop, and each carry after it. */
+typedef struct {
+    Range *during, *after;
+} LoopRanges;
+
+Range range_given(const LoopRanges *loops, const Node *node);
+
 /* Of `a op b` in exact arithmetic; ANY_INTEGER if that might overflow. A unary op ignores `b`. */
 Range combine_ranges(Op op, Range a, Range b);
 

@@ -122,14 +122,24 @@ static bool has_declared_types(Value value, const Layout *layout) {
     return true;
 }
 
-/* A struct whose fields have left their declared types, as in a Jacobian, is shown as a tuple. */
-static Value showable(Elab *e, Value value) {
-    if (value.kind == VALUE_TENSOR) return settle(e, value);
-    if (!is_tree(value)) return value;
-    if (value.symbol && has_declared_types(value, layout_of_struct(e, value.symbol))) return value;
-    Value *items = NEW_ARRAY(e->cx, Value, value.count);
-    for (int i = 0; i < value.count; i++) items[i] = showable(e, value.items[i]);
-    return tree_value(&e->b, NULL, items, value.count);
+static bool has_left_its_types(Value value, const Layout *declared) {
+    return !has_declared_types(value, declared);
+}
+
+/* A struct whose fields have left their declared types, as in a Jacobian, is spelt out. */
+static const char *shown_type(Elab *e, Value value) {
+    if (value.kind == VALUE_TENSOR) value = settle(e, value);
+    if (!is_tree(value) ||
+        (value.symbol && has_declared_types(value, layout_of_struct(e, value.symbol))))
+        return describe(e->cx, value);
+    Strings items = {0};
+    for (int i = 0; i < value.count; i++) {
+        const char *type = shown_type(e, value.items[i]);
+        PUSH(e->cx, items,
+             value.symbol ? format(e->cx, "%s: %s", field_name(value, i), type) : type);
+    }
+    const char *list = join(e->cx, items, ", ");
+    return format(e->cx, value.symbol ? "{%s}" : value.count == 1 ? "(%s,)" : "(%s)", list);
 }
 
 static void answer_last_piece(Elab *e, void *state) {
@@ -140,11 +150,11 @@ static void answer_last_piece(Elab *e, void *state) {
     Answer *answer = &session->answer;
     *answer = (Answer){.program = NEW(e->cx, Program), .has_checks = has_checks(e->b.graph->root)};
     PUSH(e->cx, answer->program->exports, export);
-    Value shown = showable(e, session->shown);
+    Value shown = session->shown;
     if (shown.kind == VALUE_UNBOUND) return;
-    answer->type = describe(e->cx, shown);
+    answer->type = shown_type(e, shown);
     if (shown.kind == VALUE_TENSOR || (is_tree(shown) && shown.count))
-        add_unnamed_results(e, export, shown);
+        add_unnamed_results(e, export, shown, has_left_its_types);
     else
         answer->text =
             shown.kind == VALUE_STRING ? format(e->cx, "\"%s\"", shown.text) : answer->type;
@@ -229,8 +239,7 @@ SessionNames session_names(Context *cx, Pieces pieces, const ElabOptions *option
     FOR_EACH(use, session.usage.uses) {
         Value value = variable_named(e, use->name)->value;
         if (value.kind != VALUE_UNBOUND)
-            PUSH(cx, names,
-                 (SessionName){use->name, "variable", describe(cx, showable(e, value)), NULL});
+            PUSH(cx, names, (SessionName){use->name, "variable", shown_type(e, value), NULL});
     }
     return names;
 }

@@ -107,6 +107,24 @@ const Layout *layout_of_struct(Elab *e, Symbol *type) {
     return &made->layout;
 }
 
+bool is_block(Value value, const Layout *declared) {
+    if (!declared->struct_name)
+        return value.kind == VALUE_STRUCT ||
+               (value.kind == VALUE_TENSOR && value.node->type.rank > declared->tensor.rank) ||
+               (value.kind == VALUE_TUPLE && value.count > 1 && !declared->tensor.rank);
+    if (value.kind != VALUE_STRUCT || value.symbol != ((const StructLayout *)declared)->symbol)
+        return false;
+    for (int i = 0; i < value.count; i++)
+        if (!is_block(value.items[i], declared->fields.items[i].layout)) return false;
+    return value.count > 0;
+}
+
+static const char *misfit_help(Value value, const Layout *layout, bool is_field) {
+    if (!is_field || !is_block(value, layout)) return missing_return_help(value);
+    return "\nhelp: a Jacobian or a Hessian by a struct has larger fields than the struct: declare "
+           "no type for it, or take its blocks one by one, as h.a.b";
+}
+
 static Value conform_at(Elab *e, Value value, const Layout *layout, const char *what,
                         const char *path) {
     Context *cx = e->cx;
@@ -121,7 +139,7 @@ static Value conform_at(Elab *e, Value value, const Layout *layout, const char *
              type ? layout->struct_name : type_text(cx, layout->tensor), describe(cx, value),
              needs_cast ? format(cx, "\nhelp: a float becomes an integer only by a cast: %s(x)",
                                  dtypes[layout->tensor.dtype].name)
-                        : "");
+                        : misfit_help(value, layout, *path));
     if (!type) return strong(node_as(e, value, layout->tensor.dtype));
     spend(e, value.count);
     Value *items = NEW_ARRAY(cx, Value, value.count);

@@ -22,4 +22,8 @@ Value conform(Elab *e, Value value, const Layout *layout, const char *what);
 /* A value of that layout, made of new inputs. */
 Value build_inputs(Elab *e, const Layout *layout, const char *path);
 
+/* Whether every tensor of the declared type has grown axes or fields in `value`, as in a Jacobian
+ * or a Hessian. */
+bool is_block(Value value, const Layout *declared);
+
 #endif

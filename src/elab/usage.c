@@ -1,5 +1,7 @@
 #include "elab/usage.h"
 
+#include "elab/function.h"
+
 #include <string.h>
 
 Use *note_name(Context *cx, Usage *usage, const char *name) {
@@ -27,11 +29,9 @@ static void note_varied(Context *cx, Usage *usage, const Expr *x) {
 
 static void note_derivative(Context *cx, Usage *usage, const Expr *call) {
     if (call->parts.items[0]->kind != EXPR_NAME) return;
-    const char *name = call->parts.items[0]->text;
-    bool takes_many = strcmp(name, "grad") == 0 || strcmp(name, "jacobian") == 0;
-    bool takes_one =
-        strcmp(name, "hessian") == 0 || strcmp(name, "jvp") == 0 || strcmp(name, "vjp") == 0;
-    for (int i = 1; (takes_many || takes_one) && i < call->parts.count; i++) {
+    Form form = form_named(call->parts.items[0]->text);
+    bool takes_many = form == FORM_GRAD || form == FORM_JACOBIAN;
+    for (int i = 1; form != FORM_COUNT && i < call->parts.count; i++) {
         const Expr *argument = call->parts.items[i];
         bool is_x = argument->kind == EXPR_KEYWORD ? strcmp(argument->text, "x") == 0
                                                    : i == 2 || (i > 2 && takes_many);
@@ -47,9 +47,12 @@ void note_expression(Context *cx, Usage *usage, const Expr *expr) {
     FOR_EACH(part, expr->parts) note_expression(cx, usage, part);
 }
 
-static void note_target(Context *cx, Usage *usage, const Expr *target, bool updates) {
+static void note_target(Context *cx, Usage *usage, const Expr *target, const Expr *value,
+                        bool updates) {
     if (target->kind == EXPR_TUPLE) {
-        FOR_EACH(part, target->parts) note_target(cx, usage, part, updates);
+        bool pairs = value->kind == EXPR_TUPLE && value->parts.count == target->parts.count;
+        FOR_EACH(part, target->parts)
+            note_target(cx, usage, part, pairs ? value->parts.items[part_at] : value, updates);
         return;
     }
     const Expr *root = root_variable(target);
@@ -57,6 +60,7 @@ static void note_target(Context *cx, Usage *usage, const Expr *target, bool upda
         fail_at(cx, target->at,
                 "only a name, a field or an indexed name can be assigned to\nhelp: '==' compares");
     Use *use = note_name(cx, usage, root->text);
+    PUSH(cx, use->assigned, value);
     use->is_bound = true;
     use->is_replaced |= !updates;
     if (root != target) note_expression(cx, usage, target);
@@ -67,7 +71,8 @@ static void note_nested(Context *cx, Usage *usage, const Stmt *stmt, bool in_loo
         fail_at(cx, stmt->at,
                 "'return' cannot stand inside a 'for'\n"
                 "help: keep the result in a variable, and return it after the loop");
-    if (stmt->target) note_target(cx, usage, stmt->target, stmt->update != OPERATOR_NONE);
+    if (stmt->target)
+        note_target(cx, usage, stmt->target, stmt->value, stmt->update != OPERATOR_NONE);
     note_expression(cx, usage, stmt->value);
     note_expression(cx, usage, stmt->message);
     FOR_EACH(inner, stmt->body) note_nested(cx, usage, inner, in_loop || stmt->kind == STMT_FOR);

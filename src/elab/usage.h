@@ -9,14 +9,17 @@ typedef struct {
     const char *name;
     int position; /* in `uses` */
     bool is_bound;
-    bool is_read, is_replaced; /* other than by an update such as `name += e` */
-    bool is_varied;            /* a derivative is taken with respect to it */
+    bool is_read, is_replaced;     /* other than by an update such as `name += e` */
+    bool is_varied;                /* a derivative is taken with respect to it */
+    VECTOR(const Expr *) assigned; /* the right sides of its assignments */
 } Use;
+
+typedef VECTOR(Use *) Uses;
 
 /* A zeroed one is empty. */
 typedef struct {
     NameMap by_name;
-    VECTOR(Use *) uses;
+    Uses uses;
 } Usage;
 
 Use *note_name(Context *cx, Usage *usage, const char *name);

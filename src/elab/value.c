@@ -11,6 +11,11 @@ static Value weak_scalar(Builder *b, DType dtype, Scalar element) {
     return (Value){.kind = VALUE_TENSOR, .is_weak = true, .node = node};
 }
 
+Value function_value(Context *cx, Function function) {
+    return (Value){.kind = VALUE_FUNCTION,
+                   .function = duplicate(cx, &function, 1, sizeof function)};
+}
+
 Value integer_value(Builder *b, int64_t whole) {
     DType dtype = whole >= INT32_MIN && whole <= INT32_MAX ? I32 : I64;
     return weak_scalar(b, dtype, (Scalar){.whole = whole});
@@ -98,7 +103,7 @@ bool same_leaf(Value a, Value b) {
     switch (a.kind) {
     case VALUE_TENSOR: return a.node == b.node && a.is_weak == b.is_weak;
     case VALUE_STRING: return strcmp(a.text, b.text) == 0;
-    case VALUE_FUNCTION: return a.symbol == b.symbol;
+    case VALUE_FUNCTION: return same_function(a.function, b.function);
     case VALUE_RANGE: return a.range == b.range;
     default: return a.kind == VALUE_NONE;
     }
@@ -118,11 +123,16 @@ const char *describe(Context *cx, Value value) {
     case VALUE_TUPLE: return describe_tuple(cx, value);
     case VALUE_STRUCT: return value.symbol->decl->name;
     case VALUE_STRING: return "a string";
-    case VALUE_FUNCTION: return format(cx, "the function '%s'", value.symbol->decl->name);
+    case VALUE_FUNCTION: return format(cx, "the function '%s'", function_text(cx, value.function));
     case VALUE_RANGE: return "a range";
     default:
         if (!value.symbol) return "None";
         return format(cx, "nothing ('%s' ends without returning a value)",
                       value.symbol->decl->name);
     }
+}
+
+const char *missing_return_help(Value value) {
+    if (value.kind != VALUE_NONE || !value.symbol) return "";
+    return "\nhelp: the last line is not the result by itself: end the function with 'return y'";
 }

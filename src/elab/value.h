@@ -2,7 +2,7 @@
 #ifndef GRADC_ELAB_VALUE_H
 #define GRADC_ELAB_VALUE_H
 
-#include "elab/module.h"
+#include "elab/function.h"
 #include "graph/build.h"
 
 typedef enum {
@@ -12,7 +12,7 @@ typedef enum {
     VALUE_STRUCT,
     VALUE_NONE,
     VALUE_STRING,
-    VALUE_FUNCTION, /* or a struct's constructor */
+    VALUE_FUNCTION,
     VALUE_RANGE,
 } ValueKind;
 
@@ -38,9 +38,10 @@ struct Value {
         const Value *items;
         const char *text;
         const Progression *range;
+        const Function *function;
         const Absence *absence;
     };
-    /* A struct's type, or a function; of None, the function that ended without a result. */
+    /* A struct's type; of None, the function that ended without a result. */
     Symbol *symbol;
 };
 
@@ -78,6 +79,7 @@ static inline bool is_weak_integer(Value value) {
     return value.is_weak && !is_float(value.node->type.dtype);
 }
 
+Value function_value(Context *cx, Function function);
 Value integer_value(Builder *b, int64_t whole);
 Value real_value(Builder *b, double real);
 Value bool_value(Builder *b, bool truth);
@@ -102,5 +104,8 @@ bool same_leaf(Value a, Value b);
 
 /* "f32[3]", "(f32, i32)", "Net", "a string". */
 const char *describe(Context *cx, Value value);
+
+/* A line of help if `value` is what a function with no `return` gives; otherwise "". */
+const char *missing_return_help(Value value);
 
 #endif

@@ -4,13 +4,17 @@
 
 #include <string.h>
 
+Use *use_named(const Elab *e, const char *name) {
+    return name_get(&e->scope.frame->usage->by_name, name);
+}
+
 Variable *variable_named(const Elab *e, const char *name) {
-    const Use *use = name_get(&e->scope.frame->usage->by_name, name);
+    const Use *use = use_named(e, name);
     return use ? &e->scope.frame->variables[use->position] : NULL;
 }
 
 bool is_varied(const Elab *e, const char *name) {
-    const Use *use = name_get(&e->scope.frame->usage->by_name, name);
+    const Use *use = use_named(e, name);
     return use && use->is_varied;
 }
 
@@ -41,6 +45,10 @@ static Value identify(Elab *e, const char *path, Value value, bool varied) {
     return value;
 }
 
+Value new_binding(Elab *e, const char *name, Value value) {
+    return identify(e, name, value, true);
+}
+
 void suggest_name(Elab *e, const char *name, Value value, int first_id) {
     if (value.kind != VALUE_TENSOR || value.node->id < first_id || !can_be_named(e, value.node))
         return;
@@ -66,7 +74,7 @@ void store_variable(Elab *e, const char *name, Value value) {
 void bind_variable(Elab *e, const char *name, Value value) {
     if (strcmp(name, "_") == 0) return;
     if (is_varied(e, name))
-        value = identify(e, name, value, true);
+        value = new_binding(e, name, value);
     else
         name_nodes(e, name, value);
     store_variable(e, name, value);
@@ -94,35 +102,33 @@ static const char *foreign_name_advice(const char *name) {
     static const struct {
         const char *names, *advice;
     } table[] = {
-        {" True ", "write 'true'"},
-        {" False ", "write 'false'"},
-        {" null NULL nil ", "write 'None'"},
-        {" np numpy torch jnp jax math ", "the library is always in scope: write sin(x)"},
-        {" len ", "the length of the first axis is shape(x, 0)"},
-        {" float double ", "the float casts are f32(x) and f64(x)"},
-        {" int ", "the integer casts are i32(x) and i64(x)"},
-        {" array tensor ", "a list is already a tensor: [1.0, 2.0]"},
-        {" concatenate cat hstack vstack ", "write concat([a, b], axis)"},
-        {" enumerate zip ", "write 'for i in range(N)', and index with it"},
-        {" ln ", "the natural logarithm is log(x)"},
-        {" e ", "Euler's number is exp(1)"},
-        {" std ", "the standard deviation is sqrt(var(x))"},
-        {" square ", "write x^2"},
-        {" newaxis expand_dims unsqueeze ", "an axis is added by x[:, None]"},
-        {" squeeze ", "an axis of length 1 is dropped by x[:, 0]"},
-        {" linalg nn ", "the library has no modules: write solve(a, b), or relu(x)"},
-        {" float32 float64 int32 int64 ", "the casts are f32(x), f64(x), i32(x) and i64(x)"},
-        {" vmap ", "write a comprehension: [f(row) for row in x]"},
-        {" scan fori_loop ", "write a 'for', which stays a loop in the C"},
-        {" value_and_grad ", "compute the value, then its gradient: y = f(x); g = grad(y, x)"},
-        {" jacfwd jacrev ", "write jacobian(f(x), x), which chooses the cheaper mode"},
-        {" detach ", "write stop_gradient(x)"},
-        {" _ ", "'_' discards what is bound to it"},
+        {"True", "write 'true'"},
+        {"False", "write 'false'"},
+        {"null NULL nil", "write 'None'"},
+        {"np numpy torch jnp jax math", "the library is always in scope: write sin(x)"},
+        {"len", "the length of the first axis is shape(x, 0)"},
+        {"float double", "the float casts are f32(x) and f64(x)"},
+        {"int", "the integer casts are i32(x) and i64(x)"},
+        {"array tensor", "a list is already a tensor: [1.0, 2.0]"},
+        {"concatenate cat hstack vstack", "write concat([a, b], axis)"},
+        {"enumerate zip", "write 'for i in range(N)', and index with it"},
+        {"ln", "the natural logarithm is log(x)"},
+        {"e", "Euler's number is exp(1)"},
+        {"std", "the standard deviation is sqrt(var(x))"},
+        {"square", "write x^2"},
+        {"newaxis expand_dims unsqueeze", "an axis is added by x[:, None]"},
+        {"squeeze", "an axis of length 1 is dropped by x[:, 0]"},
+        {"linalg nn", "the library has no modules: write solve(a, b), or relu(x)"},
+        {"float32 float64 int32 int64", "the casts are f32(x), f64(x), i32(x) and i64(x)"},
+        {"vmap", "write a comprehension: [f(row) for row in x]"},
+        {"scan fori_loop", "write a 'for', which stays a loop in the C"},
+        {"value_and_grad", "compute the value, then its gradient: y = f(x); g = grad(y, x)"},
+        {"jacfwd jacrev", "write jacobian(f(x), x), which chooses the cheaper mode"},
+        {"detach", "write stop_gradient(x)"},
+        {"_", "'_' discards what is bound to it"},
     };
-    for (int i = 0; i < COUNT_OF(table); i++) {
-        const char *found = strstr(table[i].names, name);
-        if (found && found[-1] == ' ' && found[strlen(name)] == ' ') return table[i].advice;
-    }
+    for (int i = 0; i < COUNT_OF(table); i++)
+        if (is_among(name, table[i].names)) return table[i].advice;
     return NULL;
 }
 
@@ -139,19 +145,20 @@ static _Noreturn void fail_unknown_name(Elab *e, const char *name) {
     const char *advice = foreign_name_advice(name);
     if (!advice && is_variable_of_caller(e, name))
         advice = "a function sees only its arguments and the consts: pass it as an argument";
-    if (advice) FAIL(e, "unknown name '%s'\nhelp: %s", name, advice);
+    if (advice && !follows_slashes(e->b.at)) FAIL(e, "unknown name '%s'\nhelp: %s", name, advice);
     Strings names = {0};
     FOR_EACH(use, frame->usage->uses)
         if (frame->variables[use->position].value.kind != VALUE_UNBOUND)
             PUSH(e->cx, names, use->name);
     Strings declared = visible_names(e->module);
     FOR_EACH(other, declared) PUSH(e->cx, names, other);
-    FAIL(e, "unknown name '%s'%s", name, suggestion(e->cx, name, names));
+    FAIL(e, "unknown name '%s'%s%s", name, suggestion(e->cx, name, names),
+         follows_slashes(e->b.at) ? "\nhelp: " SLASHES_ADVICE : "");
 }
 
 Value symbol_value(Elab *e, Symbol *symbol) {
     if (symbol->decl->kind == DECL_CONST) return const_value(e, symbol);
-    return (Value){.kind = VALUE_FUNCTION, .symbol = symbol};
+    return function_value(e->cx, (Function){FUNCTION_DECLARED, .symbol = symbol});
 }
 
 Value read_name(Elab *e, const Expr *name) {

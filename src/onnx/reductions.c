@@ -82,12 +82,16 @@ static Code *flipped(Importer *im, Code *code, int axis) {
     return CALL(im, "flip", code, code_number(im, axis));
 }
 
+static Code *axis_unless_vector(Importer *im, int axis, int rank) {
+    return rank > 1 ? keyword(im, "axis", code_number(im, axis)) : NULL;
+}
+
 void convert_arg_extreme(Importer *im) {
     const Tensor *x = input_at(im, 0);
     int axis = checked_axis(im, int_attribute(im, "axis", 0), x->shape.rank);
     bool takes_last = int_attribute(im, "select_last_index", 0);
     Code *code = CALL(im, im->op->function, takes_last ? flipped(im, x->code, axis) : x->code,
-                      keyword_number(im, "axis", axis, x->shape.rank - 1));
+                      axis_unless_vector(im, axis, x->shape.rank));
     if (takes_last)
         code = code_infix(im, code_size(im, size_plus(im->cx, x->shape.dims[axis], -1)), "-", code);
     Numbers axes = number_range(im->cx, axis, axis + 1);
@@ -117,6 +121,6 @@ void convert_cumsum(Importer *im) {
     bool reverses = int_attribute(im, "reverse", 0);
     Code *code = reverses ? flipped(im, x->code, axis) : x->code;
     if (int_attribute(im, "exclusive", 0)) code = shifted(im, code, axis, rank);
-    code = CALL(im, "cumsum", code, keyword_number(im, "axis", axis, rank - 1));
+    code = CALL(im, "cumsum", code, axis_unless_vector(im, axis, rank));
     set_result(im, x->dtype, x->shape, reverses ? flipped(im, code, axis) : code);
 }

@@ -43,6 +43,12 @@ const char *span_text(Context *cx, Span at) {
     return copy_string(cx, at.source->text + at.begin, at.end - at.begin);
 }
 
+bool follows_slashes(Span at) {
+    if (!at.source) return false;
+    uint32_t line = span_whole_line(at).begin;
+    return memmem(at.source->text + line, at.begin - line, "//", 2) != NULL;
+}
+
 static bool is_blank(char c) {
     return c == ' ' || c == '\t';
 }

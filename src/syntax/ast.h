@@ -136,6 +136,11 @@ Stmt *new_ast_stmt(Context *cx, Stmt stmt);
 
 const char *span_text(Context *cx, Span at);
 
+#define SLASHES_ADVICE "comments start with '#'; '//' divides and rounds down"
+
+/* Whether `//` stands before `at` on its line, where it may have been meant to start a comment. */
+bool follows_slashes(Span at);
+
 /* The comment lines just above the line that `at` opens, without their `#`; or NULL. */
 const char *comment_above(Context *cx, Span at);
 

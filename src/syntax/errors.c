@@ -18,6 +18,18 @@ static const char *help_line(Context *cx, const char *advice) {
     return advice ? format(cx, "\nhelp: %s", advice) : "";
 }
 
+/* Whether `at` comes after `//` and two words, which no division has. */
+static bool is_in_slashed_comment(Context *cx, Span at) {
+    if (!follows_slashes(at)) return false;
+    const char *text = strstr(span_text(cx, span_whole_line(at)), "//");
+    text += strspn(text, "/ \t");
+    while (isalnum((unsigned char)*text) || *text == '_') text++;
+    text += strspn(text, " \t:'");
+    size_t length = 0;
+    while (isalpha((unsigned char)text[length])) length++;
+    return length && !is_among(copy_string(cx, text, length), "and or for if else");
+}
+
 #define STRAIGHT_QUOTES "write strings in straight double quotes: \"text\""
 #define ASCII_MINUS "this is a typographic dash; write the ASCII '-'"
 
@@ -70,6 +82,7 @@ void reject_character(Reader *reader) {
     const char *text = span_text(cx, at);
     unsigned first = (unsigned char)text[0];
     const char *advice = find_hint(character_hints, COUNT_OF(character_hints), text);
+    if (is_in_slashed_comment(cx, at) || (!advice && follows_slashes(at))) advice = SLASHES_ADVICE;
 
     if (first >= 0x80 && !text[1])
         fail_at(cx, at, "the byte 0x%02X is not valid UTF-8\nhelp: save the model as UTF-8", first);
@@ -86,6 +99,7 @@ void reject_number(Reader *reader) {
     const char *advice = "a product needs its '*', and a name cannot start with a digit";
     if (strchr(text, '_')) advice = "write the digits without '_'";
     if (strncmp(text, "0x", 2) == 0) advice = "numbers are decimal";
+    if (follows_slashes(reader->token)) advice = SLASHES_ADVICE;
     if (text[strlen(text) - 1] == 'f')
         advice = "a literal needs no suffix: it takes the type of the operand that it meets";
     fail_at(reader->cx, reader->token, "'%.40s' is not a number\nhelp: %s", text, advice);
@@ -93,6 +107,8 @@ void reject_number(Reader *reader) {
 
 #define FUNCTION_FORM "a function is written 'fn name(x) { ... }' or 'fn name(x) = expression'"
 #define NO_WHILE "every loop has a fixed count: write 'for i in range(N)' with an 'if' inside"
+#define NO_RETURN                                                                                  \
+    "a value cannot stand as a statement: to give it as the result, write 'return' before it"
 #define NO_KEYWORD "a variable needs no keyword or type: write 'x = 1.0'"
 
 /* For a word at the fault, or one that opens its line. */
@@ -119,7 +135,7 @@ static const Hint word_hints[] = {
     {"is", "compare with '==' or '!=', also against None"},
     {"pass", "leave the braces empty"},
     {"print", "there is no print: return the value, or try it in 'gradc repl'"},
-    {"//", "comments start with '#'; '//' divides and rounds down"},
+    {"//", SLASHES_ADVICE},
 };
 
 static const char *word_hint(const char *word) {
@@ -136,18 +152,23 @@ static const char *first_word_of_line(Context *cx, Span at) {
     return copy_string(cx, line, is_assigned ? 0 : length);
 }
 
-static bool is_among(const char *word, const char *spaced_words) {
-    size_t length = strlen(word);
-    for (const char *at = strstr(spaced_words, word); length && at; at = strstr(at + 1, word))
-        if ((at == spaced_words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-            return true;
-    return false;
-}
-
 static bool holds(Strings strings, const char *wanted) {
     FOR_EACH(string, strings)
         if (strcmp(string, wanted) == 0) return true;
     return false;
+}
+
+/* Whether an expression stands where a statement should, as a last line does in Rust or Julia. */
+static bool is_bare_value(const Reader *reader, const char *token, Strings expected) {
+    Span line = span_whole_line(reader->token);
+    const char *rest = span_text(reader->cx, (Span){line.source, reader->token.begin, line.end});
+    bool assigns = rest[strcspn(rest, "=#}")] == '=';
+    if (assigns || reader->mode == PARSE_EXPRESSION) return false;
+    if (holds(expected, "'return'"))
+        return isdigit((unsigned char)*token) || is_among(token, "( [ - not true false");
+    bool after_target = holds(expected, "'='") && holds(expected, "'['") &&
+                        holds(expected, "'.'") && !holds(expected, "'*'");
+    return after_target && is_among(token, "} ; + - * / ^ ** % @ < > and or");
 }
 
 static const char *advise(Reader *reader, const char *token, Strings expected) {
@@ -156,6 +177,8 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
     const char *opening = first_word_of_line(cx, reader->token);
     bool after_value = holds(expected, "'*'");
 
+    if (is_in_slashed_comment(cx, reader->token) || is_in_slashed_comment(cx, reader->previous))
+        return SLASHES_ADVICE;
     if (word_hint(opening)) return word_hint(opening);
     if (word_hint(token)) return word_hint(token);
     if (is_among(previous, "elif elseif while lambda let var pass")) return word_hint(previous);
@@ -165,6 +188,7 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
     if (is_among(token, "=") && is_among(opening, "if else assert")) return "'==' compares";
     if (is_among(token, "== != < <= > >=") && after_value)
         return "comparisons do not chain: write 'a < b and b < c'";
+    if (is_bare_value(reader, token, expected)) return NO_RETURN;
     if (is_among(token, "^ ** // % @") && holds(expected, "'+='"))
         return "the updates are += -= *= and /=; write this one out, as 'x = x^2'";
     if (is_among(token, "[") && is_among(previous, "]") && !after_value &&
@@ -191,7 +215,7 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
         is_among(token, "and assert const else export false fn for if in inout None not or param "
                         "return struct true"))
         return format(cx, "'%s' is a reserved word", token);
-    if (strstr(span_text(cx, span_whole_line(reader->token)), "//")) return word_hint("//");
+    if (follows_slashes(reader->token) || follows_slashes(reader->previous)) return SLASHES_ADVICE;
     return NULL;
 }
 
@@ -241,7 +265,7 @@ void reject_token(Reader *reader, Strings expected) {
 
 void reject_call_statement(Reader *reader, Span function) {
     const char *name = span_text(reader->cx, function);
-    const char *advice = word_hint(name);
+    const char *advice = follows_slashes(function) ? SLASHES_ADVICE : word_hint(name);
     fail_at(reader->cx, function, "a call of '%.40s' cannot stand as a statement\nhelp: %s", name,
             advice ? advice
                    : "functions change nothing, so use the result: 'y = f(x)' or 'return f(x)'");

@@ -1,5 +1,19 @@
 . "$(dirname "$0")/../support/test.sh"
 
+test_blocks_of_a_hessian_are_labelled_by_both_fields() {
+    exits 0 gradc <<'END'
+struct S { a: f64[1], b: f64 }
+s = S([2], 3)
+hessian(sum(s.a^2) * s.b, s)
+:type jacobian(s.a, s)
+END
+    equals stdout '.a.a: f64[1, 1] = [[6.0]]
+.a.b: f64[1] = [4.0]
+.b.a: f64[1] = [4.0]
+.b.b: f64 = 0.0
+{a: f64[1, 1], b: f64[1]}'
+}
+
 test_bindings_stay_symbolic() {
     exits 0 gradc <<'END'
 x = [1.0,
