@@ -1,25 +1,30 @@
 #include "diff/lingering.h"
 
+#include "graph/copy.h"
+
 #include <stdlib.h>
 
-/* Whether `next` is the carry's first binding, given whether the carry is. */
-static Node *is_still_first(Copier *copier, const Node *carry, Node *is_first, const Node *next,
-                            Map *answers) {
-    Builder *b = copier->b;
-    if (next == carry) return is_first;
-    if (next->op != OP_MERGE || !region_contains(carry->region, next->region))
-        return build_full(b, is_first->type, 0);
-    Node *answer = map_get(answers, next);
-    if (answer) return answer;
-    Node *branch = copy_of(copier, next->operands[0]);
-    Node *sides[2] = {0};
-    for (int i = 0; i < 2; i++)
-        if (branch->op != OP_CONSTANT || is_uniformly(branch, !i))
-            answer = sides[i] =
-                is_still_first(copier, carry, is_first, next->operands[1 + i], answers);
-    if (branch->op != OP_CONSTANT) answer = build_merge(b, branch, sides[0], sides[1]);
-    map_put(b->cx, answers, next, answer);
-    return answer;
+typedef struct {
+    const Map *lingering;
+    Map flags; /* by lingering carry, and by merge of one: whether it holds the first binding */
+} Linker;
+
+static Node *is_first(Copier *copier, const Node *node) {
+    const Linker *linker = copier->state;
+    Node *flag = map_get(&linker->flags, node);
+    return flag ? flag : build_full(copier->b, scalar_type(BOOL), 0);
+}
+
+static void merge_flags(Copier *copier, const Node *merge) {
+    Linker *linker = copier->state;
+    if (!map_get(&linker->flags, merge->operands[1]) &&
+        !map_get(&linker->flags, merge->operands[2]))
+        return;
+    Node *branch = copy_of(copier, merge->operands[0]);
+    Node *sides[] = {is_first(copier, merge->operands[1]), is_first(copier, merge->operands[2])};
+    map_put(copier->b->cx, &linker->flags, merge,
+            branch->op == OP_CONSTANT ? sides[is_uniformly(branch, 0)]
+                                      : build_merge(copier->b, branch, sides[0], sides[1]));
 }
 
 static int compare_ages(const void *a, const void *b) {
@@ -37,35 +42,36 @@ static void displace(Copier *copier, Displaced *displaced, Node *node, Node *cop
     set_copy(copier, node, copy);
 }
 
-Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingering *lingering) {
+static void start_lingering(Copier *copier, Node *carry, Node *restart, Displaced *displaced) {
+    Builder *b = copier->b;
+    Linker *linker = copier->state;
+    set_copy(copier, carry, build_carry(b, b->region, restart));
+    Node *flag = build_carry(b, b->region, build_full(b, scalar_type(BOOL), 1));
+    map_put(b->cx, &linker->flags, carry, flag);
+    displace(copier, displaced, carry->operands[0],
+             build_where(b, flag, copy_of(copier, carry), restart->operands[0]));
+}
+
+static Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingering *lingering) {
     Builder *b = copier->b;
     const Region *old = loop->regions[0];
-    Map flags = {0}; /* by carry: whether it holds its first binding */
-    FOR_EACH(carry, lingering->carries) map_put(b->cx, &flags, carry, carry);
-    Nodes carries = {0};
-    Nodes initials = {0};
-    FOR_EACH(carry, old->carries) {
-        if (!copier->live[carry->id]) continue;
-        Node *initial = copy_of(copier, carry->operands[0]);
-        PUSH(b->cx, carries, carry);
-        PUSH(b->cx, initials,
-             map_get(&flags, carry) ? build_bind(b, initial, carry->name) : initial);
-    }
+    Map restarts = {0};
+    FOR_EACH(carry, lingering->carries)
+        map_put(b->cx, &restarts, carry,
+                build_bind(b, copy_of(copier, carry->operands[0]), carry->name));
 
     Region *body = begin_loop(b, old->trips, old->reversed);
     set_copy(copier, old->counter, body->counter);
     Displaced displaced = {0};
-    FOR_EACH(carry, carries) {
-        Node *initial = initials.items[carry_at];
-        bool changes = carry->operands[1] != carry;
+    FOR_EACH(carry, old->carries) {
+        if (!copier->live[carry->id] || map_get(&restarts, carry)) continue;
+        Node *initial = copy_of(copier, carry->operands[0]);
         set_copy(copier, carry,
-                 changes || map_get(&flags, carry) ? build_carry(b, body, initial) : initial);
-        if (!map_get(&flags, carry)) continue;
-        Node *is_first = build_carry(b, body, build_full(b, scalar_type(BOOL), 1));
-        map_put(b->cx, &flags, carry, is_first);
-        displace(copier, &displaced, carry->operands[0],
-                 build_where(b, is_first, copy_of(copier, carry), initial->operands[0]));
+                 carry->operands[1] == carry ? initial : build_carry(b, body, initial));
     }
+    FOR_EACH(carry, old->carries)
+        if (map_get(&restarts, carry))
+            start_lingering(copier, carry, map_get(&restarts, carry), &displaced);
     Nodes links = lingering->links;
     if (links.count) qsort(links.items, (size_t)links.count, sizeof(Node *), compare_ages);
     FOR_EACH(link, links) {
@@ -75,13 +81,23 @@ Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingering *lin
 
     copy_region(copier, old);
     b->at = loop->at;
-    FOR_EACH(carry, carries) {
+    FOR_EACH(carry, old->carries) {
         Node *next = carry->operands[1];
-        Node *is_first = map_get(&flags, carry);
-        if (next != carry) set_next(b, copy_of(copier, carry), copy_of(copier, next));
-        if (is_first)
-            set_next(b, is_first, is_still_first(copier, carry, is_first, next, &(Map){0}));
+        if (!copier->live[carry->id] || next == carry) continue;
+        set_next(b, copy_of(copier, carry), copy_of(copier, next));
+        if (map_get(&restarts, carry)) set_next(b, is_first(copier, carry), is_first(copier, next));
     }
     while (displaced.nodes.count) set_copy(copier, POP(displaced.nodes), POP(displaced.copies));
     return end_loop(b);
+}
+
+static Node *relink(Copier *copier, Node *node) {
+    const Linker *linker = copier->state;
+    const Lingering *lingering = map_get(linker->lingering, node);
+    if (node->op == OP_MERGE) merge_flags(copier, node);
+    return lingering ? copy_lingering_loop(copier, node, lingering) : copy_node(copier, node);
+}
+
+Graph *relink_loops(Context *cx, const Graph *graph, const Map *lingering) {
+    return copy_graph(cx, graph, relink, &(Linker){.lingering = lingering});
 }

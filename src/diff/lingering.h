@@ -4,11 +4,10 @@
 #define GRADC_DIFF_LINGERING_H
 
 #include "diff/identity.h"
-#include "graph/copy.h"
 
 /* Each trip makes those values again from `where(is_first, carry, first)`, which always equals the
  * first binding, and leads to the carry for just as long as that holds it. So the carry needs no
  * other tie to that binding, and starts from a new one. */
-Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingering *lingering);
+Graph *relink_loops(Context *cx, const Graph *graph, const Map *lingering);
 
 #endif

@@ -242,18 +242,6 @@ static const Graph *split_derivatives(Differ *d, const Graph *graph, Nodes deriv
     return copy_graph(d->cx, graph, split_merges, &s);
 }
 
-typedef struct {
-    const Map *lingering;
-    Peeled *peeled;
-} Linker;
-
-static Node *relink_loop(Copier *copier, Node *node) {
-    const Linker *linker = copier->state;
-    const Lingering *lingering = map_get(linker->lingering, node);
-    return lingering ? copy_lingering_loop(copier, node, lingering)
-                     : copy_remembering_peels(copier, node, linker->peeled);
-}
-
 /* Relinking comes last, since it cuts the ties that the other remedies follow. */
 const Graph *resolve_conflicts(Differ *d, const Graph *graph) {
     for (Peeled peeled = {0};; peeled = (Peeled){.before = peeled.after}) {
@@ -264,8 +252,7 @@ const Graph *resolve_conflicts(Differ *d, const Graph *graph) {
         } else if (conflicts.split.count) {
             graph = split_derivatives(d, graph, conflicts.split, &peeled);
         } else if (conflicts.lingering.count) {
-            Linker linker = {&conflicts.lingering, &peeled};
-            graph = copy_graph(d->cx, graph, relink_loop, &linker);
+            graph = relink_loops(d->cx, graph, &conflicts.lingering);
         } else {
             return graph;
         }

@@ -37,10 +37,10 @@ export fn lingers_twice(param p: f64, x: f64[12]) {
     for _ in range(3) {
         anchor = p
         for t in range(12) {
+            if x[t] < -1 { p += 0.1 * grad(p * anchor^2, p) }
             if x[t] > 0 {
                 if x[t] > 1 { p -= 0.1 * grad(sin(p * x[t]) * anchor, p) }
             }
-            if x[t] < -1 { p += 0.1 * grad(p * anchor^2, p) }
         }
     }
     return p

@@ -1,6 +1,6 @@
 # Linear algebra, with batches, and the modelling functions.
 fn definite(a) = a @ a.T + eye(shape(a, -1))
-fn third(y, x) = jacobian(hessian(y, x), x)
+fn third(f) = jacobian(hessian(f))
 fn spring(x, u) = [x[1], u - x[0]^3]
 
 # seeded
@@ -36,7 +36,8 @@ export fn integrated(param x: f64[2], param u: f64, param dt: f64) = rk4(spring,
 
 # On both sides of each change of formula.
 # given: {"ws": [[0, 0, 0], [1e-9, 0, -2e-9], [1e-3, 2e-3, 0], [0.57, 0.57, 0.57], [0.58, 0.58, 0.58], [2, -5, 3]]}
-export fn rotation_orders(ws: f64[6, 3], m: f64[3, 3]) = [third(sum(m * so3_exp(w)), w) for w in ws]
+fn turned(w, m) = sum(m * so3_exp(w))
+export fn rotation_orders(ws: f64[6, 3], m: f64[3, 3]) = [third(turned)(w, m) for w in ws]
 # given: {"ws": [[0, 0, 0], [1e-4, 0, -2e-4], [0.01, 0.02, 0], [0.58, 0.58, 0.58]]}
 export fn rotation_curvature_f32(ws: f32[4, 3], m: f32[3, 3]) = [hessian(sum(m * so3_exp(w)), w) for w in ws]
 # given: {"w": [[0, 0, 0], [1e-9, 0, 0], [0.05, 0.05, 0.05], [0.06, 0.06, 0.06], [0, 2.9, 0.1], [0.1, -3.1, 0.2], [0, 0, -3.14159265], [1.8137, -1.8137, 1.8137]]}

@@ -4,7 +4,7 @@ fn slopes(f, x) {
     second = grad(sum(first), x)
     return [f(x), first, second, grad(sum(second), x)]
 }
-fn third(y, x) = jacobian(hessian(y, x), x)
+fn third(f) = jacobian(hessian(f))
 
 # given: {"x": [-2, -0.3, 0.4, 3]}
 export fn activation_orders(x: f64[4]) =
@@ -23,8 +23,9 @@ export fn huge_activations(param x: f32[2]) = [gelu(x), silu(x), elu(x), log_sig
 # expect: {"out": [["nan"], ["nan"], ["nan"], ["nan"], ["nan"], ["nan"], ["nan"]]}
 export fn nan_activations(x: f32[1]) = [relu(x), leaky_relu(x), elu(x), softmax(x), log_softmax(x), quiet_softmax(x), logsumexp(x, keepdims = true)]
 
+fn weighed(x, w, normalise) = dot(w, normalise(x))
 export fn normaliser_orders(x: f64[3], w: f64[3]) =
-    [third(dot(w, softmax(x)), x), third(dot(w, log_softmax(x)), x), third(dot(w, quiet_softmax(x)), x), third(logsumexp(x), x)]
+    [third(weighed)(x, w, softmax), third(weighed)(x, w, log_softmax), third(weighed)(x, w, quiet_softmax), third(logsumexp)(x)]
 # seeded
 export fn flattened(param x: f32[2, 3, 5]) = [softmax(x, 1, flatten = true), log_softmax(x, -2, flatten = true), log_softmax(x, 0)]
 # seeded
@@ -58,7 +59,7 @@ export fn no_classes(x: f32[2, 0]) = softmax(x) + log_softmax(x) + quiet_softmax
 # given: {"label": [[2, 0], [1, 1], [3, 0]]}
 export fn labels_of_sequences(param x: f32[3, 2, 4], label: i64[3, 2]) = softmax_cross_entropy(x, label)
 # given: {"label": 2}
-export fn label_orders(x: f64[3], label: i32) = third(softmax_cross_entropy(x, label), x)
+export fn label_orders(x: f64[3], label: i32) = third(softmax_cross_entropy)(x, label)
 # given: {"x": [[1e30, 1e30, "-inf"], [-2e38, 1e38, 0]], "label": [0, 0]}
 # expect: {"out": 1.5e38, "d_x": [[-0.25, 0.25, 0], [-0.5, 0.5, 0]]}
 export fn huge_label_loss(param x: f32[2, 3], label: u8[2]) = softmax_cross_entropy(x, label)

@@ -13,10 +13,10 @@ while read -r calls; do
     run_test "$calls" stays_narrow "$calls"
 done <<'END'
 rsqrt(x), clip(x, -1, 0.5), clip(i, 0, n), isfinite(x), relu(x), leaky_relu(x), elu(x), gelu(x), log_sigmoid(i)
-mean(i), var(x), prod(x, 1), norm(x), norm(i), logsumexp(x), argmax(x), cumsum(x), cumprod(i), any(x), all(i)
+mean(i), var(x), prod(x, 1), norm(x), norm(i), logsumexp(x), argmax(x, -1), cumsum(x, -1), cumprod(i, -1), any(x), all(i)
 eye(40) * x, linspace(0, 1, 4000) * n, linspace(v[0], 2, 40), pad(x, 1), flip(x, 1), one_hot(i, 4000)
 take_along_axis(m, i[None], 0), tril(x, n), diag(x[0, 0]), inv(x), det(m), trace(x[0]), cross(v, i)
-rand(4000, n), randn([40, 40], (n, 1)), randn(4000, 7) * n
+rand(4000, n), randn([40, 40], (n, 1)), randn([4000], 7) * n
 interp(x, [0, 1, 2.5, 4], [1, 0, 2, 3]), interp(n, v, v), so3_log(so3_exp(m))
 softmax(x), log_softmax(x), quiet_softmax(x), layer_norm(x), max_pool2d(x, 3, 2, 1), avg_pool1d(x, 2)
 conv2d(x, x[None, :, :3, :3], padding = 1), mse(v, i), huber(v, i), sigmoid_cross_entropy(v, i > 0)

@@ -24,6 +24,7 @@ refuses() {
 # gives RESULTS [ARGUMENT...]: predict's JSON without quotes, spaces or outer braces, to 4 digits.
 gives() {
     exits 0 gradc run m.gd predict --json "${@:2}"
+    lacks stderr warning:
     tr -d ' "\n' <stdout | sed 's/^{//; s/}$//' | awk '{
         while (match($0, /[,:[]-?[0-9][0-9.e+-]*/)) {
             printf "%s%.4g", substr($0, 1, RSTART), substr($0, RSTART + 1, RLENGTH - 1) + 0
