@@ -333,8 +333,10 @@ static bool sums_apart(const Tile *tile, int level) {
     unsigned inner = 0;
     for (int at = level; at < kernel->rank; at++) inner |= 1U << kernel->schedule.order[at];
     int outer = kernel->schedule.order[level - 1];
-    double terms =
-        point_count(kernel, kernel->reduction == OP_SUM ? kernel->combined : inner | 1U << outer);
+    /* A product's tile would spill, which is worth it only for many more terms. */
+    double terms = kernel->reduction == OP_SUM
+                       ? point_count(kernel, kernel->combined)
+                       : point_count(kernel, inner | 1U << outer) / SHORTEST_RUN;
     return kernel->dims[outer] > 1 && is_too_long(tile, outer, terms) &&
            point_count(kernel, inner) >= SHORTEST_RUN;
 }
