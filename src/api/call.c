@@ -2,12 +2,19 @@
 
 #include "api/engine.h"
 #include "base/text.h"
+#include "diff/diff.h"
+#include "inspect/stray_index.h"
+#include "inspect/transform.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { CACHE_LINE_BYTES = 64 };
 
 struct Machinery {
+    const Program *program;
+    Export export;
     MachineCode code;
     void *memory;
     void **parameters;
@@ -78,7 +85,7 @@ Callable *compile_callable(Context *cx, const Program *program, const Export *ex
     const size_t *sizes = measure(cx, code.trampoline, parameters);
 
     Machinery *machinery = NEW(cx, Machinery);
-    machinery->code = code;
+    *machinery = (Machinery){.program = program, .export = *export, .code = code};
     machinery->memory = new_buffer(cx, *sizes++);
     machinery->parameters = NEW_ARRAY(cx, void *, parameters.count);
     Callable *callable = NEW(cx, Callable);
@@ -86,6 +93,16 @@ Callable *compile_callable(Context *cx, const Program *program, const Export *ex
         (Callable){.engine = code.engine, .source = code.emitted.source, .machinery = machinery};
     FOR_EACH(parameter, parameters)
         machinery->parameters[parameter_at] = add_parameter(cx, callable, parameter, &sizes);
+    return callable;
+}
+
+Callable *compile_graph(Context *cx, const Program *program, const Export *like, Graph *graph,
+                        NamedArrays inputs, Engine engine) {
+    CallOptions options = {.engine = engine, .skips_optimisation = true};
+    Callable *callable = compile_callable(cx, program, export_of_graph(cx, like, graph), &options);
+    FOR_EACH(input, inputs)
+        memcpy(callable->arguments.items[input_at].array.data, input.array.data,
+               array_bytes(input.array.type));
     return callable;
 }
 
@@ -101,16 +118,68 @@ Status failure_kind(int status) {
     return (Status)(status % STATUS_KINDS);
 }
 
-void fail_call(Context *cx, const Callable *callable, int status) {
+static Failure failure_of(Context *cx, const Callable *callable, int status) {
     Failures failures = callable->machinery->code.emitted.failures;
     REQUIRE(cx, status > 0 && status / STATUS_KINDS < failures.count);
-    Failure failure = failures.items[status / STATUS_KINDS];
+    return failures.items[status / STATUS_KINDS];
+}
+
+static _Noreturn void fail_check(Context *cx, int status, Failure failure) {
     fail_at(cx, failure.at, "%s: %s",
             failure_kind(status) == STATUS_RANGE_ERROR ? "range error" : "assertion failed",
             failure.message);
 }
 
+void fail_call(Context *cx, const Callable *callable, int status) {
+    fail_check(cx, status, failure_of(cx, callable, status));
+}
+
+static const char *stray_index_text(Context *cx, const Node *check, const int64_t *facts) {
+    int64_t limit = check->check->limit, value = facts[STRAY_VALUE];
+    bool is_from_end = value < 0 && wraps_around(check);
+    Text text = {0};
+    text_printf(cx, &text, "the index %" PRId64 " is outside the range %" PRId64 " to %" PRId64,
+                value, is_from_end ? -limit : 0, limit - 1);
+    if (check->type.rank)
+        text_printf(cx, &text, "\nnote: it is element %s of the indices",
+                    position_text(cx, check->type, facts[STRAY_ELEMENT]));
+    return text_string(&text);
+}
+
+typedef struct {
+    const Callable *callable;
+    Failure failure;
+} IndexSearch;
+
+static void find_stray_index(Context *cx, void *state) {
+    IndexSearch *search = state;
+    const Callable *failed = search->callable;
+    Export export = failed->machinery->export;
+    differentiate(cx, &export, &(DiffOptions){0});
+    IndexProbe probe = probe_indices(cx, export.graph, search->failure.at);
+    if (probe.checks.count == 0) return;
+    Callable *callable = compile_graph(cx, failed->machinery->program, &export, probe.graph,
+                                       failed->arguments, failed->engine);
+    if (try_call(callable) != 0) return;
+    const int64_t *facts = callable->results.items[0].array.data;
+    FOR_EACH(check, probe.checks)
+        if (check->id + 1 == facts[STRAY_CHECK])
+            search->failure.message = stray_index_text(cx, check, facts);
+}
+
+void fail_call_in_detail(Context *cx, const Callable *callable, int status) {
+    IndexSearch search = {callable, failure_of(cx, callable, status)};
+    if (failure_kind(status) == STATUS_RANGE_ERROR) {
+        /* If the search fails, the failure itself is still the news. */
+        Diagnostic *last = cx->last_diagnostic;
+        (void)context_try(cx, find_stray_index, &search);
+        keep_diagnostics_to(cx, last);
+        cx->out_of_memory = false;
+    }
+    fail_check(cx, status, search.failure);
+}
+
 void call(Context *cx, const Callable *callable) {
     int status = try_call(callable);
-    if (status) fail_call(cx, callable, status);
+    if (status) fail_call_in_detail(cx, callable, status);
 }

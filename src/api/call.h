@@ -32,6 +32,11 @@ typedef struct {
 Callable *compile_callable(Context *cx, const Program *program, const Export *export,
                            const CallOptions *options);
 
+/* A differentiated `graph` as a function, with `inputs` already copied to its arguments. It is not
+ * optimised, so that it computes just what it says. */
+Callable *compile_graph(Context *cx, const Program *program, const Export *like, Graph *graph,
+                        NamedArrays inputs, Engine engine);
+
 /* Runs the plain function, or forward and then backward. Returns 0, or the status of a failed
  * check. It takes no lock and allocates nothing, so a signal handler may jump out of it. */
 int try_call(const Callable *callable);
@@ -41,7 +46,11 @@ Status failure_kind(int status);
 /* Fails at the check that gave `status`, with its message. */
 _Noreturn void fail_call(Context *cx, const Callable *callable, int status);
 
-/* try_call, then fail_call if it failed. */
+/* Likewise, but it runs the model again to add the value of an index that was out of range. The
+ * arguments must still be those of the call. */
+_Noreturn void fail_call_in_detail(Context *cx, const Callable *callable, int status);
+
+/* try_call, then fail_call_in_detail if it failed. */
 void call(Context *cx, const Callable *callable);
 
 #endif

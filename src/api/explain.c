@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 typedef struct {
     Context *cx;
@@ -19,17 +18,19 @@ typedef struct {
     Strings output_names;
     int value_count; /* the outputs that are not gradients */
     Engine engine;
+    Clock clock;
 } Inquiry;
 
+typedef struct {
+    const char *victim; /* NULL if every output is finite */
+    const char *effect;
+    Moment moment; /* with no node for a constant */
+} Culprit;
+
 static NamedArrays run_graph(const Inquiry *inquiry, Graph *graph) {
-    Context *cx = inquiry->cx;
-    CallOptions options = {.engine = inquiry->engine, .skips_optimisation = true};
-    Callable *callable = compile_callable(cx, inquiry->program,
-                                          export_of_graph(cx, inquiry->loaded, graph), &options);
-    FOR_EACH(input, inquiry->inputs)
-        memcpy(callable->arguments.items[input_at].array.data, input.array.data,
-               array_bytes(input.array.type));
-    call(cx, callable);
+    Callable *callable = compile_graph(inquiry->cx, inquiry->program, inquiry->loaded, graph,
+                                       inquiry->inputs, inquiry->engine);
+    call(inquiry->cx, callable);
     return callable->results;
 }
 
@@ -101,25 +102,77 @@ static const char *whereabouts(Context *cx, const Moment *moment) {
     return text_string(&text);
 }
 
-static void blame_operation(const Inquiry *inquiry, const Moment *moment, const char *effect) {
+static void blame_operation(const Inquiry *inquiry, Culprit culprit, const char *cause,
+                            const char *advice) {
     Context *cx = inquiry->cx;
+    const Moment *moment = &culprit.moment;
     const Node *node = moment->node;
     NamedArrays captured = run_graph(inquiry, capture_moment(cx, inquiry->graph, moment));
     const double *values = LAST(captured).array.data;
-    warn_at(cx, node->at, "%s: %s%s gives %s%s", effect,
+    warn_at(cx, node->at, "%s: %s%s%s gives %s%s%s", culprit.effect, cause,
             is_in_derivative(inquiry, node) ? "in the derivative of this, " : "",
             operation_text(cx, node, values),
-            value_text(cx, values[node->operand_count], node->type.dtype), whereabouts(cx, moment));
+            value_text(cx, values[node->operand_count], node->type.dtype), whereabouts(cx, moment),
+            advice);
 }
 
-static void blame_input(const Inquiry *inquiry, const Moment *moment, const char *effect) {
+static Culprit find_culprit(const Inquiry *inquiry, Blame blame) {
     Context *cx = inquiry->cx;
-    NamedArray input = inquiry->inputs.items[moment->node->position];
+    NamedArrays origins = run_graph(inquiry, trace_origins(cx, &inquiry->clock, blame));
+    double first = INFINITY;
+    Culprit culprit = {0};
+    FOR_EACH(name, inquiry->output_names) {
+        if (name_at == origins.count) break; /* the gradients were not asked for */
+        double origin = *(const double *)origins.items[name_at].array.data;
+        if (tick_of_origin(origin) >= tick_of_origin(first)) continue;
+        first = origin;
+        culprit.victim = name;
+    }
+    if (!culprit.victim || first == ORIGIN_CONSTANT) return culprit;
+    culprit.effect =
+        format(cx, "'%s' holds %s", culprit.victim, first < 0 ? "a NaN" : "an infinity");
+    culprit.moment = moment_at(cx, &inquiry->clock, tick_of_origin(first));
+    return culprit;
+}
+
+static bool is_operation(Culprit culprit) {
+    return culprit.moment.node && culprit.moment.node->op != OP_INPUT;
+}
+
+static const char *input_text(const Inquiry *inquiry, Moment moment) {
+    Context *cx = inquiry->cx;
+    NamedArray input = inquiry->inputs.items[moment.node->position];
     Type type = input.array.type;
-    warn_at(
-        cx, moment->node->at, "%s: the input %s%s is already %s", effect, input.name,
-        position_text(cx, type, moment->element),
-        scalar_text(cx, read_element(input.array.data, type.dtype, moment->element), type.dtype));
+    Scalar value = read_element(input.array.data, type.dtype, moment.element);
+    return format(cx, "the input %s%s is already %s", input.name,
+                  position_text(cx, type, moment.element), scalar_text(cx, value, type.dtype));
+}
+
+/* Gaps in the data may be meant, and then the fault lies with the line that lets them through. */
+static void blame_leak(const Inquiry *inquiry, Culprit input) {
+    Context *cx = inquiry->cx;
+    Culprit mask = find_culprit(inquiry, BLAME_FAILED_MASK);
+    if (is_operation(mask)) {
+        Op op = mask.moment.node->op;
+        bool is_product = op == OP_MUL || op == OP_DIV || op == OP_CONTRACT;
+        blame_operation(
+            inquiry, mask, "",
+            !is_product
+                ? ""
+                : format(cx,
+                         "\nnote: %s, and a factor of 0 does not mask it\n"
+                         "help: replace it before any arithmetic, as in where(isfinite(x), x, 0)",
+                         input_text(inquiry, input.moment)));
+        return;
+    }
+    if (mask.moment.node) input = mask;
+    Culprit use = find_culprit(inquiry, BLAME_FIRST_USE);
+    if (is_operation(use))
+        blame_operation(inquiry, use, "an input that is not finite gets in here: ",
+                        format(cx, "\nnote: %s", input_text(inquiry, input.moment)));
+    else
+        warn_at(cx, input.moment.node->at, "%s: %s", input.effect,
+                input_text(inquiry, input.moment));
 }
 
 static Inquiry begin_inquiry(Context *cx, const Export *loaded, NamedArrays arguments,
@@ -143,27 +196,16 @@ bool explain_nan(Context *cx, const Program *program, const Export *export, Name
     Inquiry inquiry = begin_inquiry(cx, export, arguments, cotangents);
     inquiry.program = program;
     inquiry.engine = engine;
-    Clock clock = new_clock(cx, inquiry.graph);
-    NamedArrays origins = run_graph(&inquiry, trace_origins(cx, &clock));
-
-    double first = INFINITY;
-    const char *victim = NULL;
-    FOR_EACH(name, inquiry.output_names) {
-        if (name_at == origins.count) break; /* the gradients were not asked for */
-        double origin = *(const double *)origins.items[name_at].array.data;
-        if (tick_of_origin(origin) >= tick_of_origin(first)) continue;
-        first = origin;
-        victim = name;
-    }
-    if (!victim) return false;
-    if (first == ORIGIN_CONSTANT) {
+    inquiry.clock = new_clock(cx, inquiry.graph);
+    Culprit culprit = find_culprit(&inquiry, BLAME_INPUT);
+    if (!culprit.victim) return false;
+    if (!culprit.moment.node)
         warn_at(cx, export->at,
                 "'%s' is not finite only because of an inf or nan among the model's constants",
-                victim);
-        return true;
-    }
-    const char *effect = format(cx, "'%s' holds %s", victim, first < 0 ? "a NaN" : "an infinity");
-    Moment moment = moment_at(cx, &clock, tick_of_origin(first));
-    (moment.node->op == OP_INPUT ? blame_input : blame_operation)(&inquiry, &moment, effect);
+                culprit.victim);
+    else if (is_operation(culprit))
+        blame_operation(&inquiry, culprit, "", "");
+    else
+        blame_leak(&inquiry, culprit);
     return true;
 }

@@ -118,7 +118,7 @@ static _Noreturn void fail_step(Context *cx, const Run *run, int64_t step, int s
         fprintf(stderr, "note: '%s' holds the `inout` values after step %" PRId64 "\n", run->folder,
                 step - 1);
     }
-    fail_call(cx, run->callable, status);
+    fail_call_in_detail(cx, run->callable, status);
 }
 
 /* With `explains_nan`, stops after the first step that gives one. */

@@ -8,6 +8,8 @@
 
 typedef struct {
     const Clock *clock;
+    Blame blame;
+    double inputs_end; /* the first tick that is not an input's */
     Map shadows;
     Node *now; /* the tick at which the current region, or its current trip, began */
 } Tracer;
@@ -44,6 +46,26 @@ static Node *shadow_of(Copier *copier, Node *node) {
                        origins_full(b, node->type, ORIGIN_CONSTANT), none);
 }
 
+static Node *is_zero(Builder *b, Node *x) {
+    return build_with_number(b, OP_EQUAL, x, 0);
+}
+
+/* Where all that is not finite in the operands of `node` meets a factor of 0. */
+static Node *is_masked(Copier *copier, const Node *node) {
+    Builder *b = copier->b;
+    if (node->op == OP_DIV) return is_zero(b, copy_of(copier, node->operands[0]));
+    if (node->op != OP_MUL && node->op != OP_CONTRACT) return build_full(b, scalar_type(BOOL), 0);
+    Node *unmasked[2];
+    for (int i = 0; i < 2; i++) {
+        Node *x = copy_of(copier, node->operands[i]), *y = copy_of(copier, node->operands[!i]);
+        Node *factors[2];
+        factors[i] = build_convert(b, build_binary(b, OP_OR, is_nan(b, x), is_infinite(b, x)), F64);
+        factors[!i] = build_convert(b, build_unary(b, OP_NOT, is_zero(b, y)), F64);
+        unmasked[i] = build_like(b, node, factors);
+    }
+    return is_zero(b, build_binary(b, OP_ADD, unmasked[0], unmasked[1]));
+}
+
 /* The shadow of `value`, which is made by `node` from operands whose least origin is `inherited`.
  */
 static Node *settle(Copier *copier, const Node *node, Node *value, Node *inherited) {
@@ -57,6 +79,12 @@ static Node *settle(Copier *copier, const Node *node, Node *value, Node *inherit
 
     Node *tick = build_where(b, is_below(b, inherited, 0),
                              build_with_number(b, OP_ADD, inherited, ORIGIN_CONSTANT), inherited);
+    if (tracer->blame != BLAME_INPUT) {
+        Node *takes_blame = is_below(b, tick, tracer->inputs_end);
+        if (tracer->blame == BLAME_FAILED_MASK)
+            takes_blame = build_binary(b, OP_AND, takes_blame, is_masked(copier, node));
+        tick = build_where(b, takes_blame, own, tick);
+    }
     Node *if_infinite = build_where(b, is_below(b, tick, INFINITY), tick, own);
     Node *if_nan = build_with_number(
         b, OP_SUB, build_where(b, is_below(b, tick, ORIGIN_CONSTANT), tick, own), ORIGIN_CONSTANT);
@@ -208,11 +236,12 @@ static Node *trace_node(Copier *copier, Node *node) {
     return value;
 }
 
-Graph *trace_origins(Context *cx, const Clock *clock) {
+Graph *trace_origins(Context *cx, const Clock *clock, Blame blame) {
     const Graph *graph = clock->graph;
     if (clock->total >= ORIGIN_CONSTANT)
         fail_at(cx, NOWHERE, "the model has too many operations to trace");
-    Tracer tracer = {.clock = clock};
+    Tracer tracer = {.clock = clock, .blame = blame};
+    FOR_EACH(input, graph->inputs) tracer.inputs_end += clock->lengths[input->id];
     Copier copier = begin_copy(cx, graph, graph->inputs.count, trace_node, &tracer);
     Builder *b = copier.b;
     tracer.now = build_full(b, scalar_type(F64), 0);

@@ -5,9 +5,16 @@
 
 #include "inspect/clock.h"
 
+/* What to blame for a value that was not finite in an input. */
+typedef enum {
+    BLAME_INPUT,
+    BLAME_FAILED_MASK, /* an operation that multiplies it by 0, if there is one */
+    BLAME_FIRST_USE    /* the first operation that computes with it */
+} Blame;
+
 /* Gives an f64 origin for each output: the least of those of its elements. A value that is
  * discarded, or that becomes finite again, passes on none. */
-Graph *trace_origins(Context *cx, const Clock *clock);
+Graph *trace_origins(Context *cx, const Clock *clock, Blame blame);
 
 /* An origin is the tick at which an infinity was made, or that of a NaN less ORIGIN_CONSTANT, so
  * that the least is the one to blame. For a NaN that grew out of an infinity, it has that one's

@@ -62,6 +62,34 @@ test_input() {
     contains stderr "the input s.w[1, 1] is already nan"
 }
 
+test_the_line_that_leaks_a_masked_input() {
+    cat >m.gd <<'END'
+export fn product(y: f64[3], keep: f64[3]) {
+    r = (y - 1)^2
+    return sum(keep * r)
+}
+export fn contraction(y: f64[3], keep: f64[3]) = keep @ exp(y)
+export fn forgotten(y: f64[3], keep: f64[3]) {
+    total = sum(where(keep > 0, y - 1, 0))
+    return total / sum(y)
+}
+export fn copied(y: f64[3], keep: f64[3]) = y[1]
+END
+    explain product 'y=[1, nan, 2]' 'keep=[1, 0, 1]'
+    contains stderr "m.gd:3:21: warning: 'out' holds a NaN:"
+    contains stderr "the input y[1] is already nan, and a factor of 0 does not mask it"
+    explain product 'y=[nan, 1, nan]' 'keep=[0, 1, 1]'
+    contains stderr "m.gd:2:"
+    contains stderr "the input y[2] is already nan"
+    explain contraction 'y=[1, inf, 2]' 'keep=[1, 0, 1]'
+    contains stderr "m.gd:5:"
+    contains stderr "does not mask it"
+    explain forgotten 'y=[1, nan, 2]' 'keep=[1, 0, 1]'
+    contains stderr "m.gd:8:"
+    explain copied 'y=[1, nan, 2]' 'keep=[1, 0, 1]'
+    contains stderr "'out' holds a NaN: the input y[1] is already nan"
+}
+
 test_backward() {
     printf 'export fn f(param x: f64[3], i: i32[3]) {\n  y = sqrt(x[i])\n  return sum(y)\n}\n' >m.gd
     explain --grad 'x=[1, 0, 4]' 'i=[1, 2, 2]'

@@ -177,6 +177,39 @@ test_explain_nan_stops_at_its_step() {
     contains stderr 'm.gd:1:'
 }
 
+test_an_index_out_of_range_is_named() {
+    cat >m.gd <<'END'
+export fn one(x: f64[3], i: i64) = x[i]
+export fn many(param x: f64[3], i: i32[2, 2]) = sum(x[i])
+export fn label(x: f64[2, 3], i: i32[2]) = softmax_cross_entropy(x, i)
+export fn walk(x: f64[3], inout i: i32) {
+    total = 0.0
+    for t in range(1000) {
+        for k in range(1000) {
+            if t > 5 { total += x[i] }
+            assert i < 100
+            if t == 9 { i += 2 }
+        }
+    }
+    return total
+}
+END
+    exits 1 gradc run m.gd one 'x=ones(3)' i=5000000000
+    contains stderr 'range error: the index 5000000000 is outside the range 0 to 2'
+    exits 1 gradc run m.gd one 'x=ones(3)' i=-4
+    contains stderr 'the index -4 is outside the range 0 to 2'
+    exits 1 gradc run m.gd many 'x=ones(3)' 'i=[[0, -1], [7, 8]]' --grad --jit cc
+    contains stderr 'the index 7 is outside'
+    contains stderr 'element [1, 0] of the indices'
+    exits 1 gradc run m.gd label 'x=ones([2, 3])' 'i=[2, 3]'
+    contains stderr 'the index 3 is outside the range 0 to 2'
+    exits 1 gradc run m.gd walk 'x=ones(3)' i=0
+    contains stderr 'm.gd:8:'
+    contains stderr 'the index 4 is outside'
+    exits 1 gradc repl m.gd <<<'walk(f64(ones(3)), 1)'
+    contains stderr 'the index 3 is outside'
+}
+
 test_fit_example() {
     local folder=$SOURCE_DIR/examples/fit_csv
     exits 0 gradc run "$folder/cooling.gd" fit --data "$folder/mug.csv" 'p=[0, 50, 100]' damping=1 --steps 30
