@@ -9,6 +9,7 @@ _gradc() {
     1:* | 2:help:*) choices="--help --version $("$gradc" --help | sed -n 's/^  \([a-z]*\) .*/\1/p')" ;;
     *:--target:*) choices="portable native avx2 avx512 neon mcu" ;;
     *:--jit:*) choices="auto tcc cc" ;;
+    *:--missing:*) choices="nan 0" ;;
     *:--float:*) choices="f32 f64" ;;
     *:*:-*) choices=$("$gradc" "$command" --help 2>/dev/null | sed -n 's/^  \(-[^ ]*\) .*/\1/p') ;;
     *:*.gd:*)

@@ -124,6 +124,7 @@ const Command check_command = {
         (const Flag[]){
             INPUTS_FLAG,
             DATA_FLAG,
+            MISSING_FLAG,
             {"--seed", "N", "for the random inputs and directions (default 0)"},
             JIT_FLAG,
             {0},

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/given.h"
 #include "io/encoding.h"
+#include "io/numeral.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -71,9 +72,19 @@ static Type empty_type(Context *cx, Type found, Type expected) {
     return (Type){found.dtype, expected.rank, dims};
 }
 
+/* MATLAB has only matrices, and a column of a data frame is often saved as one. */
+static Type line_type(Context *cx, Type found, Type expected) {
+    bool is_line =
+        found.rank == 1 || (found.rank == 2 && (found.dims[0] == 1 || found.dims[1] == 1));
+    bool wants_line = expected.rank < 2 || (expected.rank == 2 && expected.dims[1] == 1);
+    return is_line && wants_line ? table_type(cx, found, expected) : found;
+}
+
 static Type type_as_meant(Context *cx, const Given *given, Type expected) {
     Type found = given->array.type;
+    if (given->fills) return with_dtype(expected, found.dtype);
     if (given->is_table) return table_type(cx, found, expected);
+    if (given->path) found = line_type(cx, found, expected);
     return element_count(found) == 0 ? empty_type(cx, found, expected) : found;
 }
 
@@ -81,7 +92,8 @@ static Leaves given_leaves(Context *cx, const Inputs *inputs) {
     Leaves leaves = {0};
     FOR_EACH(argument, inputs->arguments) {
         const Given *given = name_get(&inputs->by_name, argument.path);
-        if (given) PUSH(cx, leaves, (Leaf){argument.path, type_as_meant(cx, given, argument.type)});
+        if (given && !given->fills)
+            PUSH(cx, leaves, (Leaf){argument.path, type_as_meant(cx, given, argument.type)});
     }
     return leaves;
 }
@@ -112,12 +124,22 @@ static void settle_from_given(Context *cx, Inputs *inputs) {
     inputs->arguments = outline_arguments(cx, inputs->outline);
 }
 
-static const char *unknown_text(Context *cx, const Inputs *inputs, const Given *given) {
-    SessionNames consts = outline_consts(cx, inputs->outline);
+static bool names_const(SessionNames consts, const char *name) {
     FOR_EACH(found, consts)
-        if (strcmp(found.name, given->name) == 0)
-            return format(cx, "%s is a const, not an argument\nhelp: set it with -D %s=VALUE",
-                          describe(cx, given), found.name);
+        if (strcmp(found.name, name) == 0) return true;
+    return false;
+}
+
+static const char *unknown_text(Context *cx, const Inputs *inputs, const Given *given) {
+    if (names_const(outline_consts(cx, inputs->outline), given->name))
+        return format(cx, "%s is a const, not an argument\nhelp: set it with -D %s=VALUE",
+                      describe(cx, given), given->name);
+    const Leaf *field = first_field(inputs, given->name);
+    if (field)
+        return format(cx,
+                      "%s is a struct, not one tensor\n"
+                      "help: give its fields, as in %s=VALUE, or fill them all with a scalar: %s=0",
+                      describe(cx, given), field->path, given->name);
     Strings names = {0};
     FOR_EACH(argument, inputs->arguments) PUSH(cx, names, argument.path);
     const char *nearest = nearest_name(given->name, names);
@@ -126,14 +148,14 @@ static const char *unknown_text(Context *cx, const Inputs *inputs, const Given *
                   outline_name(inputs->outline), leaves_text(cx, inputs->arguments));
 }
 
-static bool is_derivative_name(const char *name) {
-    return strncmp(name, "d_", 2) == 0;
-}
-
-static bool is_settled(Type type) {
-    for (int axis = 0; axis < type.rank; axis++)
-        if (type.dims[axis] < 0) return false;
-    return true;
+/* To leave out such a name would give other results than were meant. */
+static bool seems_meant_for_model(Context *cx, const Inputs *inputs, SessionNames consts,
+                                  const char *name) {
+    Strings lacking = {0};
+    FOR_EACH(argument, inputs->arguments)
+        if (!name_get(&inputs->by_name, argument.path)) PUSH(cx, lacking, argument.path);
+    return is_derivative_name(name) || first_field(inputs, name) || nearest_name(name, lacking) ||
+           names_const(consts, name);
 }
 
 /* A model with an error has no results to name, so that error comes first. */
@@ -147,19 +169,29 @@ static _Noreturn void fail_unknown(Context *cx, const Inputs *inputs, const Give
 /* What one export wrote may be given to another, so a file may hold any name of the model's. */
 static void check_names_in_files(Context *cx, const Inputs *inputs) {
     NameMap known = {0};
+    SessionNames consts = {0};
     bool has_looked = false;
+    int extra_count = 0;
     FOR_EACH(given, inputs->values) {
         if (given->provenance == FROM_OPERAND || find_argument(inputs, given->name)) continue;
         if (!has_looked) {
             Strings paths = all_port_paths(cx, inputs->outline);
             FOR_EACH(path, paths) name_put(cx, &known, path, path);
+            consts = outline_consts(cx, inputs->outline);
             has_looked = true;
         }
         if (name_get(&known, given->name) ||
             (is_derivative_name(given->name) && name_get(&known, given->name + 2)))
             continue;
-        if (given->provenance == FROM_COLLECTION) fail_unknown(cx, inputs, given);
-        warn_at(cx, NOWHERE, "'%s' is not an input, and is left out", given->path);
+        if (given->provenance == FROM_FOLDER) {
+            warn_at(cx, NOWHERE, "'%s' is not an input, and is left out", given->path);
+        } else if (seems_meant_for_model(cx, inputs, consts, given->name)) {
+            fail_unknown(cx, inputs, given);
+        } else if (++extra_count <= NAMES_LISTED) {
+            warn_at(cx, NOWHERE, "'%s' in '%s' is not an input, and is left out%s",
+                    printable(cx, given->name), given->path,
+                    extra_count == NAMES_LISTED ? ", as are any more" : "");
+        }
     }
 }
 
@@ -197,7 +229,7 @@ static void check_arguments(Context *cx, const Inputs *inputs) {
     Leaves unsettled = {0};
     FOR_EACH(argument, inputs->arguments) {
         const Given *given = name_get(&inputs->by_name, argument.path);
-        if (given)
+        if (given && !given->fills)
             check_shape(cx, inputs, given, argument.type);
         else if (!is_settled(argument.type))
             PUSH(cx, unsettled, argument);
@@ -236,7 +268,7 @@ static void read_inputs(Context *cx, Inputs *inputs, const Invocation *invocatio
                         Operands operands) {
     Strings collections = flag_values(cx, invocation, "--inputs");
     Strings tables = flag_values(cx, invocation, "--data");
-    FOR_EACH(path, collections) read_collection(cx, inputs, path);
+    FOR_EACH(path, collections) read_collection(cx, inputs, path, NULL);
     FOR_EACH(path, tables) read_data(cx, inputs, path, operands.names);
     FOR_EACH(value, operands.values)
         if (is_path(value)) read_operand(cx, inputs, operands.names.items[value_at], value);
@@ -248,9 +280,21 @@ static void read_inputs(Context *cx, Inputs *inputs, const Invocation *invocatio
     settle_from_given(cx, inputs);
 }
 
+static const char *missing_flag(Context *cx, const Invocation *invocation) {
+    const char *text = flag_value(invocation, "--missing");
+    if (!text) return NULL;
+    Numeral *numeral = NEW(cx, Numeral);
+    if (strchr(text, ',') || !read_numeral(text, DECIMAL_POINT, numeral))
+        fail_usage(invocation,
+                   "--missing takes the number that a gap stands for, such as nan or 0, not '%s'",
+                   text);
+    return numeral->text;
+}
+
 Request read_request(Context *cx, const Invocation *invocation) {
     Operands operands = split_operands(cx, invocation);
     Inputs *inputs = NEW(cx, Inputs);
+    inputs->missing = missing_flag(cx, invocation);
     inputs->outline = read_outline(cx, invocation->operands.items[0], &invocation->settings.model,
                                    operands.export_name);
     inputs->arguments = outline_arguments(cx, inputs->outline);
@@ -275,9 +319,11 @@ NamedArrays bind_inputs(Context *cx, const Request *request, NamedArrays leaves)
         }
         Type type = leaf.array.type;
         check_shape(cx, request->inputs, given, type);
-        Array value = {with_dtype(type, given->array.type.dtype), given->array.data};
+        Array value = {with_dtype(given->fills ? given->array.type : type, given->array.type.dtype),
+                       given->array.data};
         value = convert_array(cx, value, type.dtype, describe(cx, given));
-        memcpy(leaf.array.data, value.data, array_bytes(type));
+        for (size_t done = 0; done < array_bytes(type); done += array_bytes(value.type))
+            memcpy((char *)leaf.array.data + done, value.data, array_bytes(value.type));
     }
     return missing;
 }

@@ -9,9 +9,13 @@
     { "--inputs", "FILE", "many inputs: a .json object, a .npz, or a folder of NAME.npy" }
 #define DATA_FLAG                                                                                  \
     { "--data", "FILE.csv", "binds columns to the arguments that their headers name" }
+#define MISSING_FLAG                                                                               \
+    { "--missing", "VALUE", "what an empty cell, NA or null stands for, such as nan" }
 #define INPUTS_HELP                                                                                \
-    "An INPUT is NAME=VALUE: a constant (x=2, 'x=[[1, 2], [3, 4]]'), a .npy or a .csv file.\n"     \
-    "Fields go by their paths, as in net.w1=w1.npy. It overrides --inputs and --data.\n"
+    "An INPUT is NAME=VALUE: a constant (x=2, 'x=[[1, 2], [3, 4]]'), or a .npy, .csv, .json or\n"  \
+    ".npz file. Fields go by their paths, as in net.w1=w1.npy, and net=0 fills them all. An "      \
+    "INPUT\n"                                                                                      \
+    "overrides --inputs and --data. In place of a file, - is standard input.\n"
 
 typedef struct Inputs Inputs;
 

@@ -181,6 +181,7 @@ static ExitStatus run_export(Context *cx, const Invocation *invocation) {
 static const Flag flags[] = {
     INPUTS_FLAG,
     DATA_FLAG,
+    MISSING_FLAG,
     {"--grad", NULL, "also print d_NAME for each param; d_out=VALUE sets the cotangent"},
     {"--steps", "N", "call it N times, carrying the inout arguments"},
     {"--explain-nan", NULL, "say where the first NaN or infinity in a result came from"},

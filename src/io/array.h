@@ -19,6 +19,8 @@ typedef struct {
 
 typedef VECTOR(NamedArray) NamedArrays;
 
+#define MISSING_HELP "help: if it is a gap in the data, say what stands for it: --missing nan"
+
 /* Of zeros. */
 Array new_array(Context *cx, Type type);
 

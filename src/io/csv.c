@@ -10,6 +10,7 @@
 
 typedef struct {
     bool holds_numbers;
+    bool holds_text; /* before its first number */
     bool is_read;
     DecimalMark mark;
 } Column;
@@ -58,6 +59,7 @@ static Reader survey(Context *cx, const Table *table) {
         for (int j = 0; j < table->body[i].count; j++, cell = next_cell(cell)) {
             Column *column = &reader.columns[j];
             if (!column->holds_numbers) column->holds_numbers = is_numeral(cell);
+            if (!column->holds_numbers && !column->holds_text) column->holds_text = !is_gap(cell);
             if (!column->mark) column->mark = evident_mark(cell);
         }
     }
@@ -98,8 +100,8 @@ static DecimalMark assumed_mark(Reader *reader, Cell cell) {
 
 static _Noreturn void refuse_cell(const Reader *reader, Cell cell) {
     const char *fault = "is not a number";
-    if (!*cell.text)
-        fault = "is empty\nhelp: remove the row, or write nan if the model expects gaps";
+    if (is_gap(cell.text))
+        fault = *cell.text ? "is not a number\n" MISSING_HELP : "is empty\n" MISSING_HELP;
     else if (is_numeral(cell.text))
         fault = "has another decimal mark than the rest of its column";
     else if (cell.row == reader->table->body && reader->table->headings.count > 1 &&
@@ -108,7 +110,18 @@ static _Noreturn void refuse_cell(const Reader *reader, Cell cell) {
     fail_at(reader->cx, NOWHERE, "%s %s", describe(reader, cell), fault);
 }
 
+static Scalar fill_gap(const Reader *reader, Cell cell, DType dtype) {
+    const char *missing = reader->table->missing;
+    Numeral numeral;
+    Scalar value;
+    if (!read_numeral(missing, DECIMAL_POINT, &numeral) || !numeral_value(&numeral, dtype, &value))
+        fail_at(reader->cx, NOWHERE, "%s is a gap, and --missing %s does not fit %s",
+                describe(reader, cell), missing, range_text(reader->cx, dtype));
+    return value;
+}
+
 static Scalar read_cell(Reader *reader, Cell cell, DType dtype) {
+    if (reader->table->missing && is_gap(cell.text)) return fill_gap(reader, cell, dtype);
     DecimalMark mark = reader->columns[cell.column].mark;
     Numeral numeral;
     if (!read_numeral(cell.text, mark ? mark : assumed_mark(reader, cell), &numeral))
@@ -162,7 +175,7 @@ static void read_body(Reader *reader, const Destination *destinations, int count
 /* Spaces cannot mark an empty cell, nor tell a heading of two words from two headings. */
 static void check_alignment(Context *cx, const Table *table) {
     for (const Row *row = table->body; row < table->body + table->row_count; row++)
-        if (row->count != table->headings.count)
+        if (row->count && row->count != table->headings.count)
             fail_at(cx, NOWHERE,
                     "'%s', row %d: there are %d cells, but %d headings in row %d\n"
                     "help: separate the columns with commas or tabs, not with spaces",
@@ -199,6 +212,7 @@ static bool holds_row_numbers(const Reader *reader, int column) {
 static bool is_wanted(const Reader *reader, int column) {
     const Table *table = reader->table;
     if (reader->columns[column].holds_numbers) return !holds_row_numbers(reader, column);
+    if (table->missing && !reader->columns[column].holds_text) return true;
     if (table->headings.count == reader->width && reader->width > 1) return false;
     return column > 0 || table->row_count == 1 || reader->width == 1;
 }

@@ -2,15 +2,12 @@
 
 #include "base/diagnostic.h"
 #include "base/text.h"
+#include "io/formats.h"
 
 #include <iconv.h>
 #include <string.h>
 
 enum { LONGEST_SHOWN = 120 };
-
-static bool starts_with(Bytes bytes, const char *mark) {
-    return bytes.length >= strlen(mark) && memcmp(bytes.data, mark, strlen(mark)) == 0;
-}
 
 static Bytes from_utf16(Context *cx, const char *path, Bytes bytes) {
     size_t room = bytes.length / 2 * 3;
@@ -31,9 +28,7 @@ Bytes decode_text(Context *cx, const char *path, Bytes bytes) {
         bytes = (Bytes){bytes.data + 3, bytes.length - 3};
     else if (starts_with(bytes, "\xFF\xFE") || starts_with(bytes, "\xFE\xFF"))
         bytes = from_utf16(cx, path, bytes);
-    if (bytes.length && memchr(bytes.data, '\0', bytes.length))
-        fail_at(cx, NOWHERE,
-                "'%s' is not a text file: it holds a zero byte\nhelp: save it as UTF-8", path);
+    if (bytes.length && memchr(bytes.data, '\0', bytes.length)) refuse_binary(cx, path, bytes);
     return bytes;
 }
 

@@ -4,17 +4,18 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "io/encoding.h"
+#include "io/json_text.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 /* One tensor of a document, on its way to an array. */
 typedef struct {
     Context *cx;
-    const char *path, *name;
+    const char *path, *name, *missing;
     int rank;
     int64_t dims[LIMIT_RANK], position[LIMIT_RANK];
     Array array; /* without data in the first pass, which checks it and finds its type */
@@ -25,7 +26,8 @@ static _Noreturn void refuse(const Tensor *tensor, int depth, const char *reason
     Text place = {0};
     for (int axis = 0; axis < depth; axis++)
         text_printf(tensor->cx, &place, "[%" PRId64 "]", tensor->position[axis]);
-    fail_at(tensor->cx, NOWHERE, "'%s': %s%s %s", tensor->path, printable(tensor->cx, tensor->name),
+    fail_at(tensor->cx, NOWHERE, "'%s': %s%s %s", tensor->path,
+            *tensor->name || depth ? printable(tensor->cx, tensor->name) : "its value",
             text_string(&place), reason);
 }
 
@@ -38,6 +40,15 @@ static double non_finite_value(const Tensor *tensor, const char *text) {
     return *text == '-' ? -INFINITY : INFINITY;
 }
 
+static DType missing_value(const Tensor *tensor, Scalar *value) {
+    if (!tensor->missing)
+        refuse(tensor, tensor->rank, "is null or left out, not a number\n" MISSING_HELP);
+    value->real = strtod(tensor->missing, NULL);
+    if (value->real != floor(value->real) || fabs(value->real) > 0x1p53) return F64;
+    value->whole = (int64_t)value->real;
+    return I64;
+}
+
 static DType read_scalar(const Tensor *tensor, const json_t *json, Scalar *value) {
     switch (json_typeof(json)) {
     case JSON_TRUE:
@@ -45,7 +56,7 @@ static DType read_scalar(const Tensor *tensor, const json_t *json, Scalar *value
     case JSON_INTEGER: value->whole = json_integer_value(json); return I64;
     case JSON_REAL: value->real = json_real_value(json); return F64;
     case JSON_STRING: value->real = non_finite_value(tensor, json_string_value(json)); return F64;
-    case JSON_NULL: refuse(tensor, tensor->rank, "is null, not a number");
+    case JSON_NULL: return missing_value(tensor, value);
     case JSON_ARRAY: refuse(tensor, tensor->rank, "is a list, but those before it are numbers");
     default: refuse(tensor, tensor->rank, "is an object, not a number");
     }
@@ -72,8 +83,9 @@ static void visit(Tensor *tensor, const json_t *json, int depth) {
     }
 }
 
-static Array read_tensor(Context *cx, const char *path, const char *name, const json_t *json) {
-    Tensor tensor = {.cx = cx, .path = path, .name = name};
+static Array read_tensor(Context *cx, const char *path, const char *name, const json_t *json,
+                         const char *missing) {
+    Tensor tensor = {.cx = cx, .path = path, .name = name, .missing = missing};
     for (const json_t *first = json; json_is_array(first); first = json_array_get(first, 0)) {
         if (tensor.rank == LIMIT_RANK)
             refuse(&tensor, 0, format(cx, "has more axes than the limit of %d", LIMIT_RANK));
@@ -87,48 +99,89 @@ static Array read_tensor(Context *cx, const char *path, const char *name, const 
     return tensor.array;
 }
 
-static void read_object(Context *cx, const char *path, const char *prefix, json_t *object,
-                        NamedArrays *arrays) {
+typedef struct {
+    const char *name;
+    json_t *value;
+} Member;
+
+typedef struct {
+    Context *cx;
+    const char *path;
+    VECTOR(Member) members;
+} Document;
+
+static void append(Context *cx, json_t *list, json_t *item) {
+    if (json_array_append(list, item ? item : json_null()) != 0) keep_json(cx, NULL);
+}
+
+static bool holds_records(const json_t *json) {
+    for (size_t i = 0; i < json_array_size(json); i++)
+        if (!json_is_object(json_array_get(json, i))) return false;
+    return json_array_size(json) > 0;
+}
+
+/* A list for each key, with null where a record lacks it. */
+static json_t *columns_of(const Document *document, const json_t *records) {
+    Context *cx = document->cx;
+    json_t *columns = keep_json(cx, json_object()), *column;
+    size_t count = json_array_size(records);
+    for (size_t i = 0; i < count; i++) {
+        if (json_object_update_missing(columns, json_array_get(records, i)) != 0)
+            keep_json(cx, NULL);
+        if (json_object_size(columns) > LIMIT_JSON_BYTES / count)
+            fail_at(cx, NOWHERE, "the records of '%s' have too many different keys",
+                    document->path);
+    }
+    const char *key;
+    json_object_foreach(columns, key, column) {
+        column = keep_json(cx, json_array());
+        for (size_t i = 0; i < count; i++)
+            append(cx, column, json_object_get(json_array_get(records, i), key));
+        json_object_set(columns, key, column);
+    }
+    return columns;
+}
+
+/* pandas writes a column as {"0": ..., "1": ...}. No field can have such a name. */
+static bool is_keyed_by_row(json_t *json) {
     const char *key;
     json_t *member;
-    json_object_foreach(object, key, member) {
-        const char *name = format(cx, "%s%s", prefix, key);
-        if (json_is_object(member))
-            read_object(cx, path, format(cx, "%s.", name), member, arrays);
-        else
-            PUSH(cx, *arrays, (NamedArray){name, read_tensor(cx, path, name, member)});
+    json_object_foreach(json, key,
+                        member) if (!*key || key[strspn(key, "0123456789")]) return false;
+    return json_object_size(json) > 0;
+}
+
+static void find_members(Document *document, const char *name, json_t *json) {
+    Context *cx = document->cx;
+    const char *key;
+    json_t *member;
+    if (is_keyed_by_row(json)) {
+        json_t *list = keep_json(cx, json_array());
+        json_object_foreach(json, key, member) append(cx, list, member);
+        json = list;
     }
-}
-
-static const char *advice_for(const json_error_t *error) {
-    if (strstr(error->text, "'NaN'") || strstr(error->text, "'Infinity'") ||
-        strstr(error->text, "near '-'"))
-        return "\nhelp: JSON has no NaN or Infinity: write \"nan\", \"inf\" or \"-inf\", in quotes";
-    if (strstr(error->text, "near '/'")) return "\nnote: JSON has no comments";
-    if (strstr(error->text, "near '}'") || strstr(error->text, "near ']'"))
-        return "\nnote: JSON allows no comma after the last item";
-    return "";
-}
-
-static void release_document(void *document) {
-    json_decref(document);
-}
-
-NamedArrays parse_json(Context *cx, const char *path, Bytes bytes) {
-    Bytes text = decode_text(cx, path, bytes);
-    if (text.length == 0) fail_at(cx, NOWHERE, "'%s' is empty", path);
-    json_error_t error;
-    json_t *document = json_loadb(text.data, text.length, JSON_REJECT_DUPLICATES, &error);
-    if (!document) {
-        uint32_t last_read = error.position > 0 ? (uint32_t)error.position - 1 : 0;
-        Span at = {new_source(cx, path, text.data, text.length), last_read, last_read};
-        fail_at(cx, at, "not valid JSON: %s%s", error.text, advice_for(&error));
+    if (holds_records(json)) json = columns_of(document, json);
+    if (!json_is_object(json)) {
+        PUSH(cx, document->members, (Member){name, json});
+        return;
     }
-    context_defer(cx, release_document, document);
-    if (!json_is_object(document))
-        fail_at(cx, NOWHERE, "'%s' holds a list, not an object such as {\"x\": [1, 2]}", path);
+    json_object_foreach(json, key, member)
+        find_members(document, format(cx, "%s%s%s", name, *name ? "." : "", key), member);
+}
+
+NamedArrays select_json(Context *cx, const char *path, Bytes bytes, const Selection *selection) {
+    if (bytes.length > LIMIT_JSON_BYTES)
+        fail_at(cx, NOWHERE, "'%s' is larger than the limit of %zu MiB", path,
+                LIMIT_JSON_BYTES >> 20);
+    Document document = {.cx = cx, .path = path};
+    find_members(&document, "", load_json(cx, path, bytes));
     NamedArrays arrays = {0};
-    read_object(cx, path, "", document, &arrays);
+    FOR_EACH(member, document.members) {
+        NamedArray entry = {.name = member.name};
+        if (is_selected(selection, member.name, document.members.count))
+            entry.array = read_tensor(cx, path, member.name, member.value, selection->missing);
+        PUSH(cx, arrays, entry);
+    }
     return arrays;
 }
 

@@ -2,12 +2,17 @@
 #ifndef GRADC_IO_JSON_H
 #define GRADC_IO_JSON_H
 
-#include "io/array.h"
+#include "io/collection.h"
 #include "io/file.h"
 
-/* The tensors of one object, with those of a nested object named by their paths. Each is of bool,
- * i64 or f64, whichever first holds it all. An empty list hides the axes after it. */
-NamedArrays parse_json(Context *cx, const char *path, Bytes bytes);
+/* The tensors of one object, with those of a nested object named by their paths. A list of objects
+ * gives a tensor for each key, and a document that is one tensor gives it the name "". Each is of
+ * bool, i64 or f64, whichever first holds it all. An empty list hides the axes after it. */
+NamedArrays select_json(Context *cx, const char *path, Bytes bytes, const Selection *selection);
+
+static inline NamedArrays parse_json(Context *cx, const char *path, Bytes bytes) {
+    return select_json(cx, path, bytes, &(Selection){0});
+}
 
 /* The inverse, on one line. Names must need no escapes, and a struct's fields be adjacent. */
 const char *encode_json(Context *cx, NamedArrays arrays);

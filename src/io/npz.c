@@ -37,23 +37,28 @@ static Bytes unpack(Context *cx, zip_t *archive, const zip_stat_t *entry, const 
     return (Bytes){data, entry->size};
 }
 
-NamedArrays parse_npz(Context *cx, const char *path, Bytes bytes) {
+NamedArrays select_npz(Context *cx, const char *path, Bytes bytes, const Selection *selection) {
     zip_t *archive = open_archive(cx, path, bytes);
     NamedArrays arrays = {0};
     size_t room = LIMIT_DATA_FILE_BYTES;
-    for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); i++) {
+    int count = (int)zip_get_num_entries(archive, 0);
+    for (int i = 0; i < count; i++) {
         zip_stat_t entry;
         if (zip_stat_index(archive, (zip_uint64_t)i, 0, &entry) != 0)
             fail_at(cx, NOWHERE, "cannot unpack '%s': %s", path, zip_strerror(archive));
         if (!has_extension(entry.name, ".npy"))
             fail_at(cx, NOWHERE, "'%s' holds '%s', which is not a .npy file", path,
                     printable(cx, entry.name));
+        const char *name = copy_string(cx, entry.name, strlen(entry.name) - strlen(".npy"));
+        if (!is_selected(selection, name, count)) {
+            PUSH(cx, arrays, (NamedArray){.name = name});
+            continue;
+        }
         if (entry.size > room)
             fail_at(cx, NOWHERE, "'%s' unpacks to more than the limit of %zu MiB", path,
                     LIMIT_DATA_FILE_BYTES >> 20);
         room -= entry.size;
         const char *label = format(cx, "%s/%s", path, printable(cx, entry.name));
-        const char *name = copy_string(cx, entry.name, strlen(entry.name) - strlen(".npy"));
         Array array = parse_npy(cx, NOWHERE, label, unpack(cx, archive, &entry, label));
         PUSH(cx, arrays, (NamedArray){name, array});
     }

@@ -2,10 +2,14 @@
 #ifndef GRADC_IO_NPZ_H
 #define GRADC_IO_NPZ_H
 
-#include "io/array.h"
+#include "io/collection.h"
 #include "io/file.h"
 
 /* Its contents, unpacked, count against the limit on data files. */
-NamedArrays parse_npz(Context *cx, const char *path, Bytes bytes);
+NamedArrays select_npz(Context *cx, const char *path, Bytes bytes, const Selection *selection);
+
+static inline NamedArrays parse_npz(Context *cx, const char *path, Bytes bytes) {
+    return select_npz(cx, path, bytes, &(Selection){0});
+}
 
 #endif

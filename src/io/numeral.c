@@ -73,7 +73,10 @@ bool read_numeral(const char *cell, DecimalMark mark, Numeral *numeral) {
     } else if (digits == 0) {
         return copy_word(&copy);
     }
-    if (skip(&copy, "e") || skip(&copy, "E")) {
+    /* Fortran's 1.0D+00, but not a label such as 3D4. */
+    bool may_be_fortran = strpbrk(cell + 1, ".,+-");
+    if (skip(&copy, "e") || skip(&copy, "E") ||
+        (may_be_fortran && (skip(&copy, "D") || skip(&copy, "d")))) {
         *copy.to++ = 'e';
         copy_sign(&copy);
         if (copy_digits(&copy) == 0) return false;
@@ -92,7 +95,7 @@ DecimalMark evident_mark(const char *cell) {
     if (!strpbrk(cell, ".,")) return DECIMAL_UNKNOWN;
     Numeral numeral;
     /* Nobody groups thousands before an exponent. */
-    if (strpbrk(cell, "eE") && is_numeral(cell))
+    if (strpbrk(cell, "eEdD") && is_numeral(cell))
         return strchr(cell, '.') ? DECIMAL_POINT : DECIMAL_COMMA;
     bool point = read_numeral(cell, DECIMAL_POINT, &numeral);
     bool comma = read_numeral(cell, DECIMAL_COMMA, &numeral);

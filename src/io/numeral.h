@@ -1,4 +1,4 @@
-/* Numbers as tables spell them: 1234.5, "1.234,5", "1 234,5", 1.2E+03, NaN, TRUE. */
+/* Numbers as tables spell them: 1234.5, "1.234,5", "1 234,5", 1.2E+03, 1.2D+03, NaN, TRUE. */
 #ifndef GRADC_IO_NUMERAL_H
 #define GRADC_IO_NUMERAL_H
 

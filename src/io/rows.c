@@ -1,5 +1,7 @@
 #include "io/rows.h"
 
+#include "io/formats.h"
+
 #include <csv.h>
 #include <string.h>
 
@@ -10,7 +12,7 @@ typedef struct {
     char *end; /* of the cells so far */
     Rows rows;
     Row row;
-    bool row_is_open;
+    bool row_is_open, is_past_comments;
 } Splitter;
 
 static size_t space_length(const char *text, size_t length) {
@@ -44,7 +46,13 @@ static void take_cell(void *chars, size_t length, void *state) {
 static void take_row(int terminator, void *state) {
     (void)terminator;
     Splitter *splitter = state;
-    if (splitter->row.count) splitter->rows.items[splitter->rows.count++] = splitter->row;
+    Rows *rows = &splitter->rows;
+    if (splitter->row.count) {
+        rows->items[rows->count++] = splitter->row;
+        splitter->is_past_comments |= !splitter->row.is_comment;
+    } else if (!splitter->row.is_comment) {
+        rows->empty[rows->empty_count++] = splitter->row;
+    }
     splitter->row_is_open = false;
 }
 
@@ -53,16 +61,29 @@ static bool feed(Splitter *splitter, Bytes text) {
            text.length;
 }
 
+/* Among rows of cells, "% of total" is a label. */
+static size_t comment_mark_length(Splitter *splitter, Bytes line) {
+    if (starts_with(line, "# ")) return 2;
+    if (!starts_with(line, "%")) return 0;
+    bool has_cells = !splitter->merges_separators &&
+                     memchr(line.data, csv_get_delim(&splitter->parser), line.length);
+    return !splitter->is_past_comments || !has_cells;
+}
+
 /* A stray quote, as in 5" pipe, is harmless within a line. One that runs on could swallow rows, so
  * the rest of such a row must be strictly right. */
 static bool split_line(Splitter *splitter, Bytes line, int number) {
     csv_set_opts(&splitter->parser, CSV_REPALL_NL | (splitter->row_is_open ? CSV_STRICT : 0));
     if (!splitter->row_is_open) {
         /* The fence around a table that was copied from Markdown. */
-        if (line.length >= 3 && memcmp(line.data, "```", 3) == 0) return true;
-        bool is_comment = line.length >= 2 && line.data[0] == '#' && line.data[1] == ' ';
-        if (is_comment) line = (Bytes){line.data + 2, line.length - 2};
-        splitter->row = (Row){.cells = splitter->end, .line = number, .is_comment = is_comment};
+        if (starts_with(line, "```")) return true;
+        size_t mark = comment_mark_length(splitter, line);
+        line = (Bytes){line.data + mark, line.length - mark};
+        splitter->row = (Row){.cells = splitter->end,
+                              .line = number,
+                              .is_comment = mark > 0,
+                              .opens_with_quote = starts_with(line, "\""),
+                              .ends_with_quote = line.length && line.data[line.length - 1] == '"'};
         splitter->row_is_open = true;
     }
     while (splitter->merges_separators && line.length) {
@@ -87,14 +108,22 @@ static Bytes take_line(Bytes *text) {
     return (Bytes){data, length};
 }
 
+static bool may_be_empty(Bytes line) {
+    for (size_t i = 0; i < line.length; i++)
+        if (line.data[i] >= '0' && line.data[i] <= '9') return false;
+    return true;
+}
+
 Rows split_rows(Context *cx, Bytes text, char separator, int most_lines) {
-    int lines = 0;
+    int lines = 0, empty_lines = 0;
     Bytes rest = text;
-    for (; rest.length && lines < most_lines; lines++) take_line(&rest);
+    for (; rest.length && lines < most_lines; lines++)
+        empty_lines += may_be_empty(take_line(&rest));
 
     Splitter splitter = {.merges_separators = separator == ' '};
     splitter.end = allocate(cx, text.length - rest.length + 1, 1);
     splitter.rows.items = NEW_ARRAY(cx, Row, lines);
+    splitter.rows.empty = NEW_ARRAY(cx, Row, empty_lines);
     csv_init(&splitter.parser, 0);
     csv_set_delim(&splitter.parser, (unsigned char)separator);
     csv_set_blk_size(&splitter.parser, 1 << 16);

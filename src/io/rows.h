@@ -10,12 +10,15 @@ typedef struct {
     int count;         /* up to the last that is not empty */
     int written;       /* with the empty ones after that */
     int line;
-    bool is_comment; /* it began with "# ", which is not in its cells */
+    bool is_comment; /* it began with "# " or MATLAB's "%", which is not in its cells */
+    bool opens_with_quote, ends_with_quote;
 } Row;
 
 typedef struct {
     Row *items; /* those that hold something */
     int count;
+    Row *empty; /* the others */
+    int empty_count;
     int bad_quote_line; /* where a quoted cell that does not end properly begins, or 0 */
 } Rows;
 

@@ -2,11 +2,13 @@
 
 #include "base/diagnostic.h"
 #include "base/text.h"
+#include "io/body.h"
 #include "io/encoding.h"
 #include "io/numeral.h"
 
 #include <ctype.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -103,15 +105,20 @@ static Reading best_reading(Context *cx, Bytes text, Strings names) {
     return best;
 }
 
-static bool is_one_of(const char *cell, const char *const *words) {
+bool is_one_of(const char *cell, const char *const *words) {
     for (; *words; words++)
         if (strcasecmp(cell, *words) == 0) return true;
     return false;
 }
 
+bool is_gap(const char *cell) {
+    static const char *const WORDS[] = {"",     "na",   "n/a", "#n/a", "<na>",
+                                        "null", "none", "-",   "?",    NULL};
+    return is_one_of(cell, WORDS);
+}
+
 bool looks_like_value(const char *cell) {
-    static const char *const MISSING[] = {"na", "n/a", "null", "none", "-", "?", NULL};
-    if (is_one_of(cell, MISSING)) return true;
+    if (*cell && is_gap(cell)) return true;
     bool is_spreadsheet_error = cell[0] == '#' && strpbrk(cell, "!?/");
     return is_spreadsheet_error || isdigit((unsigned char)cell[strspn(cell, "+-.(")]) ||
            is_numeral(cell);
@@ -126,6 +133,13 @@ static bool numbers_columns(Context *cx, const Row *row, int first) {
     return true;
 }
 
+static bool holds_numbers_and_gaps(const Row *row) {
+    const char *cell = row->cells;
+    for (int i = 0; i < row->count; i++, cell = next_cell(cell))
+        if (!is_gap(cell) && !is_numeral(cell)) return false;
+    return true;
+}
+
 /* A damaged or missing value must not pass for a heading, or its row would be dropped. */
 static int first_data_row(Context *cx, Rows rows) {
     if (numbers_columns(cx, rows.items, 1)) return 1;
@@ -134,6 +148,8 @@ static int first_data_row(Context *cx, Rows rows) {
         const Row *row = &rows.items[i];
         if (row->is_comment) continue;
         if (looks_like_value(row->cells) || (row->count >= width && numeral_bytes(row))) return i;
+        bool precedes_data = i + 1 == rows.count || numeral_bytes(row + 1);
+        if (row->written >= width && precedes_data && holds_numbers_and_gaps(row)) return i;
     }
     return rows.count;
 }
@@ -157,58 +173,79 @@ static void take_header(Context *cx, Table *table, const Row *header) {
     }
 }
 
-/* In a table of one column, a blank row may be a missing value. */
-static void warn_of_gap(Context *cx, const char *path, Rows rows, int first) {
-    for (const Row *row = rows.items + first; row + 1 < rows.items + rows.count; row++) {
-        if (row[0].written > 1 || row[1].written > 1) return;
-        if (row[1].line == row[0].line + 1) continue;
-        warn_at(cx, NOWHERE, "'%s', row %d, column 1: the row is blank, and is left out", path,
-                row->line + 1);
-        return;
+/* pandas writes every float with a point or an exponent, and its headings with neither. */
+static bool has_only_floats(Rows rows, int first) {
+    for (const Row *row = rows.items + first; row < rows.items + rows.count; row++) {
+        const char *cell = row->cells;
+        for (int i = 0; i < row->count; i++, cell = next_cell(cell))
+            if (*cell && !strpbrk(cell, ".,ein")) return false;
     }
+    return true;
+}
+
+/* Whether a first row 0, 1, 2, ... is pandas' header. "0" and "0,1" also begin much real data. */
+static bool has_numbered_header(Context *cx, const char *path, Rows rows, int64_t element_count) {
+    const Row *row = rows.items;
+    if (rows.count < 2 || !numbers_columns(cx, row, 0)) return false;
+    if (element_count == (int64_t)rows.count * row->count) return false;
+    if (element_count == (int64_t)(rows.count - 1) * row->count) return true;
+    bool stands_out = has_only_floats(rows, 1), is_header = stands_out && row->count > 2;
+    if (is_header)
+        warn_at(cx, NOWHERE,
+                "'%s', row %d only numbers the columns, as pandas does, and is left out\n"
+                "help: if it is data, write 0.0 for its 0",
+                path, row->line);
+    else if (stands_out || row->count > 1)
+        warn_at(
+            cx, NOWHERE,
+            "'%s', row %d is read as data, though it may only number the columns\n"
+            "help: if so, remove it, as pandas does with header=False; if not, write 0.0 for its 0",
+            path, row->line);
+    return is_header;
 }
 
 /* With no name to find it by, the header is only a guess. */
 static void warn_of_doubtful_header(Context *cx, const char *path, Rows rows, int first) {
     const Row *row = rows.items + first;
-    if (first == 0 && rows.count > 1 && row->count > 1 && numbers_columns(cx, row, 0))
-        warn_at(cx, NOWHERE,
-                "'%s', row %d is read as data, though it may only number the columns\n"
-                "help: if so, remove it; pandas leaves it out with header=False",
-                path, row->line);
     if (first < 2 || row[-2].is_comment || row[-1].is_comment || holds_units(row - 1)) return;
     if (row[-2].count == row[-1].count && row[-2].line + 1 == row[-1].line)
         warn_at(cx, NOWHERE, "'%s', row %d holds no numbers, and is left out like the row above it",
                 path, row[-1].line);
 }
 
-/* The cell that labels the row as a spreadsheet's sum of the others, or NULL. */
-static const char *summary_label(const Row *row) {
-    static const char *const LABELS[] = {"total", "total:",  "totals", "grand total", "subtotal",
-                                         "sum",   "average", "mean",   NULL};
-    const char *cell = row->cells;
-    for (int i = 0; i < row->count && !is_numeral(cell); i++, cell = next_cell(cell))
-        if (is_one_of(cell, LABELS)) return cell;
-    return NULL;
+/* R's write.table gives its row names no heading. A row that is too long for another reason must
+ * not pass for that, or its cells would move to the wrong columns. */
+static bool has_row_names(Context *cx, const Table *table, const Row *header, bool is_named) {
+    bool are_quoted = header->opens_with_quote;
+    bool are_counted = header->opens_with_quote || (is_named && table->separator != ',');
+    for (int i = 0; i < table->row_count && (are_quoted || are_counted); i++) {
+        const Row *row = &table->body[i];
+        if (row->count != table->headings.count + 1) return false;
+        are_quoted &= row->opens_with_quote && !row->ends_with_quote;
+        char *end;
+        are_counted &= strtol(row->cells, &end, 10) == i + 1 && !*end &&
+                       row->opens_with_quote == header->opens_with_quote;
+    }
+    if (table->row_count == 0 || !(are_quoted || are_counted)) return false;
+    if (!header->opens_with_quote)
+        warn_at(cx, NOWHERE,
+                "'%s', row %d has a heading too few, so column 1 is taken for row numbers",
+                table->path, header->line);
+    return true;
 }
 
-/* If the first row has such a label too, it is only a word in a column of text. */
-static void refuse_summary(Context *cx, const Table *table) {
-    if (table->row_count == 0 || summary_label(table->body)) return;
-    for (const Row *row = table->body; row < table->body + table->row_count; row++)
-        if (summary_label(row))
-            fail_at(cx, NOWHERE,
-                    "'%s', row %d: '%s' marks a summary of other rows, not data\n"
-                    "help: remove the row, or if it is data, label it otherwise",
-                    table->path, row->line, summary_label(row));
-}
-
-static void take_body(Context *cx, Table *table, Rows rows, int first) {
-    if (first < rows.count && holds_units(&rows.items[first])) first++;
-    warn_of_gap(cx, table->path, rows, first);
-    table->body = rows.items + first;
-    for (int i = first; i < rows.count; i++)
-        if (!rows.items[i].is_comment) table->body[table->row_count++] = rows.items[i];
+static void align_headings(Context *cx, Table *table, const Row *header, bool is_named) {
+    Strings *headings = &table->headings;
+    if (has_row_names(cx, table, header, is_named)) {
+        Strings shifted = {0};
+        PUSH(cx, shifted, "");
+        FOR_EACH(heading, *headings) PUSH(cx, shifted, heading);
+        *headings = shifted;
+    } else if (header->is_comment && !*header->cells && table->row_count &&
+               headings->count == table->body->written + 1) {
+        /* A separator followed the comment's mark. */
+        *headings = (Strings){headings->items + 1, headings->count - 1, headings->count - 1};
+    }
 }
 
 static int find_column(Context *cx, const Table *table, const char *name, Strings names) {
@@ -227,7 +264,8 @@ static int find_column(Context *cx, const Table *table, const char *name, String
     return -1;
 }
 
-Table find_table(Context *cx, const char *path, Bytes bytes, Strings names) {
+Table query_table(Context *cx, const char *path, Bytes bytes, const TableQuery *query) {
+    Strings names = query->names;
     Bytes text = decode_text(cx, path, bytes);
     Reading reading = best_reading(cx, text, names);
     Rows rows = split_rows(cx, text, reading.separator, INT_MAX);
@@ -235,12 +273,15 @@ Table find_table(Context *cx, const char *path, Bytes bytes, Strings names) {
         fail_at(cx, NOWHERE, "'%s', row %d: a quote is not closed", path, rows.bad_quote_line);
     if (rows.count == 0) fail_at(cx, NOWHERE, "'%s' is empty", path);
 
-    Table table = {.path = path, .separator = reading.separator};
+    Table table = {.path = path, .missing = query->missing, .separator = reading.separator};
     int first = reading.named ? reading.header + 1 : first_data_row(cx, rows);
-    if (first > 0) take_header(cx, &table, &rows.items[first - 1]);
+    if (first == 0 && has_numbered_header(cx, path, rows, query->element_count)) first = 1;
+    const Row *header = first > 0 ? &rows.items[first - 1] : NULL;
+    if (header) take_header(cx, &table, header);
     if (!reading.named) warn_of_doubtful_header(cx, path, rows, first);
+    if (first < rows.count && holds_units(&rows.items[first])) first++;
     take_body(cx, &table, rows, first);
-    refuse_summary(cx, &table);
+    if (header) align_headings(cx, &table, header, reading.named > 0);
     table.named_columns = NEW_ARRAY(cx, int, names.count);
     FOR_EACH(name, names) table.named_columns[name_at] = find_column(cx, &table, name, names);
     return table;

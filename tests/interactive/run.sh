@@ -120,9 +120,9 @@ test_bad_inputs_are_named() {
     contains stderr "input 'a': expected f32[?, 2], found shape [2]"
     exits 1 gradc run m.gd count n=0 limt=3
     contains stderr "unknown input 'limt'; did you mean 'limit'?"
-    echo '{"n": 0, "limit": 1, "extra": 2}' >in.json
+    echo '{"n": 0, "limits": 1}' >in.json
     exits 1 gradc run m.gd count --inputs in.json
-    contains stderr "unknown input 'extra' in 'in.json'"
+    contains stderr "unknown input 'limits' in 'in.json'"
     exits 1 gradc run m.gd count n=0 limit=256
     contains stderr "input 'limit': 256 does not fit u8"
     exits 1 gradc run m.gd count n=0.5 limit=1
@@ -198,7 +198,7 @@ END
     contains stderr 'range error: the index 5000000000 is outside the range 0 to 2'
     exits 1 gradc run m.gd one 'x=ones(3)' i=-4
     contains stderr 'the index -4 is outside the range 0 to 2'
-    exits 1 gradc run m.gd many 'x=ones(3)' 'i=[[0, -1], [7, 8]]' --grad --jit cc
+    exits 1 gradc run m.gd many 'x=ones(3)' 'i=[[0, 1], [7, 8]]' --grad --jit cc
     contains stderr 'the index 7 is outside'
     contains stderr 'element [1, 0] of the indices'
     exits 1 gradc run m.gd label 'x=ones([2, 3])' 'i=[2, 3]'

@@ -136,8 +136,9 @@ static void bad_json_is_placed(Context *cx) {
         {"{\"n\": {\"w\": [1, null]}}", "n.w[1] is null"},
         {"{\"x\": \"1.5\"}", "x is the text '1.5'"},
         {"{\"x\": 1,\n \"x\": 2}", "x.json:2:4: error: not valid JSON: duplicate"},
-        {"{\"x\": NaN}", "write \"nan\""},
-        {"[1]", "not an object"},
+        {"{\"x\": nan}", "write NaN"},
+        {"[NaN, 99999999999999999999, -Infinity ?]", "x.json:1:39: error"},
+        {"[{\"t\": 1}, {\"y\": 2}]", "t[1] is null or left out"},
     };
     for (int i = 0; i < COUNT_OF(EXAMPLES); i++)
         assert_contains(error_of(cx, try_json, EXAMPLES[i][0]), EXAMPLES[i][1]);

@@ -61,7 +61,7 @@ static void every_way_of_saving_gives_the_same_columns(Context *cx) {
         "t|y\n.5|1.2345E+03\n+1.|-2\n",
         "\"t\", \"y\"\n\"0.5\", \"1,234.5\"\n\"1\", \"-2\"\n",
         "t,y\n\"0,5\",\"1234,5\"\n1,-2\n",
-        "Bench 5\" log, run 7\n\nRate,100\n,\n T , Y \n0.5,1234.5\n,\n  \n1,-2\n,\n\n",
+        "Bench 5\" log, run 7\n\nRate,100\n,\n T , Y \n0.5,1234.5\n\n  \n1,-2\n\n",
         "y,volts\nt,y\n0.5,1234.5\n1,-2\n",
         "note,y,id,t\n\"a;b,\nc\",1234.5,#1,0.5\nd;e,-2,,1\n",
         "t,y,note\n0.5,1234.5\n1,-2,y\n",
@@ -73,6 +73,14 @@ static void every_way_of_saving_gives_the_same_columns(Context *cx) {
         "Data:  t (s)  y\n0.5 1234.5\n1 -2\n",
         "kind,t,y\nmean,0.5,1234.5\nmean,1,-2\n",
         ",t,y\n0,0.5,1234.5\n1,1,-2\n",
+        "% t y\n  5.0000000e-01   1.2345D+03\n%paused\n  1.d0  -2\n",
+        "%t,y\n0.5,1234.5\n1,-2\n",
+        "%\tt\ty\n0.5\t1234.5\n1\t-2\n",
+        "%\tt\ty\n9\t0.5\t1234.5\n9\t1\t-2\n",
+        "kind,t,y\n% on,0.5,1234.5\n% off,1,-2\n",
+        "\"t\" \"y\"\n\"1\" 0.5 1234.5\n\"2\" 1 -2\n",
+        "\"t\",\"y\"\n\"run a\",0.5,1234.5\n\"7\",1,-2\n",
+        "\"t\"\t\"y\"\t\"note\"\n\"1\"\t0.5\t1234.5\t\"a\"\n\"2\"\t1\t-2\t\"b\"\n",
         "T,t,y\n9,0.5,1234.5\n9,1,-2\n",
     };
     for (int i = 0; i < COUNT_OF(FILES); i++)
@@ -109,6 +117,9 @@ static void faults_are_placed(Context *cx) {
         {"t,y\n1,2\nt,y\n3,4\n", "row 3, column 1 ('t'): 't' is not a number"},
         {"run id t y note\n7 1 2 3\n", "row 2: there are 4 cells, but 5 headings in row 1"},
         {"day,t,y\nMon,1,2\nTue,3,4\nTotal,4,6\n", "row 4: 'Total' marks a summary"},
+        {"t,y\n1,5,2\n2,5,3\n", "lies beyond the 2 columns"},
+        {"t,y\n1,3D4\n", "'3D4' is not a number"},
+        {"t,y\n1,NA\n", "--missing nan"},
         {"t,y\n", "has no rows of numbers"},
         {"\n", "'log.csv' is empty"},
     };
@@ -123,6 +134,23 @@ static void doubtful_readings_are_told(Context *cx) {
     assert_contains(cx->last_diagnostic->message, "row 3, column 1: the row is blank");
     assert_string_equal(values_of(cx, "y\nNaN\n", "y", F64), "{\"y\": [\"nan\"]}");
     assert_contains(cx->last_diagnostic->message, "row 2, column 1 ('y'): 'NaN' is not a finite");
+}
+
+static void rows_that_may_be_misread_are_told(Context *cx) {
+    static const Example EXAMPLES[] = {
+        {"t,y\n0.5,1234.5\n,\n1,-2\n", "row 3: the row is empty, and is left out\nhelp: if"},
+        {"t,y\n0.5,1234.5\n1,-2\n,\n,\n", "row 4: the row is empty, and is left out, as no"},
+        {"id,t,y\na,0.5,1234.5\n# 1 pump,1,2\nb,1,-2\n", "row 3 has the cells of a row of data"},
+        {"id,t,y\na,0.5,1234.5\nMax,1,-2\n", "row 3 is read as data, though 'Max' may"},
+        {"id,t,y\na,0.5,1234.5\nStd. dev.,1,-2\n", "'Std. dev.' may mark a summary"},
+        {"t y\n1 0.5 1234.5\n2 1 -2\n", "column 1 is taken for row numbers"},
+    };
+    for (int i = 0; i < COUNT_OF(EXAMPLES); i++) {
+        keep_diagnostics_to(cx, NULL);
+        assert_string_equal(values_of(cx, EXAMPLES[i].text, "ty", F64), CLEAN);
+        assert_non_null(cx->last_diagnostic);
+        assert_contains(cx->last_diagnostic->message, EXAMPLES[i].outcome);
+    }
 }
 
 static void only_columns_in_use_decide_the_decimal_mark(Context *cx) {
@@ -162,6 +190,8 @@ static void what_a_matrix_leaves_out_is_told(Context *cx) {
         {",0,1\n7,1.5,2\n3,3,4\n", "column 1 has no name"},
         {"Unnamed: 0,a,b\n0,1.5,2\n1,3,4\n", "column 1 has no name"},
         {"\"\",\"a\",\"b\"\n\"1\",1.5,2\n\"2\",3,4\n", "column 1 has no name"},
+        {"\"a\" \"b\"\n\"1\" 1.5 2\n\"2\" 3 4\n", "column 1 has no name"},
+        {"# 1 pump,7,7\nfan,1.5,2\nvalve,3,4\n", "row 1 has the cells of a row of data"},
         {"a,share,b\n1.5,5%,2\n3,6%,4\n", "column 2 ('share'): '5%' is not a number"},
         {"a,b,c\n1.5,2,\n3,4,\n", "column 3 ('c'): the cell is not a number"},
         {"a,b\nerr,err\n1.5,2\n3,4\n", "row 2 holds no numbers"},
@@ -191,6 +221,7 @@ int main(void) {
         TEST(utf16_is_converted),
         TEST(faults_are_placed),
         TEST(doubtful_readings_are_told),
+        TEST(rows_that_may_be_misread_are_told),
         TEST(only_columns_in_use_decide_the_decimal_mark),
         TEST(integers_are_exact_or_refused),
         TEST(a_matrix_needs_no_header),
