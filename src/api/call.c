@@ -13,7 +13,7 @@
 enum { CACHE_LINE_BYTES = 64 };
 
 struct Machinery {
-    const Program *program;
+    Program program; /* these two are copies, since a caller may pass temporary ones */
     Export export;
     MachineCode code;
     void *memory;
@@ -85,7 +85,7 @@ Callable *compile_callable(Context *cx, const Program *program, const Export *ex
     const size_t *sizes = measure(cx, code.trampoline, parameters);
 
     Machinery *machinery = NEW(cx, Machinery);
-    *machinery = (Machinery){.program = program, .export = *export, .code = code};
+    *machinery = (Machinery){.program = *program, .export = *export, .code = code};
     machinery->memory = new_buffer(cx, *sizes++);
     machinery->parameters = NEW_ARRAY(cx, void *, parameters.count);
     Callable *callable = NEW(cx, Callable);
@@ -158,7 +158,7 @@ static void find_stray_index(Context *cx, void *state) {
     differentiate(cx, &export, &(DiffOptions){0});
     IndexProbe probe = probe_indices(cx, export.graph, search->failure.at);
     if (probe.checks.count == 0) return;
-    Callable *callable = compile_graph(cx, failed->machinery->program, &export, probe.graph,
+    Callable *callable = compile_graph(cx, &failed->machinery->program, &export, probe.graph,
                                        failed->arguments, failed->engine);
     if (try_call(callable) != 0) return;
     const int64_t *facts = callable->results.items[0].array.data;

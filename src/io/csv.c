@@ -100,13 +100,14 @@ static DecimalMark assumed_mark(Reader *reader, Cell cell) {
 
 static _Noreturn void refuse_cell(const Reader *reader, Cell cell) {
     const char *fault = "is not a number";
-    if (is_gap(cell.text))
+    bool may_be_unit = cell.row == reader->table->body && reader->table->headings.count > 1 &&
+                       !numeral_bytes(cell.row) && (!is_gap(cell.text) || *cell.text == '-');
+    if (may_be_unit)
+        fault = "is not a number\nhelp: if this row gives units, remove it or write them as (s)";
+    else if (is_gap(cell.text))
         fault = *cell.text ? "is not a number\n" MISSING_HELP : "is empty\n" MISSING_HELP;
     else if (is_numeral(cell.text))
         fault = "has another decimal mark than the rest of its column";
-    else if (cell.row == reader->table->body && reader->table->headings.count > 1 &&
-             !numeral_bytes(cell.row))
-        fault = "is not a number\nhelp: if this row gives units, remove it or write them as (s)";
     fail_at(reader->cx, NOWHERE, "%s %s", describe(reader, cell), fault);
 }
 

@@ -206,8 +206,14 @@ END
     exits 1 gradc run m.gd walk 'x=ones(3)' i=0
     contains stderr 'm.gd:8:'
     contains stderr 'the index 4 is outside'
-    exits 1 gradc repl m.gd <<<'walk(f64(ones(3)), 1)'
-    contains stderr 'the index 3 is outside'
+    exits 1 gradc repl <<'END'
+fn drift(x, k: i32) {
+    for t in range(500) { k += t % 2 }
+    return x[k]
+}
+drift([1.0, 2, 3], 1)
+END
+    contains stderr 'the index 251 is outside'
 }
 
 test_fit_example() {

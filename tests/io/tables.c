@@ -118,6 +118,7 @@ static void faults_are_placed(Context *cx) {
         {"run id t y note\n7 1 2 3\n", "row 2: there are 4 cells, but 5 headings in row 1"},
         {"day,t,y\nMon,1,2\nTue,3,4\nTotal,4,6\n", "row 4: 'Total' marks a summary"},
         {"t,y\n1,5,2\n2,5,3\n", "lies beyond the 2 columns"},
+        {"t,y\n-,-\n1,2\n", "if this row gives units"},
         {"t,y\n1,3D4\n", "'3D4' is not a number"},
         {"t,y\n1,NA\n", "--missing nan"},
         {"t,y\n", "has no rows of numbers"},
