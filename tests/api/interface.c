@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 static const char fit[] = "const N = 2\n"
                           "struct Line { flag: bool, slope: f64[N], none: f32[0], offset: f32 }\n"
@@ -231,6 +232,29 @@ static void threads_compile_at_once(Context *cx) {
     for (int i = 0; i < THREADS; i++) assert_int_equal(workers[i].right_answers, ROUNDS);
 }
 
+/* How many of this process's mappings have these permissions, such as " r-xp ". */
+static int count_mappings(const char *permissions) {
+    FILE *maps = fopen("/proc/self/maps", "r");
+    assert_non_null(maps);
+    int count = 0;
+    for (char line[BUFSIZ]; fgets(line, sizeof line, maps);)
+        count += strstr(line, permissions) != NULL;
+    fclose(maps);
+    return count;
+}
+
+static void code_from_libtcc_is_read_only_and_goes_with_its_function(Context *cx) {
+    gradc_model *model = fit_model(cx);
+    gradc_function *f;
+    int read_only = count_mappings(" r-xp "), writable = count_mappings(" rwxp ");
+    expect_ok(model, gradc_set_option(model, GRADC_OPTION_ENGINE, "tcc"));
+    expect_ok(model, gradc_jit(model, "miss", GRADC_VALUE, &f));
+    assert_int_equal(count_mappings(" r-xp "), read_only + 1);
+    assert_int_equal(count_mappings(" rwxp "), writable);
+    gradc_function_free(f);
+    assert_int_equal(count_mappings(" r-xp "), read_only);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(exports_are_described),
@@ -240,6 +264,7 @@ int main(void) {
         TEST(options_shape_the_c),
         TEST(an_error_has_a_place_and_allows_another_try),
         TEST(misuse_is_an_error),
+        TEST(code_from_libtcc_is_read_only_and_goes_with_its_function),
         TEST(threads_compile_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
