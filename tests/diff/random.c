@@ -54,6 +54,7 @@ static Values random_values(Context *cx, uint64_t *state, Type type) {
 }
 
 static void draw_inputs(Context *cx, Trial *trial, const Graph *gradient, uint64_t *state) {
+    REQUIRE(cx, gradient->inputs.count > INDEX_ARGUMENTS);
     trial->value_inputs = trial->slope_inputs = (ValueList){0};
     FOR_EACH(input, gradient->inputs)
         PUSH(cx, trial->value_inputs, random_values(cx, state, input->type));
