@@ -65,9 +65,11 @@ static bool feed(Splitter *splitter, Bytes text) {
 static size_t comment_mark_length(Splitter *splitter, Bytes line) {
     if (starts_with(line, "# ")) return 2;
     if (!starts_with(line, "%")) return 0;
-    bool has_cells = !splitter->merges_separators &&
-                     memchr(line.data, csv_get_delim(&splitter->parser), line.length);
-    return !splitter->is_past_comments || !has_cells;
+    char separator = (char)csv_get_delim(&splitter->parser);
+    if (splitter->merges_separators || !memchr(line.data, separator, line.length)) return 1;
+    for (size_t i = 0; i + 1 < line.length; i++)
+        if (line.data[i] == separator && strchr("+-.0123456789", line.data[i + 1])) return 0;
+    return !splitter->is_past_comments;
 }
 
 /* A stray quote, as in 5" pipe, is harmless within a line. One that runs on could swallow rows, so
@@ -82,6 +84,7 @@ static bool split_line(Splitter *splitter, Bytes line, int number) {
         splitter->row = (Row){.cells = splitter->end,
                               .line = number,
                               .is_comment = mark > 0,
+                              .opens_with_percent = mark == 1,
                               .opens_with_quote = starts_with(line, "\""),
                               .ends_with_quote = line.length && line.data[line.length - 1] == '"'};
         splitter->row_is_open = true;

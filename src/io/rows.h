@@ -11,7 +11,7 @@ typedef struct {
     int written;       /* with the empty ones after that */
     int line;
     bool is_comment; /* it began with "# " or MATLAB's "%", which is not in its cells */
-    bool opens_with_quote, ends_with_quote;
+    bool opens_with_percent, opens_with_quote, ends_with_quote;
 } Row;
 
 typedef struct {

@@ -218,7 +218,9 @@ static void warn_of_doubtful_header(Context *cx, const char *path, Rows rows, in
 static bool has_row_names(Context *cx, const Table *table, const Row *header, bool is_named) {
     bool are_quoted = header->opens_with_quote;
     bool are_counted = header->opens_with_quote || (is_named && table->separator != ',');
-    for (int i = 0; i < table->row_count && (are_quoted || are_counted); i++) {
+    /* Or what passed for a comment's mark heads a column of percentages. */
+    bool is_percent = header->opens_with_percent && is_named && table->separator == ' ';
+    for (int i = 0; i < table->row_count; i++) {
         const Row *row = &table->body[i];
         if (row->count != table->headings.count + 1) return false;
         are_quoted &= row->opens_with_quote && !row->ends_with_quote;
@@ -226,10 +228,10 @@ static bool has_row_names(Context *cx, const Table *table, const Row *header, bo
         are_counted &= strtol(row->cells, &end, 10) == i + 1 && !*end &&
                        row->opens_with_quote == header->opens_with_quote;
     }
-    if (table->row_count == 0 || !(are_quoted || are_counted)) return false;
+    if (table->row_count == 0 || !(are_quoted || are_counted || is_percent)) return false;
     if (!header->opens_with_quote)
         warn_at(cx, NOWHERE,
-                "'%s', row %d has a heading too few, so column 1 is taken for row numbers",
+                "'%s', row %d has a heading too few, so column 1 is taken to have none",
                 table->path, header->line);
     return true;
 }

@@ -144,7 +144,8 @@ static void rows_that_may_be_misread_are_told(Context *cx) {
         {"id,t,y\na,0.5,1234.5\n# 1 pump,1,2\nb,1,-2\n", "row 3 has the cells of a row of data"},
         {"id,t,y\na,0.5,1234.5\nMax,1,-2\n", "row 3 is read as data, though 'Max' may"},
         {"id,t,y\na,0.5,1234.5\nStd. dev.,1,-2\n", "'Std. dev.' may mark a summary"},
-        {"t y\n1 0.5 1234.5\n2 1 -2\n", "column 1 is taken for row numbers"},
+        {"t y\n1 0.5 1234.5\n2 1 -2\n", "column 1 is taken to have none"},
+        {"% t y\n9 0.5 1234.5\n8 1 -2\n", "has a heading too few"},
     };
     for (int i = 0; i < COUNT_OF(EXAMPLES); i++) {
         keep_diagnostics_to(cx, NULL);
@@ -178,6 +179,7 @@ static void a_matrix_needs_no_header(Context *cx) {
         "1.5e+00 2\n3 4\n",
         "Weights\n\na,b\n1.5,2\n3,4\n",
         "a,note,b\n1.5,x,2\n3,y,4\n",
+        "% on,1.5,2\n% off,3,4\n",
         "first,1.5,2\nsecond,3,4\n",
     };
     for (int i = 0; i < COUNT_OF(FILES); i++)
