@@ -245,27 +245,29 @@ static void prescribe(Context *cx, Conflicts *found, const Node *loop, Remedy ne
     remedy->cuts = cuts;
 }
 
-/* Whether a trip can hand the carry on unchanged, and its branches alone decide that. */
+/* Whether a trip can hand the carry on unchanged. */
 static bool may_linger(Differ *d, const Node *carry) {
-    Nodes held = find_aliases(d, nodes_at(carry->operands + 1, 1), true);
-    bool lingers = false;
-    FOR_EACH(alias, held) {
-        if (alias->op == OP_FINAL) return false;
-        lingers |= alias == carry;
+    NodeSet held = {0};
+    insert(d, &held, carry->operands[1]);
+    FOR_EACH(node, held.nodes) {
+        if (node == carry) return true;
+        if (!region_contains(carry->region, node->region)) continue;
+        if (node->op == OP_CARRY) insert(d, &held, node->operands[0]);
+        if (node->op == OP_FINAL) insert(d, &held, node->operands[1]->operands[1]);
+        for (int i = 1; node->op == OP_MERGE && i <= 2; i++) insert(d, &held, node->operands[i]);
     }
-    return lingers;
+    return false;
 }
 
-/* Whether the reach comes to the carries' first bindings only by way of their initial nodes, and
- * not through other carries. */
-static bool reaches_only_initials(Search *s, const Reach *reach, Nodes carries) {
+/* The reach before the loop, short of the carries' initial nodes. NULL if other carries lead to
+ * their first bindings. */
+static Reach *reach_beside_initials(Search *s, const Reach *reach, Nodes carries) {
     Context *cx = s->d->cx;
     const Region *body = carries.items[0]->region;
     Nodes initials = operands_at(cx, carries, 0);
-    Nodes others = operands_at(cx, carries_reached(cx, reach, body), 0);
-    ask(s, find_reach(s, others, (Nodes){0}, body->parent), initials);
-    if (any_answer_is_yes(s)) return false;
-    Nodes used = {0};
+    Nodes used = operands_at(cx, carries_reached(cx, reach, body), 0);
+    ask(s, find_reach(s, used, (Nodes){0}, body->parent), initials);
+    if (any_answer_is_yes(s)) return NULL;
     FOR_EACH(node, reach->set.nodes)
         for (int i = 0; region_contains(body, node->region) && i < node->operand_count; i++)
             if (contains(&reach->set, node->operands[i]) &&
@@ -273,11 +275,17 @@ static bool reaches_only_initials(Search *s, const Reach *reach, Nodes carries) 
                 PUSH(cx, used, node->operands[i]);
     FOR_EACH(root, reach->roots)
         if (!region_contains(body, root->region)) PUSH(cx, used, root);
-    ask(s, find_reach(s, used, initials, body->parent), initials);
-    return !any_answer_is_yes(s);
+    return find_reach(s, used, initials, body->parent);
 }
 
-/* False unless each link can be computed again inside the loop. */
+static bool earlier_trips_matter(Search *s, Question q) {
+    ask(s, reach_in_earlier_trip(s, q.reach, q.group.items[0]->region),
+        operands_at(s->d->cx, q.group, 1));
+    return any_answer_is_yes(s);
+}
+
+/* False unless each link can be computed again inside the loop. Links made before an enclosing loop
+ * are brought into that one first. */
 static bool note_lingering(Search *s, Conflicts *found, Question q) {
     Context *cx = s->d->cx;
     const Region *body = q.group.items[0]->region;
@@ -286,7 +294,15 @@ static bool note_lingering(Search *s, Conflicts *found, Question q) {
         if (contains(&initials, carry->operands[0]) || !may_linger(s->d, carry)) return false;
         insert(s->d, &initials, carry->operands[0]);
     }
-    if (!reaches_only_initials(s, q.reach, q.group)) return false;
+    Question outer = {reach_beside_initials(s, q.reach, q.group), initials.nodes};
+    if (!outer.reach) return false;
+    ask(s, outer.reach, outer.group);
+    if (any_answer_is_yes(s)) {
+        FOR_EACH(initial, outer.group)
+            if (initial->op != OP_CARRY || initial->region != outer.group.items[0]->region)
+                return false;
+        return !earlier_trips_matter(s, outer) && note_lingering(s, found, outer);
+    }
     const Flow *flow = find_flow(s->d, q.reach->roots, initials.nodes, body, MODE_FORWARD);
     Nodes links = {0};
     FOR_EACH(node, q.reach->set.nodes) {
@@ -308,8 +324,7 @@ static void check_carries(Search *s, Conflicts *found, const Node *derivative, Q
     Context *cx = s->d->cx;
     Node *first = q.group.items[0];
     const Region *body = first->region;
-    ask(s, reach_in_earlier_trip(s, q.reach, body), operands_at(cx, q.group, 1));
-    if (any_answer_is_yes(s)) {
+    if (earlier_trips_matter(s, q)) {
         prescribe(cx, found, body->owner, (Remedy){UNROLL, derivative, first});
         return;
     }

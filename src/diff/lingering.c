@@ -6,7 +6,9 @@
 
 typedef struct {
     const Map *lingering;
-    Map flags; /* by lingering carry, and by merge of one: whether it holds the first binding */
+    bool is_relinking; /* a loop inside that one waits for the next pass */
+    Map flags; /* by lingering carry, and by what may stand for one: whether it holds the first
+                  binding */
 } Linker;
 
 static Node *is_first(Copier *copier, const Node *node) {
@@ -25,6 +27,14 @@ static void merge_flags(Copier *copier, const Node *merge) {
     map_put(copier->b->cx, &linker->flags, merge,
             branch->op == OP_CONSTANT ? sides[is_uniformly(branch, 0)]
                                       : build_merge(copier->b, branch, sides[0], sides[1]));
+}
+
+static void finish_flag(Copier *copier, const Node *final) {
+    Linker *linker = copier->state;
+    const Node *carry = final->operands[1];
+    Node *flag = map_get(&linker->flags, carry);
+    if (flag && carry->operands[1] != carry) flag = build_final(copier->b, flag);
+    map_put(copier->b->cx, &linker->flags, final, flag);
 }
 
 static int compare_ages(const void *a, const void *b) {
@@ -54,6 +64,7 @@ static void start_lingering(Copier *copier, Node *carry, Node *restart, Displace
 
 static Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingering *lingering) {
     Builder *b = copier->b;
+    Linker *linker = copier->state;
     const Region *old = loop->regions[0];
     Map restarts = {0};
     FOR_EACH(carry, lingering->carries)
@@ -66,8 +77,11 @@ static Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingeri
     FOR_EACH(carry, old->carries) {
         if (!copier->live[carry->id] || map_get(&restarts, carry)) continue;
         Node *initial = copy_of(copier, carry->operands[0]);
-        set_copy(copier, carry,
-                 carry->operands[1] == carry ? initial : build_carry(b, body, initial));
+        bool changes = carry->operands[1] != carry;
+        set_copy(copier, carry, changes ? build_carry(b, body, initial) : initial);
+        Node *flag = map_get(&linker->flags, carry->operands[0]);
+        if (flag)
+            map_put(b->cx, &linker->flags, carry, changes ? build_carry(b, body, flag) : flag);
     }
     FOR_EACH(carry, old->carries)
         if (map_get(&restarts, carry))
@@ -85,17 +99,27 @@ static Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingeri
         Node *next = carry->operands[1];
         if (!copier->live[carry->id] || next == carry) continue;
         set_next(b, copy_of(copier, carry), copy_of(copier, next));
-        if (map_get(&restarts, carry)) set_next(b, is_first(copier, carry), is_first(copier, next));
+        if (map_get(&linker->flags, carry))
+            set_next(b, is_first(copier, carry), is_first(copier, next));
     }
     while (displaced.nodes.count) set_copy(copier, POP(displaced.nodes), POP(displaced.copies));
     return end_loop(b);
 }
 
 static Node *relink(Copier *copier, Node *node) {
-    const Linker *linker = copier->state;
+    Linker *linker = copier->state;
+    if (linker->is_relinking) {
+        if (node->op == OP_LOOP) return copy_lingering_loop(copier, node, &(Lingering){0});
+        if (node->op == OP_MERGE) merge_flags(copier, node);
+        if (node->op == OP_FINAL) finish_flag(copier, node);
+        return copy_node(copier, node);
+    }
     const Lingering *lingering = map_get(linker->lingering, node);
-    if (node->op == OP_MERGE) merge_flags(copier, node);
-    return lingering ? copy_lingering_loop(copier, node, lingering) : copy_node(copier, node);
+    if (!lingering) return copy_node(copier, node);
+    linker->is_relinking = true;
+    Node *loop = copy_lingering_loop(copier, node, lingering);
+    *linker = (Linker){.lingering = linker->lingering};
+    return loop;
 }
 
 Graph *relink_loops(Context *cx, const Graph *graph, const Map *lingering) {

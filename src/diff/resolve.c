@@ -7,7 +7,8 @@
 
 #include <inttypes.h>
 
-enum { MOST_QUIETLY_UNROLLED_TRIPS = 7 };
+/* With a branch in the loop, the code can grow several times over with each trip. */
+enum { MOST_QUIET_TRIPS = 7, MOST_QUIET_BRANCHING_TRIPS = 2 };
 
 /* The Remedy that each loop is left from, in the graph being copied and in its copy. */
 typedef struct {
@@ -61,7 +62,9 @@ static void unroll(Differ *d, Recut *recut, const Remedy *remedy, int peeled_tri
     const Node *derivative = remedy->derivative;
     int64_t trips = recut->body->trips;
     bool is_too_large = (double)trips * live_size(recut->copier, recut->body) > LIMIT_GRAPH_NODES;
-    if (is_too_large || trips + peeled_trips > MOST_QUIETLY_UNROLLED_TRIPS) {
+    int most_quiet =
+        holds_op(recut->body, OP_BRANCH, OP_BRANCH) ? MOST_QUIET_BRANCHING_TRIPS : MOST_QUIET_TRIPS;
+    if (is_too_large || trips + peeled_trips > most_quiet) {
         const char *need = format(
             b->cx, "this derivative needs the %" PRId64 " trips of the loop on line %d unrolled",
             trips + peeled_trips, span_line(recut->body->owner->at));

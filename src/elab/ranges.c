@@ -222,12 +222,12 @@ static Range sum_range(Range products, int64_t terms) {
 /* False for a node whose range is found as it is anywhere else. */
 static bool range_in_loops(Query *query, const Node *node, Range *range) {
     Node *const *operands = node->operands;
+    bool is_leaf = node->op == OP_COUNTER || node->op == OP_CARRY || node->op == OP_FINAL;
+    if (!is_leaf && ++query->visits > MOST_VISITS) return false;
     if (node->op == OP_COUNTER || node->op == OP_CARRY) {
         *range = query->loops->during[node->id];
     } else if (node->op == OP_FINAL) {
         *range = query->loops->after[operands[1]->id];
-    } else if (++query->visits > MOST_VISITS) {
-        return false;
     } else if (node->op == OP_WHERE || node->op == OP_MERGE) {
         *range = chosen_range(query, node,
                               node->op == OP_WHERE ? operands[0] : operands[0]->operands[0]);

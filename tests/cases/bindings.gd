@@ -46,6 +46,17 @@ export fn lingers_twice(param p: f64, x: f64[12]) {
     return p
 }
 
+export fn lingers_for_epochs(param p: f64[2], x: f64[12]) {
+    scale = norm(p)
+    for epoch in range(3) {
+        for t in range(4) {
+            u = x[4 * epoch + t]
+            if u > 0 { p -= 0.01 * grad(sin(p[0] * u + p[1])^2 / scale, p) }
+        }
+    }
+    return p
+}
+
 struct Line { slope: f64[2], offset: f64 }
 
 export fn blocks(s: Line) = hessian(sum(s.slope^2) * s.offset, s)

@@ -69,10 +69,11 @@ p = 2 * q; y = H(q, p); return grad(y, q)
 p = 2 * q; return grad(H)(q, p), grad(H(q, stop_gradient(p)), q)
 return grad(H(q, 2 * q), q), grad(H(q, p), q, p)
 for _ in range(N) { p -= grad(H(q, p), q); q += grad(H(q, p), p) } return grad(H(q, p), q)
-for t in range(3) { if x[t] > 0 { p -= grad(H(q, p), q); q += p } } return grad(H(q, p), q)
+for t in range(2) { if x[t] > 0 { p -= grad(H(q, p), q); q += p } } return grad(H(q, p), q)
 for _ in range(N) { q -= grad(H, 0)(q, p); p -= grad(H, 1)(q, p) } return p
 for _ in range(N) { y = H(q, stop_gradient(p)); q -= grad(y, q); p -= sin(q) } return p
 scale = norm(p); for t in range(N) { if x[t] > 0 { p -= grad(sin(p[0] * x[t]) / scale, p) } } return p
+scale = norm(p); for _ in range(N) { for u in x { if u > 0 { p -= grad(sin(p[0] * u) / scale, p) } } } return p
 scale = norm(s); for t in range(N) { if x[t] > 0 { s -= grad(sum(s.a) * s.b / scale, s) } } return s
 return max(m, axis = 1), maximum(m, 1), max(m, 1.0), max(m, 2), max(s.b, 0), max(m, i)
 return norm(m, axis = 1), norm(m), norm(m, [0, 1])
