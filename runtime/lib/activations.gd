@@ -28,7 +28,8 @@ fn log_sigmoid(x) = -softplus(-_real(x))
 fn softmax(x, axis = -1, flatten = false) {
     x, axes = _real(x), _normalised_axes(x, axis, flatten)
     e = exp(x - _shift(_top(x, axes)))
-    return _with_softmax_slope(e * (1 / _total(e, axes)), x, axes)
+    y = _with_softmax_slope(e * (1 / _total(e, axes)), x, axes)
+    return _with_stable_form(y, log(y), _log_probability(x, x, axes))
 }
 
 # `exp(x) / (1 + sum(exp(x)))` along `axis`: a softmax that can give little to every entry.

@@ -61,8 +61,31 @@ fn inv(a) = solve(a, _like(_diagonal_mask(_square_size(a, "inv")), _real(a)))
 
 # The determinant of each matrix.
 fn det(a) {
-    n, a = _square_size(a, "det"), _real(a)
-    if n == 2 { return a[..., 0, 0] * a[..., 1, 1] - a[..., 0, 1] * a[..., 1, 0] }
-    if n == 3 { return sum(a[..., 0, :] * cross(a[..., 1, :], a[..., 2, :]), -1) }
+    _ = _square_size(a, "det")
+    d, parts = _determinant(_real(a)), slogdet(a)
+    d = _with_stable_form(d, log(abs(d)), parts[1])
+    return _with_stable_form(d, log(d), log(parts[0]) + parts[1])
+}
+
+# The sign of each matrix's determinant, and the log of its magnitude, which stays in range.
+fn slogdet(a) {
+    n, a = _square_size(a, "slogdet"), _real(a)
+    if n == 2 or n == 3 {
+        scale = stop_gradient(max(abs(a), axis = -1))
+        scale = where(scale > 0 and scale < inf, scale, 1)
+        d = _determinant(a / scale[..., None])
+        return sign(d), log(abs(d)) + sum(log(scale), -1)
+    }
+    if rank(a) == 2 or size(a) == 0 { return _sign_and_log(_det(a)) }
+    both = [stack(_sign_and_log(_det(matrix))) for matrix in _matrices(a)]
+    return reshape(both[:, 0], shape(a)[:-2]), reshape(both[:, 1], shape(a)[:-2])
+}
+
+# Of one matrix's determinant, the compiler takes these straight from the pivots.
+fn _sign_and_log(d) = sign(d), log(abs(d))
+
+fn _determinant(a) {
+    if shape(a, -1) == 2 { return a[..., 0, 0] * a[..., 1, 1] - a[..., 0, 1] * a[..., 1, 0] }
+    if shape(a, -1) == 3 { return sum(a[..., 0, :] * cross(a[..., 1, :], a[..., 2, :]), -1) }
     return _det(a)
 }

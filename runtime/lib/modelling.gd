@@ -9,6 +9,9 @@ fn interp(x, xs, ys) {
     next = minimum(i + 1, size(xs) - 1)
     x0, x1, y0, y1 = xs[i], xs[next], ys[i], ys[next]
     between = y0 + (y1 - y0) * ((x - x0) / (x1 - x0))
+    # An infinite neighbour spoils neither a knot nor, by cancelling, the line that leaves it.
+    exact = where(x == x0, y0, where(x == x1, y1, where(isfinite(y0) or isnan(x), between, y0 + y1)))
+    between = with_gradient(exact, between)
     return where(x < x0, y0, where(x > x1 or x == x1 and x0 == x1, y1, between))
 }
 

@@ -57,7 +57,7 @@ fn norm(x, axis = None, keepdims = false) {
     d = _change(x)
     growth = sum(mul_or_zero(d, stop_gradient(x) / divisor + d * inverse / 2), axis, keep)
     length = with_gradient(length, growth / (0.5 + sqrt(0.25 + growth * inverse / 2)))
-    return _reduced(length, x, axis, keepdims)
+    return _reduced(_with_stable_form(length, length^2, sum(x^2, axis, keep)), x, axis, keepdims)
 }
 
 # Scaling by a power of two is exact, so this is the plain formula wherever that is right.

@@ -3,13 +3,15 @@
 #include "base/text.h"
 #include "diff/blocks.h"
 #include "diff/identity.h"
+#include "diff/stable_forms.h"
 #include "diff/trajectories.h"
-#include "graph/copy.h"
+#include "graph/masks.h"
 
 typedef struct {
     Differ *d;
     Map is_variable; /* the bindings that a derivative may be taken by */
     Map results;     /* Nodes, by derivative */
+    Map stable_forms;
 } Expander;
 
 static Nodes copies_of(Copier *copier, Nodes nodes) {
@@ -44,7 +46,7 @@ static Node *expand(Copier *copier, Node *node) {
         return copy_of(copier, node->operands[0]);
     if (node->op == OP_PART)
         return ((const Nodes *)map_get(&e->results, node->operands[0]))->items[node->position];
-    if (node->op != OP_DERIVATIVE) return copy_node(copier, node);
+    if (node->op != OP_DERIVATIVE) return copy_in_stable_form(copier, node, &e->stable_forms);
     Nodes results = take_derivative(e->d, copier, node);
     map_put(e->d->cx, &e->results, node, duplicate(e->d->cx, &results, 1, sizeof results));
     return NULL;
@@ -75,7 +77,7 @@ static Node *strip_marker(Copier *copier, Node *node) {
 }
 
 static Graph *strip_markers(Context *cx, const Graph *graph) {
-    return copy_graph(cx, graph, strip_marker, NULL);
+    return drop_needless_masks(cx, copy_graph(cx, graph, strip_marker, NULL));
 }
 
 /* Adds an input for each cotangent, and gives the float results with their seeds. */

@@ -15,6 +15,7 @@ typedef struct {
     int first_id;     /* of the nodes made for it */
     int64_t visits;   /* to nodes, by all searches so far */
     Map is_inexact;   /* recomputed values whose last bits may differ from the originals' */
+    Map masks;        /* which nodes may hold masked zeros */
     const Node *unrolled_loop, *unrolled_for; /* the longest so far, and its derivative */
 } Differ;
 

@@ -18,7 +18,7 @@ typedef struct Use {
 struct Visit {
     Node *node;
     Use *uses;
-    bool is_active, is_masked;
+    bool is_active;
 };
 
 typedef VECTOR(Visit *) Visits;
@@ -111,46 +111,6 @@ static Visits activate(Context *cx, const Flow *flow, Nodes xs) {
     return active;
 }
 
-static bool selects(const Node *node) {
-    return node->op == OP_WHERE || node->op == OP_MUL_OR_ZERO;
-}
-
-/* Whether the use happens in just one arm of a branch that `used` is outside. */
-static bool is_used_conditionally(const Node *used, const Node *user, const Region *scope) {
-    if (user->op == OP_MERGE && used->region->owner != user->operands[0]) return true;
-    for (const Region *r = user->region; r->depth > used->region->depth; r = r->parent)
-        if (r->kind == REGION_ARM && !region_contains(r, scope)) return true;
-    return false;
-}
-
-static bool starts_mask(const Visit *visit, const Region *scope, Mode mode) {
-    if (mode == MODE_FORWARD) return selects(visit->node) || visit->node->op == OP_MERGE;
-    for (const Use *use = visit->uses; use; use = use->next)
-        if (selects(use->user->node) || is_used_conditionally(visit->node, use->user->node, scope))
-            return true;
-    return false;
-}
-
-static void mask(Context *cx, Visits *masked, Visit *visit) {
-    if (!visit || !visit->is_active || visit->is_masked) return;
-    visit->is_masked = true;
-    PUSH(cx, *masked, visit);
-}
-
-static void spread_masks(Context *cx, Flow *flow, Visits active, const Region *scope, Mode mode) {
-    Visits masked = {0};
-    FOR_EACH(start, active)
-        if (starts_mask(start, scope, mode)) mask(cx, &masked, start);
-    FOR_EACH(from, masked) {
-        const Node *node = from->node;
-        for (const Use *use = from->uses; mode == MODE_FORWARD && use; use = use->next)
-            mask(cx, &masked, use->user);
-        for (int i = 0; mode == MODE_REVERSE && i < node->operand_count; i++)
-            if (is_differentiable_in(node, i))
-                mask(cx, &masked, map_get(&flow->marks, node->operands[i]));
-    }
-}
-
 static Nodes *members_of(Context *cx, Flow *flow, const void *key) {
     Nodes *members = map_get(&flow->members, key);
     if (!members) map_put(cx, &flow->members, key, members = NEW(cx, Nodes));
@@ -196,10 +156,10 @@ static void put_in_order(Context *cx, Flow *flow, Visits active, const Region *s
 }
 
 Flow *find_flow(Differ *d, Nodes ys, Nodes xs, const Region *scope, Mode mode) {
+    (void)mode;
     Flow *flow = NEW(d->cx, Flow);
     walk_back(d, flow, ys, xs, scope);
     Visits active = activate(d->cx, flow, xs);
-    spread_masks(d->cx, flow, active, scope, mode);
     put_in_order(d->cx, flow, active, scope);
     return flow;
 }
@@ -207,11 +167,6 @@ Flow *find_flow(Differ *d, Nodes ys, Nodes xs, const Region *scope, Mode mode) {
 bool is_active(const Flow *flow, const Node *node) {
     const Visit *found = map_get(&flow->marks, node);
     return found && found->is_active;
-}
-
-bool is_masked(const Flow *flow, const Node *node) {
-    const Visit *found = map_get(&flow->marks, node);
-    return found && found->is_masked;
 }
 
 static Nodes members_or_none(const Flow *flow, const void *key) {

@@ -18,10 +18,6 @@ Flow *find_flow(Differ *d, Nodes ys, Nodes xs, const Region *scope, Mode mode);
 
 bool is_active(const Flow *flow, const Node *node);
 
-/* Whether the node's tangent or cotangent holds zeros that stand for a side not selected, and which
- * therefore must stay zero against a slope that is NaN or infinite. */
-bool is_masked(const Flow *flow, const Node *node);
-
 /* In order. An owner stands for its exits, and carries are left out. */
 Nodes active_nodes(const Flow *flow, const Region *region);
 Nodes active_exits(const Flow *flow, const Node *owner);

@@ -91,9 +91,7 @@ static Node *tangent_of(Forward *f, Frame *frame, Node *node) {
         return tangent_rule(frame, node, tangents);
     Node *sum = NULL;
     for (int i = 0; i < node->operand_count; i++) {
-        if (!tangents[i]) continue;
-        bool masked = is_masked(f->flow, node->operands[i]);
-        sum = add_terms(f->b, sum, times_slope(frame, node, i, tangents[i], masked));
+        if (tangents[i]) sum = add_terms(f->b, sum, times_slope(frame, node, i, tangents[i]));
     }
     return sum;
 }

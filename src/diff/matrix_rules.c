@@ -84,11 +84,21 @@ static Node *cofactors(Builder *b, Node *a, Node *det) {
     return build_merge(b, build_branch(b, is_singular, if_singular, otherwise), singular, regular);
 }
 
+/* The sign has no derivative, and d log|det A| = trace(A \ dA). */
+static Node *slogdet_rule(Builder *b, Node *a, Node *da) {
+    Node *slopes = build_solve(b, transposed(b, a), identity(b, a->type));
+    Node *change = build_reduce(b, OP_SUM, build_binary(b, OP_MUL_MASKED, da, slopes), ~0U);
+    change = build_broadcast(b, change, 1, (int64_t[]){1});
+    return build_concat(b, (Node *[]){build_zeros(b, change->type), change}, 2, 0);
+}
+
 Node *matrix_tangent_rule(Frame *frame, Node *node, Node *const *tangents) {
     Builder *b = frame->d->b;
     if (node->op == OP_CHOLESKY) return cholesky_rule(b, primal(frame, node), tangents[0]);
+    if (node->op == OP_SLOGDET)
+        return slogdet_rule(b, primal(frame, node->operands[0]), tangents[0]);
     if (node->op != OP_DET) return solve_rule(frame, node, tangents[0], tangents[1]);
     Node *a = primal(frame, node->operands[0]);
     Node *slopes = cofactors(b, a, primal(frame, node));
-    return build_reduce(b, OP_SUM, build_binary(b, OP_MUL, slopes, tangents[0]), ~0U);
+    return build_reduce(b, OP_SUM, build_binary(b, OP_MUL_MASKED, tangents[0], slopes), ~0U);
 }

@@ -3,6 +3,7 @@
 #include "diff/ledger.h"
 #include "diff/rules.h"
 #include "diff/segments.h"
+#include "graph/masks.h"
 
 typedef struct {
     Builder *b;
@@ -187,7 +188,8 @@ static Node *unless_unselected(Builder *b, Node *term, Node *cotangent) {
 static Node *matrix_op_transposed(const Reverse *r, Node *node, int i, Node *cotangent) {
     Node *term =
         i == 0 ? rule_transposed(r, node, cotangent) : solve_transposed(r->frame, node, cotangent);
-    return is_masked(r->flow, node) ? unless_unselected(r->b, term, cotangent) : term;
+    bool is_masked = may_hold_masked_zeros(r->b->cx, cotangent, &r->frame->d->masks);
+    return is_masked ? unless_unselected(r->b, term, cotangent) : term;
 }
 
 /* What the node's cotangent adds to that of its operand `i`. */
@@ -212,10 +214,11 @@ static Node *term_for_operand(const Reverse *r, Node *node, int i, Node *cotange
     case OP_SOLVE:
     case OP_SOLVE_TRIANGULAR:
     case OP_CHOLESKY:
+    case OP_SLOGDET:
     case OP_DET: return matrix_op_transposed(r, node, i, cotangent);
     default:
         REQUIRE(b->cx, is_elementwise(node->op));
-        return times_slope(r->frame, node, i, cotangent, is_masked(r->flow, node));
+        return times_slope(r->frame, node, i, cotangent);
     }
 }
 

@@ -48,16 +48,6 @@ static Node *fill_in(const Formula *formula, const Node *term) {
     return build_like(b, term, operands);
 }
 
-/* A loop's first tangent or last cotangent is often a zero that unrolling would have folded away.
- * It must not meet the infinite slope that these have at the edge of their domains. */
-static bool is_steep_in_loop(const Frame *frame, const Node *node) {
-    bool is_steep = node->op == OP_SQRT || node->op == OP_ASIN || node->op == OP_ACOS ||
-                    (node->op == OP_POW && !is_uniformly(node->operands[1], 2));
-    for (; is_steep && frame->source; frame = frame->parent)
-        if (frame->source->carries.count) return true;
-    return false;
-}
-
 /* Two such numbers multiply without overflow or underflow. */
 static bool is_modest(const Node *node) {
     if (node->op != OP_CONSTANT || !node->constant.is_uniform) return false;
@@ -73,17 +63,30 @@ static void gather_numbers(Builder *b, Node **product, Node **number) {
     *product = (*product)->operands[0];
 }
 
-Node *times_slope(Frame *frame, Node *node, int operand, Node *factor, bool is_masked) {
+/* The slope of a masked product by its second factor is the first, with its masked zeros. */
+static Op chain_product(Op op, int operand) {
+    if (op == OP_MUL_OR_ZERO) return op;
+    bool slope_is_masked = op == OP_MUL_BOTH_MASKED || (op == OP_MUL_MASKED && operand == 1);
+    return slope_is_masked ? OP_MUL_BOTH_MASKED : OP_MUL_MASKED;
+}
+
+Node *times_slope(Frame *frame, Node *node, int operand, Node *factor) {
+    Builder *b = frame->d->b;
     Builder *formulas = &frame->d->formulas;
     Node *stand_in = stand_in_for(formulas, node);
+    Formula filling = {frame, node, stand_in};
     const Node *formula = elementwise_ops[node->op].slopes[operand](formulas, stand_in);
-    Node *slope = fill_in(&(Formula){frame, node, stand_in}, formula);
-    if (formula->op != OP_INPUT && formula != stand_in)
-        gather_numbers(frame->d->b, &slope, &factor);
-    if (factor->id >= frame->d->first_id && !factor->name)
-        gather_numbers(frame->d->b, &factor, &slope);
-    bool keeps_zeros = is_masked || node->op == OP_MUL_OR_ZERO || is_steep_in_loop(frame, node);
-    return build_binary(frame->d->b, keeps_zeros ? OP_MUL_OR_ZERO : OP_MUL, factor, slope);
+    Node *is_unselected = NULL;
+    if (formula->op == OP_WHERE && is_uniformly(formula->operands[1], 0)) {
+        is_unselected = fill_in(&filling, formula->operands[0]);
+        formula = formula->operands[2];
+    }
+    Node *slope = fill_in(&filling, formula);
+    if (formula->op != OP_INPUT && formula != stand_in) gather_numbers(b, &slope, &factor);
+    if (factor->id >= frame->d->first_id && !factor->name) gather_numbers(b, &factor, &slope);
+    Node *product = build_binary(b, chain_product(node->op, operand), factor, slope);
+    if (!is_unselected) return product;
+    return build_where(b, is_unselected, build_zeros(b, product->type), product);
 }
 
 /* The op itself, on the tangents of its floats and the values of its indices. */
@@ -137,6 +140,7 @@ Node *tangent_rule(Frame *frame, Node *node, Node *const *tangents) {
     case OP_SOLVE:
     case OP_SOLVE_TRIANGULAR:
     case OP_CHOLESKY:
+    case OP_SLOGDET:
     case OP_DET: return matrix_tangent_rule(frame, node, tangents);
     default: return linear_rule(frame, node, tangents);
     }

@@ -6,13 +6,13 @@
 
 /* A tangent or a cotangent times the slope of an elementwise node by one operand, which is the rule
  * in either direction. */
-Node *times_slope(Frame *frame, Node *node, int operand, Node *factor, bool is_masked);
+Node *times_slope(Frame *frame, Node *node, int operand, Node *factor);
 
 /* The tangent of a node that is neither elementwise nor part of a region's structure, given its
  * operands' tangents. NULL is zero, in both. */
 Node *tangent_rule(Frame *frame, Node *node, Node *const *tangents);
 
-/* Likewise, for SOLVE, SOLVE_TRIANGULAR, CHOLESKY and DET. */
+/* Likewise, for the matrix ops. */
 Node *matrix_tangent_rule(Frame *frame, Node *node, Node *const *tangents);
 
 /* The transpose of a solve in its right-hand side. */

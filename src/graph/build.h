@@ -86,6 +86,7 @@ Node *build_matmul(Builder *b, Node *x, Node *y);
 Node *build_solve(Builder *b, Node *a, Node *rhs);
 Node *build_solve_triangular(Builder *b, Node *a, Node *rhs, bool lower);
 Node *build_cholesky(Builder *b, Node *a);
+Node *build_slogdet(Builder *b, Node *a);
 Node *build_det(Builder *b, Node *a);
 
 void build_assert(Builder *b, Node *condition, Status status, const char *message);

@@ -216,6 +216,10 @@ static Node *build_matrix_op(Builder *b, Op op, Node *a, Node *rhs, bool lower) 
                 type_text(cx, a->type), type_text(cx, rhs->type));
     REQUIRE(cx, is_float(a->type.dtype) && (!rhs || rhs->type.dtype == a->type.dtype));
     Type type = op == OP_DET ? scalar_type(a->type.dtype) : (rhs ? rhs : a)->type;
+    if (op == OP_SLOGDET) {
+        REQUIRE(cx, a->type.dims[0] > 0);
+        type = tensor_type(cx, a->type.dtype, 1, (int64_t[]){2});
+    }
     if (a->type.dims[0] == 0 || element_count(type) == 0) return build_full(b, type, 1);
     if (rhs && is_uniformly(rhs, 0)) return rhs;
     Node draft = {.op = op, .type = type, .operands = (Node *[]){a, rhs}, .lower = lower};
@@ -234,6 +238,10 @@ Node *build_solve_triangular(Builder *b, Node *a, Node *rhs, bool lower) {
 
 Node *build_cholesky(Builder *b, Node *a) {
     return build_matrix_op(b, OP_CHOLESKY, a, NULL, false);
+}
+
+Node *build_slogdet(Builder *b, Node *a) {
+    return build_matrix_op(b, OP_SLOGDET, a, NULL, false);
 }
 
 Node *build_det(Builder *b, Node *a) {

@@ -33,6 +33,27 @@ static bool is_ordinary_factor(const Node *node) {
     return isfinite(value) && value != 0;
 }
 
+/* Looks only at constants, and at choices between them. */
+static bool is_known_finite(const Node *node, int depth) {
+    if (node->op == OP_WHERE)
+        return depth > 0 && is_known_finite(node->operands[1], depth - 1) &&
+               is_known_finite(node->operands[2], depth - 1);
+    if (node->op == OP_TAKE) return is_known_finite(node->operands[0], depth);
+    if (node->op == OP_CONVERT) return !is_float(node->operands[0]->type.dtype);
+    if (node->op != OP_CONSTANT) return false;
+    for (int64_t i = node->constant.is_uniform ? 1 : element_count(node->type); i-- > 0;)
+        if (!isfinite(node->constant.elements[i].real)) return false;
+    return true;
+}
+
+/* The cheaper product that does the work of a guarded one, or else `op`. */
+static Op product_for(Op op, const Node *x, const Node *y) {
+    enum { DEEPEST_CHOICE = 2 };
+    if (op == OP_MUL_MASKED && (is_ordinary_factor(x) || is_known_finite(y, DEEPEST_CHOICE)))
+        return OP_MUL;
+    return (op == OP_MUL_OR_ZERO || op == OP_MUL_BOTH_MASKED) && is_ordinary_factor(y) ? OP_MUL : op;
+}
+
 /* Then dividing by it is exactly multiplying by its reciprocal. */
 static bool is_power_of_two(const Node *node) {
     int exponent = 0;
@@ -46,7 +67,8 @@ static Node *simplify_product(Builder *b, Op op, Node *x, Node *y) {
     if (op != OP_DIV && is_uniformly(y, 0)) return y;
     if (is_uniformly(y, 1)) return x;
     if (is_uniformly(y, -1)) return build_unary(b, OP_NEG, x);
-    if (op == OP_MUL_OR_ZERO && is_ordinary_factor(y)) return build_binary(b, OP_MUL, x, y);
+    if (op == OP_MUL_MASKED && is_uniformly(x, 0)) return x;
+    if (product_for(op, x, y) != op) return build_binary(b, OP_MUL, x, y);
     if (op == OP_DIV && is_power_of_two(y))
         return build_with_number(b, OP_MUL, x, 1 / y->constant.elements[0].real);
     if (x->op == OP_NEG) return build_unary(b, OP_NEG, build_binary(b, op, x->operands[0], y));
@@ -91,6 +113,8 @@ static Node *simplify(Builder *b, const Node *draft) {
     case OP_SUB: return simplify_sum(b, draft->op, x, y);
     case OP_MUL:
     case OP_MUL_OR_ZERO:
+    case OP_MUL_MASKED:
+    case OP_MUL_BOTH_MASKED:
     case OP_DIV: return simplify_product(b, draft->op, x, y);
     case OP_POW:
         if (is_uniformly(y, 0)) return build_full(b, draft->type, 1);

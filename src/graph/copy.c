@@ -31,6 +31,7 @@ Node *build_like(Builder *b, const Node *like, Node *const *operands) {
     case OP_SOLVE: return build_solve(b, x, operands[1]);
     case OP_SOLVE_TRIANGULAR: return build_solve_triangular(b, x, operands[1], like->lower);
     case OP_CHOLESKY: return build_cholesky(b, x);
+    case OP_SLOGDET: return build_slogdet(b, x);
     case OP_DET: return build_det(b, x);
     case OP_ASSERT: build_assert(b, x, like->check->status, like->check->message); return NULL;
     case OP_CHECKED_INDEX: return build_checked_index(b, x, like->check->limit);

@@ -44,6 +44,9 @@ typedef enum {
     OP_SUB,
     OP_MUL,
     OP_MUL_OR_ZERO, /* 0 if either factor is, even against NaN or infinity */
+    /* Products of the chain rule, which a masked zero must keep at 0: see graph/masks.h. */
+    OP_MUL_MASKED,      /* (derivative, slope) */
+    OP_MUL_BOTH_MASKED, /* (derivative, derivative) */
     OP_DIV,
     OP_FLOOR_DIV, /* on integers, a zero divisor gives 0: the range error is a separate ASSERT */
     OP_MOD,
@@ -63,6 +66,7 @@ typedef enum {
     OP_SHIFT_RIGHT, /* by 0 to 31 */
     OP_MUL_HIGH,
     OP_WHERE,
+    OP_WITH_STABLE_FORM, /* (x, a function of x, a better formula for it): x, until differentiation */
     ELEMENTWISE_COUNT,
 
     OP_INPUT = ELEMENTWISE_COUNT, /* `position` among the graph's inputs */
@@ -82,6 +86,7 @@ typedef enum {
     OP_SOLVE,            /* (a [n, n], b [n, m]) */
     OP_SOLVE_TRIANGULAR, /* (a, b), reading only the triangle that `lower` names */
     OP_CHOLESKY,         /* (a) */
+    OP_SLOGDET,          /* (a): the determinant's sign, then the log of its magnitude */
     OP_DET,              /* (a) */
 
     /* Checks run even if nothing uses them. */

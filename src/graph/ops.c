@@ -50,6 +50,7 @@ static int64_t whole_pow(int64_t x, int64_t y) {
 }
 
 // clang-format off
+REAL_RULE(first, x)
 REAL_RULE(neg, -x)
 REAL_RULE(abs, fabs(x))
 REAL_RULE(sign, isnan(x) ? x : (x > 0) - (x < 0))
@@ -261,30 +262,55 @@ static Node *exponent_slope(Builder *b, Node *y) {
     return times(b, y, build_unary(b, OP_LOG, build_where(b, flat, one(b, y), x)));
 }
 
-/* x / (p^2 + q^2) for atan2(p, q), and 0 at the origin. */
-static Node *over_radius_squared(Builder *b, Node *y, Node *x) {
-    Node *norm = build_binary(b, OP_ADD, square(b, y->operands[0]), square(b, y->operands[1]));
-    return zero_where(b, build_with_number(b, OP_EQUAL, norm, 0), build_binary(b, OP_DIV, x, norm));
+/* The operands of atan2 or hypot, divided by the larger, so that no square overflows or vanishes. */
+typedef struct {
+    Node *sides[2], *scale, *radius_squared;
+} ScaledPoint;
+
+static ScaledPoint scale_point(Builder *b, Node *y) {
+    Node *larger = build_binary(b, OP_MAXIMUM, build_unary(b, OP_ABS, y->operands[0]),
+                                build_unary(b, OP_ABS, y->operands[1]));
+    ScaledPoint point = {.scale = build_stop_gradient(b, larger)};
+    for (int i = 0; i < 2; i++)
+        point.sides[i] = build_binary(b, OP_DIV, y->operands[i], point.scale);
+    point.radius_squared =
+        build_binary(b, OP_ADD, square(b, point.sides[0]), square(b, point.sides[1]));
+    return point;
+}
+
+static Node *zero_at_origin(Builder *b, ScaledPoint point, Node *slope) {
+    return zero_where(b, build_with_number(b, OP_EQUAL, point.scale, 0), slope);
+}
+
+/* For atan2(p, q): q / (p^2 + q^2) by p, and -p / (p^2 + q^2) by q. */
+static Node *atan2_slope(Builder *b, Node *y, int operand) {
+    ScaledPoint point = scale_point(b, y);
+    Node *across = operand ? build_unary(b, OP_NEG, point.sides[0]) : point.sides[1];
+    Node *scaled = build_binary(b, OP_DIV, across, point.radius_squared);
+    return zero_at_origin(b, point, build_binary(b, OP_DIV, scaled, point.scale));
 }
 
 static Node *atan2_rise_slope(Builder *b, Node *y) {
-    return over_radius_squared(b, y, y->operands[1]);
+    return atan2_slope(b, y, 0);
 }
 
 static Node *atan2_run_slope(Builder *b, Node *y) {
-    return build_unary(b, OP_NEG, over_radius_squared(b, y, y->operands[0]));
+    return atan2_slope(b, y, 1);
 }
 
-static Node *hypot_slope(Builder *b, Node *y, Node *side) {
-    return zero_where(b, build_with_number(b, OP_EQUAL, y, 0), build_binary(b, OP_DIV, side, y));
+/* Not side / y, since y may have overflowed, or lost its digits as a subnormal. */
+static Node *hypot_slope(Builder *b, Node *y, int operand) {
+    ScaledPoint point = scale_point(b, y);
+    Node *radius = build_unary(b, OP_SQRT, point.radius_squared);
+    return zero_at_origin(b, point, build_binary(b, OP_DIV, point.sides[operand], radius));
 }
 
 static Node *hypot_first_slope(Builder *b, Node *y) {
-    return hypot_slope(b, y, y->operands[0]);
+    return hypot_slope(b, y, 0);
 }
 
 static Node *hypot_second_slope(Builder *b, Node *y) {
-    return hypot_slope(b, y, y->operands[1]);
+    return hypot_slope(b, y, 1);
 }
 
 /* 0 if p < q, a half at a tie, and otherwise 1. */
@@ -344,6 +370,10 @@ const ElementwiseOp elementwise_ops[ELEMENTWISE_COUNT] = {
     [OP_MUL] = {ON_NUMBERS(mul, "*", 2), .commutes = true, .cost = 1, .slopes = {second, first}},
     [OP_MUL_OR_ZERO] = {"mul_or_zero", NULL, 2, ACCEPTS_FLOATS, .commutes = true, .cost = 3,
                         .fold_real = real_mul_or_zero, .slopes = {second, first}},
+    [OP_MUL_MASKED] = {"mul_or_zero", NULL, 2, ACCEPTS_FLOATS, .cost = 2,
+                       .fold_real = real_mul_or_zero, .slopes = {second, first}},
+    [OP_MUL_BOTH_MASKED] = {"mul_or_zero", NULL, 2, ACCEPTS_FLOATS, .commutes = true, .cost = 3,
+                            .fold_real = real_mul_or_zero, .slopes = {second, first}},
     [OP_DIV] = {"div", "/", 2, ACCEPTS_FLOATS, .cost = 8, .fold_real = real_div,
                 .slopes = {dividend_slope, divisor_slope}},
     [OP_FLOOR_DIV] = {ON_NUMBERS(floor_div, NULL, 2), .cost = 20},
@@ -373,6 +403,8 @@ const ElementwiseOp elementwise_ops[ELEMENTWISE_COUNT] = {
     [OP_MUL_HIGH] = {"mul_high", NULL, 2, ACCEPTS_INTEGERS, .commutes = true, .cost = 3,
                      .fold_whole = whole_mul_high},
     [OP_WHERE] = {"where", NULL, 3, ACCEPTS_ALL, .cost = 1},
+    [OP_WITH_STABLE_FORM] = {"_with_stable_form", NULL, 3, ACCEPTS_FLOATS, .fold_real = real_first,
+                             .slopes = {one}},
 };
 
 const char *op_name(Op op) {
@@ -392,6 +424,7 @@ const char *op_name(Op op) {
         [OP_SOLVE] = "solve",
         [OP_SOLVE_TRIANGULAR] = "solve_triangular",
         [OP_CHOLESKY] = "cholesky",
+        [OP_SLOGDET] = "slogdet",
         [OP_DET] = "det",
         [OP_ASSERT] = "assert",
         [OP_CHECKED_INDEX] = "checked_index",

@@ -27,8 +27,9 @@ typedef struct {
     int cost; /* roughly, in additions */
     double (*fold_real)(double x, double y);
     int64_t (*fold_whole)(int64_t x, int64_t y);
-    /* NULL where it is zero. CONVERT and WHERE have none: they are linear. */
-    Slope *slopes[2];
+    /* NULL where it is zero. CONVERT and WHERE have none: they are linear. A slope of the form
+     * where(c, 0, s) selects: where c holds, the derivative is 0 whatever it is multiplied by. */
+    Slope *slopes[3];
 } ElementwiseOp;
 
 extern const ElementwiseOp elementwise_ops[ELEMENTWISE_COUNT];

@@ -56,10 +56,19 @@ static Node *solve(Copier *copier, Node *a, Node *rhs) {
     return build_put(b, OP_PUT, build_full(b, rhs->type, 0), x, &pivoted);
 }
 
+static Node *slogdet(Builder *b, const Factors *factors) {
+    View diagonal = {1, {factors->lu->type.dims[0]}, {{.steps = {1}}, {.steps = {1}}}};
+    Node *pivots = build_unary(b, OP_ABS, build_take(b, factors->lu, &diagonal));
+    Node *parts[] = {factors->sign, build_reduce(b, OP_SUM, build_unary(b, OP_LOG, pivots), 1)};
+    for (int i = 0; i < 2; i++) parts[i] = build_broadcast(b, parts[i], 1, (int64_t[]){1});
+    return build_concat(b, parts, 2, 0);
+}
+
 static Node *expand(Copier *copier, Node *node) {
     if (node->op < OP_SOLVE || node->op > OP_DET) return copy_node(copier, node);
     Node *a = copy_of(copier, node->operands[0]);
     if (node->op == OP_DET) return factors_of(copier, a, &(bool){false})->det;
+    if (node->op == OP_SLOGDET) return slogdet(copier->b, factors_of(copier, a, &(bool){false}));
     if (node->op == OP_CHOLESKY) return cholesky(copier->b, a, block_for(copier, a));
     Node *rhs = copy_of(copier, node->operands[1]);
     if (node->op == OP_SOLVE) return solve(copier, a, rhs);

@@ -7,7 +7,8 @@
 
 /* Row i of the product L U is row rows[i] of the matrix. L's diagonal of ones is not stored. */
 typedef struct {
-    Node *lu, *rows, *det;
+    Node *lu, *rows;
+    Node *det, *sign; /* the determinant, and its sign even if it is too small for a float */
 } Factors;
 
 typedef enum { LOWER = 1, UPPER = 0, UNIT_DIAGONAL = 2 } Triangle;

@@ -68,16 +68,18 @@ Factors factorise_by_rows(Builder *b, Node *a) {
     Node *lu = build_carry(b, body, a);
     Node *rows = build_carry(b, body, unmoved);
     Node *det = build_carry(b, body, build_full(b, scalar_type(a->type.dtype), 1));
+    Node *sign = build_carry(b, body, det->operands[0]);
     Node *best = find_pivot(b, column_of(b, lu, k), k);
     Node *swapped = swap_items(b, lu, k, best);
     Node *pivot = build_item(b, build_item(b, swapped, k), k);
     Node *factor =
         build_where(b, build_binary(b, OP_EQUAL, best, k), pivot, build_unary(b, OP_NEG, pivot));
     set_next(b, det, build_binary(b, OP_MUL, det, factor));
+    set_next(b, sign, build_binary(b, OP_MUL, sign, build_unary(b, OP_SIGN, factor)));
     set_next(b, rows, swap_items(b, rows, k, best));
     set_next(b, lu, eliminate(b, swapped, k, pivot));
     end_loop(b);
-    return (Factors){build_final(b, lu), build_final(b, rows), build_final(b, det)};
+    return (Factors){build_final(b, lu), build_final(b, rows), build_final(b, det), build_final(b, sign)};
 }
 
 /* Rows of the solution that are still to be found hold zeros. */

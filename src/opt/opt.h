@@ -5,7 +5,7 @@
 #include "graph/graph.h"
 #include "target/target.h"
 
-/* Turns SOLVE, SOLVE_TRIANGULAR, CHOLESKY and DET into loops. Lowering needs this. */
+/* Turns the matrix ops into loops. Lowering needs this. */
 Graph *expand_linear_algebra(Context *cx, Graph *graph, const Target *target);
 
 /* The same function, made faster. Lowering does not need this. */

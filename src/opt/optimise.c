@@ -1,3 +1,4 @@
+#include "graph/masks.h"
 #include "opt/opt.h"
 #include "opt/passes.h"
 
@@ -10,8 +11,11 @@ static bool has_jacobian(const Region *region) {
 
 Graph *optimise(Context *cx, const Graph *graph, const Target *target) {
     Graph *optimised = scalarise(cx, rewrite_algebra(cx, graph), target, false);
-    if (has_jacobian(optimised->root))
+    optimised = drop_needless_masks(cx, optimised);
+    if (has_jacobian(optimised->root)) {
         optimised = scalarise(cx, regroup_tangents(cx, optimised), target, true);
+        optimised = drop_needless_masks(cx, optimised);
+    }
     /* Batching trades memory for vectors and tiles, and narrowing does the reverse. */
     if (target->saves_memory)
         optimised = narrow_positions(cx, optimised);

@@ -155,7 +155,7 @@ static void simple_views_need_no_scatter(Context *cx) {
 static void only_masked_cotangents_pay_for_the_guard(Context *cx) {
     const char *model =
         "export fn f(param x: f32[8], y: f32[8]) = exp(where(y > 0, log(x), 0)) * y";
-    assert_int_equal(count_of(gradient_nodes(cx, model, 0, (DiffOptions){0}), OP_MUL_OR_ZERO), 1);
+    assert_int_equal(count_of(gradient_nodes(cx, model, 0, (DiffOptions){0}), OP_MUL_MASKED), 1);
 }
 
 static void a_recomputed_score_has_its_own_extreme(Context *cx) {
