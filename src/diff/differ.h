@@ -3,7 +3,7 @@
 #define GRADC_DIFF_DIFFER_H
 
 #include "diff/diff.h"
-#include "graph/build.h"
+#include "graph/masks.h"
 
 /* What all the derivatives of one export share. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     int first_id;     /* of the nodes made for it */
     int64_t visits;   /* to nodes, by all searches so far */
     Map is_inexact;   /* recomputed values whose last bits may differ from the originals' */
-    Map masks;        /* which nodes may hold masked zeros */
+    Masks masks;
     const Node *unrolled_loop, *unrolled_for; /* the longest so far, and its derivative */
 } Differ;
 

@@ -3,7 +3,6 @@
 #include "diff/ledger.h"
 #include "diff/rules.h"
 #include "diff/segments.h"
-#include "graph/masks.h"
 
 typedef struct {
     Builder *b;

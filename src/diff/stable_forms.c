@@ -113,10 +113,22 @@ static Node *best_square(const Forms *forms, Node *x) {
     return smooth ? smooth : square(forms->b, x);
 }
 
+/* A variable v that is bound to a length n is differentiated by too: v^2 = n^2 + (v - n)(v + n). */
+static Node *square_of_variable(const Forms *forms, Node *variable) {
+    Builder *b = forms->b;
+    Node *length = variable->operands[0];
+    Node *smooth = length->op == OP_BIND ? NULL : smooth_square(forms, length);
+    if (!smooth) return NULL;
+    Node *rest = build_binary(b, OP_MUL, build_binary(b, OP_SUB, variable, length),
+                              build_binary(b, OP_ADD, variable, length));
+    return build_with_gradient(b, smooth, build_binary(b, OP_ADD, smooth, rest));
+}
+
 /* The square of a length, as a polynomial. */
 static Node *smooth_square(const Forms *forms, Node *x) {
     Builder *b = forms->b;
     if (is_view(x)) return through_view(forms, smooth_square, x);
+    if (x->op == OP_BIND) return square_of_variable(forms, x);
     if (x->op == OP_ABS) return square(b, x->operands[0]);
     if (x->op == OP_HYPOT)
         return build_binary(b, OP_ADD, best_square(forms, x->operands[0]),

@@ -1,7 +1,5 @@
 #include "graph/masks.h"
 
-#include "graph/copy.h"
-
 /* How a node comes by masked zeros: it makes them, or passes on those of some operands. */
 typedef struct {
     bool makes_them;
@@ -53,73 +51,93 @@ static Inheritance inheritance_of(const Node *node) {
 
 static const bool answers[] = {false, true};
 
-static bool is_masked(const Map *known, const Node *node) {
-    return map_get(known, node) == &answers[true];
+static bool is_masked(const Masks *masks, const Node *node) {
+    return map_get(&masks->answers, node) == &answers[true];
+}
+
+static bool is_settled(const Masks *masks, const Node *node) {
+    return map_get(&masks->answers, node);
 }
 
 /* From what is known of its operands so far. Returns whether the answer changed. */
-static bool settle(Context *cx, const Node *node, Map *known) {
-    bool was_masked = is_masked(known, node);
-    if (was_masked || (node->op == OP_CONSTANT && map_get(known, node))) return false;
+static bool settle(Context *cx, const Node *node, Masks *masks) {
+    if (is_masked(masks, node) || (node->op == OP_CONSTANT && is_settled(masks, node))) return false;
     Inheritance from = inheritance_of(node);
+    bool counts_constants = !masks->only_selections || node->op == OP_WHERE || node->op == OP_MERGE;
+    if (masks->only_selections && node->op == OP_CONVERT) from.makes_them = false;
     int masked = 0;
     for (int i = from.first; i < from.first + from.count; i++) {
-        if (node->operands[i]->op == OP_CONSTANT) settle(cx, node->operands[i], known);
-        masked += is_masked(known, node->operands[i]);
+        const Node *operand = node->operands[i];
+        if (operand->op == OP_CONSTANT && !counts_constants) continue;
+        if (operand->op == OP_CONSTANT) settle(cx, operand, masks);
+        masked += is_masked(masks, operand);
     }
     bool answer = from.makes_them || (from.needs_all ? masked == from.count : masked > 0);
-    map_put(cx, known, node, &answers[answer]);
+    map_put(cx, &masks->answers, node, &answers[answer]);
     return answer;
 }
 
-static bool settle_carries(Context *cx, const Region *region, Map *known) {
+static bool settle_carries(Context *cx, const Region *region, Masks *masks) {
     bool changed = false;
-    FOR_EACH(carry, region->carries) changed |= settle(cx, carry, known);
+    FOR_EACH(carry, region->carries) changed |= settle(cx, carry, masks);
     return changed;
 }
 
-static void settle_region(Context *cx, const Region *region, Map *known) {
-    settle_carries(cx, region, known);
+static void settle_region(Context *cx, const Region *region, Masks *masks) {
+    settle_carries(cx, region, masks);
     do {
         FOR_EACH(node, region->nodes) {
-            for (int i = 0; i < region_count(node); i++) settle_region(cx, node->regions[i], known);
-            settle(cx, node, known);
+            for (int i = 0; i < region_count(node); i++) settle_region(cx, node->regions[i], masks);
+            settle(cx, node, masks);
         }
-    } while (settle_carries(cx, region, known));
+    } while (settle_carries(cx, region, masks));
+}
+
+void find_masks(Context *cx, const Graph *graph, Masks *masks) {
+    masks->answers = map_for(cx, (size_t)graph->node_count);
+    settle_region(cx, graph->root, masks);
+}
+
+static bool masks_by_second(const Masks *masks, const Node *product) {
+    return product->op == OP_MUL_BOTH_MASKED && is_masked(masks, product->operands[1]);
+}
+
+Op cheapest_product(const Masks *masks, const Node *product) {
+    static const Op by_count[] = {OP_MUL, OP_MUL_MASKED, OP_MUL_BOTH_MASKED};
+    return by_count[is_masked(masks, product->operands[0]) + masks_by_second(masks, product)];
+}
+
+Node *copy_cheapest_product(Copier *copier, const Masks *masks, const Node *product) {
+    bool swaps = masks_by_second(masks, product);
+    Node *first = copy_of(copier, product->operands[swaps]);
+    Node *second = copy_of(copier, product->operands[!swaps]);
+    return build_binary(copier->b, cheapest_product(masks, product), first, second);
 }
 
 static Node *drop_if_needless(Copier *copier, Node *node) {
-    if (node->op != OP_MUL_MASKED && node->op != OP_MUL_BOTH_MASKED) return copy_node(copier, node);
-    Map *known = copier->state;
-    Node *x = node->operands[0];
-    Node *y = node->operands[1];
-    bool keeps_x = is_masked(known, x);
-    bool keeps_y = node->op == OP_MUL_BOTH_MASKED && is_masked(known, y);
-    Op op = keeps_x && keeps_y ? OP_MUL_BOTH_MASKED : keeps_x || keeps_y ? OP_MUL_MASKED : OP_MUL;
-    x = copy_of(copier, x);
-    y = copy_of(copier, y);
-    return build_binary(copier->b, op, keeps_y ? y : x, keeps_y ? x : y);
+    return is_masked_product(node->op) ? copy_cheapest_product(copier, copier->state, node)
+                                       : copy_node(copier, node);
 }
 
 Graph *drop_needless_masks(Context *cx, const Graph *graph) {
     if (!holds_op(graph->root, OP_MUL_MASKED, OP_MUL_BOTH_MASKED)) return (Graph *)graph;
-    Map known = map_for(cx, (size_t)graph->node_count);
-    settle_region(cx, graph->root, &known);
-    return copy_graph(cx, graph, drop_if_needless, &known);
+    Masks masks = {0};
+    find_masks(cx, graph, &masks);
+    return copy_graph(cx, graph, drop_if_needless, &masks);
 }
 
 /* A carry's next value may not exist yet, so every carry counts as masked. */
-bool may_hold_masked_zeros(Context *cx, Node *node, Map *known) {
+bool may_hold_masked_zeros(Context *cx, Node *node, Masks *masks) {
     Nodes pending = {0};
     PUSH(cx, pending, node);
     while (pending.count) {
         Node *top = LAST(pending);
-        if (top->op == OP_CARRY) map_put(cx, known, top, &answers[true]);
-        Inheritance from = map_get(known, top) ? (Inheritance){0} : inheritance_of(top);
+        if (top->op == OP_CARRY) map_put(cx, &masks->answers, top, &answers[true]);
+        Inheritance from = is_settled(masks, top) ? (Inheritance){0} : inheritance_of(top);
         int before = pending.count;
         for (int i = from.first; i < from.first + from.count; i++)
-            if (!map_get(known, top->operands[i])) PUSH(cx, pending, top->operands[i]);
-        if (pending.count == before) settle(cx, POP(pending), known);
+            if (!is_settled(masks, top->operands[i])) PUSH(cx, pending, top->operands[i]);
+        if (pending.count == before) settle(cx, POP(pending), masks);
     }
-    return is_masked(known, node);
+    return is_masked(masks, node);
 }

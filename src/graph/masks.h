@@ -5,12 +5,27 @@
 #ifndef GRADC_GRAPH_MASKS_H
 #define GRADC_GRAPH_MASKS_H
 
-#include "graph/graph.h"
+#include "graph/copy.h"
+
+typedef struct {
+    bool only_selections; /* overlooks the zeros of seeds, slices and unit vectors */
+    Map answers;
+} Masks;
+
+static inline bool is_masked_product(Op op) {
+    return op == OP_MUL_MASKED || op == OP_MUL_BOTH_MASKED;
+}
+
+void find_masks(Context *cx, const Graph *graph, Masks *masks);
+
+/* The cheapest op for a masked product that keeps the zeros that were found; and its copy so. */
+Op cheapest_product(const Masks *masks, const Node *product);
+Node *copy_cheapest_product(Copier *copier, const Masks *masks, const Node *product);
 
 /* Turns each masked product into the cheapest one that keeps its masked zeros. */
 Graph *drop_needless_masks(Context *cx, const Graph *graph);
 
-/* For a graph that is still being built. `known` remembers the answers. */
-bool may_hold_masked_zeros(Context *cx, Node *node, Map *known);
+/* For a graph that is still being built. */
+bool may_hold_masked_zeros(Context *cx, Node *node, Masks *masks);
 
 #endif

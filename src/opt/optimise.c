@@ -21,5 +21,5 @@ Graph *optimise(Context *cx, const Graph *graph, const Target *target) {
         optimised = narrow_positions(cx, optimised);
     else if (holds_op(optimised->root, OP_LOOP, OP_LOOP))
         optimised = batch_loops(cx, optimised);
-    return rewrite_algebra(cx, optimised);
+    return rewrite_algebra(cx, speculate_on_masks(cx, optimised, target));
 }

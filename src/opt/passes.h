@@ -19,6 +19,9 @@ Graph *regroup_tangents(Context *cx, const Graph *graph);
 /* Turns each loop whose trips are independent, but for sums, into operations on whole tensors. */
 Graph *batch_loops(Context *cx, const Graph *graph);
 
+/* Runs loops of scalar masked products unmasked, and masked only if that gives a NaN. */
+Graph *speculate_on_masks(Context *cx, Graph *graph, const Target *target);
+
 /* Keeps small integers, such as the positions of the maxima in pooling, as bytes. */
 Graph *narrow_positions(Context *cx, const Graph *graph);
 
