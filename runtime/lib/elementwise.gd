@@ -25,6 +25,9 @@ fn _with_slope(value, like) {
 # in values under `stop_gradient` has exact derivatives of every order, and most of it folds away.
 fn _change(x) = with_gradient(zeros_like(x), x)
 
+# `d * slope` as the chain rule has it: a zero that masking or padding put in `d` stays 0 against NaN or infinity.
+extern fn mul_masked(d, slope)
+
 # `x`. Wherever the model computes `plain`, which is a log or the square of `x`, it gets `stable`.
 extern fn _with_stable_form(x, plain, stable)
 

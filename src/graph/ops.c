@@ -79,6 +79,7 @@ REAL_RULE(add, x + y)
 REAL_RULE(sub, x - y)
 REAL_RULE(mul, (x * y))
 REAL_RULE(mul_or_zero, x == 0 || y == 0 ? 0 : x * y)
+REAL_RULE(mul_masked, x == 0 ? 0 : x * y)
 REAL_RULE(div, x / y)
 REAL_RULE(maximum, x > y || isnan(x) ? x : y)
 REAL_RULE(minimum, x < y || isnan(x) ? x : y)
@@ -370,8 +371,8 @@ const ElementwiseOp elementwise_ops[ELEMENTWISE_COUNT] = {
     [OP_MUL] = {ON_NUMBERS(mul, "*", 2), .commutes = true, .cost = 1, .slopes = {second, first}},
     [OP_MUL_OR_ZERO] = {"mul_or_zero", NULL, 2, ACCEPTS_FLOATS, .commutes = true, .cost = 3,
                         .fold_real = real_mul_or_zero, .slopes = {second, first}},
-    [OP_MUL_MASKED] = {"mul_or_zero", NULL, 2, ACCEPTS_FLOATS, .cost = 2,
-                       .fold_real = real_mul_or_zero, .slopes = {second, first}},
+    [OP_MUL_MASKED] = {"mul_masked", NULL, 2, ACCEPTS_FLOATS, .cost = 2,
+                       .fold_real = real_mul_masked, .slopes = {second, first}},
     [OP_MUL_BOTH_MASKED] = {"mul_or_zero", NULL, 2, ACCEPTS_FLOATS, .commutes = true, .cost = 3,
                             .fold_real = real_mul_or_zero, .slopes = {second, first}},
     [OP_DIV] = {"div", "/", 2, ACCEPTS_FLOATS, .cost = 8, .fold_real = real_div,

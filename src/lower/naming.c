@@ -63,7 +63,7 @@ static const char *noun_for(const Node *node) {
         [OP_RESHAPE] = "reshaped",  [OP_TAKE] = "part",      [OP_PUT] = "updated",
         [OP_PUT_ADD] = "updated",   [OP_CONCAT] = "parts",   [OP_CONTRACT] = "product",
         [OP_CARRY] = "so_far",      [OP_STACK] = "history",  [OP_MERGE] = "choice",
-        [OP_COUNTER] = "trip",      [OP_CONSTANT] = "table", [OP_BARRIER] = "again"};
+        [OP_MUL_MASKED] = "product", [OP_MUL_BOTH_MASKED] = "product", [OP_COUNTER] = "trip",      [OP_CONSTANT] = "table", [OP_BARRIER] = "again"};
     if (node->type.dtype == BOOL) return node->type.rank ? "mask" : "test";
     if (node->type.dtype == I32 && !node->type.rank &&
         (node->op == OP_TAKE || node->op == OP_WHERE))

@@ -32,7 +32,8 @@ static Node *adopt(Scalariser *s, Node *old, Form form) {
     int64_t count = form.elements && old->name ? element_count(old->type) : 0;
     for (int64_t i = 0; i < count; i++)
         if (!form.elements[i]->name && form.elements[i]->op != OP_CONSTANT)
-            form.elements[i]->name = format(s->copier->b->cx, "%s_%d", old->name, (int)i);
+            form.elements[i]->name =
+                count == 1 ? old->name : format(s->copier->b->cx, "%s_%d", old->name, (int)i);
     if (form.elements && map_get(&s->outputs, old)) form.whole = whole_form(s, old);
     set_copy(s->copier, old, form.whole);
     return form.whole;
