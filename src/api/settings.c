@@ -143,5 +143,7 @@ Emitted generate_with_settings(Context *cx, const Program *loaded, const Setting
                 header_name);
     const char *prefix = settings->prefix;
     if (!prefix) prefix = prefix_for(cx, path_stem(cx, header_name));
-    return generate_c(cx, loaded, &settings->compile, prefix, header_name);
+    CompileOptions options = settings->compile;
+    options.loaded_with = &settings->model;
+    return generate_c(cx, loaded, &options, prefix, header_name);
 }

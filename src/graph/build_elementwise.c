@@ -51,7 +51,8 @@ static Op product_for(Op op, const Node *x, const Node *y) {
     enum { DEEPEST_CHOICE = 2 };
     if (op == OP_MUL_MASKED && (is_ordinary_factor(x) || is_known_finite(y, DEEPEST_CHOICE)))
         return OP_MUL;
-    return (op == OP_MUL_OR_ZERO || op == OP_MUL_BOTH_MASKED) && is_ordinary_factor(y) ? OP_MUL : op;
+    return (op == OP_MUL_OR_ZERO || op == OP_MUL_BOTH_MASKED) && is_ordinary_factor(y) ? OP_MUL
+                                                                                       : op;
 }
 
 /* Then dividing by it is exactly multiplying by its reciprocal. */

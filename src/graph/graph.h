@@ -66,7 +66,8 @@ typedef enum {
     OP_SHIFT_RIGHT, /* by 0 to 31 */
     OP_MUL_HIGH,
     OP_WHERE,
-    OP_WITH_STABLE_FORM, /* (x, a function of x, a better formula for it): x, until differentiation */
+    OP_WITH_STABLE_FORM, /* (x, a function of x, a better formula for it): x, until differentiation
+                          */
     ELEMENTWISE_COUNT,
 
     OP_INPUT = ELEMENTWISE_COUNT, /* `position` among the graph's inputs */

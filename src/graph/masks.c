@@ -61,7 +61,8 @@ static bool is_settled(const Masks *masks, const Node *node) {
 
 /* From what is known of its operands so far. Returns whether the answer changed. */
 static bool settle(Context *cx, const Node *node, Masks *masks) {
-    if (is_masked(masks, node) || (node->op == OP_CONSTANT && is_settled(masks, node))) return false;
+    if (is_masked(masks, node) || (node->op == OP_CONSTANT && is_settled(masks, node)))
+        return false;
     Inheritance from = inheritance_of(node);
     bool counts_constants = !masks->only_selections || node->op == OP_WHERE || node->op == OP_MERGE;
     if (masks->only_selections && node->op == OP_CONVERT) from.makes_them = false;

@@ -263,7 +263,8 @@ static Node *exponent_slope(Builder *b, Node *y) {
     return times(b, y, build_unary(b, OP_LOG, build_where(b, flat, one(b, y), x)));
 }
 
-/* The operands of atan2 or hypot, divided by the larger, so that no square overflows or vanishes. */
+/* The operands of atan2 or hypot, divided by the larger, so that no square overflows or vanishes.
+ */
 typedef struct {
     Node *sides[2], *scale, *radius_squared;
 } ScaledPoint;

@@ -23,7 +23,7 @@
 enum { SHOWN_LOG_BYTES = 2000, MICROSECONDS_BETWEEN_LOOKS = 1000 };
 
 static const char common_flags[] =
-    "-O2 -w -ffp-contract=fast -fno-math-errno -fPIC -shared -fvisibility=hidden";
+    "-O2 -w -fno-fast-math -ffp-contract=fast -fno-math-errno -fPIC -shared -fvisibility=hidden";
 
 static void push_words(Context *cx, Strings *words, const char *text) {
     static const char spaces[] = " \t\n";

@@ -55,15 +55,32 @@ static const char *stem_of(Context *cx, const char *name) {
 }
 
 static const char *noun_for(const Node *node) {
-    static const char *const nouns[OP_COUNT] = {
-        [OP_CONVERT] = "converted", [OP_NEG] = "negated",    [OP_ADD] = "sum",
-        [OP_SUB] = "difference",    [OP_MUL] = "product",    [OP_MUL_OR_ZERO] = "product",
-        [OP_DIV] = "ratio",         [OP_POW] = "power",      [OP_MAXIMUM] = "max",
-        [OP_MINIMUM] = "min",       [OP_WHERE] = "choice",   [OP_IOTA] = "positions",
-        [OP_RESHAPE] = "reshaped",  [OP_TAKE] = "part",      [OP_PUT] = "updated",
-        [OP_PUT_ADD] = "updated",   [OP_CONCAT] = "parts",   [OP_CONTRACT] = "product",
-        [OP_CARRY] = "so_far",      [OP_STACK] = "history",  [OP_MERGE] = "choice",
-        [OP_MUL_MASKED] = "product", [OP_MUL_BOTH_MASKED] = "product", [OP_COUNTER] = "trip",      [OP_CONSTANT] = "table", [OP_BARRIER] = "again"};
+    static const char *const nouns[OP_COUNT] = {[OP_CONVERT] = "converted",
+                                                [OP_NEG] = "negated",
+                                                [OP_ADD] = "sum",
+                                                [OP_SUB] = "difference",
+                                                [OP_MUL] = "product",
+                                                [OP_MUL_OR_ZERO] = "product",
+                                                [OP_DIV] = "ratio",
+                                                [OP_POW] = "power",
+                                                [OP_MAXIMUM] = "max",
+                                                [OP_MINIMUM] = "min",
+                                                [OP_WHERE] = "choice",
+                                                [OP_IOTA] = "positions",
+                                                [OP_RESHAPE] = "reshaped",
+                                                [OP_TAKE] = "part",
+                                                [OP_PUT] = "updated",
+                                                [OP_PUT_ADD] = "updated",
+                                                [OP_CONCAT] = "parts",
+                                                [OP_CONTRACT] = "product",
+                                                [OP_CARRY] = "so_far",
+                                                [OP_STACK] = "history",
+                                                [OP_MERGE] = "choice",
+                                                [OP_MUL_MASKED] = "product",
+                                                [OP_MUL_BOTH_MASKED] = "product",
+                                                [OP_COUNTER] = "trip",
+                                                [OP_CONSTANT] = "table",
+                                                [OP_BARRIER] = "again"};
     if (node->type.dtype == BOOL) return node->type.rank ? "mask" : "test";
     if (node->type.dtype == I32 && !node->type.rank &&
         (node->op == OP_TAKE || node->op == OP_WHERE))

@@ -75,7 +75,8 @@ Factors factorise(Builder *b, Node *a, int64_t block) {
         above(b, beside(b, corner, upper), beside(b, reordered(b, lower, rest.rows), rest.lu));
     Node *rows = above(b, rows_of(b, left.rows, top),
                        reordered(b, rows_of(b, left.rows, bottom), rest.rows));
-    return (Factors){lu, rows, build_binary(b, OP_MUL, left.det, rest.det), build_binary(b, OP_MUL, left.sign, rest.sign)};
+    return (Factors){lu, rows, build_binary(b, OP_MUL, left.det, rest.det),
+                     build_binary(b, OP_MUL, left.sign, rest.sign)};
 }
 
 Node *cholesky(Builder *b, Node *a, int64_t block) {

@@ -79,7 +79,8 @@ Factors factorise_by_rows(Builder *b, Node *a) {
     set_next(b, rows, swap_items(b, rows, k, best));
     set_next(b, lu, eliminate(b, swapped, k, pivot));
     end_loop(b);
-    return (Factors){build_final(b, lu), build_final(b, rows), build_final(b, det), build_final(b, sign)};
+    return (Factors){build_final(b, lu), build_final(b, rows), build_final(b, det),
+                     build_final(b, sign)};
 }
 
 /* Rows of the solution that are still to be found hold zeros. */

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     Map is_reached;
     int64_t products, multiplications; /* that would run as scalar code */
-    bool can_vanish; /* in a comparison, say, and so change a result unseen */
+    bool can_vanish;                   /* in a comparison, say, and so change a result unseen */
 } Spread;
 
 static bool swallows_nan(const Node *node) {

@@ -33,8 +33,9 @@ static Node *add_up(Builder *b, const Sum *sum) {
             bool is_plain =
                 is_uniformly(term->coefficient, 1) || is_uniformly(term->coefficient, -1);
             if (is_plain == (pass == 0))
-                total = build_binary(b, OP_ADD, total,
-                                     build_binary(b, OP_MUL_MASKED, term->value, term->coefficient));
+                total =
+                    build_binary(b, OP_ADD, total,
+                                 build_binary(b, OP_MUL_MASKED, term->value, term->coefficient));
         }
     }
     return total;
@@ -82,7 +83,8 @@ static Sum scaled_sum(Copier *copier, Node *old, Node *factor) {
 /* An empty sum unless the node is linear in what varies. */
 static Sum linear_form(Copier *copier, Node *old) {
     Sum sum = {.count = 0};
-    bool is_product = old->op == OP_MUL || (old->op == OP_MUL_MASKED && varies(old->operands[0], old));
+    bool is_product =
+        old->op == OP_MUL || (old->op == OP_MUL_MASKED && varies(old->operands[0], old));
     if (!is_product && old->op != OP_ADD && old->op != OP_SUB && old->op != OP_NEG) return sum;
     Node *x = old->operands[0];
     Node *y = old->operands[old->operand_count - 1];

@@ -32,7 +32,8 @@ typedef VECTOR(Piece) Pieces;
 
 static bool is_piece(Op op, DType dtype) {
     const ElementwiseOp *row = &elementwise_ops[op];
-    if (op == OP_CONVERT || op == OP_WHERE || op == OP_POLYGAMMA || op == OP_WITH_STABLE_FORM) return false;
+    if (op == OP_CONVERT || op == OP_WHERE || op == OP_POLYGAMMA || op == OP_WITH_STABLE_FORM)
+        return false;
     if (is_float(dtype)) return (row->accepts & ACCEPTS_FLOATS) && !row->c_operator;
     if (dtype == I64 && (op == OP_SHIFT_RIGHT || op == OP_MUL_HIGH)) return false;
     return (row->accepts & ACCEPTS_INTEGERS) && !row->gives_bool;
