@@ -100,6 +100,7 @@ Callable *compile_graph(Context *cx, const Program *program, const Export *like,
                         NamedArrays inputs, Engine engine) {
     CallOptions options = {.engine = engine, .skips_optimisation = true};
     Callable *callable = compile_callable(cx, program, export_of_graph(cx, like, graph), &options);
+    REQUIRE(cx, callable->arguments.count >= inputs.count);
     FOR_EACH(input, inputs)
         memcpy(callable->arguments.items[input_at].array.data, input.array.data,
                array_bytes(input.array.type));
@@ -161,6 +162,7 @@ static void find_stray_index(Context *cx, void *state) {
     Callable *callable = compile_graph(cx, &failed->machinery->program, &export, probe.graph,
                                        failed->arguments, failed->engine);
     if (try_call(callable) != 0) return;
+    REQUIRE(cx, callable->results.count > 0);
     const int64_t *facts = callable->results.items[0].array.data;
     FOR_EACH(check, probe.checks)
         if (check->id + 1 == facts[STRAY_CHECK])

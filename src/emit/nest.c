@@ -243,7 +243,7 @@ typedef struct {
 static bool is_too_long(const Tile *tile, int axis, double trips) {
     const Kernel *kernel = tile->kernel;
     bool is_tight = kernel->reduction != OP_SUM && !tile->writer->unit->options->target->calls_host;
-    return has_axis(kernel->combined, axis) && kernel->term->dtype == F32 &&
+    return kernel->term && has_axis(kernel->combined, axis) && kernel->term->dtype == F32 &&
            combining_op(kernel->reduction) == OP_ADD &&
            trips > (is_tight ? LONGEST_PLAIN_PRODUCT : LONGEST_PLAIN_SUM);
 }
