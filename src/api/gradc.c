@@ -1,8 +1,8 @@
 /* The public interface: who owns which memory, and for how long. */
 #include "api/gradc.h"
 
-#include "api/boundary.h"
-#include "api/describe.h"
+#include "api/describe_export.h"
+#include "api/error_boundary.h"
 #include "api/settings.h"
 #include "base/text.h"
 

@@ -2,9 +2,9 @@
 #ifndef GRADC_API_SETTINGS_H
 #define GRADC_API_SETTINGS_H
 
-#include "api/call.h"
 #include "api/gradc.h"
-#include "api/pipeline.h"
+#include "driver/callable.h"
+#include "driver/pipeline.h"
 
 typedef struct {
     ElabOptions model;

@@ -1,6 +1,6 @@
-#include "api/check.h"
 #include "base/text.h"
-#include "cli/inputs.h"
+#include "cli/bind_inputs.h"
+#include "gradcheck/gradcheck.h"
 
 #include <limits.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Files and folders that hold many named tensors. */
 #include "base/diagnostic.h"
 #include "base/text.h"
-#include "cli/given.h"
+#include "cli/read_inputs.h"
 #include "io/encoding.h"
 #include "io/json.h"
 #include "io/npy.h"

@@ -3,8 +3,8 @@
 #include "api/gradc.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/editor.h"
-#include "cli/print.h"
+#include "cli/line_editor.h"
+#include "cli/print_array.h"
 
 #include <stdio.h>
 #include <string.h>

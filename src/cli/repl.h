@@ -2,8 +2,8 @@
 #ifndef GRADC_CLI_REPL_H
 #define GRADC_CLI_REPL_H
 
-#include "api/dialogue.h"
-#include "cli/isolate.h"
+#include "cli/subprocess.h"
+#include "repl/repl_session.h"
 
 typedef struct {
     Dialogue dialogue;

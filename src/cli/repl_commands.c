@@ -1,10 +1,10 @@
-#include "api/show.h"
 #include "base/diagnostic.h"
 #include "base/text.h"
 #include "cli/plot.h"
-#include "cli/print.h"
+#include "cli/print_array.h"
 #include "cli/progress.h"
 #include "cli/repl.h"
+#include "decompile/show.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,12 +1,12 @@
-#include "api/explain.h"
 #include "base/diagnostic.h"
 #include "base/text.h"
-#include "cli/inputs.h"
+#include "cli/bind_inputs.h"
 #include "cli/interrupt.h"
-#include "cli/print.h"
+#include "cli/print_array.h"
 #include "cli/progress.h"
 #include "io/json.h"
 #include "io/npy.h"
+#include "nan_trace/explain_nan.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "api/show.h"
+#include "decompile/show.h"
 #include "base/text.h"
 #include "cli/cli.h"
 

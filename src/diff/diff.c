@@ -1,10 +1,10 @@
 #include "diff/diff.h"
 
 #include "base/text.h"
-#include "diff/blocks.h"
-#include "diff/identity.h"
+#include "diff/binding_conflicts.h"
+#include "diff/checkpoint_loops.h"
 #include "diff/stable_forms.h"
-#include "diff/trajectories.h"
+#include "diff/stack_trajectories.h"
 #include "graph/masks.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* A Jacobian is a product with each unit vector of the smaller side. The products share a loop, out
  * of which the builders hoist the slopes, since those do not depend on the unit vector. */
-#include "diff/flow.h"
+#include "diff/activity.h"
 
 /* Through a loop, reverse mode needs a tape, so it must save more than a few passes. */
 static const double FORWARD_PREFERENCE_IN_LOOPS = 2;

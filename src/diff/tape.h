@@ -3,7 +3,7 @@
 #ifndef GRADC_DIFF_TAPE_H
 #define GRADC_DIFF_TAPE_H
 
-#include "diff/differ.h"
+#include "diff/diff_state.h"
 #include "graph/copy.h"
 
 typedef struct Frame Frame;

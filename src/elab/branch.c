@@ -1,6 +1,6 @@
 /* `if`, and the branches that an early `return` implies. */
-#include "elab/known.h"
-#include "elab/promote.h"
+#include "elab/compile_time.h"
+#include "elab/type_promotion.h"
 
 /* One side of a branch: what it runs, and the state in which it ends. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* The derivative forms. Here they are only checked and recorded; diff/ takes them. */
-#include "elab/bindings.h"
 #include "elab/builtins.h"
+#include "elab/derivative_variables.h"
 
 static void check_has_float(Elab *e, Value value, const char *name) {
     Values leaves = leaves_of(e->cx, value);

@@ -1,6 +1,6 @@
 /* Builtins that make tensors and rearrange them. */
 #include "elab/builtins.h"
-#include "elab/habits.h"
+#include "elab/numpy_pitfalls.h"
 #include "io/npy.h"
 
 #include <math.h>

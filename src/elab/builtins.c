@@ -1,6 +1,6 @@
 #include "elab/builtins.h"
 
-#include "elab/types.h"
+#include "elab/declared_types.h"
 #include "graph/ops.h"
 
 #include <string.h>

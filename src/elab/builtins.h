@@ -3,9 +3,9 @@
 #ifndef GRADC_ELAB_BUILTINS_H
 #define GRADC_ELAB_BUILTINS_H
 
-#include "elab/known.h"
+#include "elab/compile_time.h"
 #include "elab/operators.h"
-#include "elab/promote.h"
+#include "elab/type_promotion.h"
 
 /* An argument for each parameter, with a tuple for `...`. */
 typedef Value BuiltinFunction(Elab *e, const Value *arguments);

@@ -1,7 +1,7 @@
 /* Calls: matching arguments to parameters, and inlining. */
 #include "elab/builtins.h"
-#include "elab/habits.h"
-#include "elab/types.h"
+#include "elab/declared_types.h"
+#include "elab/numpy_pitfalls.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Consts. Each is evaluated when it is first used, at the root of the graph in hand, and a value
  * that comes out as constants serves later graphs too. One that needs a derivative, a factorisation
  * or a long loop stays as nodes, for later stages to fold. */
-#include "elab/known.h"
+#include "elab/compile_time.h"
 
 /* A larger table of literal integers, such as an arange, is cheaper to compute than to store. */
 enum { MOST_STORED_INTEGERS = 4096 };

@@ -1,8 +1,8 @@
+#include "elab/compile_time.h"
+#include "elab/declared_types.h"
 #include "elab/exports.h"
-#include "elab/known.h"
 #include "elab/model.h"
-#include "elab/promote.h"
-#include "elab/types.h"
+#include "elab/type_promotion.h"
 #include "syntax/parse.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "elab/elaborator.h"
 
-#include "elab/widths.h"
+#include "elab/integer_widths.h"
 
 /* Short of the context's own limit, whose error has no place in the source. */
 #define MOST_BYTES (LIMIT_COMPILER_BYTES / 8 * 7)

@@ -3,8 +3,8 @@
 #define GRADC_ELAB_ELABORATOR_H
 
 #include "base/limits.h"
-#include "elab/ranges.h"
-#include "elab/usage.h"
+#include "elab/name_usage.h"
+#include "elab/range_analysis.h"
 #include "elab/value.h"
 
 #include <inttypes.h>
@@ -183,7 +183,7 @@ void run_unless_returned(Elab *e, const Block *block, int first);
 void run_for(Elab *e, const Stmt *stmt);
 Value evaluate_comprehension(Elab *e, const Expr *expr, bool may_be_ragged);
 
-/* index.c */
+/* indexing.c */
 
 Value read_indexed(Elab *e, Value whole, const Expr *access);
 /* For a tensor `whole`; `op` is OP_PUT or OP_PUT_ADD. */

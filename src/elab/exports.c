@@ -1,7 +1,7 @@
 #include "elab/exports.h"
 
-#include "elab/promote.h"
-#include "elab/types.h"
+#include "elab/declared_types.h"
+#include "elab/type_promotion.h"
 
 static void add_outputs(Elab *e, Value value) {
     Values leaves = leaves_of(e->cx, value);

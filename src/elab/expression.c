@@ -1,5 +1,5 @@
 #include "elab/operators.h"
-#include "elab/promote.h"
+#include "elab/type_promotion.h"
 
 #include <string.h>
 

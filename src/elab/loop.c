@@ -1,10 +1,10 @@
 /* `for` and comprehensions. Each is tried as a rolled loop; if that cannot mean the same as its
  * unrolling, its first trips are peeled off, and failing that it is unrolled. */
-#include "elab/bindings.h"
-#include "elab/carries.h"
-#include "elab/known.h"
+#include "elab/compile_time.h"
+#include "elab/derivative_variables.h"
+#include "elab/loop_carries.h"
 #include "elab/operators.h"
-#include "elab/promote.h"
+#include "elab/type_promotion.h"
 
 enum {
     MOST_PEELED_TRIPS = 2,

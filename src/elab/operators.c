@@ -1,8 +1,8 @@
 #include "elab/operators.h"
 
-#include "elab/habits.h"
-#include "elab/known.h"
-#include "elab/promote.h"
+#include "elab/compile_time.h"
+#include "elab/numpy_pitfalls.h"
+#include "elab/type_promotion.h"
 #include "graph/ops.h"
 
 static void check_logical(Elab *e, Op op, Value operand) {

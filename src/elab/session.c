@@ -1,8 +1,8 @@
 #include "elab/session.h"
 
+#include "elab/declared_types.h"
 #include "elab/exports.h"
-#include "elab/promote.h"
-#include "elab/types.h"
+#include "elab/type_promotion.h"
 #include "syntax/parse.h"
 
 /* The last statement to bind a variable, and the input that takes its place from there on. */

@@ -1,8 +1,8 @@
 /* Blocks, assignments, `assert` and `return`. */
-#include "elab/known.h"
+#include "elab/compile_time.h"
+#include "elab/declared_types.h"
 #include "elab/operators.h"
-#include "elab/promote.h"
-#include "elab/types.h"
+#include "elab/type_promotion.h"
 
 #include <string.h>
 

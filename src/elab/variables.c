@@ -1,6 +1,6 @@
 /* Variables and the lookup of names. */
-#include "elab/known.h"
-#include "elab/promote.h"
+#include "elab/compile_time.h"
+#include "elab/type_promotion.h"
 
 #include <string.h>
 

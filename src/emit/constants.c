@@ -1,6 +1,6 @@
 /* Constant tensors, as arrays that all the file's functions share. */
 #include "emit/comments.h"
-#include "graph/positions.h"
+#include "graph/element_positions.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "emit/names.h"
 
 #include "base/text.h"
-#include "emit/reserved.h"
+#include "emit/reserved_names.h"
 #include "emit/template.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 #include "emit/requirements.h"
 
 #include "base/text.h"
-#include "loops/code.h"
+#include "loops/loop_code.h"
 
 #include <inttypes.h>
 

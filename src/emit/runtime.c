@@ -2,8 +2,8 @@
 
 #include "base/diagnostic.h"
 #include "base/text.h"
-#include "emit/host.h"
 #include "emit/template.h"
+#include "host/symbols.h"
 
 #include <string.h>
 

@@ -19,7 +19,7 @@
  *   to_i8, to_u8, to_i16, to_i32, to_i64    from a float scalar: saturating, and NaN gives 0
  *   infinity(), not_a_number()              scalars
  *   memcpy, memmove, memset                 of any type; asking is what declares them
- *   host_matmul                             for libtcc: see emit/host.h
+ *   host_matmul                             for libtcc: see host/symbols.h
  */
 #ifndef GRADC_EMIT_RUNTIME_H
 #define GRADC_EMIT_RUNTIME_H

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "emit/emit.h"
 #include "emit/runtime.h"
-#include "loops/code.h"
+#include "loops/loop_code.h"
 
 enum { INDENT = 4, LINE_WIDTH = 100 };
 

@@ -1,5 +1,5 @@
+#include "graph/element_positions.h"
 #include "graph/intern.h"
-#include "graph/positions.h"
 
 enum { DEEPEST_AFFINE_INDEX = 6 };
 

@@ -1,7 +1,7 @@
 /* Constant folding: the compiler's only evaluator. */
+#include "graph/element_positions.h"
 #include "graph/intern.h"
 #include "graph/ops.h"
-#include "graph/positions.h"
 
 enum { PRODUCTS_PER_FOLDED_ELEMENT = 64 };
 

@@ -3,7 +3,7 @@
 #define GRADC_IO_CSV_H
 
 #include "io/array.h"
-#include "io/table.h"
+#include "io/csv_table.h"
 
 typedef struct {
     int position; /* that of one of the table's headings */

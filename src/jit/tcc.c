@@ -4,7 +4,7 @@
 #include "jit/jit.h"
 
 #include "base/text.h"
-#include "emit/host.h"
+#include "host/symbols.h"
 
 #include <errno.h>
 #include <libtcc.h>

@@ -1,7 +1,7 @@
 #include "loops/kernel.h"
 
+#include "graph/element_positions.h"
 #include "graph/ops.h"
-#include "graph/positions.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * of the writer. The one that combines nothing takes the other's axes: so a bias or a weight update
  * runs on a product's register tile, and an exponential inside the loop that sums it. */
 #include "lower/passes.h"
-#include "lower/vectors.h"
+#include "lower/vectorise.h"
 
 enum {
     MOST_EXPRESSIONS = 160,

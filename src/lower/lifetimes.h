@@ -3,7 +3,7 @@
 #ifndef GRADC_LOWER_LIFETIMES_H
 #define GRADC_LOWER_LIFETIMES_H
 
-#include "loops/code.h"
+#include "loops/loop_code.h"
 
 typedef struct {
     int first, last;

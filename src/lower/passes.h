@@ -2,7 +2,7 @@
 #ifndef GRADC_LOWER_PASSES_H
 #define GRADC_LOWER_PASSES_H
 
-#include "loops/code.h"
+#include "loops/loop_code.h"
 #include "target/target.h"
 
 /* Leaves only scalar assertions as checks, and lets a reshaped value be stored in any layout. */

@@ -1,7 +1,7 @@
 /* Graph to statements, as plainly as can be: later passes remove the copies and join the kernels.
  */
+#include "graph/element_positions.h"
 #include "graph/ops.h"
-#include "graph/positions.h"
 #include "lower/translator.h"
 
 #include <stdlib.h>

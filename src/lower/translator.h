@@ -1,4 +1,4 @@
-/* What translate.c, which makes statements, shares with expressions.c. */
+/* What translate.c, which makes statements, shares with translate_expressions.c. */
 #ifndef GRADC_LOWER_TRANSLATOR_H
 #define GRADC_LOWER_TRANSLATOR_H
 

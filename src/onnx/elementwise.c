@@ -1,8 +1,8 @@
 /* Operators that treat each element alike. */
-#include "onnx/data.h"
 #include "onnx/fold.h"
 #include "onnx/names.h"
 #include "onnx/operators.h"
+#include "onnx/tensor_data.h"
 
 #include <math.h>
 

@@ -2,10 +2,10 @@
 #include "onnx/import.h"
 
 #include "base/diagnostic.h"
-#include "onnx/data.h"
 #include "onnx/names.h"
 #include "onnx/operators.h"
-#include "onnx/write.h"
+#include "onnx/tensor_data.h"
+#include "onnx/write_model.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

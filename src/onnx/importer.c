@@ -1,6 +1,6 @@
 #include "onnx/importer.h"
 
-#include "onnx/size.h"
+#include "onnx/symbolic_size.h"
 
 static void record(Importer *im, const char *pattern, va_list arguments) {
     Text reason = {0}, line = {0};

@@ -29,7 +29,7 @@ Converter convert_function, convert_signed_function, convert_negation, convert_n
 Converter convert_elu, convert_leaky_relu, convert_prelu, convert_hard_sigmoid, convert_gelu,
     convert_softmax, convert_batch_norm, convert_layer_norm;
 
-/* making.c */
+/* constructors.c */
 Converter convert_constant, convert_constant_of_shape, convert_shape, convert_range,
     convert_one_hot;
 
@@ -47,7 +47,7 @@ Converter convert_reduction, convert_global_pool, convert_arg_extreme, convert_c
 /* products.c */
 Converter convert_matmul, convert_gemm, convert_einsum;
 
-/* windows.c */
+/* conv_pool.c */
 Converter convert_conv, convert_max_pool, convert_average_pool;
 
 /* recurrent.c */

@@ -4,7 +4,7 @@
 #define GRADC_ONNX_TENSOR_H
 
 #include "base/limits.h"
-#include "onnx/code.h"
+#include "onnx/gd_code.h"
 
 typedef struct {
     int rank;

@@ -1,5 +1,5 @@
 /* Takes split tensors through loops and branches, and unrolls the loops that turn out small. */
-#include "opt/scalars.h"
+#include "opt/scalarise_ops.h"
 
 #include "base/text.h"
 

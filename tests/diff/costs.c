@@ -1,9 +1,9 @@
 /* What derivatives cost, read from their graphs. tests/cases/derivatives.gd has their values. */
-#include "api/pipeline.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "diff/flow.h"
-#include "diff/identity.h"
+#include "diff/activity.h"
+#include "diff/binding_conflicts.h"
+#include "driver/pipeline.h"
 #include "opt/opt.h"
 #include "support/test.h"
 

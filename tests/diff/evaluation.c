@@ -1,7 +1,7 @@
 #include "diff/evaluation.h"
 
 #include "base/text.h"
-#include "diff/recut.h"
+#include "diff/split_loop.h"
 #include "jit/jit.h"
 #include "jit/trampoline.h"
 

@@ -2,7 +2,7 @@
 #ifndef GRADC_TESTS_DIFF_EVALUATION_H
 #define GRADC_TESTS_DIFF_EVALUATION_H
 
-#include "api/pipeline.h"
+#include "driver/pipeline.h"
 
 typedef struct {
     double *items;

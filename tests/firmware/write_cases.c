@@ -2,9 +2,9 @@
  *
  * Prints a board_main for another processor, which runs each case through the model's C, built as
  * model.c, and compares what it gives with what this machine's JIT gave. */
-#include "api/call.h"
-#include "api/pipeline.h"
 #include "base/text.h"
+#include "driver/callable.h"
+#include "driver/pipeline.h"
 #include "io/json.h"
 #include "jit/trampoline.h"
 

@@ -1,8 +1,8 @@
 #include "fuzz/targets.h"
 
-#include "api/pipeline.h"
 #include "base/text.h"
 #include "config.h"
+#include "driver/pipeline.h"
 #include "io/csv.h"
 #include "io/json.h"
 #include "io/npy.h"

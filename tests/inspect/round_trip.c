@@ -1,10 +1,10 @@
 /* What `gradc show` prints must compile, and give the model's own results and failures. */
-#include "api/call.h"
-#include "api/pipeline.h"
-#include "api/show.h"
 #include "base/text.h"
+#include "decompile/show.h"
 #include "diff/generator.h"
-#include "inspect/draw.h"
+#include "driver/callable.h"
+#include "driver/pipeline.h"
+#include "gradcheck/random_inputs.h"
 #include "support/test.h"
 
 #include <math.h>

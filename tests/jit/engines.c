@@ -1,7 +1,7 @@
 /* The two engines on plain C, and the choice between them. */
-#include "api/call.h"
-#include "api/pipeline.h"
 #include "base/text.h"
+#include "driver/callable.h"
+#include "driver/pipeline.h"
 #include "jit/jit.h"
 #include "support/test.h"
 

@@ -1,6 +1,6 @@
 /* Arithmetic on symbolic sizes simplifies, and proves only what holds for every size. */
 #include "base/text.h"
-#include "onnx/size.h"
+#include "onnx/symbolic_size.h"
 #include "support/test.h"
 
 static const char *shown(Context *cx, const Size *size) {

@@ -6,6 +6,7 @@
 declare -A may_include=(
     [base]=""
     [target]="base"
+    [host]="base target"
     [io]="base"
     [syntax]="base"
     [graph]="base"
@@ -14,12 +15,16 @@ declare -A may_include=(
     [diff]="base graph"
     [opt]="base target graph"
     [lower]="base target graph loops"
-    [emit]="base target graph loops"
-    [jit]="base io emit"
-    [inspect]="base io graph loops"
+    [emit]="base target host graph loops"
+    [jit]="base host io emit"
     [onnx]="base io"
-    [api]="base target io graph loops elab diff opt lower emit jit inspect"
-    [cli]="base io api onnx"
+    [driver]="base target io graph loops elab diff opt lower emit jit"
+    [decompile]="base graph diff"
+    [gradcheck]="base graph driver"
+    [nan_trace]="base graph diff driver"
+    [repl]="base io graph elab emit driver"
+    [api]="base io graph driver"
+    [cli]="base io onnx driver decompile gradcheck nan_trace repl api"
 )
 
 test_includes_follow_the_layers() {

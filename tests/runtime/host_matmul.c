@@ -1,5 +1,5 @@
 #include "base/type.h"
-#include "emit/host.h"
+#include "host/symbols.h"
 #include "support/test.h"
 
 typedef enum { BY_ROWS, BY_COLUMNS, BACKWARDS_WITH_GAPS, ORDER_COUNT } Order;

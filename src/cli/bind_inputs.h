@@ -1,0 +1,44 @@
+/* The inputs that a command line gives, and their way into an export's arguments. */
+#ifndef GRADC_CLI_BIND_INPUTS_H
+#define GRADC_CLI_BIND_INPUTS_H
+
+#include "cli/cli.h"
+
+/* Rows for a command's table of flags, and a paragraph for its help. */
+#define INPUTS_FLAG                                                                                \
+    { "--inputs", "FILE", "many inputs: a .json object, a .npz, or a folder of NAME.npy" }
+#define DATA_FLAG                                                                                  \
+    { "--data", "FILE.csv", "binds columns to the arguments that their headers name" }
+#define MISSING_FLAG                                                                               \
+    { "--missing", "VALUE", "what an empty cell, NA or null stands for, such as nan" }
+#define INPUTS_HELP                                                                                \
+    "An INPUT is NAME=VALUE: a constant (x=2, 'x=[[1, 2], [3, 4]]'), or a .npy, .csv, .json or\n"  \
+    ".npz file. Fields go by their paths, as in net.w1=w1.npy, and net=0 fills them all. An "      \
+    "INPUT\n"                                                                                      \
+    "overrides --inputs and --data. In place of a file, - is standard input.\n"
+
+typedef struct Inputs Inputs;
+
+typedef struct {
+    const Program *program;
+    const Export *export;
+    Inputs *inputs;
+} Request;
+
+/* For the operands MODEL.gd [FUNCTION] [INPUT...]: reads the inputs, and loads the model with the
+ * sizes that they imply. It goes by `invocation->settings`, so pass a copy to load it another way.
+ */
+Request read_request(Context *cx, const Invocation *invocation);
+
+/* Writes the given value into each of `leaves` (a Callable's arguments or cotangents) that has one,
+ * and returns the others, which still share their data with `leaves`. Fails if a value has the
+ * wrong shape or does not fit the type. Unknown names were refused by read_request. */
+NamedArrays bind_inputs(Context *cx, const Request *request, NamedArrays leaves);
+
+/* Fails if there are any, and names them with their types. */
+void refuse_missing(Context *cx, const Request *request, NamedArrays missing);
+
+/* Whether an operand NAME=VALUE gave a cotangent. */
+bool gives_cotangent(const Request *request);
+
+#endif

@@ -1,0 +1,183 @@
+#include "diff/activity.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "graph/ops.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+
+typedef struct Visit Visit;
+
+typedef struct Use {
+    Visit *user;
+    struct Use *next;
+} Use;
+
+struct Visit {
+    Node *node;
+    Use *uses;
+    bool is_active;
+};
+
+typedef VECTOR(Visit *) Visits;
+
+static const char *unrolling_note(const Differ *d) {
+    const Node *loop = d->unrolled_loop;
+    if (!loop) return "";
+    return format(
+        d->cx,
+        "\nnote: the %" PRId64
+        " trips of the loop on line %d were unrolled, since the derivative on line %d depends on "
+        "its variable through values that the loop carries\n"
+        "help: take the derivative once, after the loop, or cut the link with stop_gradient",
+        loop->regions[0]->trips, span_line(loop->at), span_line(d->unrolled_for->at));
+}
+
+void count_visit(Differ *d) {
+    if (++d->visits > LIMIT_DERIVATIVE_VISITS)
+        fail_at(d->cx, d->at,
+                "the model's derivatives together go back through more than the limit of %d "
+                "operations%s",
+                LIMIT_DERIVATIVE_VISITS, unrolling_note(d));
+}
+
+static bool holds_floats(const Node *node) {
+    return node->op != OP_CONSTANT && is_float(node->type.dtype) && element_count(node->type) > 0;
+}
+
+bool is_differentiable_in(const Node *node, int operand) {
+    if (node->op == OP_PART) return true;
+    if (!holds_floats(node->operands[operand])) return false;
+    switch (node->op) {
+    case OP_CONVERT:
+    case OP_WHERE: return true;
+    case OP_STOP_GRADIENT: return false;
+    case OP_WITH_GRADIENT: return operand == 1;
+    case OP_BARRIER: return operand == 0;
+    case OP_DERIVATIVE:
+        return operand < node->derivative.y_count ||
+               operand >= node->derivative.y_count + node->derivative.x_count;
+    default: return !is_elementwise(node->op) || elementwise_ops[node->op].slopes[operand];
+    }
+}
+
+static Visit *visit(Differ *d, Flow *flow, Visits *visits, Node *node) {
+    Visit *found = map_get(&flow->marks, node);
+    if (found) return found;
+    count_visit(d);
+    found = NEW(d->cx, Visit);
+    found->node = node;
+    map_put(d->cx, &flow->marks, node, found);
+    PUSH(d->cx, *visits, found);
+    return found;
+}
+
+/* Finds what the ys depend on, but stops at nodes too old to depend on an x. */
+static void walk_back(Differ *d, Flow *flow, Nodes ys, Nodes xs, const Region *scope) {
+    int oldest = INT_MAX;
+    FOR_EACH(x, xs)
+        if (x->id < oldest) oldest = x->id;
+    Visits visits = {0};
+    FOR_EACH(y, ys)
+        if (holds_floats(y)) visit(d, flow, &visits, y);
+    FOR_EACH(user, visits) {
+        const Node *node = user->node;
+        bool is_leaf = node->id <= oldest || node->op == OP_CARRY;
+        if (is_leaf && region_contains(node->region, scope)) continue;
+        for (int i = 0; i < node->operand_count; i++) {
+            if (!is_differentiable_in(node, i)) continue;
+            Visit *used = visit(d, flow, &visits, node->operands[i]);
+            used->uses = duplicate(d->cx, &(Use){user, used->uses}, 1, sizeof(Use));
+        }
+    }
+}
+
+static Visits activate(Context *cx, const Flow *flow, Nodes xs) {
+    Visits active = {0};
+    FOR_EACH(x, xs) {
+        Visit *start = map_get(&flow->marks, x);
+        if (!start || start->is_active) continue;
+        start->is_active = true;
+        PUSH(cx, active, start);
+    }
+    FOR_EACH(used, active) {
+        for (const Use *use = used->uses; use; use = use->next) {
+            if (!use->user->is_active) PUSH(cx, active, use->user);
+            use->user->is_active = true;
+        }
+    }
+    return active;
+}
+
+static Nodes *members_of(Context *cx, Flow *flow, const void *key) {
+    Nodes *members = map_get(&flow->members, key);
+    if (!members) map_put(cx, &flow->members, key, members = NEW(cx, Nodes));
+    return members;
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return (*(Node *const *)a)->id - (*(Node *const *)b)->id;
+}
+
+/* An exit is dealt with at its owner's place, so all that it takes from outside must be older. One
+ * that is active only as an x has nothing to do with its owner. */
+static void add_exit(Context *cx, Flow *flow, Nodes *steps, Node *exit) {
+    Node *owner = exit->operands[0];
+    bool is_fed = false;
+    for (int i = 1; i < exit->operand_count; i++) {
+        const Node *value = exit->operands[i];
+        if (!is_active(flow, value)) continue;
+        REQUIRE(cx, value->id < owner->id || value->region->owner == owner);
+        is_fed = true;
+    }
+    if (!is_fed) return;
+    Nodes *exits = members_of(cx, flow, owner);
+    if (!exits->count) PUSH(cx, *steps, owner);
+    PUSH(cx, *exits, exit);
+}
+
+static void put_in_order(Context *cx, Flow *flow, Visits active, const Region *scope) {
+    Nodes steps = {0};
+    FOR_EACH(found, active) {
+        Node *node = found->node;
+        if (is_exit(node->op))
+            add_exit(cx, flow, &steps, node);
+        else if (node->op != OP_CARRY)
+            PUSH(cx, steps, node);
+    }
+    if (steps.count) qsort(steps.items, (size_t)steps.count, sizeof(Node *), compare_ids);
+    FOR_EACH(node, steps) {
+        bool is_outer = region_contains(node->region, scope);
+        Nodes *members = is_outer ? &flow->outer : members_of(cx, flow, node->region);
+        PUSH(cx, *members, node);
+    }
+}
+
+Flow *find_flow(Differ *d, Nodes ys, Nodes xs, const Region *scope, Mode mode) {
+    (void)mode;
+    Flow *flow = NEW(d->cx, Flow);
+    walk_back(d, flow, ys, xs, scope);
+    Visits active = activate(d->cx, flow, xs);
+    put_in_order(d->cx, flow, active, scope);
+    return flow;
+}
+
+bool is_active(const Flow *flow, const Node *node) {
+    const Visit *found = map_get(&flow->marks, node);
+    return found && found->is_active;
+}
+
+static Nodes members_or_none(const Flow *flow, const void *key) {
+    const Nodes *members = map_get(&flow->members, key);
+    return members ? *members : (Nodes){0};
+}
+
+Nodes active_nodes(const Flow *flow, const Region *region) {
+    return members_or_none(flow, region);
+}
+
+Nodes active_exits(const Flow *flow, const Node *owner) {
+    return members_or_none(flow, owner);
+}

@@ -1,0 +1,31 @@
+/* The part of a graph through which a derivative flows: what depends on an x and matters to a y. */
+#ifndef GRADC_DIFF_ACTIVITY_H
+#define GRADC_DIFF_ACTIVITY_H
+
+#include "diff/diff_state.h"
+
+typedef enum { MODE_FORWARD, MODE_REVERSE } Mode;
+
+typedef struct {
+    Map marks;
+    Map members; /* Nodes, by region or by owner */
+    Nodes outer; /* the active nodes of `scope` and the regions around it, in order */
+} Flow;
+
+/* Looks at one trip of the loops around `scope`, so their carries are leaves, and at all the trips
+ * of other loops. */
+Flow *find_flow(Differ *d, Nodes ys, Nodes xs, const Region *scope, Mode mode);
+
+bool is_active(const Flow *flow, const Node *node);
+
+/* In order. An owner stands for its exits, and carries are left out. */
+Nodes active_nodes(const Flow *flow, const Region *region);
+Nodes active_exits(const Flow *flow, const Node *owner);
+
+/* Whether a change in that operand can change the node smoothly. */
+bool is_differentiable_in(const Node *node, int operand);
+
+/* Counts one step of a search, and fails when all searches together have gone too far. */
+void count_visit(Differ *d);
+
+#endif

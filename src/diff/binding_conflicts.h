@@ -1,0 +1,44 @@
+/* A derivative counts every use of one binding. A CARRY, FINAL or MERGE only stands for a binding,
+ * whose uses by other routes it would miss; and a derivative inside a loop sees just its own trip.
+ * This finds the derivatives for which that matters. */
+#ifndef GRADC_DIFF_BINDING_CONFLICTS_H
+#define GRADC_DIFF_BINDING_CONFLICTS_H
+
+#include "diff/diff_state.h"
+
+typedef enum { PEEL_FIRST = 1, PEEL_LAST = 2, UNROLL = 4 } Cut;
+
+typedef struct {
+    unsigned cuts;
+    const Node *derivative; /* one that needs them */
+    Node *variable;         /* and its x that does */
+} Remedy;
+
+/* Carries that may keep their first bindings for any number of trips, and the nodes before the loop
+ * by which a derivative in it also depends on those bindings. */
+typedef struct {
+    Nodes carries, links;
+} Lingering;
+
+typedef struct {
+    Map remedies;  /* by loop */
+    Map lingering; /* by loop */
+    Nodes split;   /* derivatives whose MERGE xs must give way to the bindings that they merge */
+} Conflicts;
+
+/* The live derivatives of a graph, in order. */
+Nodes find_derivatives(Context *cx, const Graph *graph);
+
+Conflicts find_conflicts(Differ *d, Nodes derivatives);
+
+/* The xs and all that they may stand for; with `only_merges`, not looking into loops. */
+Nodes find_aliases(Differ *d, Nodes xs, bool only_merges);
+
+/* A named value, carried by the loop or made before it, by which the remedy's derivative depends on
+ * its variable; or NULL. */
+const Node *find_link(Differ *d, const Remedy *remedy, const Region *body);
+
+/* A graph with the same meaning and no conflicts. */
+const Graph *resolve_conflicts(Differ *d, const Graph *graph);
+
+#endif

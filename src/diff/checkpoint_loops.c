@@ -1,0 +1,62 @@
+#include "diff/checkpoint_loops.h"
+
+#include "diff/activity.h"
+#include "diff/binding_conflicts.h"
+#include "diff/split_loop.h"
+
+#include <math.h>
+
+enum { LEAST_BLOCKED_TRIPS = 8 };
+
+typedef struct {
+    const DiffOptions *options;
+    Map is_blocked, loop_exits;
+} Blocker;
+
+static void mark_loops(Context *cx, Blocker *blocker, const Flow *flow, Nodes nodes) {
+    FOR_EACH(node, nodes) {
+        if (node->op == OP_LOOP && node->regions[0]->trips >= LEAST_BLOCKED_TRIPS)
+            map_put(cx, &blocker->is_blocked, node, node);
+        for (int i = 0; i < region_count(node); i++)
+            mark_loops(cx, blocker, flow, active_nodes(flow, node->regions[i]));
+    }
+}
+
+static void mark_flow(Differ *d, Blocker *blocker, Nodes ys, Nodes xs, const Region *scope) {
+    const Flow *flow = find_flow(d, ys, xs, scope, MODE_REVERSE);
+    mark_loops(d->cx, blocker, flow, flow->outer);
+}
+
+/* Memory is least when each level's states take as much of it as the innermost tape. Each size
+ * divides the one before, so that only the outermost level leaves trips over. */
+static void choose_sizes(const DiffOptions *options, int64_t trips, int64_t *sizes) {
+    int levels = options->block_levels;
+    double states = pow((double)trips * options->tape_per_state, 1.0 / (levels + 1));
+    sizes[levels - 1] = (int64_t)ceil(states / options->tape_per_state);
+    for (int level = levels - 2; level >= 0; level--)
+        sizes[level] = sizes[level + 1] * (int64_t)ceil(states);
+    sizes[levels] = 0;
+}
+
+static Node *block_loop(Copier *copier, Node *node) {
+    const Blocker *blocker = copier->state;
+    if (!map_get(&blocker->is_blocked, node)) return copy_unless_recut(copier, node);
+    int64_t trips = node->regions[0]->trips;
+    int64_t *sizes = NEW_ARRAY(copier->b->cx, int64_t, blocker->options->block_levels + 1);
+    choose_sizes(blocker->options, trips, sizes);
+    Recut recut = begin_recut(copier, node, &blocker->loop_exits);
+    copy_trips(&recut, build_index(copier->b, 0), trips, sizes);
+    end_recut(&recut);
+    return NULL;
+}
+
+const Graph *block_long_loops(Differ *d, const Graph *graph, Nodes params) {
+    if (!d->options->block_levels) return graph;
+    Blocker blocker = {d->options, .loop_exits = find_loop_exits(d->cx, graph)};
+    mark_flow(d, &blocker, graph->outputs, params, graph->root);
+    Nodes derivatives = find_derivatives(d->cx, graph);
+    FOR_EACH(node, derivatives)
+        if (node->derivative.kind != DERIVATIVE_JVP)
+            mark_flow(d, &blocker, ys_of(node), xs_of(node), node->region);
+    return copy_graph(d->cx, graph, block_loop, &blocker);
+}

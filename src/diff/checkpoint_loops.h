@@ -1,0 +1,12 @@
+/* Checkpoints over the trips of long loops: reverse mode stores the state at the start of each
+ * block of trips, and a tape for only one block at a time. */
+#ifndef GRADC_DIFF_CHECKPOINT_LOOPS_H
+#define GRADC_DIFF_CHECKPOINT_LOOPS_H
+
+#include "diff/diff_state.h"
+
+/* The graph, with blocks as the options ask in each loop that reverse mode will go through: for its
+ * own derivatives, or from its outputs to the inputs `params`. */
+const Graph *block_long_loops(Differ *d, const Graph *graph, Nodes params);
+
+#endif

@@ -1,0 +1,27 @@
+/* Where reverse mode adds up the contributions to each cotangent. A loop or an arm has a ledger of
+ * its own, through which the running totals of outer values are threaded, so that reading one
+ * element of a large tensor costs one addition in reverse. */
+#ifndef GRADC_DIFF_COTANGENTS_H
+#define GRADC_DIFF_COTANGENTS_H
+
+#include "diff/diff_state.h"
+#include "diff/view_transpose.h"
+
+typedef struct Ledger Ledger;
+
+/* For the mirror of `source`, which is the builder's current region. The outermost ledger has
+ * neither parent nor source. */
+Ledger *new_ledger(Differ *d, Ledger *parent, const Region *source);
+
+void add_cotangent(Ledger *ledger, Node *node, Node *term);
+void add_patch(Ledger *ledger, Node *node, Patch patch);
+
+/* The sum so far, which may be a constant zero. */
+Node *cotangent_of(Ledger *ledger, Node *node);
+
+/* These end the mirror, and pass what it added to outer values on to the parent ledger. */
+void end_mirror_loop(Ledger *ledger);
+void end_mirror_arm(Ledger *ledger);
+void build_mirror_branch(Node *condition, Ledger *if_true, Ledger *if_false);
+
+#endif

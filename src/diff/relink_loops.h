@@ -1,0 +1,13 @@
+/* Keeps a loop rolled when a derivative in it is by a carry that may still hold its first binding,
+ * on which the derivative also depends through values made before the loop. */
+#ifndef GRADC_DIFF_RELINK_LOOPS_H
+#define GRADC_DIFF_RELINK_LOOPS_H
+
+#include "diff/binding_conflicts.h"
+
+/* Each trip makes those values again from `where(is_first, carry, first)`, which always equals the
+ * first binding, and leads to the carry for just as long as that holds it. So the carry needs no
+ * other tie to that binding, and starts from a new one. */
+Graph *relink_loops(Context *cx, const Graph *graph, const Map *lingering);
+
+#endif

@@ -1,0 +1,263 @@
+/* Rewrites a graph until each derivative can be taken on the nodes as they stand. */
+#include "base/limits.h"
+#include "base/text.h"
+#include "diff/binding_conflicts.h"
+#include "diff/relink_loops.h"
+#include "diff/split_loop.h"
+
+#include <inttypes.h>
+
+/* With a branch in the loop, the code can grow several times over with each trip. */
+enum { MOST_QUIET_TRIPS = 7, MOST_QUIET_BRANCHING_TRIPS = 2 };
+
+/* The Remedy that each loop is left from, in the graph being copied and in its copy. */
+typedef struct {
+    Map before, after;
+} Peeled;
+
+typedef struct {
+    Differ *d;
+    Conflicts conflicts;
+    Map loop_exits;
+    Peeled *peeled;
+} Cutter;
+
+static Node *copy_remembering_peels(Copier *copier, Node *node, Peeled *peeled) {
+    Node *copy = copy_unless_recut(copier, node);
+    const Remedy *remedy = map_get(&peeled->before, node);
+    if (remedy) map_put(copier->b->cx, &peeled->after, copy, remedy);
+    return copy;
+}
+
+static double live_size(const Copier *copier, const Region *region) {
+    double size = 1;
+    FOR_EACH(node, region->nodes) {
+        size += copier->live[node->id];
+        for (int i = 0; i < region_count(node); i++) size += live_size(copier, node->regions[i]);
+    }
+    return size;
+}
+
+static const char *why_it_unrolls(Differ *d, const Remedy *remedy, const Region *body) {
+    const char *variable = remedy->variable->name ? remedy->variable->name : "x";
+    const Node *link = find_link(d, remedy, body);
+    if (!link)
+        return format(d->cx,
+                      "note: it depends on '%s' through values that the loop carries\n"
+                      "help: compute what is differentiated from '%s' within one trip, or cut the "
+                      "link with stop_gradient",
+                      variable, variable);
+    return format(d->cx,
+                  "note: it depends on '%s' through '%s', which %s\n"
+                  "help: to hold '%s' fixed, write stop_gradient(%s), or take the partial "
+                  "derivative of a function, as in grad(f, 0)(...)",
+                  variable, link->name,
+                  link->id < body->counter->id ? "is computed from it before the loop"
+                                               : "the loop carries from trip to trip",
+                  link->name, link->name);
+}
+
+static void unroll(Differ *d, Recut *recut, const Remedy *remedy, int peeled_trips) {
+    Builder *b = recut->copier->b;
+    const Node *derivative = remedy->derivative;
+    int64_t trips = recut->body->trips;
+    bool is_too_large = (double)trips * live_size(recut->copier, recut->body) > LIMIT_GRAPH_NODES;
+    int most_quiet =
+        holds_op(recut->body, OP_BRANCH, OP_BRANCH) ? MOST_QUIET_BRANCHING_TRIPS : MOST_QUIET_TRIPS;
+    if (is_too_large || trips + peeled_trips > most_quiet) {
+        const char *need = format(
+            b->cx, "this derivative needs the %" PRId64 " trips of the loop on line %d unrolled",
+            trips + peeled_trips, span_line(recut->body->owner->at));
+        const char *why = why_it_unrolls(d, remedy, recut->body);
+        if (is_too_large)
+            fail_at(b->cx, derivative->at, "%s, which is past the limit of %d operations\n%s", need,
+                    LIMIT_GRAPH_NODES, why);
+        warn_at(b->cx, derivative->at, "%s\n%s", need, why);
+    }
+    if (!d->unrolled_loop || trips > d->unrolled_loop->regions[0]->trips) {
+        d->unrolled_loop = recut->body->owner;
+        d->unrolled_for = derivative;
+    }
+    for (int64_t trip = 0; trip < trips; trip++) copy_trip(recut, build_index(b, trip));
+}
+
+static void peel(Cutter *cutter, Recut *recut, Remedy remedy, unsigned cuts_before) {
+    Builder *b = recut->copier->b;
+    int64_t trips = recut->body->trips;
+    int first = (remedy.cuts & PEEL_FIRST) != 0;
+    int last = (remedy.cuts & PEEL_LAST) != 0;
+    if (first) copy_trip(recut, build_index(b, 0));
+    int place = b->region->nodes.count;
+    copy_trips(recut, build_index(b, first), trips - first - last, (int64_t[]){0});
+    while (b->region->nodes.items[place]->op != OP_LOOP) place++;
+    remedy.cuts |= cuts_before;
+    map_put(b->cx, &cutter->peeled->after, b->region->nodes.items[place],
+            duplicate(b->cx, &remedy, 1, sizeof remedy));
+    if (last) copy_trip(recut, build_index(b, trips - 1));
+}
+
+/* A loop that needs the same end peeled again would need it for ever. */
+static Node *cut_loop(Copier *copier, Node *node) {
+    Cutter *cutter = copier->state;
+    const Remedy *remedy = map_get(&cutter->conflicts.remedies, node);
+    if (!remedy) return copy_remembering_peels(copier, node, cutter->peeled);
+    const Remedy *before = map_get(&cutter->peeled->before, node);
+    unsigned cuts_before = before ? before->cuts : 0;
+    Recut recut = begin_recut(copier, node, &cutter->loop_exits);
+    if (remedy->cuts & (UNROLL | cuts_before) || recut.body->trips <= 2)
+        unroll(cutter->d, &recut, remedy, __builtin_popcount(cuts_before));
+    else
+        peel(cutter, &recut, *remedy, cuts_before);
+    end_recut(&recut);
+    return NULL;
+}
+
+/* A derivative by a MERGE becomes one by each binding that it may hold, and a choice among the
+ * results. A binding inside an arm gets a handle outside: a zero that is added to it. */
+typedef struct {
+    Differ *d;
+    Peeled *peeled;
+    Map is_split, needs_choice, needs_handle;
+    Map choices; /* by MERGE: the id of the binding that it holds */
+    Map handles;
+    Map parts; /* by derivative */
+} Splitter;
+
+static Node *choice_of(Copier *copier, const Node *alias) {
+    const Splitter *s = copier->state;
+    return alias->op == OP_MERGE ? map_get(&s->choices, alias) : build_index(copier->b, alias->id);
+}
+
+static void add_choice(Copier *copier, Node *merge) {
+    Splitter *s = copier->state;
+    Node *branch = copy_of(copier, merge->operands[0]);
+    Node *sides[2] = {choice_of(copier, merge->operands[1]), choice_of(copier, merge->operands[2])};
+    map_put(s->d->cx, &s->choices, merge,
+            branch->op == OP_CONSTANT ? sides[is_uniformly(branch, 0)]
+                                      : build_merge(copier->b, branch, sides[0], sides[1]));
+}
+
+static Node *bind_with_handle(Copier *copier, Node *binding) {
+    Splitter *s = copier->state;
+    Builder *b = copier->b;
+    Builder outside = *b;
+    while (outside.region->kind == REGION_ARM) outside.region = outside.region->parent;
+    Node *handle = build_bind(&outside, build_zeros(b, binding->type), NULL);
+    map_put(b->cx, &s->handles, binding, handle);
+    Node *value = copy_of(copier, binding->operands[0]);
+    Node *moved = build_with_gradient(b, value, build_binary(b, OP_ADD, value, handle));
+    return build_bind(b, moved, binding->name);
+}
+
+/* One binding that an x may hold. */
+typedef struct {
+    int x;
+    Node *is_held;
+} Candidate;
+
+typedef VECTOR(Candidate) Candidates;
+
+static Candidates add_candidates(Copier *copier, const Node *derivative, Nodes *operands) {
+    Splitter *s = copier->state;
+    Builder *b = copier->b;
+    Candidates candidates = {0};
+    Nodes xs = xs_of(derivative);
+    FOR_EACH(x, xs) {
+        Nodes aliases = find_aliases(s->d, nodes_at(&x, 1), true);
+        FOR_EACH(alias, aliases) {
+            if (alias->op == OP_MERGE) continue;
+            Node *is_held =
+                build_binary(b, OP_EQUAL, choice_of(copier, x), choice_of(copier, alias));
+            Node *binding = region_contains(alias->region, derivative->region)
+                                ? copy_of(copier, alias)
+                                : map_get(&s->handles, alias);
+            if (!binding) continue; /* its arm has been found never to run */
+            PUSH(b->cx, *operands, binding);
+            PUSH(b->cx, candidates, (Candidate){x_at, is_held});
+        }
+    }
+    return candidates;
+}
+
+static Node *split_derivative(Copier *copier, Node *derivative) {
+    Splitter *s = copier->state;
+    Builder *b = copier->b;
+    Derivative old = derivative->derivative;
+    Nodes ys = ys_of(derivative);
+    Nodes seeds = seeds_of(derivative);
+    Nodes operands = {0};
+    FOR_EACH(y, ys) PUSH(b->cx, operands, copy_of(copier, y));
+    Candidates candidates = add_candidates(copier, derivative, &operands);
+    if (old.kind == DERIVATIVE_JVP) {
+        FOR_EACH(candidate, candidates) {
+            Node *seed = copy_of(copier, seeds.items[candidate.x]);
+            PUSH(b->cx, operands,
+                 build_where(b, candidate.is_held, seed, build_zeros(b, seed->type)));
+        }
+    } else {
+        FOR_EACH(seed, seeds) PUSH(b->cx, operands, copy_of(copier, seed));
+    }
+    if (old.kind != DERIVATIVE_JVP)
+        map_put(b->cx, &s->parts, derivative, duplicate(b->cx, &candidates, 1, sizeof candidates));
+    return build_derivative(b, (Derivative){old.kind, old.y_count, candidates.count},
+                            operands.items);
+}
+
+static Node *choose_part(Copier *copier, const Node *part, const Candidates *candidates) {
+    Builder *b = copier->b;
+    int x_count = part->operands[0]->derivative.x_count;
+    int first = part->position / x_count * candidates->count;
+    Node *chosen = NULL;
+    FOR_EACH(candidate, *candidates) {
+        if (candidate.x != part->position % x_count) continue;
+        Node *result = build_part(b, copy_of(copier, part->operands[0]), first + candidate_at);
+        chosen = chosen ? build_where(b, candidate.is_held, result, chosen) : result;
+    }
+    return chosen;
+}
+
+static Node *split_merges(Copier *copier, Node *node) {
+    const Splitter *s = copier->state;
+    if (map_get(&s->is_split, node)) return split_derivative(copier, node);
+    if (map_get(&s->needs_handle, node)) return bind_with_handle(copier, node);
+    if (map_get(&s->needs_choice, node)) add_choice(copier, node);
+    const Candidates *candidates =
+        node->op == OP_PART ? map_get(&s->parts, node->operands[0]) : NULL;
+    return candidates ? choose_part(copier, node, candidates)
+                      : copy_remembering_peels(copier, node, s->peeled);
+}
+
+static const Graph *split_derivatives(Differ *d, const Graph *graph, Nodes derivatives,
+                                      Peeled *peeled) {
+    Splitter s = {.d = d, .peeled = peeled};
+    FOR_EACH(derivative, derivatives) {
+        map_put(d->cx, &s.is_split, derivative, derivative);
+        Nodes aliases = find_aliases(d, xs_of(derivative), true);
+        FOR_EACH(alias, aliases) {
+            if (alias->op == OP_MERGE) {
+                map_put(d->cx, &s.needs_choice, alias, alias);
+            } else if (!region_contains(alias->region, derivative->region)) {
+                REQUIRE(d->cx, alias->op == OP_BIND);
+                map_put(d->cx, &s.needs_handle, alias, alias);
+            }
+        }
+    }
+    return copy_graph(d->cx, graph, split_merges, &s);
+}
+
+/* Relinking comes last, since it cuts the ties that the other remedies follow. */
+const Graph *resolve_conflicts(Differ *d, const Graph *graph) {
+    for (Peeled peeled = {0};; peeled = (Peeled){.before = peeled.after}) {
+        Conflicts conflicts = find_conflicts(d, find_derivatives(d->cx, graph));
+        if (conflicts.remedies.count) {
+            Cutter cutter = {d, conflicts, find_loop_exits(d->cx, graph), &peeled};
+            graph = copy_graph(d->cx, graph, cut_loop, &cutter);
+        } else if (conflicts.split.count) {
+            graph = split_derivatives(d, graph, conflicts.split, &peeled);
+        } else if (conflicts.lingering.count) {
+            graph = relink_loops(d->cx, graph, &conflicts.lingering);
+        } else {
+            return graph;
+        }
+    }
+}

@@ -1,0 +1,282 @@
+/* Reverse mode: the active nodes, last first, each hand their cotangent on to their operands. */
+#include "diff/activity.h"
+#include "diff/checkpoint_segments.h"
+#include "diff/cotangents.h"
+#include "diff/rules.h"
+
+typedef struct {
+    Builder *b;
+    const Flow *flow;
+    Frame *frame;
+    Ledger *ledger;
+} Reverse;
+
+static void pull_nodes(const Reverse *r, Nodes nodes);
+
+static void contribute(const Reverse *r, Node *node, Node *term) {
+    if (is_active(r->flow, node)) add_cotangent(r->ledger, node, term);
+}
+
+static Node *finished_cotangent(const Reverse *r, Node *node) {
+    return name_after(r->frame->d, node, cotangent_of(r->ledger, node));
+}
+
+static Nodes finished_cotangents(const Reverse *r, Nodes nodes) {
+    Nodes cotangents = {0};
+    FOR_EACH(node, nodes) PUSH(r->b->cx, cotangents, finished_cotangent(r, node));
+    return cotangents;
+}
+
+static Reverse enter_mirror(const Reverse *outer, const Region *source) {
+    return (Reverse){outer->b, outer->flow, taped_frame(outer->frame, source),
+                     new_ledger(outer->frame->d, outer->ledger, source)};
+}
+
+static void pull_loop(const Reverse *outer, const Node *loop) {
+    Builder *b = outer->b;
+    const Region *source = loop->regions[0];
+    Nodes exits = active_exits(outer->flow, loop);
+    Nodes seeds = finished_cotangents(outer, exits);
+    Region *body = begin_loop(b, source->trips, !source->reversed);
+    body->is_basis = source->is_basis;
+    Reverse r = enter_mirror(outer, source);
+    Map last_cotangents = {0};
+    FOR_EACH(exit, exits) {
+        if (exit->op == OP_FINAL)
+            map_put(b->cx, &last_cotangents, exit->operands[1], seeds.items[exit_at]);
+        else
+            contribute(&r, exit->operands[1], build_item(b, seeds.items[exit_at], body->counter));
+    }
+    Nodes carries = {0};
+    Nodes mirrors = {0};
+    FOR_EACH(carry, source->carries) {
+        if (!is_active(r.flow, carry)) continue;
+        Node *last = map_get(&last_cotangents, carry);
+        Node *mirror = build_carry(b, body, last ? last : build_zeros(b, carry->type));
+        contribute(&r, carry->operands[1], name_after(r.frame->d, carry, mirror));
+        PUSH(b->cx, carries, carry);
+        PUSH(b->cx, mirrors, mirror);
+    }
+    pull_nodes(&r, active_nodes(r.flow, source));
+    b->at = loop->at;
+    FOR_EACH(carry, carries) set_next(b, mirrors.items[carry_at], finished_cotangent(&r, carry));
+    end_mirror_loop(r.ledger);
+    FOR_EACH(carry, carries)
+        contribute(outer, carry->operands[0], build_final(b, mirrors.items[carry_at]));
+}
+
+static void pull_branch(const Reverse *outer, const Node *branch) {
+    Nodes merges = active_exits(outer->flow, branch);
+    Nodes seeds = finished_cotangents(outer, merges);
+    Node *condition = primal(outer->frame, branch->operands[0]);
+    Ledger *arms[2];
+    for (int i = 0; i < 2; i++) {
+        begin_arm(outer->b);
+        Reverse r = enter_mirror(outer, branch->regions[i]);
+        FOR_EACH(merge, merges) contribute(&r, merge->operands[1 + i], seeds.items[merge_at]);
+        pull_nodes(&r, active_nodes(r.flow, branch->regions[i]));
+        outer->b->at = branch->at;
+        end_mirror_arm(arms[i] = r.ledger);
+    }
+    build_mirror_branch(condition, arms[0], arms[1]);
+}
+
+static void pull_checkpoint(const Reverse *outer, const Node *checkpoint) {
+    const Region *source = checkpoint->regions[0];
+    Nodes exits = active_exits(outer->flow, checkpoint);
+    Nodes seeds = finished_cotangents(outer, exits);
+    Reverse r = *outer;
+    r.frame = replayed_frame(outer->frame, source, seeds);
+    FOR_EACH(exit, exits) contribute(&r, exit->operands[1], seeds.items[exit_at]);
+    pull_nodes(&r, active_nodes(r.flow, source));
+}
+
+static void pull_take(const Reverse *r, const Node *take, Node *cotangent) {
+    View view = primal_view(r->frame, take);
+    Patch patch = new_patch(r->b, take, &view, cotangent);
+    Node *whole = patch_as_whole(r->b, patch);
+    if (whole)
+        add_cotangent(r->ledger, take->operands[0], whole);
+    else
+        add_patch(r->ledger, take->operands[0], patch);
+}
+
+static bool may_write_twice(const Node *put) {
+    for (int i = 2; i < put->operand_count; i++)
+        if (put->operands[i]->type.rank) return true;
+    /* Constant indices that all agree along an axis have become a step of 0. */
+    for (int j = 0; j < view_type(put).rank; j++) {
+        bool moves_alone = view_type(put).dims[j] == 1;
+        for (int axis = 0; axis < put->type.rank; axis++) {
+            int moving = 0;
+            for (int k = 0; k < view_type(put).rank; k++) moving += put->map[axis].steps[k] != 0;
+            moves_alone = moves_alone || (moving == 1 && put->map[axis].steps[j]);
+        }
+        if (!moves_alone) return true;
+    }
+    return false;
+}
+
+/* Finds the writes that stand by writing their serial numbers instead. That is done in `*scratch`
+ * while its type holds them exactly, so that the cost does not grow with the tensor. */
+static Node *find_last_writes(Builder *b, Node **scratch, const View *view, int64_t count) {
+    bool fits = (*scratch)->type.dtype == F64 || count <= 1 << 24;
+    Node *base = fits ? *scratch : build_zeros(b, with_dtype((*scratch)->type, I32));
+    Node *serials =
+        build_reshape(b, build_iota(b, base->type.dtype, count), view->rank, view->dims);
+    Node *written = build_put(b, OP_PUT, base, serials, view);
+    if (fits) *scratch = written;
+    return build_binary(b, OP_EQUAL, build_take(b, written, view), serials);
+}
+
+static void pull_put(const Reverse *r, const Node *put, Node *cotangent) {
+    Builder *b = r->b;
+    View view = primal_view(r->frame, put);
+    Node *written = build_take(b, cotangent, &view);
+    Node *zeros = build_zeros(b, written->type);
+    if (put->op == OP_PUT) {
+        if (may_write_twice(put) && is_active(r->flow, put->operands[1])) {
+            Node *stands = find_last_writes(b, &cotangent, &view, element_count(written->type));
+            written = build_where(b, stands, written, zeros);
+        }
+        cotangent = build_put(b, OP_PUT, cotangent, zeros, &view);
+    }
+    contribute(r, put->operands[1], written);
+    contribute(r, put->operands[0], cotangent);
+}
+
+static void pull_concat(const Reverse *r, const Node *concat, Node *cotangent) {
+    int64_t first = 0;
+    for (int i = 0; i < concat->operand_count; i++) {
+        int64_t count = concat->operands[i]->type.dims[concat->axis];
+        contribute(r, concat->operands[i],
+                   build_slice(r->b, cotangent, concat->axis, first, count, 1));
+        first += count;
+    }
+}
+
+static Node *contraction_transposed(const Reverse *r, const Node *node, int i, Node *cotangent) {
+    uint8_t labels[MAX_RANK];
+    for (int j = 0; j < node->type.rank; j++) labels[j] = (uint8_t)j;
+    Node *other = primal(r->frame, node->operands[1 - i]);
+    int rank = node->operands[i]->type.rank;
+    const Labels *given = node->labels;
+    if (i == 0)
+        return build_contract(r->b, cotangent, labels, other, given->of[1], rank, given->of[0]);
+    return build_contract(r->b, other, given->of[0], cotangent, labels, rank, given->of[1]);
+}
+
+/* Builds the tangent rule on a placeholder, and goes back through the linear nodes that it makes.
+ */
+static Node *rule_transposed(const Reverse *r, Node *node, Node *cotangent) {
+    Node *placeholder = build_bind(r->b, build_zeros(r->b, node->operands[0]->type), NULL);
+    Node *tangent = tangent_rule(r->frame, node, (Node *[2]){placeholder});
+    return pull_back(r->frame->d, nodes_at(&tangent, 1), nodes_at(&placeholder, 1),
+                     nodes_at(&cotangent, 1))
+        .items[0];
+}
+
+/* A factorisation that failed gives NaN everywhere, even from a cotangent that is all zeros. */
+static Node *unless_unselected(Builder *b, Node *term, Node *cotangent) {
+    Node *is_zero = build_with_number(b, OP_EQUAL, cotangent, 0);
+    Node *is_spurious = build_binary(b, OP_AND, build_reduce(b, OP_MIN, is_zero, ~0U),
+                                     build_binary(b, OP_NOT_EQUAL, term, term));
+    return build_where(b, is_spurious, build_zeros(b, term->type), term);
+}
+
+static Node *matrix_op_transposed(const Reverse *r, Node *node, int i, Node *cotangent) {
+    Node *term =
+        i == 0 ? rule_transposed(r, node, cotangent) : solve_transposed(r->frame, node, cotangent);
+    bool is_masked = may_hold_masked_zeros(r->b->cx, cotangent, &r->frame->d->masks);
+    return is_masked ? unless_unselected(r->b, term, cotangent) : term;
+}
+
+/* What the node's cotangent adds to that of its operand `i`. */
+static Node *term_for_operand(const Reverse *r, Node *node, int i, Node *cotangent) {
+    Builder *b = r->b;
+    Type type = node->operands[i]->type;
+    switch (node->op) {
+    case OP_BIND:
+    case OP_BARRIER:
+    case OP_WITH_GRADIENT: return cotangent;
+    case OP_CONVERT: return build_convert(b, cotangent, type.dtype);
+    case OP_WHERE: {
+        Node *condition = primal(r->frame, node->operands[0]);
+        Node *zeros = build_zeros(b, type);
+        return build_where(b, condition, i == 1 ? cotangent : zeros, i == 1 ? zeros : cotangent);
+    }
+    case OP_RESHAPE: return build_reshape(b, cotangent, type.rank, type.dims);
+    case OP_SUM: return build_spread(b, cotangent, type, node->axes);
+    case OP_CONTRACT: return contraction_transposed(r, node, i, cotangent);
+    case OP_MAX:
+    case OP_MIN: return rule_transposed(r, node, cotangent);
+    case OP_SOLVE:
+    case OP_SOLVE_TRIANGULAR:
+    case OP_CHOLESKY:
+    case OP_SLOGDET:
+    case OP_DET: return matrix_op_transposed(r, node, i, cotangent);
+    default:
+        REQUIRE(b->cx, is_elementwise(node->op));
+        return times_slope(r->frame, node, i, cotangent);
+    }
+}
+
+static bool flows_to(const Reverse *r, const Node *node, int operand) {
+    return is_differentiable_in(node, operand) && is_active(r->flow, node->operands[operand]);
+}
+
+static void pull_node(const Reverse *r, Node *node) {
+    Node *cotangent = finished_cotangent(r, node);
+    if (is_uniformly(cotangent, 0)) return;
+    switch (node->op) {
+    case OP_TAKE: pull_take(r, node, cotangent); break;
+    case OP_PUT:
+    case OP_PUT_ADD: pull_put(r, node, cotangent); break;
+    case OP_CONCAT: pull_concat(r, node, cotangent); break;
+    default:
+        for (int i = 0; i < node->operand_count; i++)
+            if (flows_to(r, node, i))
+                add_cotangent(r->ledger, node->operands[i],
+                              term_for_operand(r, node, i, cotangent));
+    }
+}
+
+static void pull_nodes(const Reverse *r, Nodes nodes) {
+    while (nodes.count) {
+        Node *node = POP(nodes);
+        r->b->at = node->at;
+        switch (node->op) {
+        case OP_LOOP: pull_loop(r, node); break;
+        case OP_BRANCH: pull_branch(r, node); break;
+        case OP_CHECKPOINT: pull_checkpoint(r, node); break;
+        default: pull_node(r, node);
+        }
+    }
+}
+
+static void pull_in_segments(Reverse r, Nodes nodes) {
+    Differ *d = r.frame->d;
+    Segments segments = cut_segments(d->cx, nodes, d->options->segments);
+    while (segments.count) {
+        Segment segment = POP(segments);
+        Node *last = LAST(segment.nodes);
+        r.frame = outermost_frame(d);
+        r.frame->is_forgotten = segment.is_forgotten;
+        r.frame->after =
+            finished_cotangent(&r, is_owner(last->op) ? active_exits(r.flow, last).items[0] : last);
+        pull_nodes(&r, segment.nodes);
+    }
+}
+
+Nodes pull_back(Differ *d, Nodes ys, Nodes xs, Nodes seeds) {
+    Span at = d->b->at;
+    Reverse r = {d->b, find_flow(d, ys, xs, d->b->region, MODE_REVERSE), outermost_frame(d),
+                 new_ledger(d, NULL, NULL)};
+    FOR_EACH(y, ys) contribute(&r, y, seeds.items[y_at]);
+    if (d->options->segments > 1)
+        pull_in_segments(r, r.flow->outer);
+    else
+        pull_nodes(&r, r.flow->outer);
+    d->b->at = at;
+    return finished_cotangents(&r, xs);
+}

@@ -1,0 +1,112 @@
+#include "diff/split_loop.h"
+
+static void collect_exits(Context *cx, const Region *region, const bool *live, Map *found) {
+    FOR_EACH(node, region->nodes) {
+        if (!live[node->id]) continue;
+        if (node->op == OP_LOOP) map_put(cx, found, node, NEW(cx, Nodes));
+        if (node->op == OP_FINAL || node->op == OP_STACK) {
+            Nodes *exits = map_get(found, node->operands[0]);
+            PUSH(cx, *exits, node);
+        }
+        for (int i = 0; i < region_count(node); i++)
+            collect_exits(cx, node->regions[i], live, found);
+    }
+}
+
+Map find_loop_exits(Context *cx, const Graph *graph) {
+    Map found = {0};
+    collect_exits(cx, graph->root, find_live_nodes(cx, graph), &found);
+    return found;
+}
+
+Recut begin_recut(Copier *copier, const Node *loop, const Map *loop_exits) {
+    Builder *b = copier->b;
+    Recut recut = {copier, loop->regions[0], .exits = *(const Nodes *)map_get(loop_exits, loop)};
+    FOR_EACH(carry, recut.body->carries) {
+        if (!copier->live[carry->id]) continue;
+        PUSH(b->cx, recut.sources, carry);
+        PUSH(b->cx, recut.state, copy_of(copier, carry->operands[0]));
+    }
+    FOR_EACH(exit, recut.exits) {
+        if (exit->op != OP_STACK) continue;
+        PUSH(b->cx, recut.sources, exit);
+        PUSH(b->cx, recut.state, build_full(b, exit->type, -0.0));
+    }
+    return recut;
+}
+
+static void set_carries(Recut *recut) {
+    FOR_EACH(source, recut->sources) set_copy(recut->copier, source, recut->state.items[source_at]);
+}
+
+/* Floats are stacked by adding to -0, which changes none, and spares reverse mode from clearing
+ * each row in a copy of the cotangent. */
+void copy_trip(Recut *recut, Node *number) {
+    Copier *copier = recut->copier;
+    Builder *b = copier->b;
+    const Region *body = recut->body;
+    Node *counter =
+        body->reversed ? build_binary(b, OP_SUB, build_index(b, body->trips - 1), number) : number;
+    set_copy(copier, body->counter, counter);
+    set_carries(recut);
+    copy_region(copier, body);
+    b->at = body->owner->at;
+    FOR_EACH(source, recut->sources) {
+        Node **state = &recut->state.items[source_at];
+        Node *value = copy_of(copier, source->operands[1]);
+        if (source->op == OP_STACK) {
+            View view = item_view(source->type, counter);
+            value = build_put(b, is_float(value->type.dtype) ? OP_PUT_ADD : OP_PUT, *state, value,
+                              &view);
+        }
+        *state = value;
+    }
+}
+
+static void copy_block(Recut *recut, Node *first, int64_t count, const int64_t *blocks) {
+    Builder *b = recut->copier->b;
+    begin_checkpoint(b);
+    copy_trips(recut, first, count, blocks);
+    Node *checkpoint = end_checkpoint(b);
+    FOR_EACH(value, recut->state) recut->state.items[value_at] = build_leave(b, checkpoint, value);
+}
+
+/* A loop over single trips, or over blocks of the first size. */
+static void copy_as_loop(Recut *recut, Node *first, int64_t steps, const int64_t *blocks) {
+    Builder *b = recut->copier->b;
+    Region *body = begin_loop(b, steps, false);
+    FOR_EACH(value, recut->state) recut->state.items[value_at] = build_carry(b, body, value);
+    Node *done = build_with_number(b, OP_MUL, body->counter, blocks[0] ? (double)blocks[0] : 1);
+    Node *number = build_binary(b, OP_ADD, first, done);
+    if (blocks[0])
+        copy_block(recut, number, blocks[0], blocks + 1);
+    else
+        copy_trip(recut, number);
+    FOR_EACH(carry, body->carries) set_next(b, carry, recut->state.items[carry_at]);
+    end_loop(b);
+    FOR_EACH(carry, body->carries) recut->state.items[carry_at] = build_final(b, carry);
+}
+
+void copy_trips(Recut *recut, Node *first, int64_t count, const int64_t *blocks) {
+    Builder *b = recut->copier->b;
+    if (count == 0) return;
+    while (blocks[0] >= count) blocks++;
+    int64_t size = blocks[0] ? blocks[0] : 1;
+    int64_t rest = count % size;
+    copy_as_loop(recut, first, count / size, blocks);
+    if (rest)
+        copy_block(recut, build_with_number(b, OP_ADD, first, (double)(count - rest)), rest,
+                   blocks + 1);
+}
+
+void end_recut(Recut *recut) {
+    set_carries(recut);
+    FOR_EACH(exit, recut->exits)
+        if (exit->op == OP_FINAL)
+            set_copy(recut->copier, exit, copy_of(recut->copier, exit->operands[1]));
+}
+
+Node *copy_unless_recut(Copier *copier, Node *node) {
+    bool was_recut = is_exit(node->op) && !map_get(&copier->copies, node->operands[0]);
+    return was_recut ? copy_of(copier, node) : copy_node(copier, node);
+}

@@ -1,0 +1,35 @@
+/* Copies a loop as any sequence of single trips, shorter loops and checkpoints. */
+#ifndef GRADC_DIFF_SPLIT_LOOP_H
+#define GRADC_DIFF_SPLIT_LOOP_H
+
+#include "graph/copy.h"
+
+typedef struct {
+    Copier *copier;
+    const Region *body;
+    Nodes exits;
+    /* The live carries, then the stacks, which are filled in a trip at a time; and their values
+     * after the trips that have been copied so far. */
+    Nodes sources, state;
+} Recut;
+
+/* The live exits of each loop of a graph: Nodes, by loop. */
+Map find_loop_exits(Context *cx, const Graph *graph);
+
+/* The copier must know which nodes are live. */
+Recut begin_recut(Copier *copier, const Node *loop, const Map *loop_exits);
+
+/* Trips are numbered in the order in which they run, from 0. */
+void copy_trip(Recut *recut, Node *number);
+
+/* As a loop. `blocks` lists sizes, largest first, and ends in 0: the trips are grouped in
+ * checkpoints of the first size, those in checkpoints of the second, and so on. */
+void copy_trips(Recut *recut, Node *first, int64_t count, const int64_t *blocks);
+
+/* Sets the copies of the loop's exits. */
+void end_recut(Recut *recut);
+
+/* copy_node, but for the exits of a loop that was recut, for which its rewrite returned NULL. */
+Node *copy_unless_recut(Copier *copier, Node *node);
+
+#endif

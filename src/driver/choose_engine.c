@@ -1,0 +1,142 @@
+#include "driver/choose_engine.h"
+
+#include "base/text.h"
+#include "driver/pipeline.h"
+#include "graph/ops.h"
+#include "io/array.h"
+#include "jit/jit.h"
+#include "loops/loop_code.h"
+
+#include <string.h>
+
+/* Rough costs in seconds. They only have to tell a millisecond from a second. */
+static const double tcc_seconds_per_addition = 1e-9;
+static const double tuned_seconds_per_addition = 3e-11;
+static const double cc_seconds_to_start = 0.05;
+static const double cc_seconds_per_source_byte = 1e-5;
+static const double seconds_not_worth_saving = 0.01;
+
+typedef struct {
+    MachineCode code;
+    JitUnit unit;
+    const Plan *plan;
+} Candidate;
+
+static Export *without_params(Context *cx, const Export *export) {
+    Export *copy = duplicate(cx, export, 1, sizeof *export);
+    copy->arguments = (Ports){0};
+    FOR_EACH(argument, export->arguments) {
+        if (argument.mark == MARK_PARAM) argument.mark = MARK_NONE;
+        PUSH(cx, copy->arguments, argument);
+    }
+    return copy;
+}
+
+static Candidate generate(Context *cx, const Program *program, const Export *export,
+                          const CallOptions *options, Engine engine) {
+    const Target *target = engine == ENGINE_TCC ? &tcc_target : find_target("native");
+    CompileOptions compiling = {.target = target,
+                                .skips_optimisation = options->skips_optimisation};
+    LoweredExport lowered = compile_export(
+        cx, options->with_gradient ? export : without_params(cx, export), &compiling);
+    if (options->with_gradient) lowered.plain = NULL;
+
+    EmitOptions emitting = {
+        .target = target, .prefix = "model", .header_name = "model.h", .for_jit = true};
+    Emitted emitted = emit_lowered(cx, program, (LoweredExports){&lowered, 1, 1}, &emitting);
+    const char *trampoline =
+        trampoline_text(cx, &emitted.interface->exports.items[0], options->with_gradient);
+    return (Candidate){
+        .code = {.engine = engine, .emitted = emitted},
+        .unit = {format(cx, "%s%s", emitted.source, trampoline), TRAMPOLINE_SYMBOL,
+                 target->cc_flags},
+        .plan = options->with_gradient ? lowered.gradient : lowered.plain,
+    };
+}
+
+static bool ports_fit_tcc(Context *cx, Ports ports) {
+    FOR_EACH(port, ports) {
+        size_t bytes = 0;
+        Leaves leaves = port_leaves(cx, &port);
+        FOR_EACH(leaf, leaves) bytes += array_bytes(leaf.type) + sizeof(double);
+        if (bytes > INT32_MAX) return false;
+    }
+    return true;
+}
+
+/* libtcc holds the size of a type in an int. */
+static bool fits_tcc(Context *cx, const Export *export, const Plan *plan) {
+    return plan->workspace_bytes <= INT32_MAX && ports_fit_tcc(cx, export->arguments) &&
+           ports_fit_tcc(cx, export->results);
+}
+
+static void load(Context *cx, void *state) {
+    Candidate *candidate = state;
+    candidate->code.trampoline = candidate->code.engine == ENGINE_TCC
+                                     ? load_with_tcc(cx, &candidate->unit)
+                                     : load_with_cc(cx, &candidate->unit);
+}
+
+/* A missing or broken system compiler is no error when libtcc can do the work. */
+static bool load_quietly(Context *cx, Candidate *candidate) {
+    Diagnostic *last = cx->last_diagnostic;
+    if (context_try(cx, load, candidate)) return true;
+    if (cx->out_of_memory) context_unwind(cx);
+    keep_diagnostics_to(cx, last);
+    return false;
+}
+
+static int point_cost(const Kernel *kernel, bool per_term) {
+    int cost = per_term && kernel->term;
+    FOR_EACH(expr, kernel->exprs)
+        if (expr->kind == EXPR_OPERATION && expr->per_term == per_term)
+            cost += elementwise_ops[expr->op].cost;
+    FOR_EACH(store, kernel->stores) cost += store.per_term == per_term;
+    return cost;
+}
+
+/* In additions. FLOPs would leave out integers and copies, and count an exp as one. */
+static double call_cost(Context *cx, const Plan *plan) {
+    double cost = 0;
+    Occurrences statements = all_statements(cx, plan->code);
+    FOR_EACH(found, statements) {
+        const Kernel *kernel = found.statement->kernel;
+        if (!kernel) continue;
+        cost += found.runs * (point_cost(kernel, true) * point_count(kernel, ~0U) +
+                              point_cost(kernel, false) * point_count(kernel, ~kernel->combined));
+    }
+    return cost;
+}
+
+static double seconds_to_finish(Context *cx, const Candidate *candidate, int64_t calls) {
+    double cost = call_cost(cx, candidate->plan);
+    double tuned = candidate->code.engine == ENGINE_TCC ? candidate->plan->host_flops : cost;
+    double seconds = (double)calls * ((cost - tuned) * tcc_seconds_per_addition +
+                                      tuned * tuned_seconds_per_addition);
+    if (candidate->code.engine == ENGINE_TCC || is_cached(cx, &candidate->unit)) return seconds;
+    return seconds + cc_seconds_to_start +
+           (double)strlen(candidate->unit.source) * cc_seconds_per_source_byte;
+}
+
+MachineCode load_machine_code(Context *cx, const Program *program, const Export *export,
+                              const CallOptions *options) {
+    Engine first = options->engine == ENGINE_CC ? ENGINE_CC : ENGINE_TCC;
+    Candidate chosen = generate(cx, program, export, options, first);
+    if (first == ENGINE_TCC && !fits_tcc(cx, export, chosen.plan)) {
+        if (options->engine == ENGINE_TCC)
+            fail_at(cx, export->at,
+                    "'%s' needs a buffer over libtcc's limit of 2 GiB\nhelp: use --jit cc",
+                    export->name);
+        chosen = generate(cx, program, export, options, ENGINE_CC);
+    } else if (options->engine == ENGINE_AUTO) {
+        int64_t calls = options->expected_calls ? options->expected_calls : 1;
+        double tcc_seconds = seconds_to_finish(cx, &chosen, calls);
+        if (tcc_seconds > seconds_not_worth_saving) {
+            Candidate native = generate(cx, program, export, options, ENGINE_CC);
+            if (seconds_to_finish(cx, &native, calls) < tcc_seconds && load_quietly(cx, &native))
+                return native.code;
+        }
+    }
+    load(cx, &chosen);
+    return chosen.code;
+}

@@ -1,0 +1,119 @@
+/* Only lowering knows what a way of differentiating costs, so each is tried in full, in order of
+ * how much it recomputes. */
+#include "driver/max_ram.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+enum { MOST_SEGMENTS = 256, MOST_BLOCK_LEVELS = 4, BUFFERS_SHOWN = 5 };
+
+static const double tapes_per_state[] = {8, 2, 32};
+
+typedef struct {
+    const Export *loaded;
+    CompileOptions options;
+    int64_t bytes; /* of the attempt in `options` */
+    DiffOptions best;
+    int64_t least_bytes;
+} Search;
+
+static LoweredExport compile_as_given(Context *cx, const Search *search) {
+    return lower_export(cx, transform_export(cx, search->loaded, &search->options),
+                        search->options.target);
+}
+
+static const Plan *larger_plan(LoweredExport lowered) {
+    bool is_plain =
+        !lowered.gradient || lowered.plain->workspace_bytes > lowered.gradient->workspace_bytes;
+    return is_plain ? lowered.plain : lowered.gradient;
+}
+
+static void measure(Context *cx, void *state) {
+    Search *search = state;
+    search->bytes = larger_plan(compile_as_given(cx, search))->workspace_bytes;
+}
+
+static bool fits(const Search *search) {
+    return search->least_bytes <= search->options.max_ram;
+}
+
+/* In a context of its own, so that attempts do not add up, and one past a limit is just too big. */
+static void attempt(Search *search, DiffOptions way) {
+    if (fits(search)) return;
+    search->options.differentiation = way;
+    Context scratch = {0};
+    bool succeeded = context_try(&scratch, measure, search);
+    context_release(&scratch);
+    if (!succeeded || search->bytes >= search->least_bytes) return;
+    search->best = way;
+    search->least_bytes = search->bytes;
+}
+
+/* Memory falls and then rises with the number of segments, but not smoothly. */
+static void attempt_segments(Search *search, DiffOptions way) {
+    for (way.segments = 2; way.segments <= MOST_SEGMENTS; way.segments *= 2) {
+        attempt(search, way);
+        if (way.segments >= 8 && way.segments >= 4 * search->best.segments) return;
+    }
+}
+
+static void attempt_blocks(Search *search, DiffOptions way, int levels) {
+    way.block_levels = levels;
+    for (int i = 0; i < COUNT_OF(tapes_per_state); i++) {
+        way.tape_per_state = tapes_per_state[i];
+        attempt(search, way);
+    }
+}
+
+static bool has_loop(const Region *region) {
+    FOR_EACH(node, region->nodes)
+        for (int i = 0; i < region_count(node); i++)
+            if (node->op == OP_LOOP || has_loop(node->regions[i])) return true;
+    return false;
+}
+
+static void search_for_fit(Search *search) {
+    const DiffOptions fast = {0};
+    const DiffOptions frugal = {.saves_memory = true};
+    bool loops = has_loop(search->loaded->graph->root);
+    attempt(search, fast);
+    attempt(search, frugal);
+    if (loops) attempt_blocks(search, fast, 1);
+    attempt_segments(search, search->best);
+    for (int levels = 1; loops && levels <= MOST_BLOCK_LEVELS; levels++) {
+        int segments = search->best.segments;
+        if (levels > 1) attempt_blocks(search, (DiffOptions){.segments = segments}, levels);
+        attempt(search, (DiffOptions){true, levels, .tape_per_state = 1, .segments = segments});
+        if (search->best.block_levels < levels - 1) return;
+    }
+}
+
+static const char *buffer_note(Context *cx, BufferCost buffer) {
+    const char *place = buffer.at.source
+                            ? format(cx, " at %s:%d", buffer.at.source->path, span_line(buffer.at))
+                            : "";
+    return format(cx, "\nnote: %" PRId64 " bytes for %s%s%s%s", buffer.bytes,
+                  buffer.name ? buffer.name : "", buffer.name ? ": " : "",
+                  type_text(cx, buffer.type), place);
+}
+
+static _Noreturn void fail_to_fit(Context *cx, const Search *search, const Plan *plan) {
+    Strings notes = {0};
+    FOR_EACH(buffer, plan->buffers)
+        if (buffer_at < BUFFERS_SHOWN) PUSH(cx, notes, buffer_note(cx, buffer));
+    fail_at(cx, search->loaded->at,
+            "'%s' does not fit in %" PRId64 " bytes of RAM: the least that was found is %" PRId64
+            " bytes%s",
+            search->loaded->name, search->options.max_ram, plan->workspace_bytes,
+            join(cx, notes, ""));
+}
+
+LoweredExport fit_export(Context *cx, const Export *loaded, const CompileOptions *options) {
+    Search search = {loaded, *options, .least_bytes = INT64_MAX};
+    search_for_fit(&search);
+    search.options.differentiation = search.best;
+    LoweredExport lowered = compile_as_given(cx, &search);
+    if (!fits(&search)) fail_to_fit(cx, &search, larger_plan(lowered));
+    return lowered;
+}

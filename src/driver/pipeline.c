@@ -1,0 +1,171 @@
+#include "driver/pipeline.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "driver/max_ram.h"
+#include "driver/warn_wide_types.h"
+#include "lower/lower.h"
+#include "opt/opt.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+Program *load_model(Context *cx, const char *path, const ElabOptions *options) {
+    return elaborate(cx, read_source(cx, NOWHERE, path), options);
+}
+
+Program *load_model_text(Context *cx, const char *path, const char *text, size_t length,
+                         const ElabOptions *options) {
+    if (length > LIMIT_SOURCE_BYTES)
+        fail_at(cx, NOWHERE, "%s is over the limit of %zu MiB for a source", path,
+                LIMIT_SOURCE_BYTES >> 20);
+    return elaborate(cx, new_source(cx, path, text, length), options);
+}
+
+int choose_export(Context *cx, const char *path, Strings names, const char *name) {
+    if (!names.count)
+        fail_at(cx, NOWHERE, "%s has no export\nhelp: write `export` before a function", path);
+    if (!name && names.count == 1) return 0;
+    if (!name)
+        fail_at(cx, NOWHERE, "%s has several exports\nhelp: name one of %s", path,
+                join(cx, names, ", "));
+    FOR_EACH(candidate, names)
+        if (strcmp(candidate, name) == 0) return candidate_at;
+    const char *nearest = nearest_name(name, names);
+    fail_at(cx, NOWHERE, "%s has no export named '%s'\nhelp: %s", path, name,
+            nearest ? format(cx, "did you mean '%s'?", nearest)
+                    : format(cx, "it has %s", join(cx, names, ", ")));
+}
+
+const Export *find_export(Context *cx, const Program *program, const char *name) {
+    Strings names = {0};
+    FOR_EACH(export, program->exports) PUSH(cx, names, export->name);
+    return program->exports.items[choose_export(cx, program->path, names, name)];
+}
+
+static const char *debugging_switch(const char *variable) {
+    const char *value = secure_getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+static void dump_graph(Context *cx, const char *path, const char *title, const Graph *graph) {
+    const char *text = graph_text(cx, graph);
+    FILE *file = fopen(path, "ae");
+    if (!file) fail_at(cx, NOWHERE, "GRADC_DUMP: cannot write %s: %s", path, strerror(errno));
+    fprintf(file, "== %s\n%s\n", title, text);
+    fclose(file);
+}
+
+static void examine_graph(Context *cx, const char *title, const Graph *graph) {
+    const char *path = debugging_switch("GRADC_DUMP");
+    if (path) dump_graph(cx, path, title, graph);
+    if (debugging_switch("GRADC_VERIFY")) verify_graph(cx, graph);
+}
+
+static void examine(Context *cx, const Export *export, const char *stage) {
+    examine_graph(cx, format(cx, "%s, after %s", export->name, stage), export->graph);
+    if (export->gradient)
+        examine_graph(cx, format(cx, "gradient of %s, after %s", export->name, stage),
+                      export->gradient);
+}
+
+Export *transform_export(Context *cx, const Export *loaded, const CompileOptions *options) {
+    const Target *target = options->target;
+    Export *export = duplicate(cx, loaded, 1, sizeof *loaded);
+    examine(cx, export, "elaboration");
+
+    DiffOptions differentiation = options->differentiation;
+    differentiation.saves_memory |= target->saves_memory;
+    differentiate(cx, export, &differentiation);
+    examine(cx, export, "differentiation");
+
+    export->graph = expand_linear_algebra(cx, export->graph, options->target);
+    if (export->gradient)
+        export->gradient = expand_linear_algebra(cx, export->gradient, options->target);
+    examine(cx, export, "expanding linear algebra");
+    if (options->skips_optimisation) return export;
+
+    export->graph = optimise(cx, export->graph, target);
+    if (export->gradient) export->gradient = optimise(cx, export->gradient, target);
+    examine(cx, export, "optimisation");
+    return export;
+}
+
+LoweredExport lower_export(Context *cx, const Export *transformed, const Target *target) {
+    LoweredExport lowered = {.export = transformed, .plain = lower_plain(cx, transformed, target)};
+    if (transformed->gradient) lowered.gradient = lower_gradient(cx, transformed, target);
+    return lowered;
+}
+
+typedef struct {
+    const CompileOptions *options;
+    LoweredExport lowered; /* at first, just the export as it was loaded */
+} Compilation;
+
+static void compile(Context *cx, void *state) {
+    Compilation *job = state;
+    const CompileOptions *options = job->options;
+    const Export *loaded = job->lowered.export;
+    job->lowered = options->max_ram
+                       ? fit_export(cx, loaded, options)
+                       : lower_export(cx, transform_export(cx, loaded, options), options->target);
+}
+
+LoweredExport compile_export(Context *cx, const Export *loaded, const CompileOptions *options) {
+    Compilation job = {options, {.export = loaded}};
+    run_within_memory(cx, loaded->at, compile, &job);
+    return job.lowered;
+}
+
+typedef struct {
+    const Program *program;
+    LoweredExports exports;
+    const EmitOptions *options;
+    Emitted emitted;
+} Emission;
+
+static void emit(Context *cx, void *state) {
+    Emission *job = state;
+    job->emitted = emit_program(cx, job->program, job->exports, job->options);
+}
+
+Emitted emit_lowered(Context *cx, const Program *program, LoweredExports exports,
+                     const EmitOptions *options) {
+    Program *emitted = duplicate(cx, program, 1, sizeof *program);
+    memset(&emitted->exports, 0, sizeof emitted->exports);
+    FOR_EACH(lowered, exports) PUSH(cx, emitted->exports, (Export *)lowered.export);
+    Emission job = {emitted, exports, .options = options};
+    run_within_memory(cx, exports.count ? LAST(exports).export->at : NOWHERE, emit, &job);
+    return job.emitted;
+}
+
+/* Not -I, whose paths differ from one machine to the next. */
+static Strings banner_flags(Context *cx, const CompileOptions *options) {
+    Strings flags = {0};
+    if (options->max_ram) PUSH(cx, flags, format(cx, "--max-ram %" PRId64, options->max_ram));
+    const ElabOptions *model = options->loaded_with;
+    if (!model) return flags;
+    if (is_float(model->float_type))
+        PUSH(cx, flags, format(cx, "--float %s", dtypes[model->float_type].name));
+    FOR_EACH(define, model->defines) {
+        const char *quote = strpbrk(define.value, " \"()[]*<>") ? "'" : "";
+        PUSH(cx, flags, format(cx, "-D %s=%s%s%s", define.name, quote, define.value, quote));
+    }
+    return flags;
+}
+
+Emitted generate_c(Context *cx, const Program *loaded, const CompileOptions *options,
+                   const char *prefix, const char *header_name) {
+    LoweredExports exports = {0};
+    FOR_EACH(export, loaded->exports) PUSH(cx, exports, compile_export(cx, export, options));
+    if (options->target->saves_memory)
+        FOR_EACH(lowered, exports) warn_of_wide_types(cx, lowered.export);
+    EmitOptions emitting = {.target = options->target,
+                            .prefix = prefix,
+                            .header_name = header_name,
+                            .flags = banner_flags(cx, options)};
+    return emit_lowered(cx, loaded, exports, &emitting);
+}

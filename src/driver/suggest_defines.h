@@ -1,0 +1,11 @@
+/* Advice for inputs that would fit a model with other values of its consts. */
+#ifndef GRADC_DRIVER_SUGGEST_DEFINES_H
+#define GRADC_DRIVER_SUGGEST_DEFINES_H
+
+#include "driver/unsized_model.h"
+
+/* "NAME=VALUE" for each const to set, so that the arguments have the shapes of `given`. None if it
+ * finds no way. */
+Strings resizing_defines(Context *cx, const Outline *outline, Leaves given);
+
+#endif

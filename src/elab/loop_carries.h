@@ -1,0 +1,47 @@
+/* The variables that a rolled loop hands from trip to trip, and the types in which they start.
+ *
+ * `total = 0` before a loop says nothing of the type that it will have inside. So the body is built
+ * with a plan for each carry; if a trip ends in another type, the plan is revised and the body is
+ * built again. */
+#ifndef GRADC_ELAB_LOOP_CARRIES_H
+#define GRADC_ELAB_LOOP_CARRIES_H
+
+#include "elab/elaborator.h"
+
+typedef struct {
+    Type type;
+    bool is_weak;
+    /* A literal integer that every trip moves by `step` is computed from the counter instead. */
+    bool is_stepped;
+    int64_t step;
+} CarryPlan;
+
+typedef struct {
+    const Use *use;
+    Value before;
+    Values leaves;    /* of `before` */
+    CarryPlan *plans; /* for each leaf */
+    Value *inside;    /* the leaves at the start of a trip */
+} Carried;
+
+typedef VECTOR(Carried) Carries;
+
+typedef enum { CARRIES_HOLD, CARRIES_REVISED, CARRIES_CANNOT_HOLD } CarryVerdict;
+
+/* Of the variables that `loop` binds and that have values now. A loop that is met again in the same
+ * circumstances starts from the plans that it ended with, so nests take no exponential time. */
+Carries plan_carries(Elab *e, const Stmt *loop, uint64_t circumstances);
+
+/* Opens the loop, with the variables set to its carries. */
+Region *begin_carrying(Elab *e, Carries carries, int64_t trips);
+
+/* At the end of the body. */
+CarryVerdict revise_plans(Elab *e, Carries carries);
+
+/* Closes the loop, with the variables set to their last values. The plans must hold. */
+void end_carrying(Elab *e, Carries carries);
+
+/* Of all that can decide the types of what is computed from `value`. */
+uint64_t hash_kind(uint64_t hash, Value value);
+
+#endif

@@ -1,0 +1,97 @@
+#include "elab/name_usage.h"
+
+#include "elab/function.h"
+
+#include <string.h>
+
+Use *note_name(Context *cx, Usage *usage, const char *name) {
+    Use *use = name_get(&usage->by_name, name);
+    if (use) return use;
+    use = NEW(cx, Use);
+    *use = (Use){.name = name, .position = usage->uses.count};
+    name_put(cx, &usage->by_name, name, use);
+    PUSH(cx, usage->uses, use);
+    return use;
+}
+
+const Expr *root_variable(const Expr *expr) {
+    while (expr->kind == EXPR_FIELD || expr->kind == EXPR_INDEX) expr = expr->parts.items[0];
+    return expr->kind == EXPR_NAME ? expr : NULL;
+}
+
+static void note_varied(Context *cx, Usage *usage, const Expr *x) {
+    if (x->kind == EXPR_TUPLE || x->kind == EXPR_KEYWORD) {
+        FOR_EACH(part, x->parts) note_varied(cx, usage, part);
+    } else if (root_variable(x)) {
+        note_name(cx, usage, root_variable(x)->text)->is_varied = true;
+    }
+}
+
+static void note_derivative(Context *cx, Usage *usage, const Expr *call) {
+    if (call->parts.items[0]->kind != EXPR_NAME) return;
+    Form form = form_named(call->parts.items[0]->text);
+    bool takes_many = form == FORM_GRAD || form == FORM_JACOBIAN;
+    for (int i = 1; form != FORM_COUNT && i < call->parts.count; i++) {
+        const Expr *argument = call->parts.items[i];
+        bool is_x = argument->kind == EXPR_KEYWORD ? strcmp(argument->text, "x") == 0
+                                                   : i == 2 || (i > 2 && takes_many);
+        if (is_x) note_varied(cx, usage, argument);
+    }
+}
+
+void note_expression(Context *cx, Usage *usage, const Expr *expr) {
+    if (!expr) return;
+    if (expr->kind == EXPR_NAME) note_name(cx, usage, expr->text)->is_read = true;
+    if (expr->kind == EXPR_COMPREHENSION) note_name(cx, usage, expr->text);
+    if (expr->kind == EXPR_CALL) note_derivative(cx, usage, expr);
+    FOR_EACH(part, expr->parts) note_expression(cx, usage, part);
+}
+
+static void note_target(Context *cx, Usage *usage, const Expr *target, const Expr *value,
+                        bool updates) {
+    if (target->kind == EXPR_TUPLE) {
+        bool pairs = value->kind == EXPR_TUPLE && value->parts.count == target->parts.count;
+        FOR_EACH(part, target->parts)
+            note_target(cx, usage, part, pairs ? value->parts.items[part_at] : value, updates);
+        return;
+    }
+    const Expr *root = root_variable(target);
+    if (!root)
+        fail_at(cx, target->at,
+                "only a name, a field or an indexed name can be assigned to\nhelp: '==' compares");
+    Use *use = note_name(cx, usage, root->text);
+    PUSH(cx, use->assigned, value);
+    use->is_bound = true;
+    use->is_replaced |= !updates;
+    if (root != target) note_expression(cx, usage, target);
+}
+
+static void note_nested(Context *cx, Usage *usage, const Stmt *stmt, bool in_loop) {
+    if (stmt->kind == STMT_RETURN && in_loop)
+        fail_at(cx, stmt->at,
+                "'return' cannot stand inside a 'for'\n"
+                "help: keep the result in a variable, and return it after the loop");
+    if (stmt->target)
+        note_target(cx, usage, stmt->target, stmt->value, stmt->update != OPERATOR_NONE);
+    note_expression(cx, usage, stmt->value);
+    note_expression(cx, usage, stmt->message);
+    FOR_EACH(inner, stmt->body) note_nested(cx, usage, inner, in_loop || stmt->kind == STMT_FOR);
+    FOR_EACH(inner, stmt->otherwise) note_nested(cx, usage, inner, in_loop);
+}
+
+void note_statement(Context *cx, Usage *usage, const Stmt *stmt) {
+    note_nested(cx, usage, stmt, false);
+}
+
+void note_block(Context *cx, Usage *usage, Block block) {
+    FOR_EACH(stmt, block) note_statement(cx, usage, stmt);
+}
+
+bool always_returns(Block block) {
+    FOR_EACH(stmt, block) {
+        if (stmt->kind == STMT_RETURN) return true;
+        if (stmt->kind == STMT_IF && always_returns(stmt->body) && always_returns(stmt->otherwise))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,37 @@
+/* What a piece of syntax does with names, found without running it. */
+#ifndef GRADC_ELAB_NAME_USAGE_H
+#define GRADC_ELAB_NAME_USAGE_H
+
+#include "base/map.h"
+#include "syntax/ast.h"
+
+typedef struct {
+    const char *name;
+    int position; /* in `uses` */
+    bool is_bound;
+    bool is_read, is_replaced;     /* other than by an update such as `name += e` */
+    bool is_varied;                /* a derivative is taken with respect to it */
+    VECTOR(const Expr *) assigned; /* the right sides of its assignments */
+} Use;
+
+typedef VECTOR(Use *) Uses;
+
+/* A zeroed one is empty. */
+typedef struct {
+    NameMap by_name;
+    Uses uses;
+} Usage;
+
+Use *note_name(Context *cx, Usage *usage, const char *name);
+void note_expression(Context *cx, Usage *usage, const Expr *expr);
+
+/* Fails at a statement that cannot stand where it does. */
+void note_statement(Context *cx, Usage *usage, const Stmt *stmt);
+void note_block(Context *cx, Usage *usage, Block block);
+
+/* The variable that `x`, `x.field` or `x[i]` starts with; or NULL. */
+const Expr *root_variable(const Expr *expr);
+
+bool always_returns(Block block);
+
+#endif

@@ -1,0 +1,261 @@
+/* Addresses, loads and stores, and the sharing of values across a tile. */
+#include "emit/tile_values.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* In weight. A heavier operand gets a line of its own, which also bounds libtcc's nesting. */
+enum { HEAVIEST_OPERAND = 5, HEAVIEST_CHOICE = 3 };
+
+int copy_count(const Tile *tile, unsigned axes) {
+    int count = 1;
+    for (int axis = 0; axis < tile->kernel->rank; axis++)
+        if (has_axis(axes, axis)) count *= tile->places[axis].copies;
+    return count;
+}
+
+int copy_number(const Tile *tile, unsigned axes) {
+    int number = 0;
+    for (int axis = 0; axis < tile->kernel->rank; axis++) {
+        const Place *place = &tile->places[axis];
+        number = number * place->copies + (has_axis(axes, axis) ? place->copy : 0);
+    }
+    return number;
+}
+
+int lanes_in_hand(const Tile *tile) {
+    const Place *place = &tile->places[tile->vector_axis];
+    return place->copy == place->copies - 1 ? tile->last_lanes : tile->lanes;
+}
+
+void begin_values(Tile *tile) {
+    tile->known =
+        NEW_ARRAY(tile->writer->cx, Value, tile->kernel->exprs.count * copy_count(tile, ~0U));
+}
+
+Value named_value(Tile *tile, Value value, const char *name) {
+    if (value.binding == BINDS_NAME) return value;
+    Writer *writer = tile->writer;
+    const char *claimed = claim_local(writer, name, "t");
+    write_line(writer, "const %s %s = %s;", value_type(tile, value.dtype, value.is_vector), claimed,
+               value.text);
+    value.text = claimed;
+    value.binding = BINDS_NAME;
+    value.weight = 0;
+    return value;
+}
+
+static void add_term(Context *cx, Text *sum, const char *factor, int64_t scale) {
+    if (scale == 0) return;
+    text_printf(cx, sum, "%s", sum->length ? (scale < 0 ? " - " : " + ") : (scale < 0 ? "-" : ""));
+    if (factor) text_printf(cx, sum, "%s%s", factor, llabs(scale) == 1 ? "" : " * ");
+    if (!factor || llabs(scale) != 1) text_printf(cx, sum, "%lld", llabs(scale));
+}
+
+/* "" for zero. */
+static const char *index_text(Tile *tile, const Index *index) {
+    Context *cx = tile->writer->cx;
+    const Kernel *kernel = tile->kernel;
+    Text sum = {0};
+    int64_t offset = index->offset;
+    FOR_EACH(scaled, index->run_time)
+        add_term(cx, &sum, operand_text(tile, value_of(tile, scaled.value), BINDS_TERM),
+                 scaled.scale);
+    for (int level = 0; level < kernel->rank; level++) {
+        int axis = kernel->schedule.order[level];
+        const Place *place = &tile->places[axis];
+        if (place->counter) add_term(cx, &sum, place->counter, index->steps[axis]);
+        int64_t width = axis == tile->vector_axis ? tile->lanes : 1;
+        offset += index->steps[axis] * (place->start + place->copy * width);
+    }
+    add_term(cx, &sum, NULL, offset);
+    return text_string(&sum);
+}
+
+static const char *element_text(Tile *tile, const Access *access) {
+    const char *base = buffer_text(tile->writer, access->buffer);
+    if (access->buffer->type.rank == 0) return base;
+    const char *index = index_text(tile, &access->flat);
+    return format(tile->writer->cx, "%s[%s]", base, *index ? index : "0");
+}
+
+const char *address_text(Tile *tile, const Access *access) {
+    return format(tile->writer->cx, "&%s", element_text(tile, access));
+}
+
+static int64_t lane_step(const Tile *tile, const Access *access) {
+    return tile->vector_axis == NO_AXIS ? 0 : access->flat.steps[tile->vector_axis];
+}
+
+static Value load(Tile *tile, const Access *access) {
+    Context *cx = tile->writer->cx;
+    const Buffer *buffer = access->buffer;
+    DType dtype = buffer->type.dtype;
+    DType stored = dtype == BOOL && buffer->storage != IN_VARIABLE ? U8 : dtype;
+    int64_t step = lane_step(tile, access);
+    Value value = {.dtype = stored};
+    if (step == 0) {
+        value.text = element_text(tile, access);
+        value.binding = buffer->type.rank    ? BINDS_TERM
+                        : *value.text == '*' ? BINDS_PREFIX
+                                             : BINDS_NAME;
+    } else {
+        const char *address = address_text(tile, access);
+        int lanes = lanes_in_hand(tile);
+        if (step != 1)
+            value = call_piece(tile, "load_strided", stored, true,
+                               format(cx, "%s, %" PRId64 ", %d", address, step, lanes));
+        else if (lanes < tile->lanes)
+            value =
+                call_piece(tile, "load_part", stored, true, format(cx, "%s, %d", address, lanes));
+        else
+            value = call_piece(tile, "load", stored, true, address);
+    }
+    if (stored == dtype) return value;
+    if (value.is_vector) return apply_operation(tile, OP_CONVERT, BOOL, &value);
+    return (Value){format(cx, "%s != 0", value.text), BINDS_COMPARISON, BOOL, .is_vector = false};
+}
+
+static Value position(Tile *tile, const Access *access) {
+    Context *cx = tile->writer->cx;
+    const char *first = index_text(tile, &access->flat);
+    int64_t step = lane_step(tile, access);
+    if (step == 0) return (Value){*first ? first : "0", BINDS_SUM, I32, .is_vector = false};
+    Text sum = {0};
+    add_term(cx, &sum, call_piece(tile, "lane_numbers", I32, true, "").text, step);
+    if (*first) text_printf(cx, &sum, " + (%s)", first);
+    return (Value){text_string(&sum), BINDS_SUM, I32, .is_vector = true};
+}
+
+void write_store(Tile *tile, const Store *store, Value value) {
+    Writer *writer = tile->writer;
+    Context *cx = writer->cx;
+    const Access *access = store->access;
+    int64_t step = lane_step(tile, access);
+    if (store->adds && !step && is_float(value.dtype)) {
+        write_line(writer, "%s += %s;", element_text(tile, access), value.text);
+        return;
+    }
+    if (store->adds)
+        value = apply_operation(tile, OP_ADD, value.dtype, (Value[]){load(tile, access), value});
+    if (value.dtype == BOOL && access->buffer->storage != IN_VARIABLE)
+        value = apply_operation(tile, OP_CONVERT, U8, &value);
+    if (!step) {
+        write_line(writer, "%s = %s;", element_text(tile, access), value.text);
+        return;
+    }
+    const char *address = address_text(tile, access);
+    const char *vector = as_vector(tile, value).text;
+    int lanes = lanes_in_hand(tile);
+    const char *piece = step != 1 ? "store_strided" : lanes < tile->lanes ? "store_part" : "store";
+    const char *arguments =
+        step != 1             ? format(cx, "%s, %" PRId64 ", %s, %d", address, step, vector, lanes)
+        : lanes < tile->lanes ? format(cx, "%s, %s, %d", address, vector, lanes)
+                              : format(cx, "%s, %s", address, vector);
+    write_line(writer, "%s;", call_piece(tile, piece, value.dtype, true, arguments).text);
+}
+
+static Value *known_value(const Tile *tile, const Expr *expr) {
+    return &tile->known[expr->number * copy_count(tile, ~0U) + copy_number(tile, expr->varies)];
+}
+
+/* One evaluation gives both the sine and the cosine of an angle. */
+static bool compute_with_twin(Tile *tile, const Expr *expr, Value angle) {
+    Writer *writer = tile->writer;
+    if ((expr->op != OP_SIN && expr->op != OP_COS) || !writer->unit->options->target->inlines_maths)
+        return false;
+    FOR_EACH(twin, tile->kernel->exprs) {
+        if (twin->kind != EXPR_OPERATION || twin->op != OP_SIN + OP_COS - expr->op ||
+            twin->operands[0] != expr->operands[0] || twin->per_term != expr->per_term)
+            continue;
+        const Expr *of_sine = expr->op == OP_SIN ? expr : twin;
+        const Expr *of_cosine = expr->op == OP_SIN ? twin : expr;
+        const char *sine = claim_local(writer, of_sine->name, "sine");
+        const char *cosine = claim_local(writer, of_cosine->name, "cosine");
+        write_line(writer, "%s %s, %s;", value_type(tile, angle.dtype, angle.is_vector), sine,
+                   cosine);
+        const char *arguments = format(writer->cx, "%s, &%s, &%s", angle.text, sine, cosine);
+        write_line(writer, "%s;",
+                   call_piece(tile, "sincos", angle.dtype, angle.is_vector, arguments).text);
+        *known_value(tile, of_sine) =
+            (Value){sine, BINDS_NAME, angle.dtype, .is_vector = angle.is_vector};
+        *known_value(tile, of_cosine) =
+            (Value){cosine, BINDS_NAME, angle.dtype, .is_vector = angle.is_vector};
+        return true;
+    }
+    return false;
+}
+
+/* Loads a square of the tile as rows, and turns them into all its columns at once. */
+static bool load_transposed(Tile *tile, const Expr *expr) {
+    Writer *writer = tile->writer;
+    int axis = transposing_axis(tile->kernel, expr);
+    if (axis == NO_AXIS || tile->places[axis].copies != tile->lanes) return false;
+    Tile row = *tile;
+    row.places[axis].copy = 0;
+    const char *name = claim_name(writer->cx, writer->scope, "square");
+    write_line(writer, "%s %s[%d] = {", value_type(tile, expr->dtype, true), name, tile->lanes);
+    for (int lane = 0; lane < lanes_in_hand(tile); lane++, row.places[tile->vector_axis].start++)
+        write_line(
+            writer, "    %s,",
+            call_piece(tile, "load", expr->dtype, true, address_text(&row, expr->access)).text);
+    write_line(writer, "};");
+    write_line(writer, "%s;", call_piece(tile, "transpose", expr->dtype, true, name).text);
+    for (int *copy = &row.places[axis].copy; *copy < tile->lanes; ++*copy)
+        *known_value(&row, expr) = (Value){format(writer->cx, "%s[%d]", name, *copy), BINDS_NAME,
+                                           expr->dtype, .is_vector = true};
+    return true;
+}
+
+/* An element is named as in a formula: `w_kj`. */
+const char *name_of(const Tile *tile, const Expr *expr) {
+    if (expr->kind == EXPR_TOTAL) return "total";
+    if (expr->kind == EXPR_POSITION) return "position";
+    if (expr->kind != EXPR_LOAD || tile->writer->is_anonymous) return expr->name;
+    Context *cx = tile->writer->cx;
+    const Buffer *buffer = expr->access->buffer;
+    Text counters = {0};
+    for (int level = 0; level < tile->kernel->rank; level++) {
+        int axis = tile->kernel->schedule.order[level];
+        if (tile->places[axis].counter && expr->access->flat.steps[axis])
+            text_printf(cx, &counters, "%s", tile->places[axis].counter);
+    }
+    return format(cx, "%s_%s",
+                  buffer->variable && !buffer->name ? buffer->variable : name_or(buffer, "in"),
+                  counters.length ? text_string(&counters) : "item");
+}
+
+static Value compute(Tile *tile, const Expr *expr) {
+    switch (expr->kind) {
+    case EXPR_CONSTANT: return literal_value(tile, expr->dtype, expr->constant);
+    case EXPR_LOAD:
+        return load_transposed(tile, expr) ? *known_value(tile, expr) : load(tile, expr->access);
+    case EXPR_POSITION: return position(tile, expr->access);
+    case EXPR_TOTAL: return tile->total;
+    default: break;
+    }
+    Value operands[3] = {0};
+    int weight = 1;
+    for (int i = 0; i < operand_count(expr); i++) {
+        operands[i] = value_of(tile, expr->operands[i]);
+        if (operands[i].weight > (expr->op == OP_WHERE ? HEAVIEST_CHOICE : HEAVIEST_OPERAND))
+            operands[i] = named_value(tile, operands[i], name_of(tile, expr->operands[i]));
+        weight += operands[i].weight;
+    }
+    if (compute_with_twin(tile, expr, operands[0])) return *known_value(tile, expr);
+    Value result = apply_operation(tile, expr->op, expr->dtype, operands);
+    result.weight = result.binding == BINDS_NAME ? 0 : weight + (result.binding == BINDS_TERM);
+    return result;
+}
+
+Value value_of(Tile *tile, const Expr *expr) {
+    Value *known = known_value(tile, expr);
+    if (known->text) return *known;
+    Value value = compute(tile, expr);
+    if (expr->kind == EXPR_LOAD && value.binding != BINDS_NAME)
+        value.weight = tile->kernel->rank ? 1 + value.is_vector : 0;
+    bool is_shared = expr->uses > 1 || copy_count(tile, ~expr->varies) > 1;
+    if (is_shared && expr->kind != EXPR_CONSTANT && value.binding != BINDS_NAME)
+        value = named_value(tile, value, name_of(tile, expr));
+    return *known = value;
+}

@@ -1,0 +1,12 @@
+/* Markers by which a model means its derivative to differ from the slope of its value. */
+#ifndef GRADC_GRADCHECK_GRADIENT_STOPS_H
+#define GRADC_GRADCHECK_GRADIENT_STOPS_H
+
+#include "graph/graph.h"
+
+/* Indexed by id. They are each stop_gradient on the way to a value, and each with_gradient that
+ * lends a slope to a step function, as a straight-through estimator does. Any other with_gradient
+ * claims to be the true derivative. */
+const bool *find_cuts(Context *cx, const Graph *graph);
+
+#endif

@@ -1,0 +1,38 @@
+/* Functions that measure one derivative of a model, made from its elaborated graph. Every float in
+ * the model must be f64. */
+#ifndef GRADC_GRADCHECK_PROBE_H
+#define GRADC_GRADCHECK_PROBE_H
+
+#include "graph/program.h"
+
+/* Some values `y` as a function of some bindings `x`. */
+typedef struct {
+    const Node *derivative; /* the one that the model takes, or NULL for the export as a whole */
+    Nodes xs, ys;
+    Leaves x_leaves, y_leaves; /* their names and types */
+} Site;
+
+typedef VECTOR(Site) Sites;
+
+/* The export by its `param` arguments, or by all float arguments if there is none; then each
+ * derivative outside a loop. A site may have no elements in its xs or ys. */
+Sites find_sites(Context *cx, const Export *export);
+
+/* The xs are shifted by the parts of one vector, and the ys are joined into another. Both exports
+ * take the leaves of the model's arguments first. */
+typedef struct {
+    Export *value;   /* (..., param shift) -> y */
+    Export *tangent; /* (..., shift, dx) -> the results below */
+} Probe;
+
+enum {
+    TANGENT_FORWARD,
+    TANGENT_JACOBIAN, /* the product with the model's own Jacobian, or else empty */
+    TANGENT_POINT,    /* x */
+    TANGENT_REACHED,  /* 1, or 0 if the site lies in an arm that did not run */
+};
+
+/* With `ignores_cuts`, derivatives pass through the markers that find_cuts names. */
+Probe make_probe(Context *cx, const Export *export, const Site *site, bool ignores_cuts);
+
+#endif

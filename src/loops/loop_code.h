@@ -1,0 +1,85 @@
+/* The loop IR: statements in nested blocks that read and write buffers. */
+#ifndef GRADC_LOOPS_LOOP_CODE_H
+#define GRADC_LOOPS_LOOP_CODE_H
+
+#include "loops/kernel.h"
+#include "loops/plan.h"
+
+typedef struct Statement Statement;
+typedef VECTOR(Statement *) Block;
+
+typedef enum {
+    STATEMENT_KERNEL,
+    STATEMENT_COPY,  /* a whole tensor; does nothing once the two buffers share a home */
+    STATEMENT_CHECK, /* returns a failure unless `variable` is true */
+    STATEMENT_LOOP,  /* over blocks[0], with `variable` as the counter */
+    STATEMENT_BRANCH,
+    STATEMENT_FENCE, /* no kernel is fused backwards across it */
+} StatementKind;
+
+struct Statement {
+    StatementKind kind;
+    Span at;
+    Kernel *kernel;
+    Buffer *to, *from;
+    Buffer *variable;
+    const Check *check;
+    Block blocks[2];
+    int64_t trips;
+    bool reversed;
+    Buffers passed; /* a loop's carries, or what both arms of a branch define */
+    Buffers stacks; /* what a loop fills, a part in each trip */
+};
+
+struct Code {
+    Block functions[2]; /* the plain function; or forward and backward */
+    int function_count;
+    Buffers buffers;
+    Buffers inouts;
+    /* Not memory: checks write it and run-time indexing reads it, which keeps them in order. */
+    Buffer *guard;
+    /* Where forward leaves its status, so that backward never indexes by what it refused. */
+    Buffer *status;
+};
+
+static inline int block_count(const Statement *statement) {
+    return statement->kind == STATEMENT_BRANCH ? 2 : statement->kind == STATEMENT_LOOP;
+}
+
+Buffer *new_buffer(Context *cx, Code *code, Storage storage, Type type, const char *name, Span at);
+Statement *new_statement(Context *cx, StatementKind kind, Span at);
+/* Indexes the kernel. */
+Statement *kernel_statement(Context *cx, Kernel *kernel, Span at);
+
+typedef struct {
+    Buffer *buffer;
+    Use use;
+} Effect;
+
+typedef VECTOR(Effect) Effects;
+
+/* Appends what the statement does, reads first; `nested` adds what its blocks do. */
+void collect_effects(Context *cx, const Code *code, const Statement *statement, bool nested,
+                     Effects *effects);
+
+/* A statement, and how many times one call of its function runs it at most. */
+typedef struct {
+    Statement *statement;
+    int function;
+    double runs;
+} Occurrence;
+
+typedef VECTOR(Occurrence) Occurrences;
+
+/* Every statement, in the order of the text. */
+Occurrences all_statements(Context *cx, const Code *code);
+
+typedef VECTOR(Block *) Blocks;
+
+/* Every block, each before those inside it. */
+Blocks all_blocks(Context *cx, Code *code);
+
+/* Removes the entries that a pass has set to NULL. */
+void close_gaps(Block *block);
+
+#endif

@@ -1,0 +1,160 @@
+#include "lower/cache_blocking.h"
+
+#include "lower/split_kernel.h"
+#include "lower/vectorise.h"
+
+#include <stdlib.h>
+
+enum {
+    BLOCK_DEPTH = 256,
+    LEAST_SWEEPS = 12, /* with fewer, blocking costs more than it saves */
+    REGISTERS_FOR_EACH_PANEL_VECTOR = 8,
+    MOST_SWEEPS_OF_A_SLAB = 64,
+    SLAB_PAGES = 16, /* that a hardware prefetcher follows at once */
+    PAGE_BYTES = 4096,
+    MOST_SLABS = 512, /* each adds once more to a total */
+};
+
+typedef struct {
+    Context *cx;
+    Code *code;
+    Span at;
+    int depth_axis, width_axis;
+    int64_t block_depth, block_width, panel_width;
+    bool packs;
+} Blocker;
+
+/* Splits the width into panels, so that a packed block holds each panel in one piece. */
+static void add_panels(const Blocker *blocker, Block *out, Kernel *kernel) {
+    int axis = blocker->width_axis;
+    if (blocker->packs && kernel->dims[axis] > blocker->panel_width) {
+        int panels = kernel->rank++;
+        kernel->dims[panels] = kernel->dims[axis] / blocker->panel_width;
+        kernel->dims[axis] = blocker->panel_width;
+        FOR_EACH(access, kernel->accesses)
+            for (int i = 0; i < index_count(access); i++)
+                access->indices[i].steps[panels] =
+                    access->indices[i].steps[axis] * blocker->panel_width;
+    }
+    kernel->block_axis = axis + 1;
+    kernel->packs_block = blocker->packs;
+    PUSH(blocker->cx, *out, kernel_statement(blocker->cx, kernel, blocker->at));
+}
+
+typedef void AddPart(const Blocker *blocker, Block *out, Kernel *kernel);
+
+/* Adds as many parts of that length as fit from `start` on, and returns where they end. */
+static int64_t add_parts(const Blocker *blocker, Block *out, const Kernel *kernel, int axis,
+                         int64_t start, int64_t length, AddPart *add) {
+    Context *cx = blocker->cx;
+    int64_t count = length ? (kernel->dims[axis] - start) / length : 0;
+    if (count == 1) add(blocker, out, part_of(cx, kernel, axis, start, length, NULL));
+    if (count > 1) {
+        Statement *loop = new_loop_of_parts(cx, blocker->code, count, "block", blocker->at);
+        note_fills(cx, loop, kernel);
+        add(blocker, &loop->blocks[0], part_of(cx, kernel, axis, start, length, loop->variable));
+        PUSH(cx, *out, loop);
+    }
+    return start + count * length;
+}
+
+static void add_widths(const Blocker *blocker, Block *out, Kernel *kernel) {
+    int axis = blocker->width_axis;
+    int64_t done = add_parts(blocker, out, kernel, axis, 0, blocker->block_width, add_panels);
+    int64_t in_panels = (kernel->dims[axis] - done) / blocker->panel_width * blocker->panel_width;
+    if (blocker->packs) done = add_parts(blocker, out, kernel, axis, done, in_panels, add_panels);
+    add_parts(blocker, out, kernel, axis, done, kernel->dims[axis] - done, add_panels);
+}
+
+/* Each block of the depth adds to the totals, and what the kernel does with those comes last. */
+static void add_depths(const Blocker *blocker, Block *out, const Kernel *kernel) {
+    Context *cx = blocker->cx;
+    Accumulation steps = accumulate(cx, blocker->code, kernel, blocker->width_axis, blocker->at);
+    if (steps.clear) PUSH(cx, *out, kernel_statement(cx, steps.clear, blocker->at));
+    int axis = blocker->depth_axis;
+    int64_t done = add_parts(blocker, out, steps.adding, axis, 0, blocker->block_depth, add_widths);
+    add_parts(blocker, out, steps.adding, axis, done, kernel->dims[axis] - done, add_widths);
+    if (steps.finish) PUSH(cx, *out, kernel_statement(cx, steps.finish, blocker->at));
+}
+
+/* For about that many blocks, and without a remainder if possible, since one doubles the code. */
+static int64_t block_length(int64_t length, int64_t blocks) {
+    enum { MOST_TRIES = 64 };
+    if (blocks <= 1) return length;
+    for (int64_t away = 0; 3 * away <= blocks && away < MOST_TRIES; away++) {
+        if (length % (blocks - away) == 0) return length / (blocks - away);
+        if (length % (blocks + away) == 0) return length / (blocks + away);
+    }
+    return (length + blocks - 1) / blocks;
+}
+
+static bool plan_slabs(Blocker *blocker, const Kernel *kernel, const Expr *swept, int room) {
+    const int64_t *steps = swept->access->flat.steps;
+    int64_t element = dtypes[swept->dtype].bytes;
+    int64_t length = kernel->dims[blocker->depth_axis];
+    int64_t row_bytes = llabs(steps[blocker->depth_axis]) * element;
+    double sweeps = point_count(kernel, ~swept->varies);
+    if (sweeps > MOST_SWEEPS_OF_A_SLAB || steps[blocker->width_axis] != 1 ||
+        point_count(kernel, kernel->combined) > (double)length)
+        return false;
+    /* Short rows are cheap to pack, and rows of whole half pages fall in the same sets of the
+     * cache. */
+    if (row_bytes < PAGE_BYTES / 2 || row_bytes % (PAGE_BYTES / 2) == 0) return false;
+    int64_t rows =
+        row_bytes < PAGE_BYTES ? SLAB_PAGES * (int64_t)PAGE_BYTES / row_bytes : SLAB_PAGES;
+    if (length <= rows || length / rows > MOST_SLABS) return false;
+    blocker->block_depth = block_length(length, (length + rows - 1) / rows);
+    /* The totals share the cache with the slab. */
+    int64_t panel_bytes = (blocker->block_depth + (int64_t)sweeps) * blocker->panel_width * element;
+    int64_t width = kernel->dims[blocker->width_axis];
+    int64_t panels = (width + blocker->panel_width - 1) / blocker->panel_width;
+    blocker->block_width =
+        block_length(panels, (panels * panel_bytes + room - 1) / room) * blocker->panel_width;
+    return true;
+}
+
+static void plan_packed_blocks(Blocker *blocker, const Kernel *kernel, const Expr *swept,
+                               int room) {
+    double depth = point_count(kernel, kernel->combined);
+    int64_t length = kernel->dims[blocker->depth_axis];
+    blocker->packs = true;
+    blocker->block_depth = block_length(length, ((int64_t)depth + BLOCK_DEPTH / 2) / BLOCK_DEPTH);
+    double panel_bytes =
+        depth / (double)length *
+        (double)(blocker->block_depth * blocker->panel_width * dtypes[swept->dtype].bytes);
+    blocker->block_width = blocker->panel_width * (1 + (int64_t)(room / 2.0 / (panel_bytes + 1)));
+}
+
+Block block_for_cache(Context *cx, Code *code, const Statement *statement, const Target *target) {
+    Kernel *kernel = statement->kernel;
+    Block out = {0};
+    if (!multiplies_loads(kernel) || kernel->block_axis || kernel->rank >= MAX_RANK - 1) return out;
+    VectorChoice vectors = choose_vectors(kernel, target);
+    const Expr *swept = vectors.axis == NO_AXIS ? NULL : swept_operand(kernel, vectors.axis);
+    if (!swept || point_count(kernel, ~swept->varies) < LEAST_SWEEPS) return out;
+    FOR_EACH(store, kernel->stores)
+        if (store.per_term || (store.may_repeat && !store.adds)) return out;
+    int64_t element = dtypes[swept->dtype].bytes;
+    double depth = point_count(kernel, kernel->combined);
+    /* An operand that must be packed anyway shares the cache with its copy. */
+    double room = target->cache_bytes / (wants_packing(kernel, swept, vectors.axis) ? 4.0 : 1);
+    if (depth * (double)(kernel->dims[vectors.axis] * element) <= room) return out;
+
+    Blocker blocker = {cx,
+                       code,
+                       statement->at,
+                       longest_axis(kernel, kernel->combined),
+                       vectors.axis,
+                       .panel_width = (int64_t)vectors.lanes *
+                                      (target->registers / REGISTERS_FOR_EACH_PANEL_VECTOR)};
+    if (!plan_slabs(&blocker, kernel, swept, target->cache_bytes))
+        plan_packed_blocks(&blocker, kernel, swept, target->cache_bytes);
+    if (blocker.block_depth < kernel->dims[blocker.depth_axis]) {
+        add_depths(&blocker, &out, kernel);
+        return out;
+    }
+    for (int i = 0; i < kernel->stores.count; i++)
+        if (kernel->stores.items[i].use == USE_DEFINE) kernel->stores.items[i].use = USE_FILL;
+    add_widths(&blocker, &out, kernel);
+    return out;
+}

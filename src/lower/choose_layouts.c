@@ -1,0 +1,149 @@
+/* A local search over layouts. A move takes one axis of a costly kernel, and makes it innermost in
+ * the buffers that the kernel touches, and in those of the kernels around it. So a convolutional
+ * network ends up channels-last, and a sum over many points with the points innermost. */
+#include "lower/passes.h"
+#include "lower/vectorise.h"
+
+enum { LEAST_CYCLES_TO_IMPROVE = 400, NEAR = 1, FAR = 48, ROUNDS = 2 };
+
+typedef struct {
+    Kernel *kernel;
+    double runs, cycles, tried_cycles;
+    int reached, costed; /* the last move to do so */
+} Site;
+
+typedef VECTOR(Site *) Sites;
+
+typedef struct {
+    Sites users;
+    int reached;
+} Placement;
+
+typedef struct {
+    Site *site;
+    int axis;
+} Step;
+
+typedef struct {
+    Buffer *home;
+    int old_innermost;
+} Change;
+
+typedef struct {
+    Context *cx;
+    const Target *target;
+    Placement *placements; /* by the id of a home */
+    int move;
+    VECTOR(Step) steps;
+    VECTOR(Change) changes;
+    Sites affected;
+} Search;
+
+static double site_cycles(const Search *search, const Site *site) {
+    flatten_accesses(search->cx, site->kernel);
+    return site->runs * choose_vectors(site->kernel, search->target).cycles;
+}
+
+static Buffer *free_home(const Access *access) {
+    if (!access->buffer || access->buffer->type.rank < 2) return NULL;
+    Buffer *home = home_of(access->buffer);
+    return home->is_row_major ? NULL : home;
+}
+
+/* The longest kernel axis that steps by 1 along that axis of the buffer. */
+static int axis_in(const Kernel *kernel, const Buffer *home, int buffer_axis) {
+    int best = NO_AXIS;
+    FOR_EACH(access, kernel->accesses) {
+        if (free_home(access) != home) continue;
+        for (int axis = 0; axis < kernel->rank; axis++)
+            if (access->indices[buffer_axis].steps[axis] == 1 &&
+                (best == NO_AXIS || kernel->dims[axis] > kernel->dims[best]))
+                best = axis;
+    }
+    return best;
+}
+
+static void reach_buffer(Search *search, Buffer *home, int innermost) {
+    Placement *placement = &search->placements[home->id];
+    if (placement->reached == search->move) return;
+    placement->reached = search->move;
+    if (home->innermost != innermost)
+        PUSH(search->cx, search->changes, (Change){home, home->innermost});
+    home->innermost = innermost;
+    FOR_EACH(user, placement->users) {
+        int axis = user->reached == search->move ? NO_AXIS : axis_in(user->kernel, home, innermost);
+        if (axis == NO_AXIS) continue;
+        user->reached = search->move;
+        PUSH(search->cx, search->steps, (Step){user, axis});
+    }
+}
+
+static void spread(Search *search, Step first, int reach) {
+    search->steps.count = search->changes.count = 0;
+    first.site->reached = ++search->move;
+    PUSH(search->cx, search->steps, first);
+    for (int i = 0; i < search->steps.count && i < reach; i++) {
+        Step step = search->steps.items[i];
+        FOR_EACH(access, step.site->kernel->accesses) {
+            Buffer *home = free_home(access);
+            for (int axis = 0; home && axis < home->type.rank; axis++)
+                if (access->indices[axis].steps[step.axis] == 1) reach_buffer(search, home, axis);
+        }
+    }
+}
+
+static bool try_move(Search *search, Step first, int reach) {
+    spread(search, first, reach);
+    search->affected.count = 0;
+    double before = 0;
+    double after = 0;
+    FOR_EACH(change, search->changes) {
+        FOR_EACH(user, search->placements[change.home->id].users) {
+            if (user->costed == search->move) continue;
+            user->costed = search->move;
+            before += user->cycles;
+            after += user->tried_cycles = site_cycles(search, user);
+            PUSH(search->cx, search->affected, user);
+        }
+    }
+    if (after < 0.99 * before) {
+        FOR_EACH(site, search->affected) site->cycles = site->tried_cycles;
+        return true;
+    }
+    FOR_EACH(change, search->changes) change.home->innermost = change.old_innermost;
+    return false;
+}
+
+static Sites find_sites(Search *search, const Code *code) {
+    Sites sites = {0};
+    Occurrences statements = all_statements(search->cx, code);
+    FOR_EACH(found, statements) {
+        Kernel *kernel = found.statement->kernel;
+        if (!kernel || kernel->rank == 0) continue;
+        Site *site = NEW(search->cx, Site);
+        *site = (Site){.kernel = kernel, .runs = found.runs};
+        site->cycles = site_cycles(search, site);
+        PUSH(search->cx, sites, site);
+        FOR_EACH(access, kernel->accesses)
+            if (free_home(access))
+                PUSH(search->cx, search->placements[free_home(access)->id].users, site);
+    }
+    return sites;
+}
+
+void choose_layouts(Context *cx, Code *code, const Target *target) {
+    if (!target->vector_bytes) return;
+    Search search = {cx, target, NEW_ARRAY(cx, Placement, code->buffers.count), .move = 0};
+    Sites sites = find_sites(&search, code);
+    bool improved = true;
+    for (int round = 0; round < ROUNDS && improved; round++) {
+        improved = false;
+        FOR_EACH(site, sites) {
+            if (site->cycles < LEAST_CYCLES_TO_IMPROVE) continue;
+            for (int axis = 0; axis < site->kernel->rank; axis++) {
+                if (site->kernel->term) improved |= try_move(&search, (Step){site, axis}, FAR);
+                improved |= try_move(&search, (Step){site, axis}, NEAR);
+            }
+        }
+    }
+}

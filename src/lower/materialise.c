@@ -1,0 +1,306 @@
+/* Decides which nodes get a buffer. Views become index arithmetic, and an elementwise node whose
+ * elements are each used once is computed where it is used. */
+#include "graph/element_positions.h"
+#include "graph/ops.h"
+#include "lower/passes.h"
+
+enum {
+    DEEPEST_TENSOR_EXPRESSION = 24,
+    DEEPEST_SCALAR_EXPRESSION = 3, /* for the reader's sake */
+    DEAREST_REPEATED_MASK = 6,
+    DEAREST_REPEATED_INPUT = 3,
+    LEAST_GROWTH = 4,
+    LEAST_SWEEPS = 16,
+    SHARE_OF_THE_CACHE = 8,
+};
+
+/* How a node is used, looking through the views that are not stored. */
+typedef struct {
+    int users;
+    bool is_reread;        /* one user reads an element more than once */
+    bool is_swept;         /* a product reads each element many times */
+    bool is_elsewhere;     /* used in another region */
+    bool is_later;         /* used in the backward function */
+    bool is_computed_with; /* and not just moved */
+    bool is_ranked;        /* by a MAX or a MIN, whose result may be compared with it */
+    bool is_compared;
+    bool needs_buffer;
+    bool is_consumed; /* something would like to change it in place */
+} Demand;
+
+/* What computing a node in place takes. */
+typedef struct {
+    int cost, depth;
+    int64_t reads; /* elements */
+    bool reads_workspace;
+    bool reads_unsaved; /* workspace that the tape has no other reason to hold */
+    bool adds_product;
+} Inlined;
+
+typedef struct {
+    Context *cx;
+    const Target *target;
+    NodeFacts *facts;
+    Demand *demands;
+    Inlined *inlined;
+    Nodes nodes; /* the live ones, each after its operands */
+} Chooser;
+
+static void list_nodes(Chooser *chooser, const Region *region) {
+    FOR_EACH(node, region->nodes) {
+        if (!chooser->facts[node->id].is_live) continue;
+        for (int i = 0; i < region_count(node); i++) list_nodes(chooser, node->regions[i]);
+        PUSH(chooser->cx, chooser->nodes, node);
+    }
+    /* Last, as users of their next values. They are stored whatever their own users want. */
+    FOR_EACH(carry, region->carries)
+        if (chooser->facts[carry->id].is_live) PUSH(chooser->cx, chooser->nodes, carry);
+}
+
+static bool is_view(Op op) {
+    return op == OP_TAKE || op == OP_BARRIER || op == OP_RESHAPE;
+}
+
+static bool is_used_once(Demand demand) {
+    return demand.users <= 1 && !demand.is_reread && !demand.is_elsewhere && !demand.is_later;
+}
+
+static void mark_special_uses(Chooser *chooser, const Node *node) {
+    Demand *demands = chooser->demands;
+    Node *const *operands = node->operands;
+    switch (node->op) {
+    case OP_CARRY:
+        demands[operands[0]->id].is_consumed = true;
+        demands[operands[1]->id].needs_buffer = true;
+        break;
+    case OP_PUT:
+    case OP_PUT_ADD: demands[operands[0]->id].is_consumed = true; break;
+    case OP_RESHAPE:
+    case OP_ASSERT:
+    case OP_BRANCH: demands[operands[0]->id].needs_buffer = true; break;
+    default: break;
+    }
+}
+
+static bool is_gather(const Node *take) {
+    for (int i = 1; i < take->operand_count; i++)
+        if (take->operands[i]->type.rank) return true;
+    return false;
+}
+
+static bool should_store_view(const Chooser *chooser, const Node *view) {
+    Demand demand = chooser->demands[view->id];
+    if (demand.needs_buffer) return true;
+    if (view->op != OP_TAKE) return false;
+    /* The tuned products want even strides. */
+    if (demand.is_swept && is_gather(view) && !chooser->target->saves_memory) return true;
+    const Node *source = view->operands[0];
+    if (view->type.rank == 0 && !is_used_once(demand))
+        return source->op != OP_INPUT || view->operand_count > 1;
+    /* Reading the part first lets the whole be updated in place. */
+    return chooser->demands[source->id].is_consumed && source->op != OP_CONSTANT &&
+           element_count(view->type) <= element_count(source->type) / 2;
+}
+
+static int64_t points_visited(Context *cx, const Node *user) {
+    if (is_reduction(user->op)) return element_count(iteration_space(cx, user));
+    return has_map(user->op) ? element_count(view_type(user)) : 0;
+}
+
+static const Region *region_of_use(const Node *user, int operand) {
+    if (user->op == OP_CARRY && operand == 0) return user->region->parent;
+    return is_exit(user->op) && operand ? user->operands[0]->regions[operand - 1] : user->region;
+}
+
+static void pass_demand_on(Chooser *chooser, const Node *user) {
+    const NodeFacts *facts = chooser->facts;
+    Demand through = {.users = 1};
+    if (is_view(user->op) && !facts[user->id].is_stored) through = chooser->demands[user->id];
+    int64_t points = points_visited(chooser->cx, user);
+    for (int i = 0; i < (user->op == OP_BARRIER ? 1 : user->operand_count); i++) {
+        const Node *operand = user->operands[i];
+        if (is_elementwise(user->op) && i && operand == user->operands[i - 1]) continue;
+        Demand *demand = &chooser->demands[operand->id];
+        demand->users += through.users < 2 ? through.users : 2;
+        demand->is_ranked |= through.is_ranked || user->op == OP_MAX || user->op == OP_MIN;
+        demand->is_compared |=
+            through.is_compared || (is_elementwise(user->op) && user->type.dtype == BOOL);
+        demand->is_computed_with |= is_elementwise(user->op);
+        demand->is_reread |= through.is_reread || points > element_count(operand->type);
+        demand->is_swept |=
+            through.is_swept ||
+            (user->op == OP_CONTRACT && points / LEAST_SWEEPS >= element_count(operand->type));
+        demand->is_elsewhere |= through.is_elsewhere || region_of_use(user, i) != operand->region;
+        demand->is_later |=
+            through.is_later || facts[user->id].function > facts[operand->id].function;
+    }
+}
+
+static Inlined measure_inlined(const Chooser *chooser, const Node *node) {
+    Inlined total = {0};
+    for (int i = 0; i < (node->op == OP_BARRIER ? 1 : node->operand_count); i++) {
+        const Node *operand = node->operands[i];
+        Inlined part = chooser->inlined[operand->id];
+        total.cost += part.cost;
+        if (operand->op == OP_INPUT ||
+            (operand->op == OP_CONSTANT && !operand->constant.is_uniform))
+            part.reads = element_count(operand->type);
+        if (!i || operand != node->operands[i - 1]) total.reads += part.reads;
+        total.reads_workspace |= part.reads_workspace;
+        total.reads_unsaved |= part.reads_unsaved;
+        total.adds_product |=
+            part.adds_product || (is_float(node->type.dtype) && operand->op == OP_MUL &&
+                                  (node->op == OP_ADD || node->op == OP_SUB));
+        if (part.depth > total.depth) total.depth = part.depth;
+    }
+    if (is_elementwise(node->op)) total.cost += elementwise_ops[node->op].cost;
+    total.depth += is_elementwise(node->op) || node->operand_count > 1;
+    return total;
+}
+
+static bool widens(const Node *node) {
+    return node->op == OP_CONVERT &&
+           dtypes[node->type.dtype].bytes > dtypes[node->operands[0]->type.dtype].bytes;
+}
+
+/* Left to its user, a long sum of products would keep every product alive until the end, and a
+ * conversion to a narrower type would save no memory. */
+static bool finishes_reduction(const Node *node) {
+    return (node->op == OP_ADD || (node->op == OP_CONVERT && !widens(node))) &&
+           (is_reduction(node->operands[0]->op) ||
+            is_reduction(node->operands[node->operand_count - 1]->op));
+}
+
+/* The C compiler may fuse two copies differently. Then no element equals the maximum, or a mask
+ * lets through what it should guard against. */
+static bool needs_one_rounding(Demand demand, const Node *node, Inlined inlined) {
+    if (!is_float(node->type.dtype)) return inlined.adds_product;
+    return demand.is_ranked || (demand.is_compared && inlined.adds_product);
+}
+
+/* Whether it is large, and quick to make again from much less. */
+static bool grows_cheaply(const Chooser *chooser, const Node *node, Inlined inlined,
+                          double growth) {
+    int64_t elements = element_count(node->type);
+    int64_t large = chooser->target->cache_bytes / SHARE_OF_THE_CACHE;
+    return chooser->target->cache_bytes && elements * dtypes[node->type.dtype].bytes >= large &&
+           inlined.cost <= DEAREST_REPEATED_INPUT &&
+           (double)inlined.reads * growth <= (double)elements;
+}
+
+static bool should_store_elementwise(const Chooser *chooser, const Node *node, Inlined inlined) {
+    Demand demand = chooser->demands[node->id];
+    if (demand.needs_buffer || chooser->facts[node->id].twin) return true;
+    if (node->type.rank == 0)
+        return !is_used_once(demand) || (node->name && demand.is_computed_with) ||
+               inlined.depth > DEEPEST_SCALAR_EXPRESSION;
+    if (is_used_once(demand) && finishes_reduction(node)) return true;
+    if (is_used_once(demand) ||
+        (chooser->target->saves_memory && widens(node) && inlined.cost <= DEAREST_REPEATED_INPUT))
+        return false;
+    if (needs_one_rounding(demand, node, inlined)) return true;
+    /* Reading about as much is no dearer, if that is kept anyway. */
+    if (!demand.is_reread && !demand.is_elsewhere &&
+        grows_cheaply(chooser, node, inlined, inlined.reads_unsaved ? LEAST_GROWTH : 0.8))
+        return false;
+    /* Such as quantised weights, which are converted as they are used. */
+    if (chooser->target->saves_memory)
+        return inlined.reads_workspace || inlined.cost > DEAREST_REPEATED_INPUT;
+    /* A comparison is quicker than narrowing its result to bytes and widening it again. */
+    return node->type.dtype != BOOL || demand.is_elsewhere || inlined.cost > DEAREST_REPEATED_MASK;
+}
+
+static void decide(Chooser *chooser, const Node *node) {
+    NodeFacts *facts = &chooser->facts[node->id];
+    Demand demand = chooser->demands[node->id];
+    Inlined inlined = {0};
+    if (is_elementwise(node->op) || is_view(node->op)) {
+        inlined = measure_inlined(chooser, node);
+        facts->is_stored |= inlined.depth > DEEPEST_TENSOR_EXPRESSION;
+        if (is_elementwise(node->op))
+            facts->is_stored |= should_store_elementwise(chooser, node, inlined);
+        facts->is_remade = facts->is_stored && is_elementwise(node->op) && demand.is_later &&
+                           !demand.needs_buffer && node->type.rank &&
+                           !needs_one_rounding(demand, node, inlined) &&
+                           grows_cheaply(chooser, node, inlined, LEAST_GROWTH);
+    } else {
+        facts->is_stored = node->op != OP_IOTA || demand.needs_buffer;
+    }
+    bool is_tensor = node->type.rank > 0;
+    if (facts->is_stored)
+        inlined = (Inlined){.reads = element_count(node->type),
+                            .reads_workspace = is_tensor,
+                            .reads_unsaved = is_tensor && (!demand.is_later || facts->is_remade)};
+    chooser->inlined[node->id] = inlined;
+}
+
+static void pair_sines_with_cosines(Chooser *chooser) {
+    Map first_by_angle = {0};
+    FOR_EACH(node, chooser->nodes) {
+        if ((node->op != OP_SIN && node->op != OP_COS) || node->type.rank) continue;
+        Node *first = map_get(&first_by_angle, node->operands[0]);
+        NodeFacts *facts = chooser->facts;
+        if (first && first->op != node->op && first->region == node->region) {
+            facts[first->id].twin = node;
+            facts[node->id].twin = first;
+            /* The second costs nothing, so forward computes both if it needs either. */
+            if (facts[first->id].function != facts[node->id].function)
+                facts[first->id].function = facts[node->id].function = 0;
+        } else {
+            map_put(chooser->cx, &first_by_angle, node->operands[0], node);
+        }
+    }
+}
+
+static void mark_unchecked(const Chooser *chooser, const Graph *graph) {
+    NodeFacts *facts = chooser->facts;
+    FOR_EACH(input, graph->inputs) facts[input->id].is_unchecked = true;
+    FOR_EACH(node, chooser->nodes)
+        if (node->op == OP_CARRY) facts[node->id].is_unchecked = facts[node->id].function;
+    FOR_EACH(node, chooser->nodes) {
+        NodeFacts *own = &facts[node->id];
+        if (!own->function && own->is_stored && !own->is_remade) continue;
+        for (int i = 0; i < node->operand_count; i++)
+            own->is_unchecked |= facts[node->operands[i]->id].is_unchecked;
+    }
+}
+
+void choose_stored_nodes(Context *cx, const Graph *graph, const Boundary *boundary,
+                         const Target *target, NodeFacts *facts) {
+    Chooser chooser = {cx,
+                       target,
+                       facts,
+                       NEW_ARRAY(cx, Demand, graph->node_count),
+                       NEW_ARRAY(cx, Inlined, graph->node_count),
+                       .nodes = {0}};
+    list_nodes(&chooser, graph->root);
+    pair_sines_with_cosines(&chooser);
+    for (int i = 0; i < graph->outputs.count; i++) {
+        int id = graph->outputs.items[i]->id;
+        bool is_result = i < boundary->result_count;
+        chooser.demands[id].users++;
+        chooser.demands[id].needs_buffer |= !is_result && !boundary->has_backward;
+        chooser.demands[id].is_later |= !is_result && boundary->has_backward && !facts[id].function;
+    }
+    FOR_EACH(node, chooser.nodes) {
+        mark_special_uses(&chooser, node);
+        if (node->op == OP_CARRY) decide(&chooser, node);
+    }
+    for (int i = chooser.nodes.count - 1; i >= 0; i--) {
+        const Node *node = chooser.nodes.items[i];
+        if (is_view(node->op)) facts[node->id].is_stored = should_store_view(&chooser, node);
+        pass_demand_on(&chooser, node);
+    }
+    FOR_EACH(node, chooser.nodes) decide(&chooser, node);
+    if (boundary->has_backward) mark_unchecked(&chooser, graph);
+
+    /* What backward computes in place, it computes from what forward stored. */
+    for (int i = chooser.nodes.count - 1; i >= 0; i--) {
+        const Node *node = chooser.nodes.items[i];
+        NodeFacts *own = &facts[node->id];
+        own->is_saved |= chooser.demands[node->id].is_later;
+        bool is_computed_again = own->is_saved && (!own->is_stored || own->is_remade);
+        for (int k = 0; is_computed_again && k < node->operand_count; k++)
+            facts[node->operands[k]->id].is_saved = true;
+    }
+}

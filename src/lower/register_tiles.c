@@ -1,0 +1,221 @@
+#include "lower/register_tiles.h"
+
+#include "lower/vectorise.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_COPIES = 28,
+    MOST_COPIES_WITHOUT_A_PRODUCT = 8,
+    MOST_COPIES_WITHOUT_A_TERM = 4,
+    MOST_COPIES_ON_A_SMALL_TARGET = 8,
+    MOST_OPERATIONS_IN_A_TILE = 96,
+    ADD_LATENCY = 4,
+    SHORT_AXIS = 5,
+};
+
+typedef struct {
+    const Kernel *kernel;
+    const Target *target;
+    int64_t counts[MAX_RANK]; /* of elements, or of vectors */
+    int term_cost;
+    Schedule best;
+    double least;
+} Tiler;
+
+static int copies_over(const Kernel *kernel, const int *copies, unsigned axes) {
+    int product = 1;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (has_axis(axes, axis)) product *= copies[axis];
+    return product;
+}
+
+static bool is_in_inner_loop(const Kernel *kernel, const Expr *expr) {
+    if (expr->kind != EXPR_LOAD) return false;
+    return kernel->term ? expr->varies && expr->per_term
+                        : has_axis(expr->varies, kernel->schedule.order[kernel->rank - 1]);
+}
+
+/* Accumulators, the operands that are shared across the tile but for the most numerous one, and
+ * one to work in. */
+static int registers_needed(const Kernel *kernel, const int *copies) {
+    int size = copies_over(kernel, copies, ~0U);
+    int shared = 0;
+    int most = 0;
+    FOR_EACH(expr, kernel->exprs) {
+        int loads = is_in_inner_loop(kernel, expr) ? copies_over(kernel, copies, expr->varies) : 0;
+        if (loads < size) shared += loads;
+        if (loads > most) most = loads;
+    }
+    return (kernel->term ? size : 0) + shared - (most < size ? most : 0) + 1;
+}
+
+/* One pass of the innermost loop. */
+static double pass_cycles(const Tiler *tiler, const int *copies) {
+    const Kernel *kernel = tiler->kernel;
+    int size = copies_over(kernel, copies, ~0U);
+    double operations = size * tiler->term_cost;
+    double loads = 0;
+    double stores = 0;
+    FOR_EACH(expr, kernel->exprs)
+        if (is_in_inner_loop(kernel, expr)) loads += copies_over(kernel, copies, expr->varies);
+    FOR_EACH(store, kernel->stores) stores += store.per_term || !kernel->term ? size : 0;
+    if (tiler->target->saves_memory) return operations + loads + stores + 4;
+    double bound = fmax(fmax(operations, loads) / 2, stores);
+    /* Loads and the loop's own work are never quite hidden. */
+    return fmax(bound, kernel->term ? ADD_LATENCY : 1) + 0.15 * loads + 0.4;
+}
+
+/* Over the whole tiles and the remainders, from `axis` on. */
+static double nest_cycles(const Tiler *tiler, int *copies, int axis, int *bodies) {
+    if (axis == tiler->kernel->rank) {
+        *bodies += copies_over(tiler->kernel, copies, ~0U);
+        return pass_cycles(tiler, copies);
+    }
+    int whole = copies[axis];
+    lldiv_t tiles = lldiv(tiler->counts[axis], whole);
+    double cycles = (double)tiles.quot * nest_cycles(tiler, copies, axis + 1, bodies);
+    copies[axis] = (int)tiles.rem;
+    if (copies[axis]) cycles += nest_cycles(tiler, copies, axis + 1, bodies);
+    copies[axis] = whole;
+    return cycles;
+}
+
+/* Rows whose totals can be gathered in one vector, and finished as one. */
+static bool can_gather_totals(const Kernel *kernel, int axis) {
+    if (kernel->reduction == OP_MAX || kernel->reduction == OP_MIN) return false;
+    FOR_EACH(expr, kernel->exprs) {
+        if (expr->access && has_axis(expr->access->gathers, axis)) return false;
+        if (!expr->per_term && expr->varies && expr->dtype != kernel->term->dtype &&
+            expr->dtype != BOOL)
+            return false;
+    }
+    FOR_EACH(store, kernel->stores)
+        if (!store.per_term && (store.access->flat.steps[axis] != 1 || store.access->gathers))
+            return false;
+    return true;
+}
+
+static double finishing_cycles(const Tiler *tiler, Schedule *schedule) {
+    const Kernel *kernel = tiler->kernel;
+    double outputs = point_count(kernel, ~kernel->combined);
+    int splits = copies_over(kernel, schedule->copies, kernel->combined);
+    if (schedule->vector_axis == NO_AXIS || !has_axis(kernel->combined, schedule->vector_axis))
+        return outputs / schedule->lanes * (splits - 1);
+    double each = 4 + 0.5 * operation_cost(kernel, false);
+    double least = outputs * each;
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        int rows = schedule->copies[axis];
+        if (has_axis(kernel->combined, axis) || rows > schedule->lanes ||
+            !can_gather_totals(kernel, axis))
+            continue;
+        double cycles = outputs / rows * (1.2 * schedule->lanes + each);
+        if (cycles >= least) continue;
+        least = cycles;
+        schedule->total_axis = axis;
+    }
+    return least + outputs * (splits - 1);
+}
+
+/* A tile that keeps to one panel of a packed block reads it in order. */
+static bool spans_panels(const Kernel *kernel, const int *copies) {
+    int axis = kernel->block_axis - 1;
+    if (!kernel->packs_block || axis != kernel->schedule.vector_axis) return false;
+    const Expr *packed = swept_operand(kernel, axis);
+    return packed && copies_over(kernel, copies, packed->varies & ~kernel->combined) > copies[axis];
+}
+
+static bool consider(Tiler *tiler, Schedule schedule) {
+    const Kernel *kernel = tiler->kernel;
+    bool is_small = tiler->target->saves_memory;
+    int size = copies_over(kernel, schedule.copies, ~0U);
+    int most = is_small       ? MOST_COPIES_ON_A_SMALL_TARGET
+               : kernel->term ? MOST_COPIES
+                              : MOST_COPIES_WITHOUT_A_TERM;
+    if (size > 1 && (size > most || size * tiler->term_cost > MOST_OPERATIONS_IN_A_TILE ||
+                     registers_needed(kernel, schedule.copies) > tiler->target->registers))
+        return false;
+    if (spans_panels(kernel, schedule.copies)) return false;
+    if (!multiplies_loads(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
+    int bodies = 0;
+    double cycles = nest_cycles(tiler, schedule.copies, 0, &bodies);
+    if (kernel->term) cycles += finishing_cycles(tiler, &schedule);
+    /* Code has a price too: in flash, in compile time and for the reader. */
+    int body_cost = tiler->term_cost + 2 + (kernel->term ? operation_cost(kernel, false) : 0);
+    cycles = cycles * (1 + 0.0004 * bodies) + bodies * body_cost * (is_small ? 6 : 0.1);
+    if (cycles < tiler->least) {
+        tiler->least = cycles;
+        tiler->best = schedule;
+    }
+    return true;
+}
+
+/* Copies along `first` and `second`, and perhaps all of one more axis that is short. */
+static void search_pair(Tiler *tiler, Schedule schedule, int first, int second) {
+    const Kernel *kernel = tiler->kernel;
+    for (int p = 1; p <= tiler->counts[first] && p <= MOST_COPIES; p++) {
+        for (int q = 1; q <= (second == first ? 1 : tiler->counts[second]); q++) {
+            schedule.copies[second] = q;
+            schedule.copies[first] = p;
+            if (!consider(tiler, schedule)) break;
+            for (int third = 0; third < kernel->rank && kernel->term; third++) {
+                if (third == first || third == second || tiler->counts[third] > SHORT_AXIS ||
+                    has_axis(kernel->combined, third))
+                    continue;
+                Schedule deeper = schedule;
+                deeper.copies[third] = (int)tiler->counts[third];
+                consider(tiler, deeper);
+            }
+        }
+    }
+}
+
+/* A square tile lets strided loads be whole rows, transposed in registers. */
+static bool tile_for_transposing(Kernel *kernel) {
+    Schedule *schedule = &kernel->schedule;
+    if (kernel->term || schedule->vector_axis == NO_AXIS ||
+        operation_cost(kernel, false) * schedule->lanes > MOST_OPERATIONS_IN_A_TILE)
+        return false;
+    FOR_EACH(expr, kernel->exprs) {
+        int axis = transposing_axis(kernel, expr);
+        if (axis == NO_AXIS) continue;
+        schedule->copies[axis] = schedule->lanes;
+        return true;
+    }
+    return false;
+}
+
+void choose_tile(Kernel *kernel, const Target *target) {
+    Schedule *schedule = &kernel->schedule;
+    /* Plain scalar loops are best left to the C compiler, unless it is asked for small code. */
+    bool is_plain = !kernel->term && schedule->vector_axis == NO_AXIS && !target->saves_memory;
+    if (is_plain || tile_for_transposing(kernel)) return;
+    Tiler tiler = {kernel, target, .best = *schedule, .least = INFINITY};
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        int lanes = axis == schedule->vector_axis ? schedule->lanes : 1;
+        tiler.counts[axis] = (kernel->dims[axis] + lanes - 1) / lanes;
+    }
+    tiler.term_cost =
+        operation_cost(kernel, kernel->term) + (kernel->term && !multiplies_loads(kernel));
+
+    /* One side of the tile is the vector axis, or else the innermost one. */
+    int first = schedule->order[kernel->rank - 1];
+    for (int place = 0; place < kernel->rank; place++)
+        if (!has_axis(kernel->combined, schedule->order[place])) first = schedule->order[place];
+    if (schedule->vector_axis != NO_AXIS) first = schedule->vector_axis;
+    search_pair(&tiler, *schedule, first, first);
+    for (int place = kernel->rank - 1; place >= 0; place--) {
+        int second = schedule->order[place];
+        bool is_worth_trying = has_axis(kernel->combined, second)
+                                   ? place == kernel->rank - 1
+                                   : kernel->term || target->saves_memory;
+        if (second != first && is_worth_trying) search_pair(&tiler, *schedule, first, second);
+    }
+    /* With the vectors along a sum, both sides of the tile are other axes. */
+    for (int p = 0; has_axis(kernel->combined, first) && p < kernel->rank; p++)
+        for (int q = 0; q < p; q++)
+            if (!has_axis(kernel->combined, p) && !has_axis(kernel->combined, q))
+                search_pair(&tiler, *schedule, p, q);
+    *schedule = tiler.best;
+}

@@ -1,0 +1,205 @@
+/* Settles how each kernel runs: its vectors, packed operands, loop order and tile. */
+#include "base/text.h"
+#include "lower/cache_blocking.h"
+#include "lower/passes.h"
+#include "lower/register_tiles.h"
+#include "lower/vectorise.h"
+
+#include <stdlib.h>
+
+enum { LEAST_PRODUCTS_FOR_THE_HOST = 256 };
+
+typedef struct Scheduler Scheduler;
+
+struct Scheduler {
+    Context *cx;
+    Code *code;
+    const Target *target;
+    Scheduler *outer; /* of the block around this one */
+    Block scheduled;
+};
+
+static void schedule_statement(Scheduler *s, Statement *statement);
+static void schedule_block(Scheduler *outer, Block *block);
+
+static bool keeps_order(const Kernel *kernel) {
+    FOR_EACH(store, kernel->stores)
+        if (store.may_repeat && !store.adds) return true;
+    return false;
+}
+
+/* How far memory moves with each step along the axis, over the accesses that are made most. */
+static int64_t stride_of(const Kernel *kernel, int axis) {
+    int64_t stride = 0;
+    if (has_axis(kernel->combined, axis)) {
+        FOR_EACH(expr, kernel->exprs)
+            if (expr->kind == EXPR_LOAD) stride += llabs(expr->access->flat.steps[axis]);
+        return stride;
+    }
+    FOR_EACH(store, kernel->stores) {
+        stride += llabs(store.access->flat.steps[axis]);
+        if (has_axis(store.access->gathers, axis))
+            stride += element_count(store.access->buffer->type);
+    }
+    return stride;
+}
+
+static bool goes_inside(const Kernel *kernel, int a, int b) {
+    if (has_axis(kernel->combined, a) != has_axis(kernel->combined, b))
+        return has_axis(kernel->combined, a);
+    if (keeps_order(kernel)) return false;
+    if (a == kernel->schedule.vector_axis || b == kernel->schedule.vector_axis)
+        return a == kernel->schedule.vector_axis;
+    if (is_batch_axis(kernel, a) != is_batch_axis(kernel, b)) return is_batch_axis(kernel, b);
+    return stride_of(kernel, a) < stride_of(kernel, b);
+}
+
+static void order_loops(Kernel *kernel) {
+    int *order = kernel->schedule.order;
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        int place = axis;
+        for (; place && goes_inside(kernel, order[place - 1], axis); place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+        kernel->schedule.copies[axis] = 1;
+    }
+}
+
+/* Has the load read a copy that is laid out as the loops visit it, with the vector axis last.
+ * The copy is made outside the loops that would only make it again. */
+static void pack(Scheduler *s, Statement *statement, Expr *load) {
+    const Kernel *kernel = statement->kernel;
+    int axes[MAX_RANK];
+    int rank = 0;
+    for (int place = 0; place < kernel->rank; place++) {
+        int axis = kernel->schedule.order[place];
+        if (has_axis(load->varies, axis) && kernel->dims[axis] > 1 &&
+            axis != kernel->schedule.vector_axis)
+            axes[rank++] = axis;
+    }
+    axes[rank++] = kernel->schedule.vector_axis;
+
+    Access *source = new_access(s->cx, load->access->buffer, load->access->indices);
+    Index *in_kernel = NEW_ARRAY(s->cx, Index, rank);
+    int64_t dims[MAX_RANK];
+    for (int i = 0; i < index_count(source); i++)
+        for (int axis = 0; axis < MAX_RANK; axis++)
+            source->indices[i].steps[axis] =
+                axis < rank ? load->access->indices[i].steps[axes[axis]] : 0;
+    for (int axis = 0; axis < rank; axis++) {
+        dims[axis] = kernel->dims[axes[axis]];
+        in_kernel[axis].steps[axes[axis]] = 1;
+    }
+    const char *name = format(s->cx, "%s_packed", name_or(source->buffer, "operand"));
+    Type type = tensor_type(s->cx, load->dtype, rank, dims);
+    Buffer *packed = new_buffer(s->cx, s->code, IN_WORKSPACE, type, name, statement->at);
+    Kernel *copy = NEW(s->cx, Kernel);
+    Store store = {new_access(s->cx, packed, add_axes(s->cx, copy, type)), .use = USE_DEFINE};
+    store.value = kernel_expr(s->cx, (Expr){EXPR_LOAD, load->dtype, .access = source});
+    PUSH(s->cx, copy->stores, store);
+    index_kernel(s->cx, copy);
+    for (int i = 0; i < load->access->steady_loops && s->outer; i++) s = s->outer;
+    /* Cloned, since it shares its run-time indices with the kernel. */
+    schedule_statement(s, kernel_statement(s->cx, clone_kernel(s->cx, copy), statement->at));
+    load->access = new_access(s->cx, packed, in_kernel);
+}
+
+static void pack_operands(Scheduler *s, Statement *statement) {
+    Kernel *kernel = statement->kernel;
+    int axis = kernel->schedule.vector_axis;
+    VECTOR(Expr *) loads = {0};
+    FOR_EACH(expr, kernel->exprs)
+        if (axis != NO_AXIS && wants_packing(kernel, expr, axis)) PUSH(s->cx, loads, expr);
+    FOR_EACH(load, loads) pack(s, statement, load);
+    index_kernel(s->cx, kernel);
+    flatten_accesses(s->cx, kernel);
+}
+
+/* Makes one loop of two. The outer axis stays, with size 1. */
+static void join_axes(Kernel *kernel) {
+    for (int inner = 0; inner < kernel->rank; inner++) {
+        for (int outer = 0; outer < kernel->rank && kernel->dims[inner] > 1; outer++) {
+            if (kernel->dims[outer] == 1 || outer == kernel->schedule.vector_axis ||
+                !continues(kernel, outer, inner, kernel->dims[inner]) ||
+                point_count(kernel, 1U << outer | 1U << inner) > INT32_MAX)
+                continue;
+            kernel->dims[inner] *= kernel->dims[outer];
+            kernel->dims[outer] = 1;
+            outer = -1;
+        }
+    }
+}
+
+/* Axes of size 1 make no loop, so they may as well go first among their kind. */
+static void raise_joined_axes(Kernel *kernel) {
+    int *order = kernel->schedule.order;
+    for (int place = 1; place < kernel->rank; place++) {
+        for (int at = place; at && kernel->dims[order[at]] == 1; at--) {
+            int axis = order[at];
+            if (has_axis(kernel->combined, axis) != has_axis(kernel->combined, order[at - 1]))
+                break;
+            order[at] = order[at - 1];
+            order[at - 1] = axis;
+        }
+    }
+}
+
+static void hand_to_host(Kernel *kernel) {
+    if (!multiplies_loads(kernel) || !is_float(kernel->term->dtype) || kernel->stores.count != 1)
+        return;
+    const Store *store = &kernel->stores.items[0];
+    const Access *a = kernel->term->operands[0]->access;
+    const Access *b = kernel->term->operands[1]->access;
+    if (store->value->kind != EXPR_TOTAL || store->use != USE_DEFINE || a->gathers || b->gathers ||
+        store->access->buffer->type.rank == 0)
+        return;
+    int *axes = kernel->schedule.host_axes;
+    axes[0] = longest_axis(kernel, a->varies & ~b->varies & ~kernel->combined);
+    axes[1] = longest_axis(kernel, b->varies & ~a->varies & ~kernel->combined);
+    axes[2] = longest_axis(kernel, kernel->combined);
+    double products = 1;
+    for (int i = 0; i < 3; i++) products *= axes[i] == NO_AXIS ? 1 : (double)kernel->dims[axes[i]];
+    /* Calls add up one after another, and too many would lose an f32 sum its digits. */
+    enum { MOST_CALLS_IN_A_SUM = 4096 };
+    double calls =
+        axes[2] == NO_AXIS ? 1 : point_count(kernel, kernel->combined & ~(1U << axes[2]));
+    kernel->schedule.calls_host = products >= LEAST_PRODUCTS_FOR_THE_HOST &&
+                                  (kernel->term->dtype != F32 || calls <= MOST_CALLS_IN_A_SUM);
+}
+
+static void schedule_statement(Scheduler *s, Statement *statement) {
+    Kernel *kernel = statement->kernel;
+    if (kernel) {
+        flatten_accesses(s->cx, kernel);
+        kernel->schedule = (Schedule){.vector_axis = NO_AXIS, .lanes = 1, .total_axis = NO_AXIS};
+    }
+    Block blocked = kernel ? block_for_cache(s->cx, s->code, statement, s->target) : (Block){0};
+    FOR_EACH(part, blocked) schedule_statement(s, part);
+    if (blocked.count) return;
+    for (int i = 0; i < block_count(statement); i++) schedule_block(s, &statement->blocks[i]);
+    if (kernel && kernel->rank) {
+        VectorChoice vectors = choose_vectors(kernel, s->target);
+        kernel->schedule.vector_axis = vectors.axis;
+        kernel->schedule.lanes = vectors.lanes;
+        order_loops(kernel);
+        pack_operands(s, statement);
+        join_axes(kernel);
+        raise_joined_axes(kernel);
+        if (s->target->calls_host)
+            hand_to_host(kernel);
+        else if (!keeps_order(kernel))
+            choose_tile(kernel, s->target);
+    }
+    PUSH(s->cx, s->scheduled, statement);
+}
+
+static void schedule_block(Scheduler *outer, Block *block) {
+    Scheduler s = {outer->cx, outer->code, outer->target, outer, {0}};
+    FOR_EACH(statement, *block) schedule_statement(&s, statement);
+    *block = s.scheduled;
+}
+
+void schedule_kernels(Context *cx, Code *code, const Target *target) {
+    for (int i = 0; i < code->function_count; i++)
+        schedule_block(&(Scheduler){cx, code, target, NULL, {0}}, &code->functions[i]);
+}

@@ -1,0 +1,27 @@
+/* Cutting a kernel into parts along one axis. */
+#ifndef GRADC_LOWER_SPLIT_KERNEL_H
+#define GRADC_LOWER_SPLIT_KERNEL_H
+
+#include "loops/loop_code.h"
+
+/* A copy over `length` points of the axis, from `start + counter * length`. `counter` may be NULL.
+ */
+Kernel *part_of(Context *cx, const Kernel *whole, int axis, int64_t start, int64_t length,
+                Buffer *counter);
+
+/* Its counter has that name. */
+Statement *new_loop_of_parts(Context *cx, Code *code, int64_t trips, const char *name, Span at);
+
+/* Tells the loop which buffers its trips fill between them. */
+void note_fills(Context *cx, Statement *loop, const Kernel *kernel);
+
+/* A kernel that sums, recast so that `adding` can be cut along a summed axis. */
+typedef struct {
+    Kernel *clear; /* or NULL, if the kernel added to its result already */
+    Kernel *adding;
+    Kernel *finish; /* or NULL, if the totals are the result */
+} Accumulation;
+
+Accumulation accumulate(Context *cx, Code *code, const Kernel *kernel, int vector_axis, Span at);
+
+#endif

@@ -1,0 +1,175 @@
+#include "lower/strip_chains.h"
+
+#include "graph/ops.h"
+
+#include <math.h>
+
+static Passage *passage_of(const Chain *chain, Buffer *buffer) {
+    Buffer *home = home_of(buffer);
+    Passage *passage = &chain->by_id[home->id];
+    if (passage->chain != chain->number) *passage = (Passage){home, chain->number, .axis = NO_AXIS};
+    return passage;
+}
+
+/* Whether the index is just the position on the kernel's axis, and that covers the buffer's. */
+static bool follows(const Kernel *kernel, int axis, const Access *access, int buffer_axis) {
+    Index position = {0};
+    position.steps[axis] = 1;
+    return same_index(&access->indices[buffer_axis], &position) &&
+           access->buffer->type.dims[buffer_axis] == kernel->dims[axis];
+}
+
+static int sliced_axis(const Kernel *kernel, int axis, const Access *access) {
+    for (int buffer_axis = 0; buffer_axis < access->buffer->type.rank; buffer_axis++)
+        if (follows(kernel, axis, access, buffer_axis)) return buffer_axis;
+    return NO_AXIS;
+}
+
+static bool goes_along(const Passage *passage, const Kernel *kernel, int axis,
+                       const Access *access) {
+    return passage->axis != NO_AXIS && same_shape(passage->sliced->type, access->buffer->type) &&
+           follows(kernel, axis, access, passage->axis);
+}
+
+static bool writes_home(const Kernel *kernel, const Buffer *home) {
+    FOR_EACH(store, kernel->stores)
+        if (home_of(store.access->buffer) == home) return true;
+    return false;
+}
+
+/* A kernel that sums over the strips reads some things only after the last, to finish with. */
+static bool is_read_late(const Kernel *kernel, int axis, const Access *access) {
+    FOR_EACH(expr, kernel->exprs)
+        if (expr->access == access) return has_axis(kernel->combined, axis) && !expr->per_term;
+    return false;
+}
+
+static bool can_join(const Chain *chain, const Kernel *kernel, int axis) {
+    if (kernel->dims[axis] != chain->length ||
+        (has_axis(kernel->combined, axis) && combining_op(kernel->reduction) != OP_ADD))
+        return false;
+    FOR_EACH(store, kernel->stores)
+        if (store.may_repeat && !store.adds) return false; /* its order of writing matters */
+    FOR_EACH(access, kernel->accesses) {
+        if (!access->buffer || is_read_late(kernel, axis, access)) continue;
+        const Passage *passage = passage_of(chain, access->buffer);
+        if (passage->kernels && !goes_along(passage, kernel, axis, access) &&
+            (passage->writes[IN_THE_LOOP] || writes_home(kernel, passage->home)))
+            return false;
+    }
+    return true;
+}
+
+/* For a kernel that makes much from little, most likely for a later link: its only axis of the
+ * right length. */
+static int spreading_axis(const Chain *chain, const Kernel *kernel) {
+    int found = NO_AXIS;
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        if (kernel->dims[axis] != chain->length) continue;
+        if (found != NO_AXIS) return NO_AXIS;
+        found = axis;
+    }
+    FOR_EACH(expr, kernel->exprs)
+        if (expr->kind == EXPR_LOAD &&
+            (double)element_count(expr->access->buffer->type) >= point_count(kernel, ~0U))
+            return NO_AXIS;
+    return found != NO_AXIS && !kernel->term && can_join(chain, kernel, found) ? found : NO_AXIS;
+}
+
+/* One along which it meets the strips of a buffer that the loop already has. */
+static int joining_axis(const Chain *chain, const Kernel *kernel) {
+    for (int axis = 0; axis < kernel->rank; axis++)
+        FOR_EACH(access, kernel->accesses)
+            if (access->buffer &&
+                goes_along(passage_of(chain, access->buffer), kernel, axis, access) &&
+                can_join(chain, kernel, axis))
+                return axis;
+    return spreading_axis(chain, kernel);
+}
+
+static bool conflicts(const Chain *chain, Role role) {
+    FOR_EACH(effect, chain->effects) {
+        const Passage *passage = passage_of(chain, effect.buffer);
+        if (passage->writes[role] || (effect.use != USE_READ && passage->reads[role])) return true;
+    }
+    return false;
+}
+
+static void record(const Chain *chain, Buffer *buffer, Use use, Role role) {
+    Passage *passage = passage_of(chain, buffer);
+    (use == USE_READ ? passage->reads : passage->writes)[role] = true;
+}
+
+static double bytes_touched(const Kernel *kernel, const Access *access) {
+    Type type = access->buffer->type;
+    double elements = fmin(point_count(kernel, access->varies), (double)element_count(type));
+    return elements * dtypes[type.dtype].bytes;
+}
+
+static void record_slices(Chain *chain, Kernel *kernel, int axis) {
+    flatten_accesses(chain->cx, kernel);
+    FOR_EACH(store, kernel->stores) {
+        Passage *passage = passage_of(chain, store.access->buffer);
+        passage->is_defined_first |= !passage->kernels && store.use == USE_DEFINE;
+    }
+    FOR_EACH(access, kernel->accesses) {
+        if (!access->buffer) continue;
+        if (is_read_late(kernel, axis, access)) {
+            record(chain, access->buffer, USE_READ, AFTER_THE_LOOP);
+            continue;
+        }
+        Passage *passage = passage_of(chain, access->buffer);
+        if (!passage->accesses++) {
+            passage->sliced = access->buffer;
+            passage->axis = sliced_axis(kernel, axis, access);
+            PUSH(chain->cx, chain->passages, passage);
+        }
+        if (!goes_along(passage, kernel, axis, access)) passage->axis = NO_AXIS;
+        passage->bytes = fmax(passage->bytes, bytes_touched(kernel, access));
+        passage->kernels += passage->last_kernel != kernel;
+        passage->last_kernel = kernel;
+    }
+}
+
+static Role add_link(Chain *chain, Link link) {
+    PUSH(chain->cx, chain->links, link);
+    FOR_EACH(effect, chain->effects) record(chain, effect.buffer, effect.use, link.role);
+    if (link.role != IN_THE_LOOP) return link.role;
+    Kernel *kernel = link.statement->kernel;
+    record_slices(chain, kernel, link.axis);
+    /* What is summed over the strips is complete only after the last. */
+    FOR_EACH(store, kernel->stores)
+        if (has_axis(kernel->combined, link.axis) && !store.per_term)
+            record(chain, store.access->buffer, store.use, AFTER_THE_LOOP);
+    return link.role;
+}
+
+static void take_effects(Chain *chain, const Statement *statement) {
+    chain->effects.count = 0;
+    collect_effects(chain->cx, chain->code, statement, true, &chain->effects);
+}
+
+bool begin_chain(Chain *chain, Statement *statement, int axis) {
+    if (chain->capacity < chain->code->buffers.count) {
+        chain->capacity = 2 * chain->code->buffers.count;
+        chain->by_id = NEW_ARRAY(chain->cx, Passage, chain->capacity);
+    }
+    chain->number++;
+    chain->links.count = chain->passages.count = 0;
+    chain->length = statement->kernel->dims[axis];
+    if (!can_join(chain, statement->kernel, axis)) return false;
+    take_effects(chain, statement);
+    add_link(chain, (Link){statement, IN_THE_LOOP, axis});
+    return true;
+}
+
+Role extend_chain(Chain *chain, Statement *statement) {
+    take_effects(chain, statement);
+    if (conflicts(chain, AFTER_THE_LOOP))
+        return add_link(chain, (Link){statement, AFTER_THE_LOOP, NO_AXIS});
+    int axis = statement->kernel ? joining_axis(chain, statement->kernel) : NO_AXIS;
+    Role role = axis != NO_AXIS                 ? IN_THE_LOOP
+                : conflicts(chain, IN_THE_LOOP) ? AFTER_THE_LOOP
+                                                : BEFORE_THE_LOOP;
+    return add_link(chain, (Link){statement, role, axis});
+}

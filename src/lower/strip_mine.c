@@ -1,0 +1,296 @@
+/* Runs a chain of kernels a strip at a time, so that what passes between them stays in the cache,
+ * and what only they use shrinks to one strip. */
+#include "lower/passes.h"
+#include "lower/split_kernel.h"
+#include "lower/strip_chains.h"
+#include "lower/vectorise.h"
+
+#include <math.h>
+
+enum {
+    MOST_LINKS = 48,
+    /* Each strip adds once more to an f32 total. */
+    MOST_STRIPS_OF_A_SUM = 256,
+    /* The least strips that keep a register tile busy. */
+    LEAST_ROWS = 24,
+    LEAST_TERMS = 64,
+    LEAST_VECTORS = 8,
+    LEAST_TERMS_ON_A_SMALL_TARGET = 8,
+    SMALLEST_SHARE_THAT_MATTERS = 32, /* of the first kernel's work */
+    BYTES_LOST_TO_A_JUMP = 512,       /* while the prefetcher finds the next run */
+};
+
+/* A shorter chain wins if it gains this share of what a longer one does. */
+static const double NEARLY = 0.9;
+
+typedef struct {
+    Context *cx;
+    Code *code;
+    const Target *target;
+    Chain chain;
+    VECTOR(int) uses; /* by home, in all the code */
+    Effects effects;
+} Stripper;
+
+typedef struct {
+    int axis, links;
+    int64_t strip;
+    double gain; /* in bytes */
+} Choice;
+
+/* The strips that suit all the kernels in the loop. */
+typedef struct {
+    int64_t least, multiple;
+} Grain;
+
+static void tally(Stripper *s, const Statement *statement, int change) {
+    s->effects.count = 0;
+    collect_effects(s->cx, s->code, statement, true, &s->effects);
+    while (s->uses.count < s->code->buffers.count) PUSH(s->cx, s->uses, 0);
+    FOR_EACH(effect, s->effects) s->uses.items[home_of(effect.buffer)->id] += change;
+}
+
+static bool can_shrink(const Stripper *s, const Passage *passage) {
+    return passage->home->storage == IN_WORKSPACE && passage->axis != NO_AXIS &&
+           passage->is_defined_first && passage->accesses == s->uses.items[passage->home->id];
+}
+
+static int64_t larger(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static void refine_grain(const Stripper *s, Link link, Grain *grain) {
+    const Kernel *kernel = link.statement->kernel;
+    bool sums = has_axis(kernel->combined, link.axis);
+    if (sums && kernel->term->dtype == F32)
+        grain->least = larger(grain->least, s->chain.length / MOST_STRIPS_OF_A_SUM);
+    double seed_points = point_count(s->chain.links.items[0].statement->kernel, ~0U);
+    if (point_count(kernel, ~0U) * SMALLEST_SHARE_THAT_MATTERS < seed_points) return;
+    if (s->target->saves_memory) {
+        if (sums) grain->least = larger(grain->least, LEAST_TERMS_ON_A_SMALL_TARGET);
+        return;
+    }
+    if (sums) grain->least = larger(grain->least, LEAST_TERMS);
+    if (multiplies_loads(kernel) && !is_batch_axis(kernel, link.axis))
+        grain->least = larger(grain->least, LEAST_ROWS);
+    VectorChoice vectors = choose_vectors(kernel, s->target);
+    if (vectors.axis != link.axis) return;
+    grain->least = larger(grain->least, (int64_t)LEAST_VECTORS * vectors.lanes);
+    grain->multiple = larger(grain->multiple, vectors.lanes);
+}
+
+/* One that divides the length if there is any near, since a remainder doubles the code. */
+static int64_t strip_near(int64_t length, Grain grain, double wanted) {
+    enum { MOST_TRIES = 4096 };
+    int64_t least = (grain.least + grain.multiple - 1) / grain.multiple * grain.multiple;
+    int64_t most = (int64_t)fmin(wanted, (double)length / 2) / grain.multiple * grain.multiple;
+    if (most < least) most = least;
+    int64_t strip = most;
+    for (int i = 0; i < MOST_TRIES && strip >= least && 3 * strip > most; i++) {
+        if (length % strip == 0) return strip;
+        strip -= grain.multiple;
+    }
+    return most;
+}
+
+/* A result counts for nothing if it might overwrite an operand. */
+static double workspace_of(const Kernel *kernel) {
+    double bytes = 0;
+    FOR_EACH(access, kernel->accesses) {
+        if (!access->buffer || home_of(access->buffer)->storage != IN_WORKSPACE) continue;
+        bool is_result = false;
+        FOR_EACH(store, kernel->stores) is_result |= store.access == access;
+        bool is_counted = false;
+        for (int i = 0; i < access_at; i++) {
+            Buffer *earlier = kernel->accesses.items[i]->buffer;
+            is_counted |= earlier == access->buffer ||
+                          (is_result && earlier && earlier->storage == IN_WORKSPACE &&
+                           same_type(earlier->type, access->buffer->type));
+        }
+        if (!is_counted) bytes += (double)buffer_bytes(access->buffer);
+    }
+    return bytes;
+}
+
+/* Of workspace, beside that of the chain's hungriest kernel. */
+static double bytes_saved(const Stripper *s, double share) {
+    double before = 0;
+    FOR_EACH(link, s->chain.links)
+        if (link.role == IN_THE_LOOP) before = fmax(before, workspace_of(link.statement->kernel));
+    double after = 0;
+    FOR_EACH(passage, s->chain.passages) {
+        /* A sum over the strips may need totals beside its result. */
+        bool has_totals = passage->writes[IN_THE_LOOP] && passage->axis == NO_AXIS;
+        if (passage->home->storage == IN_WORKSPACE || has_totals)
+            after += (double)buffer_bytes(passage->home) * (can_shrink(s, passage) ? share : 1);
+    }
+    return before - after >= fmax(s->target->cache_bytes, before / 4) ? before - after : 0;
+}
+
+static double chain_bytes(const Chain *chain, bool sliced) {
+    double bytes = 0;
+    FOR_EACH(passage, chain->passages)
+        if ((passage->axis != NO_AXIS) == sliced) bytes += passage->bytes;
+    return bytes;
+}
+
+/* To and from memory beyond the cache. */
+static double traffic_saved(const Stripper *s, int64_t strip, double share) {
+    double room = s->target->cache_bytes;
+    double sliced = chain_bytes(&s->chain, true);
+    if (sliced <= 2 * room || chain_bytes(&s->chain, false) > fmax(room, sliced * share) / 3)
+        return 0;
+    double before = 0;
+    double after = 0;
+    FOR_EACH(passage, s->chain.passages) {
+        if (passage->axis == NO_AXIS) continue;
+        before += passage->bytes * passage->kernels;
+        if (can_shrink(s, passage)) continue;
+        int64_t strides[MAX_RANK];
+        buffer_strides(passage->sliced, strides);
+        double run =
+            (double)(strip * strides[passage->axis] * dtypes[passage->home->type.dtype].bytes);
+        after += passage->bytes * (1 + BYTES_LOST_TO_A_JUMP / run);
+    }
+    /* A strip that is still too large may be cut again, along another axis. */
+    return after > 0.75 * before ? 0 : (before - after) * (sliced * share > room ? 0.75 : 1);
+}
+
+static Choice weigh(const Stripper *s, int axis, Grain grain) {
+    double length = (double)s->chain.length;
+    bool is_small = s->target->saves_memory;
+    double fitting = s->target->cache_bytes / 2.0 / chain_bytes(&s->chain, true) * length;
+    int64_t strip = strip_near(s->chain.length, grain, is_small ? 1 : fitting);
+    double share = (double)strip / length;
+    double gain = share > 0.5 ? 0
+                  : is_small  ? bytes_saved(s, share)
+                              : traffic_saved(s, strip, share);
+    return (Choice){axis, s->chain.links.count, strip, gain};
+}
+
+static Choice best_chain_from(Stripper *s, const Block *block, int first) {
+    Choice best = {0};
+    const Kernel *seed = block->items[first]->kernel;
+    if (!seed || point_count(seed, ~0U) * sizeof(double) < s->target->cache_bytes / 4.0)
+        return best;
+    for (int axis = 0; axis < seed->rank; axis++) {
+        if (seed->dims[axis] == 1 || !begin_chain(&s->chain, block->items[first], axis)) continue;
+        Grain grain = {1, 1};
+        refine_grain(s, s->chain.links.items[0], &grain);
+        for (int place = first + 1; place < block->count && place < first + MOST_LINKS; place++) {
+            Statement *statement = block->items[place];
+            if (statement->kind == STATEMENT_FENCE) break;
+            if (extend_chain(&s->chain, statement) != IN_THE_LOOP) continue;
+            refine_grain(s, LAST(s->chain.links), &grain);
+            Choice choice = weigh(s, axis, grain);
+            if (choice.gain * NEARLY > best.gain) best = choice;
+        }
+    }
+    return best;
+}
+
+static Statement *part_in_strip(Stripper *s, Link link, int64_t start, int64_t length,
+                                Statement *loop) {
+    Kernel *part = part_of(s->cx, link.statement->kernel, link.axis, start, length,
+                           loop ? loop->variable : NULL);
+    for (int i = 0; i < part->stores.count; i++)
+        if (part->stores.items[i].use == USE_DEFINE) part->stores.items[i].use = USE_FILL;
+    FOR_EACH(passage, s->chain.passages) {
+        if (!passage->shrinks) continue;
+        FOR_EACH(access, part->accesses) {
+            if (access->buffer != passage->home) continue;
+            access->indices[passage->axis].offset = 0;
+            access->indices[passage->axis].run_time.count = 0;
+        }
+        for (int i = 0; i < part->stores.count; i++)
+            if (part->stores.items[i].access->buffer == passage->home)
+                part->stores.items[i].use = link.statement->kernel->stores.items[i].use;
+    }
+    if (loop) note_fills(s->cx, loop, part);
+    return kernel_statement(s->cx, part, link.statement->at);
+}
+
+/* Leaves in the link the kernel that runs in the loop. */
+static void add_around(Stripper *s, Link *link, Block *before, Block *after) {
+    Context *cx = s->cx;
+    const Kernel *kernel = link->statement->kernel;
+    Span at = link->statement->at;
+    if (link->role != IN_THE_LOOP) {
+        PUSH(cx, *(link->role == BEFORE_THE_LOOP ? before : after), link->statement);
+    } else if (has_axis(kernel->combined, link->axis)) {
+        int vector_axis = choose_vectors(kernel, s->target).axis;
+        Accumulation steps = accumulate(cx, s->code, kernel, vector_axis, at);
+        if (steps.clear) PUSH(cx, *before, kernel_statement(cx, steps.clear, at));
+        if (steps.finish) PUSH(cx, *after, kernel_statement(cx, steps.finish, at));
+        link->statement = kernel_statement(cx, steps.adding, at);
+    }
+}
+
+static void shrink(Stripper *s, Passage *passage, int64_t strip) {
+    Type type = passage->home->type;
+    int64_t dims[MAX_RANK];
+    for (int axis = 0; axis < type.rank; axis++)
+        dims[axis] = axis == passage->axis ? strip : type.dims[axis];
+    passage->home->type = tensor_type(s->cx, type.dtype, type.rank, dims);
+}
+
+/* Returns what replaces the statements of the chain. */
+static Block cut_chain(Stripper *s, Statement **statements, Choice choice) {
+    Context *cx = s->cx;
+    Chain *chain = &s->chain;
+    begin_chain(chain, statements[0], choice.axis);
+    for (int i = 1; i < choice.links; i++) extend_chain(chain, statements[i]);
+    FOR_EACH(passage, chain->passages) passage->shrinks = can_shrink(s, passage);
+    Block out = {0};
+    Block after = {0};
+    for (int i = 0; i < choice.links; i++) {
+        tally(s, statements[i], -1);
+        add_around(s, &chain->links.items[i], &out, &after);
+    }
+    int64_t rest = chain->length % choice.strip;
+    Statement *loop =
+        new_loop_of_parts(cx, s->code, chain->length / choice.strip, "strip", NOWHERE);
+    PUSH(cx, out, loop);
+    Block body = {0};
+    FOR_EACH(link, chain->links) {
+        if (link.role != IN_THE_LOOP) continue;
+        PUSH(cx, body, part_in_strip(s, link, 0, choice.strip, loop));
+        if (rest) PUSH(cx, out, part_in_strip(s, link, chain->length - rest, rest, NULL));
+    }
+    loop->blocks[0] = body;
+    FOR_EACH(passage, chain->passages)
+        if (passage->shrinks) shrink(s, passage, choice.strip);
+    FOR_EACH(statement, after) PUSH(cx, out, statement);
+    FOR_EACH(statement, out) tally(s, statement, 1);
+    return out;
+}
+
+static void strip_block(Stripper *s, Block *block) {
+    Choice *choices = NEW_ARRAY(s->cx, Choice, block->count);
+    for (int place = 0; place < block->count; place++)
+        choices[place] = best_chain_from(s, block, place);
+    Block out = {0};
+    for (int place = 0; place < block->count;) {
+        Choice choice = choices[place];
+        for (int later = place + 1; later < place + choice.links; later++)
+            if (choices[later].gain > NEARLY * choice.gain) choice = (Choice){0};
+        if (choice.strip) {
+            Block cut = cut_chain(s, &block->items[place], choice);
+            FOR_EACH(statement, cut) PUSH(s->cx, out, statement);
+            place += choice.links;
+        } else {
+            PUSH(s->cx, out, block->items[place++]);
+        }
+    }
+    *block = out;
+    FOR_EACH(statement, out)
+        for (int i = 0; i < block_count(statement); i++) strip_block(s, &statement->blocks[i]);
+}
+
+void run_in_strips(Context *cx, Code *code, const Target *target) {
+    if (!target->cache_bytes) return;
+    Stripper s = {cx, code, target, {cx, code, .number = 0}, .uses = {0}};
+    for (int i = 0; i < code->function_count; i++)
+        FOR_EACH(statement, code->functions[i]) tally(&s, statement, 1);
+    for (int i = 0; i < code->function_count; i++) strip_block(&s, &code->functions[i]);
+}

@@ -1,0 +1,150 @@
+#include "lower/vectorise.h"
+
+#include <math.h>
+
+enum { NARROWEST_VECTOR_BYTES = 16, LEAST_REUSE_TO_PACK = 4 };
+
+/* In cycles. */
+static const double OPERATION = 0.5;
+static const double CONTIGUOUS_ACCESS = 0.5;
+static const double STRIDED_ELEMENT = 1.0;
+static const double PACKED_ELEMENT = 0.8;
+static const double SUM_ACROSS_LANES = 2.0;
+static const double PARTIAL_VECTOR = 0.3; /* more than a whole one, as a share */
+
+static bool has_vector_operation(const Expr *expr) {
+    if (expr->kind != EXPR_OPERATION) return true;
+    DType from = expr->operands[operand_count(expr) - 1]->dtype;
+    if (expr->op == OP_CONVERT)
+        return is_float(expr->dtype) || expr->dtype == BOOL || !is_float(from);
+    return from != I64;
+}
+
+static bool reads_tensor(const Expr *expr) {
+    return expr->kind == EXPR_LOAD && expr->access->buffer->type.rank;
+}
+
+bool has_vector_form(const Kernel *kernel) {
+    FOR_EACH(expr, kernel->exprs)
+        if (!has_vector_operation(expr) || (reads_tensor(expr) && expr->dtype == I64)) return false;
+    return true;
+}
+
+static bool can_vectorise(const Kernel *kernel, int axis) {
+    if (kernel->dims[axis] == 1 || (kernel->block_axis && axis + 1 != kernel->block_axis))
+        return false;
+    FOR_EACH(access, kernel->accesses)
+        if (has_axis(access->gathers, axis)) return false;
+    FOR_EACH(expr, kernel->exprs)
+        if (has_axis(expr->varies, axis) && !has_vector_operation(expr)) return false;
+    FOR_EACH(store, kernel->stores) {
+        bool is_inside = store.per_term || !has_axis(kernel->combined, axis);
+        if (is_inside && !store.access->flat.steps[axis]) return false;
+        if (store.adds && store.value->dtype == I64) return false;
+        /* The last write wins, so the axes must keep their order. */
+        if (store.may_repeat && !store.adds && axis != kernel->rank - 1) return false;
+    }
+    return !kernel->term || kernel->term->dtype != I64;
+}
+
+bool continues(const Kernel *kernel, int outer, int inner, int64_t length) {
+    if (outer == inner || has_axis(kernel->combined, outer) != has_axis(kernel->combined, inner))
+        return false;
+    FOR_EACH(access, kernel->accesses)
+        if (access->flat.steps[outer] != access->flat.steps[inner] * length) return false;
+    FOR_EACH(store, kernel->stores)
+        if (store.may_repeat && !store.adds && outer != inner - 1) return false;
+    return true;
+}
+
+static int64_t run_length(const Kernel *kernel, int axis) {
+    int64_t length = kernel->dims[axis];
+    unsigned joined = 1U << axis;
+    for (int outer = 0; outer < kernel->rank; outer++) {
+        if (has_axis(joined, outer) || !continues(kernel, outer, axis, length)) continue;
+        length *= kernel->dims[outer];
+        joined |= 1U << outer;
+        outer = -1;
+    }
+    return length;
+}
+
+static int lanes_for(const Kernel *kernel, const Target *target, int axis, int64_t length) {
+    int widest = 4;
+    FOR_EACH(expr, kernel->exprs)
+        if (has_axis(expr->varies, axis) && dtypes[expr->dtype].bytes > widest) widest = 8;
+    FOR_EACH(store, kernel->stores)
+        if (dtypes[store.value->dtype].bytes > widest) widest = 8;
+    int lanes = target->vector_bytes / widest;
+    while (lanes * widest > NARROWEST_VECTOR_BYTES && lanes / 2 >= length) lanes /= 2;
+    return lanes;
+}
+
+static bool is_strided(const Access *access, int axis) {
+    return access->buffer && access->flat.steps[axis] != 0 && access->flat.steps[axis] != 1;
+}
+
+Expr *swept_operand(const Kernel *kernel, int axis) {
+    if (!kernel->term) return NULL;
+    Expr *const *factors = kernel->term->operands;
+    bool first = has_axis(factors[0]->varies, axis);
+    if (has_axis(kernel->combined, axis) || first == has_axis(factors[1]->varies, axis))
+        return NULL;
+    return factors[!first]->access->gathers ? NULL : factors[!first];
+}
+
+bool wants_packing(const Kernel *kernel, const Expr *load, int axis) {
+    if (kernel->packs_block && axis + 1 == kernel->block_axis &&
+        load == swept_operand(kernel, axis))
+        return true;
+    if (load->kind != EXPR_LOAD || !is_strided(load->access, axis) || load->access->gathers)
+        return false;
+    unsigned visited = load->per_term ? ~0U : ~kernel->combined;
+    return point_count(kernel, visited & ~load->varies) * load->access->repeats >=
+           LEAST_REUSE_TO_PACK;
+}
+
+/* `share` is the vectors for each point. */
+static double access_cycles(const Kernel *kernel, const Access *access, bool per_term, int axis,
+                            double share, bool is_packed) {
+    double points = point_count(kernel, per_term ? ~0U : ~kernel->combined);
+    if (!per_term && has_axis(kernel->combined, axis)) return points * CONTIGUOUS_ACCESS;
+    if (is_strided(access, axis) && !is_packed) return points * STRIDED_ELEMENT;
+    double packing =
+        is_packed ? point_count(kernel, access->varies) * PACKED_ELEMENT / access->repeats : 0;
+    /* A tile shares what does not vary across it. */
+    bool is_shared = per_term && point_count(kernel, ~access->varies) > 1;
+    return packing + points * share * CONTIGUOUS_ACCESS * (is_shared ? 0.2 : 1);
+}
+
+static double cycles_along(const Kernel *kernel, int axis, double share) {
+    double outputs = point_count(kernel, ~kernel->combined);
+    bool sums_lanes = axis < kernel->rank && has_axis(kernel->combined, axis);
+    int term_cost = operation_cost(kernel, true) + (kernel->term && !multiplies_loads(kernel));
+    double cycles = point_count(kernel, ~0U) * share * term_cost * OPERATION +
+                    outputs * (sums_lanes ? 1 : share) * operation_cost(kernel, false) * OPERATION;
+    if (sums_lanes) cycles += outputs * SUM_ACROSS_LANES;
+    FOR_EACH(expr, kernel->exprs)
+        if (expr->kind == EXPR_LOAD && expr->varies)
+            cycles += access_cycles(kernel, expr->access, expr->per_term, axis, share,
+                                    wants_packing(kernel, expr, axis));
+    FOR_EACH(store, kernel->stores)
+        cycles += (2 + store.adds) *
+                  access_cycles(kernel, store.access, store.per_term, axis, share, false);
+    return cycles;
+}
+
+VectorChoice choose_vectors(const Kernel *kernel, const Target *target) {
+    /* No access moves along an axis past the last, which thus stands for scalar code. */
+    VectorChoice best = {NO_AXIS, 1, INFINITY};
+    if (kernel->rank < MAX_RANK) best.cycles = cycles_along(kernel, kernel->rank, 1);
+    for (int axis = MAX_RANK - 1; axis >= 0 && target->vector_bytes; axis--) {
+        if (axis >= kernel->rank || !can_vectorise(kernel, axis)) continue;
+        int64_t length = run_length(kernel, axis);
+        int lanes = lanes_for(kernel, target, axis, length);
+        double vectors = ceil((double)length / lanes) + (length % lanes ? PARTIAL_VECTOR : 0);
+        double cycles = cycles_along(kernel, axis, vectors / (double)length);
+        if (cycles < best.cycles) best = (VectorChoice){axis, lanes, cycles};
+    }
+    return best;
+}

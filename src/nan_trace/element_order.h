@@ -1,0 +1,28 @@
+/* Numbers every element that a differentiated graph computes, in the order in which it runs. */
+#ifndef GRADC_NAN_TRACE_ELEMENT_ORDER_H
+#define GRADC_NAN_TRACE_ELEMENT_ORDER_H
+
+#include "graph/graph.h"
+
+/* Ticks are whole numbers held in doubles, as the generated code holds them. */
+typedef struct {
+    const Graph *graph;
+    double *starts;  /* by id: from the start of the node's region, or of one trip of it */
+    double *lengths; /* by id: of the node, but for a loop that of one trip */
+    double total;
+} Clock;
+
+Clock new_clock(Context *cx, const Graph *graph);
+
+/* The elements that a node makes: its own, but for a PUT_ADD those that it touches. */
+Type ticking_type(const Node *node);
+
+typedef struct {
+    const Node *node;
+    int64_t element;
+    VECTOR(int64_t) counters; /* of the loops around the node, outermost first */
+} Moment;
+
+Moment moment_at(Context *cx, const Clock *clock, double tick);
+
+#endif

@@ -1,0 +1,211 @@
+#include "nan_trace/explain_nan.h"
+
+#include "base/text.h"
+#include "diff/diff.h"
+#include "graph/instrument.h"
+#include "graph/ops.h"
+#include "nan_trace/nan_origin.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+typedef struct {
+    Context *cx;
+    const Program *program;
+    const Export *loaded;
+    const Graph *graph; /* differentiated */
+    NamedArrays inputs; /* arguments, then cotangents */
+    Strings output_names;
+    int value_count; /* the outputs that are not gradients */
+    Engine engine;
+    Clock clock;
+} Inquiry;
+
+typedef struct {
+    const char *victim; /* NULL if every output is finite */
+    const char *effect;
+    Moment moment; /* with no node for a constant */
+} Culprit;
+
+static NamedArrays run_graph(const Inquiry *inquiry, Graph *graph) {
+    Callable *callable = compile_graph(inquiry->cx, inquiry->program, inquiry->loaded, graph,
+                                       inquiry->inputs, inquiry->engine);
+    call(inquiry->cx, callable);
+    return callable->results;
+}
+
+static const char *value_text(Context *cx, double value, DType dtype) {
+    return scalar_text(cx, convert_scalar((Scalar){.real = value}, F64, dtype), dtype);
+}
+
+static const char *elementwise_text(Context *cx, const Node *node, Strings operands) {
+    const char *symbol = elementwise_ops[node->op].c_operator;
+    if (symbol && operands.count == 2)
+        return format(cx, "%s %s %s", operands.items[0], symbol, operands.items[1]);
+    const char *name = node->op == OP_CONVERT ? dtypes[node->type.dtype].name : op_name(node->op);
+    return format(cx, "%s(%s)", name, join(cx, operands, ", "));
+}
+
+static const char *operation_text(Context *cx, const Node *node, const double *values) {
+    Strings operands = {0};
+    for (int i = 0; i < node->operand_count; i++) {
+        Type type = node->operands[i]->type;
+        const char *value = value_text(cx, values[i], type.dtype);
+        if (is_elementwise(node->op))
+            PUSH(cx, operands, value);
+        else if (is_float(type.dtype))
+            PUSH(cx, operands,
+                 format(cx, "%s with magnitudes up to %s", type_text(cx, type), value));
+    }
+    if (is_elementwise(node->op)) return elementwise_text(cx, node, operands);
+    const char *name = node->op == OP_CONTRACT  ? "product"
+                       : node->op == OP_PUT_ADD ? "sum"
+                                                : op_name(node->op);
+    return format(cx, "%s of %s", name, join(cx, operands, " and "));
+}
+
+static bool has_op_at(const Region *region, const Node *like) {
+    FOR_EACH(node, region->nodes) {
+        if (node->op == like->op && node->at.source == like->at.source &&
+            node->at.begin == like->at.begin)
+            return true;
+        for (int r = 0; r < region_count(node); r++)
+            if (has_op_at(node->regions[r], like)) return true;
+    }
+    return false;
+}
+
+/* Only the gradients need it, or the model as written has no such operation there. */
+static bool is_in_derivative(const Inquiry *inquiry, const Node *node) {
+    Graph values = *inquiry->graph;
+    values.outputs.count = inquiry->value_count;
+    return !find_live_nodes(inquiry->cx, &values)[node->id] ||
+           !has_op_at(inquiry->loaded->graph->root, node);
+}
+
+static const char *whereabouts(Context *cx, const Moment *moment) {
+    Text text = {0};
+    Type type = ticking_type(moment->node);
+    if (type.rank > 0)
+        text_printf(cx, &text, "\nnote: at element %s of %s",
+                    position_text(cx, type, moment->element), type_text(cx, type));
+    const Region *region = moment->node->region;
+    for (int loop = moment->counters.count; loop > 0; region = region->parent) {
+        if (region->kind != REGION_LOOP) continue;
+        int64_t counter = moment->counters.items[--loop];
+        if (region->is_basis) continue;
+        text_printf(cx, &text, "\nnote: in trip %" PRId64 " of %" PRId64, counter + 1,
+                    region->trips);
+        if (region->owner->at.source)
+            text_printf(cx, &text, " of the loop at line %d", span_line(region->owner->at));
+    }
+    return text_string(&text);
+}
+
+static void blame_operation(const Inquiry *inquiry, Culprit culprit, const char *cause,
+                            const char *advice) {
+    Context *cx = inquiry->cx;
+    const Moment *moment = &culprit.moment;
+    const Node *node = moment->node;
+    NamedArrays captured = run_graph(inquiry, capture_moment(cx, inquiry->graph, moment));
+    const double *values = LAST(captured).array.data;
+    warn_at(cx, node->at, "%s: %s%s%s gives %s%s%s", culprit.effect, cause,
+            is_in_derivative(inquiry, node) ? "in the derivative of this, " : "",
+            operation_text(cx, node, values),
+            value_text(cx, values[node->operand_count], node->type.dtype), whereabouts(cx, moment),
+            advice);
+}
+
+static Culprit find_culprit(const Inquiry *inquiry, Blame blame) {
+    Context *cx = inquiry->cx;
+    NamedArrays origins = run_graph(inquiry, trace_origins(cx, &inquiry->clock, blame));
+    double first = INFINITY;
+    Culprit culprit = {0};
+    FOR_EACH(name, inquiry->output_names) {
+        if (name_at == origins.count) break; /* the gradients were not asked for */
+        double origin = *(const double *)origins.items[name_at].array.data;
+        if (tick_of_origin(origin) >= tick_of_origin(first)) continue;
+        first = origin;
+        culprit.victim = name;
+    }
+    if (!culprit.victim || first == ORIGIN_CONSTANT) return culprit;
+    culprit.effect =
+        format(cx, "'%s' holds %s", culprit.victim, first < 0 ? "a NaN" : "an infinity");
+    culprit.moment = moment_at(cx, &inquiry->clock, tick_of_origin(first));
+    return culprit;
+}
+
+static bool is_operation(Culprit culprit) {
+    return culprit.moment.node && culprit.moment.node->op != OP_INPUT;
+}
+
+static const char *input_text(const Inquiry *inquiry, Moment moment) {
+    Context *cx = inquiry->cx;
+    NamedArray input = inquiry->inputs.items[moment.node->position];
+    Type type = input.array.type;
+    Scalar value = read_element(input.array.data, type.dtype, moment.element);
+    return format(cx, "the input %s%s is already %s", input.name,
+                  position_text(cx, type, moment.element), scalar_text(cx, value, type.dtype));
+}
+
+/* Gaps in the data may be meant, and then the fault lies with the line that lets them through. */
+static void blame_leak(const Inquiry *inquiry, Culprit input) {
+    Context *cx = inquiry->cx;
+    Culprit mask = find_culprit(inquiry, BLAME_FAILED_MASK);
+    if (is_operation(mask)) {
+        Op op = mask.moment.node->op;
+        bool is_product = op == OP_MUL || op == OP_DIV || op == OP_CONTRACT;
+        blame_operation(
+            inquiry, mask, "",
+            !is_product
+                ? ""
+                : format(cx,
+                         "\nnote: %s, and a factor of 0 does not mask it\n"
+                         "help: replace it before any arithmetic, as in where(isfinite(x), x, 0)",
+                         input_text(inquiry, input.moment)));
+        return;
+    }
+    if (mask.moment.node) input = mask;
+    Culprit use = find_culprit(inquiry, BLAME_FIRST_USE);
+    if (is_operation(use))
+        blame_operation(inquiry, use, "an input that is not finite gets in here: ",
+                        format(cx, "\nnote: %s", input_text(inquiry, input.moment)));
+    else
+        warn_at(cx, input.moment.node->at, "%s: %s", input.effect,
+                input_text(inquiry, input.moment));
+}
+
+static Inquiry begin_inquiry(Context *cx, const Export *loaded, NamedArrays arguments,
+                             NamedArrays cotangents) {
+    Export export = *loaded;
+    differentiate(cx, &export, &(DiffOptions){0});
+    Inquiry inquiry = {
+        .cx = cx, .loaded = loaded, .graph = cotangents.count ? export.gradient : export.graph};
+    FOR_EACH(argument, arguments) PUSH(cx, inquiry.inputs, argument);
+    FOR_EACH(cotangent, cotangents) PUSH(cx, inquiry.inputs, cotangent);
+
+    Leaves values = output_leaves(cx, loaded), params = marked_leaves(cx, loaded, MARK_PARAM);
+    FOR_EACH(leaf, values) PUSH(cx, inquiry.output_names, leaf.path);
+    FOR_EACH(leaf, params) PUSH(cx, inquiry.output_names, format(cx, "d_%s", leaf.path));
+    inquiry.value_count = values.count;
+    return inquiry;
+}
+
+bool explain_nan(Context *cx, const Program *program, const Export *export, NamedArrays arguments,
+                 NamedArrays cotangents, Engine engine) {
+    Inquiry inquiry = begin_inquiry(cx, export, arguments, cotangents);
+    inquiry.program = program;
+    inquiry.engine = engine;
+    inquiry.clock = new_clock(cx, inquiry.graph);
+    Culprit culprit = find_culprit(&inquiry, BLAME_INPUT);
+    if (!culprit.victim) return false;
+    if (!culprit.moment.node)
+        warn_at(cx, export->at,
+                "'%s' is not finite only because of an inf or nan among the model's constants",
+                culprit.victim);
+    else if (is_operation(culprit))
+        blame_operation(&inquiry, culprit, "", "");
+    else
+        blame_leak(&inquiry, culprit);
+    return true;
+}

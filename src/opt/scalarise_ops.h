@@ -1,0 +1,33 @@
+/* Tensors held as one scalar node for each element. */
+#ifndef GRADC_OPT_SCALARISE_OPS_H
+#define GRADC_OPT_SCALARISE_OPS_H
+
+#include "opt/passes.h"
+
+enum { MOST_SPLIT_ELEMENTS = 1024 };
+
+typedef struct {
+    Copier *copier;
+    const Target *target;
+    bool unrolls_jacobians;
+    Map elements;      /* from an old tensor that is split to its new scalars */
+    Map columns;       /* from an old STACK of split items to a new STACK of each element */
+    Map split_carries; /* those that an earlier try showed to be better split */
+    Map kept_rolled;   /* the loops that an earlier try showed to be too large */
+    Map outputs, exits;
+    int64_t spent; /* operations, in the region in hand */
+} Scalariser;
+
+/* NULL unless the node is split. */
+Node **split_form(const Scalariser *s, const Node *old);
+void set_split_form(Scalariser *s, const Node *old, Node **elements);
+
+/* These work whether or not the node is split. */
+Node **elements_of(Scalariser *s, Node *old);
+Node *whole_form(Scalariser *s, Node *old);
+
+/* The node's elements as scalars, or NULL if it is better left a tensor. Not for an owner or an
+ * exit. */
+Node **try_splitting(Scalariser *s, Node *old);
+
+#endif

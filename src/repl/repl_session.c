@@ -1,0 +1,157 @@
+#include "repl/repl_session.h"
+
+#include "base/diagnostic.h"
+#include "base/text.h"
+#include "emit/names.h"
+#include "graph/instrument.h"
+#include "io/file.h"
+
+#include <string.h>
+
+Dialogue with_piece(Context *cx, Dialogue dialogue, const Source *piece) {
+    dialogue.pieces.capacity = dialogue.pieces.count;
+    PUSH(cx, dialogue.pieces, piece);
+    return dialogue;
+}
+
+Dialogue with_text(Context *cx, Dialogue dialogue, const char *text) {
+    return with_piece(cx, dialogue, new_source(cx, "<repl>", text, strlen(text)));
+}
+
+static Dialogue without_last(Dialogue dialogue) {
+    dialogue.pieces.count--;
+    return dialogue;
+}
+
+Answer elaborate_last(Context *cx, Dialogue dialogue, Question question) {
+    return elaborate_session(cx, dialogue.pieces, dialogue.model, question);
+}
+
+SessionNames defined_names(Context *cx, Dialogue dialogue) {
+    return session_names(cx, dialogue.pieces, dialogue.model);
+}
+
+static void name_leaves(Context *cx, NamedArrays arrays, Ports ports) {
+    Leaves leaves = leaves_of_ports(cx, ports);
+    FOR_EACH(leaf, leaves) arrays.items[leaf_at].name = leaf.path;
+}
+
+/* The C has names of its own, since a session's need not be ASCII. */
+static Callable *compile_program(Context *cx, Dialogue dialogue, const Program *program) {
+    const Export *export = program->exports.items[0];
+    Callable *callable =
+        compile_callable(cx, &(Program){.path = program->path},
+                         export_of_graph(cx, export, export->graph), &dialogue.call);
+    name_leaves(cx, callable->arguments, export->arguments);
+    name_leaves(cx, callable->results, export->results);
+    return callable;
+}
+
+Evaluation evaluate_last(Context *cx, Dialogue dialogue) {
+    Evaluation evaluation = {0};
+    evaluation.answer = elaborate_last(cx, dialogue, (Question){0});
+    const Answer *answer = &evaluation.answer;
+    if (!answer->has_checks && (!answer->type || answer->text)) return evaluation;
+    Callable *callable = compile_program(cx, dialogue, answer->program);
+    call(cx, callable);
+    evaluation.values = callable->results;
+    return evaluation;
+}
+
+/* NULL unless a piece before the last exports a function whose name is the last piece's text. */
+static Program *named_export(Context *cx, Dialogue dialogue) {
+    ElabOptions options = *dialogue.model;
+    options.only_export = LAST(dialogue.pieces)->text;
+    for (int i = dialogue.pieces.count - 2; i >= 0; i--) {
+        const Source *piece = dialogue.pieces.items[i];
+        if (!has_extension(piece->path, ".gd")) continue;
+        Strings names = export_names(cx, piece, dialogue.model);
+        FOR_EACH(name, names)
+            if (strcmp(name, options.only_export) == 0) return elaborate(cx, piece, &options);
+    }
+    return NULL;
+}
+
+static Answer tensor_answer(Context *cx, Dialogue dialogue, Question question) {
+    Answer answer = elaborate_last(cx, dialogue, question);
+    const Source *piece = LAST(dialogue.pieces);
+    if (!answer.type || answer.text)
+        fail_at(cx, (Span){piece, 0, piece->length},
+                "expected an expression that gives numbers, such as f(x) or grad(y, x)");
+    return answer;
+}
+
+static Program *expression_as_function(Context *cx, Dialogue dialogue) {
+    Program *program = tensor_answer(cx, dialogue, (Question){.literals_are_inputs = true}).program;
+    const Export *export = program->exports.items[0];
+    const bool *is_live = find_live_nodes(cx, export->graph);
+    Question used = {0};
+    FOR_EACH(input, export->graph->inputs)
+        if (is_live[input->id]) PUSH(cx, used.inputs, export->arguments.items[input_at].name);
+    return used.inputs.count == export->arguments.count
+               ? program
+               : elaborate_last(cx, dialogue, used).program;
+}
+
+Program *last_as_function(Context *cx, Dialogue dialogue) {
+    Program *program = named_export(cx, dialogue);
+    return program ? program : expression_as_function(cx, dialogue);
+}
+
+Emitted last_as_c(Context *cx, Dialogue dialogue) {
+    Program *program = last_as_function(cx, dialogue);
+    Ports arguments = program->exports.items[0]->arguments;
+    FOR_EACH(port, arguments) arguments.items[port_at].name = identifier_from(cx, port.name);
+    name_results_for_c(cx, program->exports.items[0]->results);
+    CompileOptions options = {.target = find_target("portable")};
+    return generate_c(cx, program, &options, "repl", "repl.h");
+}
+
+Callable *compile_last(Context *cx, Dialogue dialogue) {
+    Program *program = expression_as_function(cx, dialogue);
+    Callable *callable = compile_program(cx, dialogue, program);
+    Strings names = {0};
+    FOR_EACH(argument, callable->arguments) PUSH(cx, names, argument.name);
+    if (names.count == 0) return callable;
+    Dialogue reading = with_text(cx, without_last(dialogue), join(cx, names, ", "));
+    NamedArrays values = evaluate_last(cx, reading).values;
+    REQUIRE(cx, values.items && values.count == names.count);
+    FOR_EACH(argument, callable->arguments) {
+        Type type = argument.array.type;
+        Array value = convert_array(cx, values.items[argument_at].array, type.dtype, argument.name);
+        memcpy(argument.array.data, value.data, array_bytes(type));
+    }
+    return callable;
+}
+
+Dialogue with_variable(Context *cx, Dialogue dialogue, const char *name) {
+    SessionNames names = defined_names(cx, dialogue);
+    FOR_EACH(defined, names)
+        if (strcmp(defined.name, name) == 0) return dialogue;
+    return with_text(cx, dialogue, format(cx, "%s = 0.0", name));
+}
+
+static bool is_one_scalar(Ports ports) {
+    const Layout *layout = ports.count == 1 ? ports.items[0].layout : NULL;
+    return layout && !layout->struct_name && layout->tensor.rank == 0;
+}
+
+Callable *compile_curve(Context *cx, Dialogue dialogue, const char *variable) {
+    const Source *curve = LAST(dialogue.pieces);
+    Dialogue before = with_variable(cx, without_last(dialogue), variable);
+    Question question = {0};
+    PUSH(cx, question.inputs, variable);
+
+    Answer answer = tensor_answer(cx, with_piece(cx, before, curve), question);
+    const Export *export = answer.program->exports.items[0];
+    if (!is_one_scalar(export->arguments) || !has_float_leaf(export->arguments.items[0].layout))
+        fail_at(cx, NOWHERE, "cannot plot along '%s': it is not a float scalar such as 2.0",
+                variable);
+    if (!is_one_scalar(export->results))
+        fail_at(cx, (Span){curve, 0, curve->length}, "cannot plot %s: it is not a scalar",
+                answer.type);
+    const char *both =
+        format(cx, "f64(%s), f64(grad(f64(%s), %s))", curve->text, curve->text, variable);
+    return compile_program(cx, dialogue,
+                           elaborate_last(cx, with_text(cx, before, both), question).program);
+}
