@@ -1,4 +1,5 @@
-# Each area lists its files in a fragment under make/, by appending (+=) to these:
+# Each folder of src/ lists its sources in its own sources.am. Each area lists its tests, pages and
+# rules in a fragment under make/. All of them append (+=) to these:
 #
 #   libinternal_a_SOURCES   the .c, .h, .l and .y files outside src/cli. The program, libgradc and
 #                           the tests each take what they need from this archive.
@@ -27,7 +28,7 @@ library_libs = -lm -ldl -lpthread
 program_libs = libinternal.a $(CLI_LIBS) -lcsv $(PROTOBUF_C_LIBS) $(library_libs)
 
 noinst_LIBRARIES = libinternal.a
-libinternal_a_SOURCES = src/base/embedded.h
+libinternal_a_SOURCES =
 nodist_libinternal_a_SOURCES = src/base/embedded_table.c
 
 bin_PROGRAMS = gradc
@@ -46,6 +47,28 @@ EXTRA_DIST = LICENSE bootstrap build-aux/embed.sh $(embedded_files) $(shell_test
 src/base/embedded_table.c: build-aux/embed.sh $(embedded_files) Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	(cd $(srcdir) && $(SHELL) build-aux/embed.sh $(sort $(embedded_files))) >$@.tmp && mv $@.tmp $@
+
+include src/api/sources.am
+include src/base/sources.am
+include src/cli/sources.am
+include src/decompile/sources.am
+include src/diff/sources.am
+include src/driver/sources.am
+include src/elab/sources.am
+include src/emit/sources.am
+include src/gradcheck/sources.am
+include src/graph/sources.am
+include src/host/sources.am
+include src/io/sources.am
+include src/jit/sources.am
+include src/loops/sources.am
+include src/lower/sources.am
+include src/nan_trace/sources.am
+include src/onnx/sources.am
+include src/opt/sources.am
+include src/repl/sources.am
+include src/syntax/sources.am
+include src/target/sources.am
 
 include make/tests.am
 include make/driver.am
