@@ -1,4 +1,5 @@
-/* The inputs that a command line gives, and their way into an export's arguments. */
+/* Matches a command line's inputs to an export's arguments: infers sizes, checks names and shapes,
+ * and copies the values in. */
 #ifndef GRADC_CLI_BIND_INPUTS_H
 #define GRADC_CLI_BIND_INPUTS_H
 

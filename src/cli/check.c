@@ -1,3 +1,4 @@
+/* gradc check: compares derivatives with finite differences, and prints the verdicts. */
 #include "base/text.h"
 #include "cli/bind_inputs.h"
 #include "gradcheck/gradcheck.h"

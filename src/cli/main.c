@@ -1,3 +1,4 @@
+/* The gradc program: finds the command, runs it and prints its diagnostics. */
 #include "api/gradc.h"
 #include "base/text.h"
 #include "cli/interrupt.h"

@@ -1,4 +1,4 @@
-/* The values that a command line gives, each with the place that it came from. */
+/* Reads input values from operands, folders and data files, and records where each came from. */
 #ifndef GRADC_CLI_READ_INPUTS_H
 #define GRADC_CLI_READ_INPUTS_H
 

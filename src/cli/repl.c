@@ -1,3 +1,4 @@
+/* gradc repl: reads entries, and evaluates each in a child process. */
 #include "cli/repl.h"
 
 #include "api/gradc.h"

@@ -1,3 +1,4 @@
+/* The REPL's commands, such as :show, :plot and :load. */
 #include "base/diagnostic.h"
 #include "base/text.h"
 #include "cli/plot.h"
@@ -35,7 +36,7 @@ static bool is_name(const char *text) {
     return true;
 }
 
-/* The dialogue, with the order's expression or else the last one as its last piece. */
+/* The session, with the command's operand or else the last expression as its last piece. */
 static Dialogue with_operand(Context *cx, const Order *order) {
     const char *text = *order->operand ? order->operand : order->repl->last_expression;
     if (!text) fail_at(cx, NOWHERE, "this command needs an expression, such as grad(y, x)");

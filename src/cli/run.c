@@ -1,3 +1,4 @@
+/* gradc run: compiles one export, calls it and prints its results. */
 #include "base/diagnostic.h"
 #include "base/text.h"
 #include "cli/bind_inputs.h"

@@ -1,3 +1,4 @@
+/* gradc show: derivatives as .gd or as a graph, or what they cost. */
 #include "decompile/show.h"
 #include "base/text.h"
 #include "cli/cli.h"

@@ -1,4 +1,4 @@
-/* Exports in the form in which they are shown. */
+/* Prepares an export for printing, with its gradients as ordinary results. */
 #ifndef GRADC_DECOMPILE_EXPLICIT_GRADIENTS_H
 #define GRADC_DECOMPILE_EXPLICIT_GRADIENTS_H
 

@@ -1,5 +1,5 @@
-/* What the parts of the .gd printer share. It visits nodes in order, and each either becomes a
- * statement or leaves a formula for its user to take in. */
+/* The state of the decompiler, which prints a graph as .gd. It visits nodes in order. Each either
+ * becomes a statement, or leaves a formula that its user inlines. */
 #ifndef GRADC_DECOMPILE_PRINTER_H
 #define GRADC_DECOMPILE_PRINTER_H
 

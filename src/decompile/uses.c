@@ -1,5 +1,5 @@
-/* Who uses each node, which decides what gets a variable and which variables are updated in place.
- */
+/* Counts the uses of each node, which decide what gets a variable and which variables are updated
+ * in place. */
 #include "decompile/printer.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
-/* The part of a graph through which a derivative flows: what depends on an x and matters to a y. */
+/* Activity analysis: a node is active if it depends on an x and a y depends on it. Only active
+ * nodes get a tangent or a cotangent. */
 #ifndef GRADC_DIFF_ACTIVITY_H
 #define GRADC_DIFF_ACTIVITY_H
 

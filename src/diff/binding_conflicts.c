@@ -154,7 +154,7 @@ static const Region *deepest_region(Nodes nodes) {
     return deepest;
 }
 
-/* The group has come apart, so each piece is a route to the bindings of the others. */
+/* The nodes are no longer bound together, so each subgroup is a route to the others' bindings. */
 static void ask_piece_by_piece(Search *s, Reach *reach, Nodes group) {
     for (Nodes rest = group; rest.count;) {
         Nodes piece = take_group(s->d->cx, &rest);
@@ -214,7 +214,7 @@ static void ask_what_they_hold(Search *s, Reach *reach, Nodes aliases) {
     }
 }
 
-/* Whether, for any pending question, the reach holds a binding that the group stands for. */
+/* Whether, in any pending query, the reach holds a binding that the group aliases. */
 static bool any_answer_is_yes(Search *s) {
     while (s->pending.count) {
         Question q = POP(s->pending);

@@ -1,6 +1,9 @@
-/* A derivative counts every use of one binding. A CARRY, FINAL or MERGE only stands for a binding,
- * whose uses by other routes it would miss; and a derivative inside a loop sees just its own trip.
- * This finds the derivatives for which that matters. */
+/* Finds the derivatives that cannot be taken on the graph as it stands.
+ *
+ * `grad(y, x)` counts every use of the binding that x holds. There are two kinds of conflict. After
+ * a branch or around a loop, x is a MERGE, CARRY or FINAL that aliases a binding, and y may use
+ * that binding by another route. And a derivative inside a loop sees only its own trip, though y
+ * may depend on x through earlier ones. */
 #ifndef GRADC_DIFF_BINDING_CONFLICTS_H
 #define GRADC_DIFF_BINDING_CONFLICTS_H
 

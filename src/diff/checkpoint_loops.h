@@ -1,5 +1,5 @@
-/* Checkpoints over the trips of long loops: reverse mode stores the state at the start of each
- * block of trips, and a tape for only one block at a time. */
+/* Gradient checkpointing for long loops. Trips are grouped in blocks: reverse mode stores the state
+ * at the start of each block, and tapes only one block at a time. */
 #ifndef GRADC_DIFF_CHECKPOINT_LOOPS_H
 #define GRADC_DIFF_CHECKPOINT_LOOPS_H
 

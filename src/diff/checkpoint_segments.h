@@ -1,4 +1,5 @@
-/* Recomputation across straight-line code, such as the layers of a network. */
+/* Gradient checkpointing for straight-line code, such as the layers of a network. It is cut into
+ * segments, whose inner values reverse mode computes again instead of storing. */
 #ifndef GRADC_DIFF_CHECKPOINT_SEGMENTS_H
 #define GRADC_DIFF_CHECKPOINT_SEGMENTS_H
 

@@ -128,7 +128,7 @@ static Node *stack_rows(Builder *b, Node *loop, Node *row, int axis) {
     return build_transpose(b, build_stack(b, loop, row), order);
 }
 
-/* The item of an older stack needs no new one. */
+/* The item's values on all trips, stacked. A row of an outer tensor needs only a view. */
 static Node *all_trips_of(Builder *b, Node *loop, Node *item) {
     const Region *body = loop->regions[0];
     if (item->op != OP_TAKE || item->operand_count != 2 || item->operands[1] != body->counter ||

@@ -1,6 +1,6 @@
-/* Where reverse mode adds up the contributions to each cotangent. A loop or an arm has a ledger of
- * its own, through which the running totals of outer values are threaded, so that reading one
- * element of a large tensor costs one addition in reverse. */
+/* Accumulates cotangents in reverse mode. Each reversed loop or arm has a map of its own, and the
+ * running sums of outer values are threaded through it. So the reverse of reading one element of a
+ * large tensor is one addition. */
 #ifndef GRADC_DIFF_COTANGENTS_H
 #define GRADC_DIFF_COTANGENTS_H
 

@@ -1,4 +1,5 @@
-/* The two modes of differentiation, on a graph that is being built and holds no DERIVATIVE. */
+/* The state that differentiation shares, and the entry points of its modes. They work on a graph
+ * that is being built and holds no DERIVATIVE. */
 #ifndef GRADC_DIFF_DIFF_STATE_H
 #define GRADC_DIFF_DIFF_STATE_H
 

@@ -1,5 +1,5 @@
-/* Forward mode: each active node gets a tangent, and each active region a mirror that runs the
- * same way. */
+/* Forward mode. Each active node gets a tangent, and each active loop or branch gets a mirror (see
+ * tape.h) that runs in the same direction. */
 #include "diff/activity.h"
 #include "diff/rules.h"
 

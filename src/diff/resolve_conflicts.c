@@ -1,4 +1,5 @@
-/* Rewrites a graph until each derivative can be taken on the nodes as they stand. */
+/* Removes the conflicts that binding_conflicts.h describes, by peeling or unrolling loops, and by
+ * splitting a derivative by a MERGE into one for each binding that it may hold. */
 #include "base/limits.h"
 #include "base/text.h"
 #include "diff/binding_conflicts.h"
@@ -10,7 +11,7 @@
 /* With a branch in the loop, the code can grow several times over with each trip. */
 enum { MOST_QUIET_TRIPS = 7, MOST_QUIET_BRANCHING_TRIPS = 2 };
 
-/* The Remedy that each loop is left from, in the graph being copied and in its copy. */
+/* The peeling that each loop has had already, in the graph being copied and in its copy. */
 typedef struct {
     Map before, after;
 } Peeled;

@@ -1,4 +1,5 @@
-/* Reverse mode: the active nodes, last first, each hand their cotangent on to their operands. */
+/* Reverse mode. The active nodes are visited last to first, and each adds to its operands'
+ * cotangents. A loop becomes one that runs backwards and carries the cotangents of its carries. */
 #include "diff/activity.h"
 #include "diff/checkpoint_segments.h"
 #include "diff/cotangents.h"
@@ -117,8 +118,9 @@ static bool may_write_twice(const Node *put) {
     return false;
 }
 
-/* Finds the writes that stand by writing their serial numbers instead. That is done in `*scratch`
- * while its type holds them exactly, so that the cost does not grow with the tensor. */
+/* Finds the writes that no later one overwrites, by writing their serial numbers and reading them
+ * back. It uses `*scratch` if that type holds them exactly, so that the cost does not grow with the
+ * tensor. */
 static Node *find_last_writes(Builder *b, Node **scratch, const View *view, int64_t count) {
     bool fits = (*scratch)->type.dtype == F64 || count <= 1 << 24;
     Node *base = fits ? *scratch : build_zeros(b, with_dtype((*scratch)->type, I32));

@@ -16,8 +16,8 @@ Node *add_terms(Builder *b, Node *sum, Node *term) {
     return sum && term ? build_binary(b, OP_ADD, sum, term) : sum ? sum : term;
 }
 
-/* A slope is first built as a formula in stand-ins for the node and its operands. Filling that in
- * asks the tape for only the values that the slope reads. */
+/* A partial derivative is first built on placeholders for the node and its operands. Substituting
+ * for those asks the tape for only the values that it reads. */
 typedef struct {
     Frame *frame;
     Node *node;

@@ -1,4 +1,5 @@
-/* Copies a loop as any sequence of single trips, shorter loops and checkpoints. */
+/* Copies a loop as a sequence of single trips, shorter loops and checkpointed blocks. Peeling,
+ * unrolling and loop checkpointing are all built on this. */
 #ifndef GRADC_DIFF_SPLIT_LOOP_H
 #define GRADC_DIFF_SPLIT_LOOP_H
 
@@ -29,7 +30,8 @@ void copy_trips(Recut *recut, Node *first, int64_t count, const int64_t *blocks)
 /* Sets the copies of the loop's exits. */
 void end_recut(Recut *recut);
 
-/* copy_node, but for the exits of a loop that was recut, for which its rewrite returned NULL. */
+/* Like copy_node, but an exit of a split loop keeps the copy that it was given. The rewrite must
+ * have returned NULL for that loop. */
 Node *copy_unless_recut(Copier *copier, Node *node);
 
 #endif

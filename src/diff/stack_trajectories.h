@@ -1,5 +1,5 @@
-/* A loop that only fills in `xs[t]` is making a STACK. As one, its cotangent is just read; as a
- * carry, it would be copied so that each row could be cleared. */
+/* Turns a carry that only receives `xs[t] = ...` into a STACK. The cotangent of a STACK is simply
+ * read on each trip, where that of a carry would be copied to clear the row. */
 #ifndef GRADC_DIFF_STACK_TRAJECTORIES_H
 #define GRADC_DIFF_STACK_TRAJECTORIES_H
 

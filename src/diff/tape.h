@@ -1,5 +1,8 @@
-/* Derivative code mirrors the regions that it goes through, but cannot read their nodes, since they
- * have ended. A frame gets it their values: stored on the way out, or computed again. */
+/* Gives derivative code the primal values that it needs.
+ *
+ * The derivative of a loop or an arm is a new region, called its mirror. A mirror cannot read the
+ * nodes of the original, which has ended. So each value is either stored on the tape, by adding an
+ * exit to the original, or computed again, whichever is cheaper. */
 #ifndef GRADC_DIFF_TAPE_H
 #define GRADC_DIFF_TAPE_H
 

@@ -1,5 +1,6 @@
-/* The transpose of TAKE. In general that is a PUT_ADD, but most views have something cheaper: a
- * broadcast has a sum, a permutation has another view, and slices side by side a concatenation. */
+/* The transpose of TAKE. In general that is a scatter-add (PUT_ADD), but most views have something
+ * cheaper: a sum for a broadcast, another view for a permutation, and a concatenation for slices
+ * that lie side by side. */
 #ifndef GRADC_DIFF_VIEW_TRANSPOSE_H
 #define GRADC_DIFF_VIEW_TRANSPOSE_H
 

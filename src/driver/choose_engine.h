@@ -1,4 +1,5 @@
-/* From a loaded export to machine code, by the engine that was asked for or that finishes first. */
+/* JIT-compiles an export with libtcc or the system compiler: the one that was asked for, or else
+ * the one expected to finish compiling and running first. */
 #ifndef GRADC_DRIVER_CHOOSE_ENGINE_H
 #define GRADC_DRIVER_CHOOSE_ENGINE_H
 

@@ -1,5 +1,5 @@
-/* Only lowering knows what a way of differentiating costs, so each is tried in full, in order of
- * how much it recomputes. */
+/* Only lowering knows how much memory a checkpointing strategy needs. So each strategy is compiled
+ * in full, from those that recompute least. */
 #include "driver/max_ram.h"
 
 #include "base/text.h"

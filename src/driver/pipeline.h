@@ -1,4 +1,4 @@
-/* The stages in their order, for the rest of src/api and for the command line. */
+/* The compiler's stages in their order, for libgradc, the tools and the command line. */
 #ifndef GRADC_DRIVER_PIPELINE_H
 #define GRADC_DRIVER_PIPELINE_H
 

@@ -1,4 +1,5 @@
-/* Advice for inputs that would fit a model with other values of its consts. */
+/* When inputs have the wrong shapes, searches for the -D values that would make the model fit
+ * them. */
 #ifndef GRADC_DRIVER_SUGGEST_DEFINES_H
 #define GRADC_DRIVER_SUGGEST_DEFINES_H
 

@@ -1,4 +1,5 @@
-/* One export of a model whose sizes may still depend on its inputs. */
+/* A model before it is elaborated, while consts that are sizes may still be inferred from the
+ * shapes of one export's inputs. */
 #ifndef GRADC_DRIVER_UNSIZED_MODEL_H
 #define GRADC_DRIVER_UNSIZED_MODEL_H
 

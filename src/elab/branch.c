@@ -61,7 +61,7 @@ static void run_arm(Elab *e, Branch *branch, int side) {
     arm->variables = save_variables(e, branch->usage);
 }
 
-/* For the arm in which `other` is never read. */
+/* A value shaped like `other`, for the arm whose side of the merge is never read. */
 static Value stand_in(Elab *e, const Branch *branch, int side, Value other, bool varied) {
     Values leaves = leaves_of(e->cx, other);
     resume_arm(&e->b, branch->arms[side].region);

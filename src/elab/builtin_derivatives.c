@@ -1,4 +1,5 @@
-/* The derivative forms. Here they are only checked and recorded; diff/ takes them. */
+/* grad, jvp, vjp, jacobian, hessian, checkpoint and the gradient markers. Here they are only
+ * checked and recorded as nodes; diff/ expands them. */
 #include "elab/builtins.h"
 #include "elab/derivative_variables.h"
 

@@ -1,5 +1,5 @@
-/* What is known at compile time. A loop means its unrolling, so a value that is needed as a
- * constant but depends on a rolled loop has that loop unrolled. */
+/* Values that must be known at compile time, such as sizes. A loop has the same meaning as its
+ * unrolling, so when such a value depends on a loop's counter or carries, that loop is unrolled. */
 #ifndef GRADC_ELAB_COMPILE_TIME_H
 #define GRADC_ELAB_COMPILE_TIME_H
 

@@ -14,7 +14,7 @@ typedef struct {
     Values *earlier; /* its former bindings, if a derivative names it */
 } Variable;
 
-/* A variable while a comprehension's own, of the same name, has its place. */
+/* A variable that is set aside while a comprehension's own variable shadows it. */
 typedef struct Hidden {
     const struct Hidden *outer;
     Variable *place;
@@ -34,7 +34,7 @@ typedef struct Frame {
     Value result;
 } Frame;
 
-/* Where evaluation stands. A failed attempt puts it back. */
+/* The part of the evaluator's state that a failed try_action restores. */
 typedef struct {
     Frame *frame;
     const Guard *guards;
@@ -99,7 +99,7 @@ DType chosen_dtype(const Elab *e, DType dtype);
 /* Runs `action` on a new graph, and again whenever a finished loop turns out to need unrolling,
  * or to carry a literal that needs i64. */
 Graph *build_graph(Elab *e, Action *action, void *state);
-/* False if `action` unwound. Then either forgive that, or pass it on with context_unwind. */
+/* False if `action` unwound. Then call discard_error, or pass it on with context_unwind. */
 bool try_action(Elab *e, Action *action, void *state);
 /* Also drops the diagnostics after `last_kept`. */
 void forgive(Elab *e, Diagnostic *last_kept);

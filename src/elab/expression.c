@@ -1,3 +1,4 @@
+/* Evaluates expressions: literals, operators, lists, tuples and fields. */
 #include "elab/operators.h"
 #include "elab/type_promotion.h"
 

@@ -1,4 +1,5 @@
-/* An export's signature while some consts have no value, and those values from given shapes. */
+/* Size inference: the shapes of an export's arguments while some consts have no value, and the
+ * values of those consts that make the shapes match given inputs. */
 #include "elab/declared_types.h"
 #include "elab/model.h"
 

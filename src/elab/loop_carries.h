@@ -1,8 +1,8 @@
-/* The variables that a rolled loop hands from trip to trip, and the types in which they start.
+/* Loop-carried variables, and the inference of their types.
  *
- * `total = 0` before a loop says nothing of the type that it will have inside. So the body is built
- * with a plan for each carry; if a trip ends in another type, the plan is revised and the body is
- * built again. */
+ * `total = 0` before a loop does not tell the type that `total` has inside. So the body is built
+ * with a guess (a plan) for each carry. If a trip ends in another type, the plan is revised and the
+ * body is built again. */
 #ifndef GRADC_ELAB_LOOP_CARRIES_H
 #define GRADC_ELAB_LOOP_CARRIES_H
 
@@ -41,7 +41,7 @@ CarryVerdict revise_plans(Elab *e, Carries carries);
 /* Closes the loop, with the variables set to their last values. The plans must hold. */
 void end_carrying(Elab *e, Carries carries);
 
-/* Of all that can decide the types of what is computed from `value`. */
+/* Hashes everything about `value` that can decide the types of what is computed from it. */
 uint64_t hash_kind(uint64_t hash, Value value);
 
 #endif

@@ -1,4 +1,4 @@
-/* What a piece of syntax does with names, found without running it. */
+/* A static scan of syntax for the names that it reads, binds and differentiates by. */
 #ifndef GRADC_ELAB_NAME_USAGE_H
 #define GRADC_ELAB_NAME_USAGE_H
 

@@ -1,6 +1,6 @@
-/* Interactive sessions. A session is only the list of the pieces that were accepted, each holding
- * declarations, statements or a bare expression; a whole file is a piece too. Every call elaborates
- * them afresh, in any context, so a piece that fails leaves no trace. Only the last piece warns. */
+/* Elaboration for the REPL. A session is the list of the pieces of text that were accepted: each
+ * typed entry or loaded file is one piece. Every call elaborates all of them afresh, in any
+ * context, so a piece that fails leaves no trace. Only the last piece gives warnings. */
 #ifndef GRADC_ELAB_SESSION_H
 #define GRADC_ELAB_SESSION_H
 

@@ -1,4 +1,4 @@
-/* Element types: how operands of different ones meet, and what literals become. */
+/* Type promotion. Literals are weakly typed, as in JAX: they take the type of what they meet. */
 #ifndef GRADC_ELAB_TYPE_PROMOTION_H
 #define GRADC_ELAB_TYPE_PROMOTION_H
 
@@ -13,7 +13,7 @@ static inline Precision precision_of(Value tensor) {
     return (Precision){tensor.node->type.dtype, tensor.is_weak};
 }
 
-/* That of a float with no float operand to follow. */
+/* The default for a float that has no typed float operand to take its type from. */
 Precision working_precision(const Elab *e);
 
 /* What the tensors become when they are stored together; so two u8 stay u8. */
@@ -32,7 +32,7 @@ Value convert_to(Elab *e, Value tensor, Precision precision);
 /* A result computed in that precision. */
 Value tensor_result(Elab *e, Node *node, Precision precision);
 
-/* No longer weak. */
+/* Gives a weakly typed tensor its default type. */
 Value settle(Elab *e, Value tensor);
 
 /* A tuple is stacked; whatever else is no tensor is an error. */

@@ -1,4 +1,5 @@
-/* A kernel's loops. Along each axis, whole tiles run in a loop and the remainder is written out. */
+/* The C for a kernel's loop nest. Along each axis, whole tiles run in a loop and the remainder is
+ * unrolled after it. */
 #include "emit/tile_values.h"
 #include "graph/ops.h"
 

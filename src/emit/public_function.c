@@ -1,4 +1,4 @@
-/* A public function: its loops, branches and checks, and the calls of its kernels. */
+/* The C for an export's function: its loops, branches and checks, and the calls of its kernels. */
 #include "emit/comments.h"
 #include "emit/header.h"
 

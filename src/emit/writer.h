@@ -1,4 +1,4 @@
-/* What the files that write C statements share. */
+/* The state of the .c file and of the function being written, which the files of emit/ share. */
 #ifndef GRADC_EMIT_WRITER_H
 #define GRADC_EMIT_WRITER_H
 

@@ -15,7 +15,7 @@ enum {
  */
 #define FIRST_STEP 1e-5
 
-/* A number read off y: one element, or a random combination of them all. */
+/* A scalar function of y: one element, or a random combination of them all. */
 typedef struct {
     int64_t element;        /* -1 for the combination */
     const double *gradient; /* or NULL */

@@ -1,5 +1,5 @@
-/* Judges a claimed slope by central differences. No one step suits every scale, so it takes a
- * ladder of them and trusts the one at which they settle. */
+/* Judges a computed derivative by central differences. No one step size suits every scale, so it
+ * tries a range of them and trusts the one at which they converge. */
 #ifndef GRADC_GRADCHECK_FINITE_DIFFERENCES_H
 #define GRADC_GRADCHECK_FINITE_DIFFERENCES_H
 

@@ -116,7 +116,8 @@ static Finding *run_probe(const Checker *checker, const Site *site, ProbeCode co
     return compare_derivatives(checker->cx, &subject, &(Random){~checker->options->seed});
 }
 
-/* A derivative that is right once the model's cuts are ignored differs only because of them. */
+/* A derivative that is right once the model's gradient stops are ignored differs only because of
+ * them. */
 static void excuse_cuts(const Checker *checker, const Site *site, Finding *findings) {
     const Finding *uncut = NULL;
     for (int i = 0; i < site->xs.count; i++) {

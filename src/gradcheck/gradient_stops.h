@@ -1,4 +1,5 @@
-/* Markers by which a model means its derivative to differ from the slope of its value. */
+/* Finds the stop_gradient and with_gradient markers by which a derivative differs from finite
+ * differences on purpose. */
 #ifndef GRADC_GRADCHECK_GRADIENT_STOPS_H
 #define GRADC_GRADCHECK_GRADIENT_STOPS_H
 

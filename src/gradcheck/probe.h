@@ -1,5 +1,5 @@
-/* Functions that measure one derivative of a model, made from its elaborated graph. Every float in
- * the model must be f64. */
+/* Probes: exports, made from a model's elaborated graph, that evaluate one of its derivatives by
+ * each mode and let its inputs be perturbed. Every float in the model must be f64. */
 #ifndef GRADC_GRADCHECK_PROBE_H
 #define GRADC_GRADCHECK_PROBE_H
 

@@ -1,4 +1,5 @@
-/* Checks, regions and the markers that differentiation reads. */
+/* Builders for run-time checks, loops, branches, checkpoints, and the nodes that only
+ * differentiation reads. */
 #include "graph/intern.h"
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* Builders for elementwise ops: broadcasting, and algebraic simplification as each node is made. */
 #include "graph/intern.h"
 #include "graph/ops.h"
 

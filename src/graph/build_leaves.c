@@ -1,3 +1,4 @@
+/* Builders for the nodes that have no operands: inputs, constants and iotas. */
 #include "graph/intern.h"
 
 Node *build_input(Builder *b, Type type, const char *name) {

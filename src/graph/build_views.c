@@ -1,3 +1,5 @@
+/* Builders for TAKE, PUT and PUT_ADD, and for the slices, transposes, broadcasts and reshapes that
+ * they express. A view of a view becomes one view, and an affine index joins the view's map. */
 #include "graph/element_positions.h"
 #include "graph/intern.h"
 

@@ -1,4 +1,5 @@
-/* Walks over the elements of tensors at compile time. */
+/* The flat positions that a view, a reduction or a concatenation reads, listed at compile time for
+ * constant folding and scalarisation. */
 #ifndef GRADC_GRAPH_ELEMENT_POSITIONS_H
 #define GRADC_GRAPH_ELEMENT_POSITIONS_H
 

@@ -1,4 +1,5 @@
-/* What the transforms in this folder share. */
+/* Helpers for the tools that copy a graph to add inputs and outputs to it: the gradient checker,
+ * the NaN tracer, the decompiler and the REPL. */
 #ifndef GRADC_GRAPH_INSTRUMENT_H
 #define GRADC_GRAPH_INSTRUMENT_H
 

@@ -1,4 +1,5 @@
-/* What the builders share. Nothing outside graph/ makes nodes this way. */
+/* Node creation for the builders: constant folding, value numbering and loop-invariant hoisting.
+ * Nothing outside graph/ makes nodes this way. */
 #ifndef GRADC_GRAPH_INTERN_H
 #define GRADC_GRAPH_INTERN_H
 

@@ -1,3 +1,4 @@
+/* A graph as text, for GRADC_DUMP. */
 #include "base/text.h"
 #include "graph/ops.h"
 

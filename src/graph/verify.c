@@ -1,3 +1,4 @@
+/* The graph's invariants of order, scope and type, which GRADC_VERIFY checks after each stage. */
 #include "graph/graph.h"
 
 typedef struct {

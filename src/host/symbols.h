@@ -1,4 +1,5 @@
-/* What generated code may call outside itself. Code from libtcc finds all of it in gradc. */
+/* The functions that generated code may call outside itself. Code from libtcc finds them all in the
+ * host: the gradc process. */
 #ifndef GRADC_HOST_SYMBOLS_H
 #define GRADC_HOST_SYMBOLS_H
 

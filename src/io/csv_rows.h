@@ -1,4 +1,4 @@
-/* Delimited text cut into rows and cells, with no view on what they mean. */
+/* Splits delimited text into rows and cells, without interpreting them. */
 #ifndef GRADC_IO_CSV_ROWS_H
 #define GRADC_IO_CSV_ROWS_H
 

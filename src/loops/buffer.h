@@ -1,4 +1,5 @@
-/* Where values are kept. */
+/* Buffers: the storage that kernels read and write. Buffers that are coalesced share memory, and
+ * the one that represents them all is called their home. */
 #ifndef GRADC_LOOPS_BUFFER_H
 #define GRADC_LOOPS_BUFFER_H
 
@@ -35,7 +36,7 @@ struct Buffer {
     Buffer *replaces;  /* it can overwrite this one, if that has been read for the last time */
     bool is_handed_on; /* it will be copied to the caller's memory, so it may well live there */
 
-    /* Buffers that share memory have one home, which alone holds the fields below. */
+    /* Coalesced buffers lead by `moved_to` to their home, which alone holds the later fields. */
     Buffer *moved_to;
     bool is_row_major; /* its layout is not ours to choose */
     int innermost;     /* the axis with stride 1; the others keep their order */

@@ -29,7 +29,7 @@ typedef struct {
     unsigned gathers; /* those along which a run-time part moves it */
 
     /* From mark_steady_loads. */
-    int steady_loops; /* those around it, from the nearest out, in which it reads the same */
+    int steady_loops; /* how many of the nearest loops it is invariant in */
     double repeats;   /* their trips, multiplied */
 } Access;
 

@@ -1,4 +1,4 @@
-/* What lowering makes of one graph: the functions that share a workspace, and what they cost. */
+/* The result of lowering one graph: its loop code, the size of its workspace, and its costs. */
 #ifndef GRADC_LOOPS_PLAN_H
 #define GRADC_LOOPS_PLAN_H
 

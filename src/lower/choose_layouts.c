@@ -1,5 +1,5 @@
-/* A local search over layouts. A move takes one axis of a costly kernel, and makes it innermost in
- * the buffers that the kernel touches, and in those of the kernels around it. So a convolutional
+/* Chooses each buffer's innermost axis, by local search. A move takes one axis of a costly kernel,
+ * and makes it innermost in the buffers of that kernel and of its neighbours. So a convolutional
  * network ends up channels-last, and a sum over many points with the points innermost. */
 #include "lower/passes.h"
 #include "lower/vectorise.h"

@@ -1,4 +1,5 @@
-/* Gives two buffers one home when they are never both alive. */
+/* Buffer coalescing. Two buffers whose lifetimes do not overlap share memory, which removes copies
+ * and lets kernels update in place. */
 #include "lower/lifetimes.h"
 #include "lower/passes.h"
 

@@ -1,3 +1,4 @@
+/* Dead store elimination, by one backward walk over the statements. */
 #include "lower/passes.h"
 
 /* `is_read` is indexed by buffer, and covers the statements that follow and stay. */

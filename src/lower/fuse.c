@@ -1,6 +1,7 @@
-/* Joins a kernel with one that it reads from, when each point of the reader needs just one point
- * of the writer. The one that combines nothing takes the other's axes: so a bias or a weight update
- * runs on a product's register tile, and an exponential inside the loop that sums it. */
+/* Producer-consumer fusion, where each point of the consumer needs just one point of the producer.
+ * The kernel that has no reduction (the guest) takes the loops of the other (the host). So a bias
+ * or a weight update runs on a product's register tile, and an exponential inside the loop that
+ * sums it. */
 #include "lower/passes.h"
 #include "lower/vectorise.h"
 
@@ -73,7 +74,7 @@ static int sole_axis(const Kernel *kernel, const Index *index, int64_t size) {
     return index->offset || index->run_time.count ? NO_AXIS : found;
 }
 
-/* How the guest, which combines nothing, fits in the host. */
+/* How the axes of the guest, which has no reduction, map to those of the host. */
 typedef struct {
     Kernel *host, *guest;
     bool host_writes;

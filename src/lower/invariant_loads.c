@@ -1,4 +1,4 @@
-/* Finds the loads that read the same elements on every trip of the loops around them. */
+/* Finds the loop-invariant loads, so that their operands can be packed outside those loops. */
 #include "lower/passes.h"
 
 typedef struct Around Around;

@@ -55,7 +55,8 @@ static bool is_covered(const Lifetime *life, int first, int last) {
     return false;
 }
 
-/* From the definition in: all of each loop on the way, and only the arm that is on the way. */
+/* Extends the lifetime from the definition to this use. It covers all of a loop that holds only the
+ * use, but of a branch just the arm that holds it. */
 static void use(Walker *walker, const Buffer *buffer, int moment) {
     Definition definition = walker->definitions[buffer->id];
     int first = definition.moment;
@@ -121,7 +122,8 @@ static void walk_statements(Walker *walker, const Block *block) {
     }
 }
 
-/* The caller reads these at the end of their function, and lends them to no other. */
+/* Outputs and `inout` arguments live to the end of their own function, and the other function may
+ * not use their memory. */
 static void hand_back(Walker *walker, int function, int end) {
     FOR_EACH(buffer, walker->code->buffers) {
         if (buffer->storage != IN_OUTPUT && buffer->storage != IN_INOUT) continue;

@@ -1,5 +1,6 @@
-/* When each buffer holds a value that may still be read. Moments number the statements in the order
- * of the text, and each block's start and end. */
+/* Liveness analysis: the intervals in which each buffer holds a value that may still be read.
+ * Program points, called moments, number the statements and each block's start and end, in the
+ * order of the text. */
 #ifndef GRADC_LOWER_LIFETIMES_H
 #define GRADC_LOWER_LIFETIMES_H
 

@@ -1,5 +1,5 @@
-/* Decides which nodes get a buffer. Views become index arithmetic, and an elementwise node whose
- * elements are each used once is computed where it is used. */
+/* Decides which nodes are materialised in a buffer. Views become index arithmetic, and an
+ * elementwise node whose elements are each used once is computed where it is used. */
 #include "graph/element_positions.h"
 #include "graph/ops.h"
 #include "lower/passes.h"
@@ -28,7 +28,7 @@ typedef struct {
     bool is_consumed; /* something would like to change it in place */
 } Demand;
 
-/* What computing a node in place takes. */
+/* The cost of computing a node where it is used. */
 typedef struct {
     int cost, depth;
     int64_t reads; /* elements */
@@ -178,7 +178,7 @@ static bool needs_one_rounding(Demand demand, const Node *node, Inlined inlined)
     return demand.is_ranked || (demand.is_compared && inlined.adds_product);
 }
 
-/* Whether it is large, and quick to make again from much less. */
+/* Whether the node is large, and cheap to recompute from inputs `growth` times smaller. */
 static bool grows_cheaply(const Chooser *chooser, const Node *node, Inlined inlined,
                           double growth) {
     int64_t elements = element_count(node->type);
@@ -199,7 +199,7 @@ static bool should_store_elementwise(const Chooser *chooser, const Node *node, I
         (chooser->target->saves_memory && widens(node) && inlined.cost <= DEAREST_REPEATED_INPUT))
         return false;
     if (needs_one_rounding(demand, node, inlined)) return true;
-    /* Reading about as much is no dearer, if that is kept anyway. */
+    /* Recomputing reads no more than loading would, if its inputs are stored anyway. */
     if (!demand.is_reread && !demand.is_elsewhere &&
         grows_cheaply(chooser, node, inlined, inlined.reads_unsaved ? LEAST_GROWTH : 0.8))
         return false;

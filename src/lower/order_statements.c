@@ -14,7 +14,7 @@ typedef struct {
     bool is_done;
 } Task;
 
-/* Who has used a buffer in the block. */
+/* The tasks of the block that have read or written a buffer so far. */
 typedef struct {
     const Block *block;
     Numbers writers, readers; /* that a later statement must follow */

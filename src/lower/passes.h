@@ -49,10 +49,10 @@ void remove_dead_stores(Context *cx, Code *code);
 /* Reorders each block so that memory is freed early and updates can be made in place. */
 void order_statements(Context *cx, Code *code);
 
-/* Gives the two sides of a copy one home where that is safe, and makes other copies kernels. */
+/* Coalesces the two sides of a copy where that is safe, and turns other copies into kernels. */
 void remove_copies(Context *cx, Code *code);
 
-/* Tells each load how often the loops around it have it read the same. */
+/* Records for each load the enclosing loops in which it is invariant. */
 void mark_steady_loads(Context *cx, Code *code);
 
 /* Picks each buffer's innermost axis, so that the costly kernels get whole vectors. */

@@ -1,5 +1,5 @@
-/* Lays out the workspace: largest buffer first, each at the lowest offset that is free for its
- * whole life. There is an array for each element type, so no two types ever alias. */
+/* Places buffers in the workspace: largest first, each at the lowest offset that is free for its
+ * whole lifetime. There is an array for each element type, so no two types ever alias. */
 #include "base/limits.h"
 #include "base/text.h"
 #include "lower/lifetimes.h"

@@ -1,3 +1,5 @@
+/* Rewrites the graph into the forms that translation expects: each check becomes a scalar
+ * assertion, and a reshape becomes a store through a view where that frees the layout. */
 #include "graph/copy.h"
 #include "lower/passes.h"
 

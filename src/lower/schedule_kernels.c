@@ -1,4 +1,5 @@
-/* Settles how each kernel runs: its vectors, packed operands, loop order and tile. */
+/* Chooses each kernel's schedule: its vector axis, packed operands, loop order and register
+ * tile. */
 #include "base/text.h"
 #include "lower/cache_blocking.h"
 #include "lower/passes.h"

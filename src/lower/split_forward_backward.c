@@ -1,5 +1,5 @@
-/* Cuts one graph in two: forward holds what the results and the checks need, and backward the rest.
- * A loop or a branch goes to one side whole. */
+/* Splits a gradient's graph between `_forward`, which gets what the results and the checks need,
+ * and `_backward`, which gets the rest. A loop or a branch goes to one side whole. */
 #include "lower/passes.h"
 
 enum { FORWARD, BACKWARD };

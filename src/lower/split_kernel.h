@@ -1,4 +1,4 @@
-/* Cutting a kernel into parts along one axis. */
+/* Splits a kernel's iteration space along one axis, for cache blocking and strip mining. */
 #ifndef GRADC_LOWER_SPLIT_KERNEL_H
 #define GRADC_LOWER_SPLIT_KERNEL_H
 

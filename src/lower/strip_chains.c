@@ -60,8 +60,8 @@ static bool can_join(const Chain *chain, const Kernel *kernel, int axis) {
     return true;
 }
 
-/* For a kernel that makes much from little, most likely for a later link: its only axis of the
- * right length. */
+/* A kernel that expands small inputs most likely feeds a later link. It joins along its only axis
+ * of the chain's length, if it has one. */
 static int spreading_axis(const Chain *chain, const Kernel *kernel) {
     int found = NO_AXIS;
     for (int axis = 0; axis < kernel->rank; axis++) {
@@ -76,7 +76,8 @@ static int spreading_axis(const Chain *chain, const Kernel *kernel) {
     return found != NO_AXIS && !kernel->term && can_join(chain, kernel, found) ? found : NO_AXIS;
 }
 
-/* One along which it meets the strips of a buffer that the loop already has. */
+/* The axis along which the kernel can join the loop, or NO_AXIS. It prefers one that follows the
+ * strips of a buffer that is already there. */
 static int joining_axis(const Chain *chain, const Kernel *kernel) {
     for (int axis = 0; axis < kernel->rank; axis++)
         FOR_EACH(access, kernel->accesses)

@@ -1,5 +1,6 @@
-/* A chain is some kernels of a block that can run a strip at a time: each has an axis along which
- * it needs only the same strip of what the others write. */
+/* Dependence analysis for strip mining. A chain is a sequence of kernels that can share one loop
+ * over strips: each has an axis along which it needs only the same strip of what the others
+ * write. */
 #ifndef GRADC_LOWER_STRIP_CHAINS_H
 #define GRADC_LOWER_STRIP_CHAINS_H
 
@@ -13,10 +14,10 @@ typedef struct {
     int axis; /* of a kernel in the loop */
 } Link;
 
-/* What a chain does with one home. */
+/* How the statements of a chain read and write one buffer, and those coalesced with it. */
 typedef struct {
     Buffer *home;
-    int chain;      /* the last to touch it */
+    int chain;      /* the number of the last chain to use it */
     bool reads[3];  /* by role */
     bool writes[3]; /* by role */
     Buffer *sliced; /* the buffer of its first access in the loop */
@@ -25,7 +26,7 @@ typedef struct {
     int kernels, accesses; /* in the loop */
     double bytes;          /* that one of those touches, at most */
     bool is_defined_first;
-    bool shrinks; /* for whoever cuts the chain */
+    bool shrinks; /* to one strip; set by strip_mine.c */
 } Passage;
 
 typedef struct {
@@ -39,7 +40,7 @@ typedef struct {
     Effects effects;
 } Chain;
 
-/* Starts afresh. False if the kernel cannot be cut along that axis. */
+/* Starts a new chain at this kernel. False if it cannot be split along that axis. */
 bool begin_chain(Chain *chain, Statement *statement, int axis);
 
 /* Takes the block's next statement. */

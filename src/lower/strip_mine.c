@@ -1,5 +1,5 @@
-/* Runs a chain of kernels a strip at a time, so that what passes between them stays in the cache,
- * and what only they use shrinks to one strip. */
+/* Strip mining. Runs a chain of kernels in one loop over strips, so that the values passed between
+ * them stay in the cache, and the buffers that only they use shrink to one strip. */
 #include "lower/passes.h"
 #include "lower/split_kernel.h"
 #include "lower/strip_chains.h"
@@ -38,7 +38,7 @@ typedef struct {
     double gain; /* in bytes */
 } Choice;
 
-/* The strips that suit all the kernels in the loop. */
+/* The least strip length that suits every kernel in the loop, and what it must be a multiple of. */
 typedef struct {
     int64_t least, multiple;
 } Grain;
@@ -112,7 +112,7 @@ static double workspace_of(const Kernel *kernel) {
     return bytes;
 }
 
-/* Of workspace, beside that of the chain's hungriest kernel. */
+/* The workspace that strips would save, compared with the kernel of the chain that needs most. */
 static double bytes_saved(const Stripper *s, double share) {
     double before = 0;
     FOR_EACH(link, s->chain.links)
@@ -134,7 +134,7 @@ static double chain_bytes(const Chain *chain, bool sliced) {
     return bytes;
 }
 
-/* To and from memory beyond the cache. */
+/* The bytes that strips would no longer move between the cache and memory. */
 static double traffic_saved(const Stripper *s, int64_t strip, double share) {
     double room = s->target->cache_bytes;
     double sliced = chain_bytes(&s->chain, true);
@@ -210,7 +210,7 @@ static Statement *part_in_strip(Stripper *s, Link link, int64_t start, int64_t l
     return kernel_statement(s->cx, part, link.statement->at);
 }
 
-/* Leaves in the link the kernel that runs in the loop. */
+/* Adds what the link runs before and after the loop, and leaves in it what runs inside. */
 static void add_around(Stripper *s, Link *link, Block *before, Block *after) {
     Context *cx = s->cx;
     const Kernel *kernel = link->statement->kernel;

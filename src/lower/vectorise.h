@@ -1,4 +1,4 @@
-/* Which axis of a kernel to put in vectors, and roughly what the kernel then costs. */
+/* Chooses the axis of a kernel to vectorise, from a rough model of its cost in cycles. */
 #ifndef GRADC_LOWER_VECTORISE_H
 #define GRADC_LOWER_VECTORISE_H
 
@@ -17,7 +17,8 @@ bool has_vector_form(const Kernel *kernel);
 /* These read the flattened accesses. */
 VectorChoice choose_vectors(const Kernel *kernel, const Target *target);
 
-/* Whether axis `outer` just goes on where `length` points along `inner` end, in every access. */
+/* Whether the two axes can be one loop: in every access, a step along `outer` equals `length` steps
+ * along `inner`. */
 bool continues(const Kernel *kernel, int outer, int inner, int64_t length);
 
 /* The one factor of a product that moves along the axis, which is not summed; or NULL. */

@@ -1,4 +1,5 @@
-/* Numbers every element that a differentiated graph computes, in the order in which it runs. */
+/* Gives every element that a differentiated graph computes a number, its tick, in order of
+ * execution. The earliest NaN is then the one with the least tick. */
 #ifndef GRADC_NAN_TRACE_ELEMENT_ORDER_H
 #define GRADC_NAN_TRACE_ELEMENT_ORDER_H
 

@@ -1,5 +1,5 @@
-/* Beside each float value runs a shadow of the same shape, which holds its elements' origins, and
- * infinity where they are finite. */
+/* Shadow execution. Beside each float tensor runs one of the same shape, which holds each element's
+ * origin, or infinity where the element is finite. */
 #include "nan_trace/nan_origin.h"
 
 #include "graph/instrument.h"

@@ -1,4 +1,4 @@
-/* Operators that make a tensor from little or nothing. */
+/* Operators that construct a tensor: Constant, ConstantOfShape, Shape, Range and OneHot. */
 #include "onnx/operators.h"
 #include "onnx/tensor_data.h"
 

@@ -1,5 +1,5 @@
-/* Expressions of the model being written. They form a graph, so that the writer can leave out what
- * is not used and choose what gets a line and a name. */
+/* Expressions of the .gd model that is being written. They form a graph, so that the writer can
+ * leave out what is not used and choose what gets a line and a name. */
 #ifndef GRADC_ONNX_GD_CODE_H
 #define GRADC_ONNX_GD_CODE_H
 

@@ -1,5 +1,6 @@
-/* Each value of the body gains a first axis over the trips. Scalar code then runs in vectors across
- * them, and a product with an invariant matrix becomes one contraction. */
+/* Batches a loop whose trips are independent but for sums, as vmap does: each value of the body
+ * gains a leading axis over the trips. Scalar code then runs in vectors, and a product with an
+ * invariant matrix becomes one contraction. */
 #include "opt/passes.h"
 
 enum { FEWEST_TRIPS = 4, MOST_ELEMENTS_IN_A_BATCH = 1 << 20, MOST_NODES = 1500 };

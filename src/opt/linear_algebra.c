@@ -1,4 +1,5 @@
-/* Replaces the matrix ops, and factorises each matrix once. */
+/* Expands SOLVE, SOLVE_TRIANGULAR, CHOLESKY and DET into loops and products, and factorises each
+ * matrix only once. */
 #include "graph/copy.h"
 #include "opt/matrices.h"
 #include "opt/opt.h"

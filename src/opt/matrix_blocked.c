@@ -1,5 +1,5 @@
-/* A large matrix is halved, and halved again, so that most of the work is matrix products and
- * little of it is masked. */
+/* Recursive blocked LU, Cholesky and triangular solves. A large matrix is halved, and halved again,
+ * so that most of the work is matrix products. */
 #include "opt/matrices.h"
 
 /* With fewer right-hand sides, products are no quicker than rows. */

@@ -1,4 +1,5 @@
-/* Shapes are static, so each trip works on whole rows and masks what is outside its triangle. */
+/* LU with partial pivoting, Cholesky and triangular solves, as loops over rows. Shapes are static,
+ * so each trip works on whole rows and masks what is outside its triangle. */
 #include "opt/matrices.h"
 
 static Node *or_zero(Builder *b, Node *condition, Node *x) {

@@ -1,3 +1,5 @@
+/* Stores as bytes the integer reductions whose values fit, such as the positions of the maxima in
+ * pooling. */
 #include "opt/passes.h"
 
 static bool fits_in_a_byte(const Node *node, int depth) {

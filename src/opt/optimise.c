@@ -1,3 +1,4 @@
+/* The order of the graph's optimisation passes. */
 #include "graph/masks.h"
 #include "opt/opt.h"
 #include "opt/passes.h"

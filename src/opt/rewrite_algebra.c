@@ -1,3 +1,5 @@
+/* Algebraic rewrites: small powers become products, sums move inside contractions, and slices that
+ * are added to zeros become a concatenation. */
 #include "opt/passes.h"
 
 #include <math.h>

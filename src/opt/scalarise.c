@@ -1,4 +1,5 @@
-/* Takes split tensors through loops and branches, and unrolls the loops that turn out small. */
+/* Scalar replacement of small tensors: takes their scalars through loops and branches, and unrolls
+ * the loops that turn out small. scalarise_ops.c has the rule for each op. */
 #include "opt/scalarise_ops.h"
 
 #include "base/text.h"
@@ -15,7 +16,7 @@ enum {
     PLAIN_LOOP_SHARE = 8,
 };
 
-/* A value in whichever form it has. */
+/* A value as one tensor, as its scalars, or as both. */
 typedef struct {
     Node *whole;
     Node **elements;

@@ -1,4 +1,4 @@
-/* Tensors held as one scalar node for each element. */
+/* Scalar replacement of single ops. A split tensor is held as one scalar node for each element. */
 #ifndef GRADC_OPT_SCALARISE_OPS_H
 #define GRADC_OPT_SCALARISE_OPS_H
 

@@ -1,4 +1,5 @@
-/* What the REPL has been told, and the questions that it can put to it. */
+/* The text that the REPL has accepted so far, and the evaluating and compiling of its last
+ * entry. */
 #ifndef GRADC_REPL_REPL_SESSION_H
 #define GRADC_REPL_REPL_SESSION_H
 
