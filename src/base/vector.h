@@ -24,9 +24,12 @@
 #define LAST(vector) ((vector).items[(vector).count - 1])
 
 /* Declares `item` as a copy of each element in turn, those pushed meanwhile included. */
-#define FOR_EACH(item, vector)                                                                     \
-    for (int item##_at = 0, item##_go = 1; item##_go && item##_at < (vector).count; item##_at++)   \
-        for (__typeof__ (*(vector).items)(item) = (item##_go = 0, (vector).items[item##_at]);      \
+#define FOR_EACH(item, vector) FOR_EACH_INDEXED(item##_index_, item, vector)
+
+/* Also declares `index` as the element's position. */
+#define FOR_EACH_INDEXED(index, item, vector)                                                      \
+    for (int index = 0, item##_go = 1; item##_go && (index) < (vector).count; (index)++)           \
+        for (__typeof__ (*(vector).items)(item) = (item##_go = 0, (vector).items[index]);          \
              !item##_go; item##_go = 1)
 
 typedef VECTOR(const char *) Strings;

@@ -27,8 +27,8 @@ static const char *shape_text(Context *cx, Type type) {
 
 static const char *leaves_text(Context *cx, Leaves leaves) {
     Strings parts = {0};
-    FOR_EACH(leaf, leaves)
-        if (leaf_at < NAMES_LISTED)
+    FOR_EACH_INDEXED(leaf_index, leaf, leaves)
+        if (leaf_index < NAMES_LISTED)
             PUSH(cx, parts, format(cx, "%s: %s", leaf.path, expected_text(cx, leaf.type)));
     if (leaves.count > NAMES_LISTED)
         PUSH(cx, parts, format(cx, "and %d more", leaves.count - NAMES_LISTED));
@@ -244,10 +244,10 @@ typedef struct {
 
 static Operands split_operands(Context *cx, const Invocation *invocation) {
     Operands operands = {0};
-    FOR_EACH(operand, invocation->operands) {
-        if (operand_at == 0) continue;
+    FOR_EACH_INDEXED(operand_index, operand, invocation->operands) {
+        if (operand_index == 0) continue;
         const char *equals = strchr(operand, '=');
-        if (!equals && operand_at == 1 && !is_path(operand)) {
+        if (!equals && operand_index == 1 && !is_path(operand)) {
             operands.export_name = operand;
             continue;
         }
@@ -270,13 +270,14 @@ static void read_inputs(Context *cx, Inputs *inputs, const Invocation *invocatio
     Strings tables = flag_values(cx, invocation, "--data");
     FOR_EACH(path, collections) read_collection(cx, inputs, path, NULL);
     FOR_EACH(path, tables) read_data(cx, inputs, path, operands.names);
-    FOR_EACH(value, operands.values)
-        if (is_path(value)) read_operand(cx, inputs, operands.names.items[value_at], value);
-    FOR_EACH(value, operands.values)
-        if (!is_path(value)) name_put(cx, &inputs->by_name, operands.names.items[value_at], NULL);
+    FOR_EACH_INDEXED(value_index, value, operands.values)
+        if (is_path(value)) read_operand(cx, inputs, operands.names.items[value_index], value);
+    FOR_EACH_INDEXED(value_index, value, operands.values)
+        if (!is_path(value))
+            name_put(cx, &inputs->by_name, operands.names.items[value_index], NULL);
     settle_from_given(cx, inputs);
-    FOR_EACH(value, operands.values)
-        if (!is_path(value)) read_operand(cx, inputs, operands.names.items[value_at], value);
+    FOR_EACH_INDEXED(value_index, value, operands.values)
+        if (!is_path(value)) read_operand(cx, inputs, operands.names.items[value_index], value);
     settle_from_given(cx, inputs);
 }
 

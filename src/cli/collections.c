@@ -57,23 +57,24 @@ static NamedArrays read_entries(const Purpose *purpose, DataFile file) {
     NamedArrays entries = file.format == FORMAT_NPZ
                               ? select_npz(cx, file.path, file.bytes, &selection)
                               : select_json(cx, file.path, file.bytes, &selection);
-    FOR_EACH(entry, entries) {
+    FOR_EACH_INDEXED(entry_index, entry, entries) {
         const char *name = input_name(purpose, entry.name, entries.count);
         if (entries.count == 1 && is_nameless(name) && !entry.array.data)
             fail_at(cx, NOWHERE,
                     "'%s' holds one tensor with no name\nhelp: give it to an argument, as NAME=%s",
                     file.path, file.spelling);
-        entries.items[entry_at].name = name;
+        entries.items[entry_index].name = name;
     }
     return entries;
 }
 
 static const char *names_text(Context *cx, NamedArrays entries) {
     Strings names = {0};
-    FOR_EACH(entry, entries)
-        if (entry_at <= NAMES_LISTED)
+    FOR_EACH_INDEXED(entry_index, entry, entries)
+        if (entry_index <= NAMES_LISTED)
             PUSH(cx, names,
-                 entry_at < NAMES_LISTED ? format(cx, "'%s'", printable(cx, entry.name)) : "...");
+                 entry_index < NAMES_LISTED ? format(cx, "'%s'", printable(cx, entry.name))
+                                            : "...");
     return names.count ? join(cx, names, ", ") : "nothing";
 }
 

@@ -29,8 +29,8 @@ static void write_path(Context *cx, Text *out, const char *path, const char *spe
 
 const char *depfile_text(Context *cx, Strings outputs, Strings inputs) {
     Text out = {0};
-    FOR_EACH(output, outputs) {
-        if (output_at) text_printf(cx, &out, " ");
+    FOR_EACH_INDEXED(output_index, output, outputs) {
+        if (output_index) text_printf(cx, &out, " ");
         write_path(cx, &out, output, special_in_target);
     }
     text_printf(cx, &out, ":");

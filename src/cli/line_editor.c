@@ -63,7 +63,8 @@ static void list_words(FILE *screen, Strings words) {
     FOR_EACH(word, words)
         if ((int)strlen(word) + 2 > width) width = (int)strlen(word) + 2;
     int per_line = width && width < LIST_WIDTH ? LIST_WIDTH / width : 1;
-    FOR_EACH(word, words) fprintf(screen, "%s%-*s", word_at % per_line ? "" : "\n", width, word);
+    FOR_EACH_INDEXED(word_index, word, words)
+        fprintf(screen, "%s%-*s", word_index % per_line ? "" : "\n", width, word);
     fputc('\n', screen);
 }
 

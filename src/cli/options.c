@@ -117,12 +117,12 @@ Invocation parse_invocation(Context *cx, const Command *command, char **words) {
     if (has_flag(&invocation, help_flag.name)) return invocation;
     if (invocation.operands.count < command->least_operands)
         fail_usage(&invocation, "too few arguments: gradc %s %s", command->name, command->usage);
-    FOR_EACH(operand, invocation.operands)
-        if (operand_at == command->most_operands)
+    FOR_EACH_INDEXED(operand_index, operand, invocation.operands)
+        if (operand_index == command->most_operands)
             fail_usage(&invocation, "unexpected argument '%s': gradc %s %s", operand, command->name,
                        command->usage);
-    FOR_EACH(operand, invocation.operands)
-        if (command->reads_model && operand_at == 0 && has_extension(operand, ".onnx"))
+    FOR_EACH_INDEXED(operand_index, operand, invocation.operands)
+        if (command->reads_model && operand_index == 0 && has_extension(operand, ".onnx"))
             fail_usage(&invocation, "%s takes a .gd model\nhelp: 'gradc import %s' writes one",
                        command->name, operand);
     FOR_EACH(given, invocation.flags) apply_flag(cx, &invocation, given);

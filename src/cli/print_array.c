@@ -77,7 +77,8 @@ static void widen(Width *width, Width other) {
 
 static void measure_columns(Grid *grid) {
     grid->widths = NEW_ARRAY(grid->cx, Width, grid->columns);
-    FOR_EACH(cell, grid->cells) widen(&grid->widths[cell_at % grid->columns], width_of(cell));
+    FOR_EACH_INDEXED(cell_index, cell, grid->cells)
+        widen(&grid->widths[cell_index % grid->columns], width_of(cell));
     int room = LINE_WIDTH - INDENT - 2 * grid->array.type.rank;
     int needed = 0;
     Width widest = {0};

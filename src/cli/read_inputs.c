@@ -46,8 +46,8 @@ static bool is_field_of(const char *path, const char *name) {
 }
 
 const Leaf *first_field(const Inputs *inputs, const char *name) {
-    FOR_EACH(argument, inputs->arguments)
-        if (is_field_of(argument.path, name)) return &inputs->arguments.items[argument_at];
+    FOR_EACH_INDEXED(argument_index, argument, inputs->arguments)
+        if (is_field_of(argument.path, name)) return &inputs->arguments.items[argument_index];
     return NULL;
 }
 
@@ -104,10 +104,11 @@ DataFile read_data_file(Context *cx, Inputs *inputs, const char *path) {
 static const char *headings_text(Context *cx, const Table *table) {
     if (table->headings.count == 0) return format(cx, "'%s' has no header", table->path);
     Strings shown = {0};
-    FOR_EACH(heading, table->headings)
-        if (heading_at <= HEADINGS_LISTED)
+    FOR_EACH_INDEXED(heading_index, heading, table->headings)
+        if (heading_index <= HEADINGS_LISTED)
             PUSH(cx, shown,
-                 heading_at < HEADINGS_LISTED ? format(cx, "'%s'", printable(cx, heading)) : "...");
+                 heading_index < HEADINGS_LISTED ? format(cx, "'%s'", printable(cx, heading))
+                                                 : "...");
     return format(cx, "the header of '%s', in row %d, has %s", table->path, table->header_line,
                   join(cx, shown, ", "));
 }
@@ -153,8 +154,8 @@ void read_data(Context *cx, Inputs *inputs, const char *path, Strings overridden
     VECTOR(TableColumn) columns = {0};
     Strings bound = {0};
     bool names_any = false;
-    FOR_EACH(argument, inputs->arguments) {
-        int position = table.named_columns[argument_at];
+    FOR_EACH_INDEXED(argument_index, argument, inputs->arguments) {
+        int position = table.named_columns[argument_index];
         names_any |= position >= 0;
         if (position < 0 || is_listed(overridden, argument.path)) continue;
         PUSH(cx, columns, (TableColumn){.position = position, .dtype = argument.type.dtype});
@@ -162,10 +163,10 @@ void read_data(Context *cx, Inputs *inputs, const char *path, Strings overridden
     }
     if (!names_any) refuse_unrelated_data(cx, inputs, file.path);
     read_columns(cx, &table, columns.items, columns.count);
-    FOR_EACH(name, bound)
+    FOR_EACH_INDEXED(name_index, name, bound)
         give(cx, inputs,
              (Given){.name = name,
-                     .array = columns.items[name_at].values,
+                     .array = columns.items[name_index].values,
                      .path = file.path,
                      .provenance = FROM_COLLECTION,
                      .is_table = true});

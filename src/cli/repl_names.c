@@ -53,10 +53,10 @@ static void print_library(Context *cx) {
     LibraryEntries entries = library_entries(cx);
     const char *file = "";
     int column = 0;
-    FOR_EACH(entry, entries) {
+    FOR_EACH_INDEXED(entry_index, entry, entries) {
         if (strcmp(entry.file, file) != 0) {
             file = entry.file;
-            printf("%s%.*s:", entry_at ? "\n" : "", (int)strcspn(file, "."), file);
+            printf("%s%.*s:", entry_index ? "\n" : "", (int)strcspn(file, "."), file);
             column = LIST_WIDTH;
         }
         if (column + (int)strlen(entry.name) >= LIST_WIDTH) column = printf("\n ");

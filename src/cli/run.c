@@ -100,15 +100,15 @@ static NamedArrays arrays_like(Context *cx, NamedArrays arrays) {
 }
 
 static void copy_arrays(NamedArrays to, NamedArrays from) {
-    FOR_EACH(entry, from)
-        memcpy(to.items[entry_at].array.data, entry.array.data, array_bytes(entry.array.type));
+    FOR_EACH_INDEXED(entry_index, entry, from)
+        memcpy(to.items[entry_index].array.data, entry.array.data, array_bytes(entry.array.type));
 }
 
 /* In a fit, the first scalar result is the loss. */
 static const NamedArray *watched_result(const Callable *callable) {
-    FOR_EACH(result, callable->results)
+    FOR_EACH_INDEXED(result_index, result, callable->results)
         if (result.array.type.rank == 0 && is_float(result.array.type.dtype))
-            return &callable->results.items[result_at];
+            return &callable->results.items[result_index];
     return NULL;
 }
 

@@ -80,8 +80,8 @@ static ExitStatus show(Context *cx, const Invocation *invocation) {
         fputs(draws ? show_dot(cx, exports) : show_source(cx, program, exports), stdout);
         return EXIT_DONE;
     }
-    FOR_EACH(export, exports) {
-        if (export_at > 0) printf("\n");
+    FOR_EACH_INDEXED(export_index, export, exports) {
+        if (export_index > 0) printf("\n");
         print_cost(cx, compile_export(cx, export, &invocation->settings.compile));
     }
     return EXIT_DONE;

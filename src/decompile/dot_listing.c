@@ -109,11 +109,12 @@ static void draw_export(Drawing *d, const Export *export) {
     d->live = find_live_nodes(cx, graph);
     text_printf(cx, &d->out, "  subgraph cluster_%d {\n  %s;\n", d->function,
                 label(cx, export->name));
-    FOR_EACH(input, graph->inputs) draw_port(d, id_of(d, input), inputs.items[input_at]);
+    FOR_EACH_INDEXED(input_index, input, graph->inputs)
+        draw_port(d, id_of(d, input), inputs.items[input_index]);
     draw_region(d, graph->root);
-    FOR_EACH(output, graph->outputs) {
-        const char *id = format(cx, "out%d_%d", d->function, output_at);
-        draw_port(d, id, outputs.items[output_at]);
+    FOR_EACH_INDEXED(output_index, output, graph->outputs) {
+        const char *id = format(cx, "out%d_%d", d->function, output_index);
+        draw_port(d, id, outputs.items[output_index]);
         draw_edge(d, output, id, 0, "");
     }
     text_printf(cx, &d->out, "  }\n");

@@ -40,8 +40,8 @@ static DType working_type(const Graph *graph) {
 
 static void name_inputs(Printer *p, const Graph *graph, Strings names) {
     REQUIRE(p->cx, names.count == graph->inputs.count);
-    FOR_EACH(input, graph->inputs) {
-        facts_of(p, input)->formula = atom(names.items[input_at], input->type);
+    FOR_EACH_INDEXED(input_index, input, graph->inputs) {
+        facts_of(p, input)->formula = atom(names.items[input_index], input->type);
         facts_of(p, input)->is_variable = true;
     }
 }
@@ -55,8 +55,8 @@ static Strings paths_of(Context *cx, Leaves leaves) {
 /* A result keeps the model's name for it, unless it is a gradient. */
 static Strings output_names(Context *cx, const Export *export) {
     Strings results = paths_of(cx, leaves_of_ports(cx, export->results)), names = {0};
-    FOR_EACH(output, export->graph->outputs) {
-        const char *name = output_at < results.count ? results.items[output_at] : NULL;
+    FOR_EACH_INDEXED(output_index, output, export->graph->outputs) {
+        const char *name = output_index < results.count ? results.items[output_index] : NULL;
         if (name && output->name && strncmp(name, "d_", 2) != 0) name = output->name;
         PUSH(cx, names, name);
     }
@@ -155,9 +155,9 @@ const char *source_listing(Context *cx, const Program *program, const Export *co
         text_printf(cx, &out, "%s\n", list_text(cx, open, port_texts(cx, layout->fields), " }"));
     }
     text_printf(cx, &out, "%s", text_string(&file.consts));
-    FOR_EACH(body, bodies)
-        print_export(cx, &out, export_name(cx, &file, exports[body_at]->name), exports[body_at],
-                     body);
+    FOR_EACH_INDEXED(body_index, body, bodies)
+        print_export(cx, &out, export_name(cx, &file, exports[body_index]->name),
+                     exports[body_index], body);
     const char *text = text_string(&out);
     return text + (*text == '\n');
 }

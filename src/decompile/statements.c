@@ -100,15 +100,15 @@ static void print_assert(Printer *p, const Node *node) {
 void print_assignments(Printer *p, Strings targets, Node *const *values) {
     const char **texts = NEW_ARRAY(p->cx, const char *, targets.count);
     for (int i = 0; i < targets.count; i++) texts[i] = exact_formula(p, values[i]).text;
-    FOR_EACH(target, targets) {
-        if (strcmp(target, texts[target_at]) == 0) continue;
-        for (int later = target_at + 1; later < targets.count; later++) {
+    FOR_EACH_INDEXED(target_index, target, targets) {
+        if (strcmp(target, texts[target_index]) == 0) continue;
+        for (int later = target_index + 1; later < targets.count; later++) {
             if (!mentions(texts[later], target)) continue;
             const char *name = new_variable(p, format(p->cx, "next_%s", targets.items[later]));
             print_line(p, "%s = %s", name, texts[later]);
             texts[later] = name;
         }
-        print_line(p, "%s = %s", target, texts[target_at]);
+        print_line(p, "%s = %s", target, texts[target_index]);
     }
 }
 

@@ -211,9 +211,9 @@ static Strings with_new_axes(Context *cx, const Subscript *s, Strings items,
     Axes yielded = yielded_axes(s);
     int j = yielded ? only_axis(yielded) : 0;
     Strings all = {0};
-    FOR_EACH(item, items) {
+    FOR_EACH_INDEXED(item_index, item, items) {
         PUSH(cx, all, item);
-        if (kinds && kinds[item_at] != ITEM_SLICE) continue;
+        if (kinds && kinds[item_index] != ITEM_SLICE) continue;
         for (j++; j < s->view->rank && !(yielded >> j & 1); j++) PUSH(cx, all, "None");
     }
     return all;
@@ -227,8 +227,8 @@ static bool keeps_order(const Subscript *s) {
 
 /* Whether all that the items do is to drop axes of size 1. */
 static bool takes_everything(const Subscript *s, Strings items) {
-    FOR_EACH(item, items)
-        if (!is_whole_slice(item) && !(s->viewed.dims[item_at] == 1 && strcmp(item, "0") == 0))
+    FOR_EACH_INDEXED(item_index, item, items)
+        if (!is_whole_slice(item) && !(s->viewed.dims[item_index] == 1 && strcmp(item, "0") == 0))
             return false;
     return true;
 }

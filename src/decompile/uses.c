@@ -129,11 +129,11 @@ Printer new_printer(Context *cx, FileScope *file, const Graph *graph, DType work
     Printer p = {.cx = cx, .file = file, .working_type = working_type};
     p.live = find_live_nodes(cx, graph);
     p.facts = NEW_ARRAY(cx, NodeFacts, graph->node_count);
-    FOR_EACH(output, graph->outputs) {
+    FOR_EACH_INDEXED(output_index, output, graph->outputs) {
         NodeFacts *facts = facts_of(&p, output);
         facts->uses++;
         facts->is_passed_on = true;
-        const char *name = output_names.items[output_at];
+        const char *name = output_names.items[output_index];
         if (!name || facts->wanted_name) continue;
         facts->wanted_name = name;
         name_put(cx, &p.reserved, name, name);

@@ -28,7 +28,7 @@ static double bytes_made(const Node *node) {
 static Place *survey(Context *cx, Nodes nodes) {
     Place *places = NEW_ARRAY(cx, Place, nodes.count);
     Map place_of = {0};
-    FOR_EACH(node, nodes) map_put(cx, &place_of, node, &places[node_at]);
+    FOR_EACH_INDEXED(node_index, node, nodes) map_put(cx, &place_of, node, &places[node_index]);
     for (int i = nodes.count - 1; i >= 0; i--) {
         const Node *node = nodes.items[i];
         if (places[i].last_use < i) places[i].last_use = i;
@@ -71,8 +71,8 @@ Segments cut_segments(Context *cx, Nodes nodes, int count) {
                        : narrowest_place(places, first, nodes.count, share * (segments.count + 1),
                                          share / 2);
         Segment segment = {.nodes = nodes_at(nodes.items + first, last + 1 - first)};
-        FOR_EACH(node, segment.nodes)
-            if (can_forget(node) && places[first + node_at].last_use <= last)
+        FOR_EACH_INDEXED(node_index, node, segment.nodes)
+            if (can_forget(node) && places[first + node_index].last_use <= last)
                 map_put(cx, &segment.is_forgotten, node, node);
         PUSH(cx, segments, segment);
         first = last + 1;

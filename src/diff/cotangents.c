@@ -163,23 +163,23 @@ static Node *contract_all_trips(Builder *b, Node *loop, const Node *product) {
 void end_mirror_loop(Ledger *ledger) {
     Builder *b = ledger->d->b;
     Node **rows = NEW_ARRAY(b->cx, Node *, ledger->outer_accounts.count);
-    FOR_EACH(account, ledger->outer_accounts) {
+    FOR_EACH_INDEXED(account_index, account, ledger->outer_accounts) {
         int axis = row_axis(ledger, account);
         if (axis >= 0)
-            rows[account_at] = assemble_row(b, account->node->type, account->patches, axis);
+            rows[account_index] = assemble_row(b, account->node->type, account->patches, axis);
         else if (account->dense || account->patches.count) {
             Node *total = cotangent_of(ledger, account->node);
             set_next(b, account->carry, total);
         }
     }
     Node *loop = end_loop(b);
-    FOR_EACH(account, ledger->outer_accounts) {
+    FOR_EACH_INDEXED(account_index, account, ledger->outer_accounts) {
         Node *node = account->node;
         if (account->carry)
             account_of(ledger->parent, node)->dense = build_final(b, account->carry);
-        if (rows[account_at])
+        if (rows[account_index])
             add_cotangent(ledger->parent, node,
-                          stack_rows(b, loop, rows[account_at], row_axis(ledger, account)));
+                          stack_rows(b, loop, rows[account_index], row_axis(ledger, account)));
         FOR_EACH(product, account->products)
             add_cotangent(ledger->parent, node, contract_all_trips(b, loop, product));
     }

@@ -54,8 +54,8 @@ static Nodes stack_products(Differ *d, Node *seeded, Nodes others, Mode mode) {
     Node *unit = build_convert(b, build_binary(b, OP_EQUAL, positions, body->counter), type.dtype);
     Nodes products = multiply(d, seeded, others, unit, mode, true);
     Node *loop = end_loop(b);
-    FOR_EACH(product, products)
-        products.items[product_at] =
+    FOR_EACH_INDEXED(product_index, product, products)
+        products.items[product_index] =
             is_uniformly(product, 0) ? NULL : build_stack(b, loop, product);
     return products;
 }
@@ -67,11 +67,11 @@ Nodes build_jacobians(Differ *d, Nodes ys, Nodes xs) {
     Nodes seeded = is_forward ? xs : ys;
     Nodes others = is_forward ? ys : xs;
     Node **blocks = NEW_ARRAY(d->cx, Node *, (int64_t)ys.count * xs.count);
-    FOR_EACH(node, seeded) {
+    FOR_EACH_INDEXED(node_index, node, seeded) {
         Nodes stacks = is_active(flow, node) ? stack_products(d, node, others, mode) : (Nodes){0};
         for (int other = 0; other < others.count; other++) {
-            int i = is_forward ? other : node_at;
-            int j = is_forward ? node_at : other;
+            int i = is_forward ? other : node_index;
+            int j = is_forward ? node_index : other;
             blocks[i * xs.count + j] = arrange(d->b, stacks.count ? stacks.items[other] : NULL,
                                                ys.items[i]->type, xs.items[j]->type, mode);
         }

@@ -163,7 +163,7 @@ static Candidates add_candidates(Copier *copier, const Node *derivative, Nodes *
     Builder *b = copier->b;
     Candidates candidates = {0};
     Nodes xs = xs_of(derivative);
-    FOR_EACH(x, xs) {
+    FOR_EACH_INDEXED(x_index, x, xs) {
         Nodes aliases = find_aliases(s->d, nodes_at(&x, 1), true);
         FOR_EACH(alias, aliases) {
             if (alias->op == OP_MERGE) continue;
@@ -174,7 +174,7 @@ static Candidates add_candidates(Copier *copier, const Node *derivative, Nodes *
                                 : map_get(&s->handles, alias);
             if (!binding) continue; /* its arm has been found never to run */
             PUSH(b->cx, *operands, binding);
-            PUSH(b->cx, candidates, (Candidate){x_at, is_held});
+            PUSH(b->cx, candidates, (Candidate){x_index, is_held});
         }
     }
     return candidates;
@@ -209,9 +209,9 @@ static Node *choose_part(Copier *copier, const Node *part, const Candidates *can
     int x_count = part->operands[0]->derivative.x_count;
     int first = part->position / x_count * candidates->count;
     Node *chosen = NULL;
-    FOR_EACH(candidate, *candidates) {
+    FOR_EACH_INDEXED(candidate_index, candidate, *candidates) {
         if (candidate.x != part->position % x_count) continue;
-        Node *result = build_part(b, copy_of(copier, part->operands[0]), first + candidate_at);
+        Node *result = build_part(b, copy_of(copier, part->operands[0]), first + candidate_index);
         chosen = chosen ? build_where(b, candidate.is_held, result, chosen) : result;
     }
     return chosen;

@@ -42,11 +42,12 @@ static void pull_loop(const Reverse *outer, const Node *loop) {
     body->is_basis = source->is_basis;
     Reverse r = enter_mirror(outer, source);
     Map last_cotangents = {0};
-    FOR_EACH(exit, exits) {
+    FOR_EACH_INDEXED(exit_index, exit, exits) {
         if (exit->op == OP_FINAL)
-            map_put(b->cx, &last_cotangents, exit->operands[1], seeds.items[exit_at]);
+            map_put(b->cx, &last_cotangents, exit->operands[1], seeds.items[exit_index]);
         else
-            contribute(&r, exit->operands[1], build_item(b, seeds.items[exit_at], body->counter));
+            contribute(&r, exit->operands[1],
+                       build_item(b, seeds.items[exit_index], body->counter));
     }
     Nodes carries = {0};
     Nodes mirrors = {0};
@@ -60,10 +61,11 @@ static void pull_loop(const Reverse *outer, const Node *loop) {
     }
     pull_nodes(&r, active_nodes(r.flow, source));
     b->at = loop->at;
-    FOR_EACH(carry, carries) set_next(b, mirrors.items[carry_at], finished_cotangent(&r, carry));
+    FOR_EACH_INDEXED(carry_index, carry, carries)
+        set_next(b, mirrors.items[carry_index], finished_cotangent(&r, carry));
     end_mirror_loop(r.ledger);
-    FOR_EACH(carry, carries)
-        contribute(outer, carry->operands[0], build_final(b, mirrors.items[carry_at]));
+    FOR_EACH_INDEXED(carry_index, carry, carries)
+        contribute(outer, carry->operands[0], build_final(b, mirrors.items[carry_index]));
 }
 
 static void pull_branch(const Reverse *outer, const Node *branch) {
@@ -74,7 +76,8 @@ static void pull_branch(const Reverse *outer, const Node *branch) {
     for (int i = 0; i < 2; i++) {
         begin_arm(outer->b);
         Reverse r = enter_mirror(outer, branch->regions[i]);
-        FOR_EACH(merge, merges) contribute(&r, merge->operands[1 + i], seeds.items[merge_at]);
+        FOR_EACH_INDEXED(merge_index, merge, merges)
+            contribute(&r, merge->operands[1 + i], seeds.items[merge_index]);
         pull_nodes(&r, active_nodes(r.flow, branch->regions[i]));
         outer->b->at = branch->at;
         end_mirror_arm(arms[i] = r.ledger);
@@ -88,7 +91,8 @@ static void pull_checkpoint(const Reverse *outer, const Node *checkpoint) {
     Nodes seeds = finished_cotangents(outer, exits);
     Reverse r = *outer;
     r.frame = replayed_frame(outer->frame, source, seeds);
-    FOR_EACH(exit, exits) contribute(&r, exit->operands[1], seeds.items[exit_at]);
+    FOR_EACH_INDEXED(exit_index, exit, exits)
+        contribute(&r, exit->operands[1], seeds.items[exit_index]);
     pull_nodes(&r, active_nodes(r.flow, source));
 }
 
@@ -274,7 +278,7 @@ Nodes pull_back(Differ *d, Nodes ys, Nodes xs, Nodes seeds) {
     Span at = d->b->at;
     Reverse r = {d->b, find_flow(d, ys, xs, d->b->region, MODE_REVERSE), outermost_frame(d),
                  new_ledger(d, NULL, NULL)};
-    FOR_EACH(y, ys) contribute(&r, y, seeds.items[y_at]);
+    FOR_EACH_INDEXED(y_index, y, ys) contribute(&r, y, seeds.items[y_index]);
     if (d->options->segments > 1)
         pull_in_segments(r, r.flow->outer);
     else

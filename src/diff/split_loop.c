@@ -36,7 +36,8 @@ Recut begin_recut(Copier *copier, const Node *loop, const Map *loop_exits) {
 }
 
 static void set_carries(Recut *recut) {
-    FOR_EACH(source, recut->sources) set_copy(recut->copier, source, recut->state.items[source_at]);
+    FOR_EACH_INDEXED(source_index, source, recut->sources)
+        set_copy(recut->copier, source, recut->state.items[source_index]);
 }
 
 /* Floats are stacked by adding to -0, which changes none, and spares reverse mode from clearing
@@ -51,8 +52,8 @@ void copy_trip(Recut *recut, Node *number) {
     set_carries(recut);
     copy_region(copier, body);
     b->at = body->owner->at;
-    FOR_EACH(source, recut->sources) {
-        Node **state = &recut->state.items[source_at];
+    FOR_EACH_INDEXED(source_index, source, recut->sources) {
+        Node **state = &recut->state.items[source_index];
         Node *value = copy_of(copier, source->operands[1]);
         if (source->op == OP_STACK) {
             View view = item_view(source->type, counter);
@@ -68,23 +69,27 @@ static void copy_block(Recut *recut, Node *first, int64_t count, const int64_t *
     begin_checkpoint(b);
     copy_trips(recut, first, count, blocks);
     Node *checkpoint = end_checkpoint(b);
-    FOR_EACH(value, recut->state) recut->state.items[value_at] = build_leave(b, checkpoint, value);
+    FOR_EACH_INDEXED(value_index, value, recut->state)
+        recut->state.items[value_index] = build_leave(b, checkpoint, value);
 }
 
 /* A loop over single trips, or over blocks of the first size. */
 static void copy_as_loop(Recut *recut, Node *first, int64_t steps, const int64_t *blocks) {
     Builder *b = recut->copier->b;
     Region *body = begin_loop(b, steps, false);
-    FOR_EACH(value, recut->state) recut->state.items[value_at] = build_carry(b, body, value);
+    FOR_EACH_INDEXED(value_index, value, recut->state)
+        recut->state.items[value_index] = build_carry(b, body, value);
     Node *done = build_with_number(b, OP_MUL, body->counter, blocks[0] ? (double)blocks[0] : 1);
     Node *number = build_binary(b, OP_ADD, first, done);
     if (blocks[0])
         copy_block(recut, number, blocks[0], blocks + 1);
     else
         copy_trip(recut, number);
-    FOR_EACH(carry, body->carries) set_next(b, carry, recut->state.items[carry_at]);
+    FOR_EACH_INDEXED(carry_index, carry, body->carries)
+        set_next(b, carry, recut->state.items[carry_index]);
     end_loop(b);
-    FOR_EACH(carry, body->carries) recut->state.items[carry_at] = build_final(b, carry);
+    FOR_EACH_INDEXED(carry_index, carry, body->carries)
+        recut->state.items[carry_index] = build_final(b, carry);
 }
 
 void copy_trips(Recut *recut, Node *first, int64_t count, const int64_t *blocks) {

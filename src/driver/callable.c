@@ -91,8 +91,8 @@ Callable *compile_callable(Context *cx, const Program *program, const Export *ex
     Callable *callable = NEW(cx, Callable);
     *callable =
         (Callable){.engine = code.engine, .source = code.emitted.source, .machinery = machinery};
-    FOR_EACH(parameter, parameters)
-        machinery->parameters[parameter_at] = add_parameter(cx, callable, parameter, &sizes);
+    FOR_EACH_INDEXED(parameter_index, parameter, parameters)
+        machinery->parameters[parameter_index] = add_parameter(cx, callable, parameter, &sizes);
     return callable;
 }
 
@@ -101,8 +101,8 @@ Callable *compile_graph(Context *cx, const Program *program, const Export *like,
     CallOptions options = {.engine = engine, .skips_optimisation = true};
     Callable *callable = compile_callable(cx, program, export_of_graph(cx, like, graph), &options);
     REQUIRE(cx, callable->arguments.count >= inputs.count);
-    FOR_EACH(input, inputs)
-        memcpy(callable->arguments.items[input_at].array.data, input.array.data,
+    FOR_EACH_INDEXED(input_index, input, inputs)
+        memcpy(callable->arguments.items[input_index].array.data, input.array.data,
                array_bytes(input.array.type));
     return callable;
 }

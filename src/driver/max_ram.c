@@ -100,8 +100,8 @@ static const char *buffer_note(Context *cx, BufferCost buffer) {
 
 static _Noreturn void fail_to_fit(Context *cx, const Search *search, const Plan *plan) {
     Strings notes = {0};
-    FOR_EACH(buffer, plan->buffers)
-        if (buffer_at < BUFFERS_SHOWN) PUSH(cx, notes, buffer_note(cx, buffer));
+    FOR_EACH_INDEXED(buffer_index, buffer, plan->buffers)
+        if (buffer_index < BUFFERS_SHOWN) PUSH(cx, notes, buffer_note(cx, buffer));
     fail_at(cx, search->loaded->at,
             "'%s' does not fit in %" PRId64 " bytes of RAM: the least that was found is %" PRId64
             " bytes%s",

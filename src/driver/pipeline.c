@@ -32,8 +32,8 @@ int choose_export(Context *cx, const char *path, Strings names, const char *name
     if (!name)
         fail_at(cx, NOWHERE, "%s has several exports\nhelp: name one of %s", path,
                 join(cx, names, ", "));
-    FOR_EACH(candidate, names)
-        if (strcmp(candidate, name) == 0) return candidate_at;
+    FOR_EACH_INDEXED(candidate_index, candidate, names)
+        if (strcmp(candidate, name) == 0) return candidate_index;
     const char *nearest = nearest_name(name, names);
     fail_at(cx, NOWHERE, "%s has no export named '%s'\nhelp: %s", path, name,
             nearest ? format(cx, "did you mean '%s'?", nearest)

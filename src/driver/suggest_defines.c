@@ -27,12 +27,12 @@ typedef struct {
 static const Misfit ALL_FIT = {.leaf = INT32_MAX}, BROKEN = {.leaf = -1};
 
 static Misfit compare_shapes(Leaves given, Leaves arguments) {
-    FOR_EACH(leaf, given) {
+    FOR_EACH_INDEXED(leaf_index, leaf, given) {
         FOR_EACH(argument, arguments) {
             if (strcmp(argument.path, leaf.path) != 0) continue;
             if (argument.type.rank != leaf.type.rank) return BROKEN;
             for (int axis = 0; axis < leaf.type.rank; axis++) {
-                Misfit misfit = {leaf_at, axis, argument.type.dims[axis], leaf.type.dims[axis]};
+                Misfit misfit = {leaf_index, axis, argument.type.dims[axis], leaf.type.dims[axis]};
                 if (misfit.expected >= 0 && misfit.expected != misfit.found) return misfit;
             }
         }

@@ -299,15 +299,15 @@ static const Expr *without_keyword(const Expr *argument) {
 
 static void check_call(Elab *e, Form form, const Expr *call, Written x) {
     const char *name = span_text(e->cx, x.expr->at);
-    FOR_EACH(argument, call->parts) {
-        if (!argument_at || strcmp(span_text(e->cx, without_keyword(argument)->at), name) != 0)
+    FOR_EACH_INDEXED(argument_index, argument, call->parts) {
+        if (!argument_index || strcmp(span_text(e->cx, without_keyword(argument)->at), name) != 0)
             continue;
         Suspect suspect = {form, call, x.expr, .xs = float_nodes(e, x.value),
                            .region = e->b.region};
         suspect.first_id = e->b.graph->node_count;
-        suspect.position = argument->kind == EXPR_KEYWORD ? -1 : argument_at - 1;
-        FOR_EACH(other, call->parts)
-            if (other_at && other != argument) check_argument(e, suspect, other);
+        suspect.position = argument->kind == EXPR_KEYWORD ? -1 : argument_index - 1;
+        FOR_EACH_INDEXED(other_index, other, call->parts)
+            if (other_index && other != argument) check_argument(e, suspect, other);
     }
 }
 
@@ -328,8 +328,8 @@ static void check_total(Elab *e, Form form, const Expr *y, Written x, bool is_wh
 void check_binding(Elab *e, Form form, Written y, Written x) {
     if (e->scope.frame->is_library) return;
     if (x.expr->kind == EXPR_TUPLE) {
-        FOR_EACH(part, x.expr->parts)
-            check_binding(e, form, y, (Written){part, x.value.items[part_at]});
+        FOR_EACH_INDEXED(part_index, part, x.expr->parts)
+            check_binding(e, form, y, (Written){part, x.value.items[part_index]});
     } else if (!check_zero(e, form, y, x)) {
         check_total(e, form, y.expr, x, true);
     }

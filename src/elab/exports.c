@@ -47,8 +47,8 @@ static void name_results(Elab *e, Ports results) {
 void add_unnamed_results(Elab *e, Export *export, Value value, StructTest *comes_apart) {
     Values results = {0};
     list_results(e->cx, value, &results);
-    FOR_EACH(result, results) {
-        const char *name = result_name(e->cx, result_at, results.count);
+    FOR_EACH_INDEXED(result_index, result, results) {
+        const char *name = result_name(e->cx, result_index, results.count);
         if (result.kind == VALUE_STRUCT && comes_apart(result, layout_of_struct(e, result.symbol)))
             add_port_for_each_tensor(e, export, result, name);
         else
@@ -58,14 +58,14 @@ void add_unnamed_results(Elab *e, Export *export, Value value, StructTest *comes
 
 void name_results_for_c(Context *cx, Ports results) {
     NameMap taken = {0};
-    FOR_EACH(port, results) {
+    FOR_EACH_INDEXED(port_index, port, results) {
         Text text = {0};
         for (const char *c = port.name; *c; c++)
             if (*c != ']') text_append(cx, &text, *c == '.' || *c == '[' ? "_" : c, 1);
         const char *name = text_string(&text);
         while (name_get(&taken, name)) name = format(cx, "%s_", name);
         name_put(cx, &taken, name, name);
-        results.items[port_at].name = name;
+        results.items[port_index].name = name;
     }
 }
 

@@ -90,9 +90,9 @@ static void extrapolate_trips(Audit *a, const Region *body) {
     for (int round = 0, grows = true; grows; round++) {
         check_trip(a, body, counter);
         grows = false;
-        FOR_EACH(carry, body->carries) {
+        FOR_EACH_INDEXED(carry_index, carry, body->carries) {
             Range growth = growth_of(during[carry->id], a->next[carry->id]);
-            Range *most = &growths[carry_at];
+            Range *most = &growths[carry_index];
             if (is_unbounded(during[carry->id]) || lies_within(growth, most->least, most->greatest))
                 continue;
             grows = true;

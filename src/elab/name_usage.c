@@ -51,8 +51,8 @@ static void note_target(Context *cx, Usage *usage, const Expr *target, const Exp
                         bool updates) {
     if (target->kind == EXPR_TUPLE) {
         bool pairs = value->kind == EXPR_TUPLE && value->parts.count == target->parts.count;
-        FOR_EACH(part, target->parts)
-            note_target(cx, usage, part, pairs ? value->parts.items[part_at] : value, updates);
+        FOR_EACH_INDEXED(part_index, part, target->parts)
+            note_target(cx, usage, part, pairs ? value->parts.items[part_index] : value, updates);
         return;
     }
     const Expr *root = root_variable(target);

@@ -87,10 +87,10 @@ void check_call_habits(Elab *e, const Decl *decl, const Expr *call, const Value 
         {"cumprod", check_default_axis},
     };
     Call seen = {decl->name, .values = values};
-    FOR_EACH(argument, call->parts) {
+    FOR_EACH_INDEXED(argument_index, argument, call->parts) {
         if (argument->kind == EXPR_KEYWORD)
             seen.names_axis |= strcmp(argument->text, "axis") == 0;
-        else if (argument_at == 2)
+        else if (argument_index == 2)
             seen.second = argument;
     }
     for (int i = 0; i < COUNT_OF(habits); i++)

@@ -315,10 +315,10 @@ Finding *compare_derivatives(Context *cx, const Subject *subject, Random *random
 
     Finding *findings = NEW_ARRAY(cx, Finding, subject->xs.count);
     int64_t first = 0;
-    FOR_EACH(leaf, subject->xs) {
+    FOR_EACH_INDEXED(leaf_index, leaf, subject->xs) {
         int64_t count = element_count(leaf.type);
-        findings[leaf_at] = count <= MOST_COORDINATES ? examine_coordinates(&c, first, count)
-                                                      : examine_directions(&c, first, count);
+        findings[leaf_index] = count <= MOST_COORDINATES ? examine_coordinates(&c, first, count)
+                                                         : examine_directions(&c, first, count);
         first += count;
     }
     return findings;

@@ -15,8 +15,8 @@ typedef struct {
 } Checker;
 
 static void pass_arguments(const Checker *checker, const Callable *callable) {
-    FOR_EACH(given, checker->options->arguments)
-        memcpy(callable->arguments.items[given_at].array.data, given.array.data,
+    FOR_EACH_INDEXED(given_index, given, checker->options->arguments)
+        memcpy(callable->arguments.items[given_index].array.data, given.array.data,
                array_bytes(given.array.type));
 }
 

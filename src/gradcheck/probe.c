@@ -26,8 +26,8 @@ static Site whole_site(Context *cx, const Export *export) {
         }
     }
     Leaves outputs = output_leaves(cx, export);
-    FOR_EACH(output, export->graph->outputs)
-        add_value(cx, &site.ys, &site.y_leaves, output, outputs.items[output_at].path);
+    FOR_EACH_INDEXED(output_index, output, export->graph->outputs)
+        add_value(cx, &site.ys, &site.y_leaves, output, outputs.items[output_index].path);
     return site;
 }
 
@@ -136,14 +136,14 @@ static Node *shifted(Copier *copier, const Node *binding, Node *value, Node *shi
 static Node *jacobian_product(Builder *b, const Probing *probing, Node *derivative) {
     const Site *site = probing->site;
     Nodes rows = {0};
-    FOR_EACH(y, site->ys) {
+    FOR_EACH_INDEXED(y_index, y, site->ys) {
         int64_t dims[2] = {element_count(y->type)};
         Node *row = build_full(b, (Type){F64, 1, dims}, 0);
-        FOR_EACH(x, site->xs) {
+        FOR_EACH_INDEXED(x_index, x, site->xs) {
             dims[1] = element_count(x->type);
-            Node *block =
-                build_reshape(b, build_part(b, derivative, y_at * site->xs.count + x_at), 2, dims);
-            Node *direction = flat(b, part_for(b, site, probing->tangent, x_at));
+            Node *block = build_reshape(
+                b, build_part(b, derivative, y_index * site->xs.count + x_index), 2, dims);
+            Node *direction = flat(b, part_for(b, site, probing->tangent, x_index));
             Node *terms = build_binary(b, OP_MUL_OR_ZERO, block, direction);
             row = build_binary(b, OP_ADD, row, build_reduce(b, OP_SUM, terms, 2));
         }
@@ -196,7 +196,8 @@ static Copier copy_shifted(Context *cx, const Graph *graph, Probing *probing, bo
     probing->shift = build_input(b, vector, "shift");
     if (has_tangent) probing->tangent = build_input(b, vector, "tangent");
 
-    FOR_EACH(x, site->xs) plan_shift(b, probing, x, part_for(b, site, probing->shift, x_at));
+    FOR_EACH_INDEXED(x_index, x, site->xs)
+        plan_shift(b, probing, x, part_for(b, site, probing->shift, x_index));
     FOR_EACH(input, graph->inputs) {
         Node *shift = map_get(&probing->shifts, input);
         if (shift)

@@ -41,10 +41,10 @@ bool *find_varied(Context *cx, const Graph *graph) {
 
 static Ports tensor_ports(Context *cx, Nodes nodes, const char *stem, Span at) {
     Ports ports = {0};
-    FOR_EACH(node, nodes) {
+    FOR_EACH_INDEXED(node_index, node, nodes) {
         Layout *layout = NEW(cx, Layout);
         layout->tensor = node->type;
-        PUSH(cx, ports, (Port){format(cx, "%s%d", stem, node_at), layout, MARK_NONE, at});
+        PUSH(cx, ports, (Port){format(cx, "%s%d", stem, node_index), layout, MARK_NONE, at});
     }
     return ports;
 }

@@ -253,13 +253,13 @@ static void align_headings(Context *cx, Table *table, const Row *header, bool is
 static int find_column(Context *cx, const Table *table, const char *name, Strings names) {
     for (Likeness wanted = SAME; wanted > UNLIKE; wanted--) {
         int found = -1;
-        FOR_EACH(heading, table->headings) {
+        FOR_EACH_INDEXED(heading_index, heading, table->headings) {
             if (likeness(heading, name) != wanted) continue;
             if (wanted != SAME && is_named(heading, names, SAME)) continue;
             if (found >= 0)
                 fail_at(cx, NOWHERE, "'%s', row %d: columns %d and %d both name '%s'", table->path,
-                        table->header_line, found + 1, heading_at + 1, name);
-            found = heading_at;
+                        table->header_line, found + 1, heading_index + 1, name);
+            found = heading_index;
         }
         if (found >= 0) return found;
     }
@@ -285,6 +285,7 @@ Table query_table(Context *cx, const char *path, Bytes bytes, const TableQuery *
     take_body(cx, &table, rows, first);
     if (header) align_headings(cx, &table, header, reading.named > 0);
     table.named_columns = NEW_ARRAY(cx, int, names.count);
-    FOR_EACH(name, names) table.named_columns[name_at] = find_column(cx, &table, name, names);
+    FOR_EACH_INDEXED(name_index, name, names)
+        table.named_columns[name_index] = find_column(cx, &table, name, names);
     return table;
 }

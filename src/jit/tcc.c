@@ -108,10 +108,10 @@ static void relocate(Context *cx, TCCState *tcc) {
 }
 
 static void keep_code(Context *cx, Job *job) {
-    FOR_EACH(mapping, mappings) {
+    FOR_EACH_INDEXED(mapping_index, mapping, mappings) {
         if ((uintptr_t)job->address - (uintptr_t)mapping.start >= mapping.bytes) continue;
         job->code = mapping;
-        mappings.items[mapping_at] = (Mapping){0};
+        mappings.items[mapping_index] = (Mapping){0};
         /* libtcc leaves the pages writable, but generated code has no mutable globals. */
         if (mprotect(mapping.start, mapping.bytes, PROT_READ | PROT_EXEC) != 0) {
             note_message(job, strerror(errno));

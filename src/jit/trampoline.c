@@ -20,8 +20,8 @@ ParameterList listed_parameters(Context *cx, const CExport *export, bool with_gr
  * places later. */
 static void write_call(Context *cx, Text *out, const CFunction *function, int skipped) {
     text_printf(cx, out, "    if (status == 0) status = %s(memory", function->name);
-    FOR_EACH(parameter, function->parameters) {
-        int position = parameter_at + (parameter.passes == PASSES_ARGUMENT ? 0 : skipped);
+    FOR_EACH_INDEXED(parameter_index, parameter, function->parameters) {
+        int position = parameter_index + (parameter.passes == PASSES_ARGUMENT ? 0 : skipped);
         text_printf(cx, out, ", ");
         if (parameter.by_value)
             text_printf(cx, out, "*(%s *)", dtypes[parameter.port->layout->tensor.dtype].c_name);

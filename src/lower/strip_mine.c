@@ -96,12 +96,12 @@ static int64_t strip_near(int64_t length, Grain grain, double wanted) {
 /* A result counts for nothing if it might overwrite an operand. */
 static double workspace_of(const Kernel *kernel) {
     double bytes = 0;
-    FOR_EACH(access, kernel->accesses) {
+    FOR_EACH_INDEXED(access_index, access, kernel->accesses) {
         if (!access->buffer || home_of(access->buffer)->storage != IN_WORKSPACE) continue;
         bool is_result = false;
         FOR_EACH(store, kernel->stores) is_result |= store.access == access;
         bool is_counted = false;
-        for (int i = 0; i < access_at; i++) {
+        for (int i = 0; i < access_index; i++) {
             Buffer *earlier = kernel->accesses.items[i]->buffer;
             is_counted |= earlier == access->buffer ||
                           (is_result && earlier && earlier->storage == IN_WORKSPACE &&

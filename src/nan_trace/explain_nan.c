@@ -121,9 +121,9 @@ static Culprit find_culprit(const Inquiry *inquiry, Blame blame) {
     NamedArrays origins = run_graph(inquiry, trace_origins(cx, &inquiry->clock, blame));
     double first = INFINITY;
     Culprit culprit = {0};
-    FOR_EACH(name, inquiry->output_names) {
-        if (name_at == origins.count) break; /* the gradients were not asked for */
-        double origin = *(const double *)origins.items[name_at].array.data;
+    FOR_EACH_INDEXED(name_index, name, inquiry->output_names) {
+        if (name_index == origins.count) break; /* the gradients were not asked for */
+        double origin = *(const double *)origins.items[name_index].array.data;
         if (tick_of_origin(origin) >= tick_of_origin(first)) continue;
         first = origin;
         culprit.victim = name;

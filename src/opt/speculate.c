@@ -108,7 +108,7 @@ static void speculate(Copier *copier, Node *loop, Nodes suspects) {
     Nodes exits = exits_of(&speculator->exits, loop);
     speculator->place = IN_PLAIN_LOOP;
     Nodes copies = copy_with_exits(copier, loop, exits);
-    FOR_EACH(exit, exits) set_copy(copier, exit, copies.items[exit_at]);
+    FOR_EACH_INDEXED(exit_index, exit, exits) set_copy(copier, exit, copies.items[exit_index]);
     Nodes plain = {0};
     FOR_EACH(exit, suspects) PUSH(b->cx, plain, copy_of(copier, exit));
     Node *met_nan = holds_nan(b, plain);
@@ -120,8 +120,9 @@ static void speculate(Copier *copier, Node *loop, Nodes suspects) {
     Region *otherwise = begin_arm(b);
     end_arm(b);
     Node *branch = build_branch(b, met_nan, again, otherwise);
-    FOR_EACH(exit, suspects)
-        set_copy(copier, exit, build_merge(b, branch, masked.items[exit_at], plain.items[exit_at]));
+    FOR_EACH_INDEXED(exit_index, exit, suspects)
+        set_copy(copier, exit,
+                 build_merge(b, branch, masked.items[exit_index], plain.items[exit_index]));
     speculator->place = OUTSIDE;
 }
 

@@ -33,7 +33,7 @@ SessionNames defined_names(Context *cx, Dialogue dialogue) {
 
 static void name_leaves(Context *cx, NamedArrays arrays, Ports ports) {
     Leaves leaves = leaves_of_ports(cx, ports);
-    FOR_EACH(leaf, leaves) arrays.items[leaf_at].name = leaf.path;
+    FOR_EACH_INDEXED(leaf_index, leaf, leaves) arrays.items[leaf_index].name = leaf.path;
 }
 
 /* The C has names of its own, since a session's need not be ASCII. */
@@ -86,8 +86,8 @@ static Program *expression_as_function(Context *cx, Dialogue dialogue) {
     const Export *export = program->exports.items[0];
     const bool *is_live = find_live_nodes(cx, export->graph);
     Question used = {0};
-    FOR_EACH(input, export->graph->inputs)
-        if (is_live[input->id]) PUSH(cx, used.inputs, export->arguments.items[input_at].name);
+    FOR_EACH_INDEXED(input_index, input, export->graph->inputs)
+        if (is_live[input->id]) PUSH(cx, used.inputs, export->arguments.items[input_index].name);
     return used.inputs.count == export->arguments.count
                ? program
                : elaborate_last(cx, dialogue, used).program;
@@ -101,7 +101,8 @@ Program *last_as_function(Context *cx, Dialogue dialogue) {
 Emitted last_as_c(Context *cx, Dialogue dialogue) {
     Program *program = last_as_function(cx, dialogue);
     Ports arguments = program->exports.items[0]->arguments;
-    FOR_EACH(port, arguments) arguments.items[port_at].name = identifier_from(cx, port.name);
+    FOR_EACH_INDEXED(port_index, port, arguments)
+        arguments.items[port_index].name = identifier_from(cx, port.name);
     name_results_for_c(cx, program->exports.items[0]->results);
     CompileOptions options = {.target = find_target("portable")};
     return generate_c(cx, program, &options, "repl", "repl.h");
@@ -116,9 +117,10 @@ Callable *compile_last(Context *cx, Dialogue dialogue) {
     Dialogue reading = with_text(cx, without_last(dialogue), join(cx, names, ", "));
     NamedArrays values = evaluate_last(cx, reading).values;
     REQUIRE(cx, values.items && values.count == names.count);
-    FOR_EACH(argument, callable->arguments) {
+    FOR_EACH_INDEXED(argument_index, argument, callable->arguments) {
         Type type = argument.array.type;
-        Array value = convert_array(cx, values.items[argument_at].array, type.dtype, argument.name);
+        Array value =
+            convert_array(cx, values.items[argument_index].array, type.dtype, argument.name);
         memcpy(argument.array.data, value.data, array_bytes(type));
     }
     return callable;

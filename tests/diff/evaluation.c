@@ -36,8 +36,8 @@ ValueList evaluate_by_folding(Context *cx, const Graph *graph, ValueList inputs)
     b.fold_limit = INT64_MAX;
     Map loop_exits = find_loop_exits(cx, graph);
     Copier copier = {&b, unroll, &loop_exits, find_live_nodes(cx, graph), {0}};
-    FOR_EACH(input, graph->inputs) {
-        Values given = inputs.items[input_at];
+    FOR_EACH_INDEXED(input_index, input, graph->inputs) {
+        Values given = inputs.items[input_index];
         Scalar *elements = NEW_ARRAY(cx, Scalar, given.count);
         for (int64_t i = 0; i < given.count; i++)
             elements[i] = to_scalar(given.items[i], input->type.dtype);
@@ -86,13 +86,13 @@ static bool is_input(const CParameter *parameter) {
 
 static void **fill_buffers(Context *cx, ParameterList parameters, const Values *inputs) {
     void **buffers = NEW_ARRAY(cx, void *, parameters.count);
-    FOR_EACH(parameter, parameters) {
+    FOR_EACH_INDEXED(parameter_index, parameter, parameters) {
         Type type = parameter->port->layout->tensor;
-        buffers[parameter_at] =
+        buffers[parameter_index] =
             new_buffer(cx, (size_t)(element_count(type) * dtypes[type.dtype].bytes));
         if (!is_input(parameter)) continue;
         for (int64_t i = 0; i < inputs->count; i++)
-            write_element(buffers[parameter_at], type.dtype, i,
+            write_element(buffers[parameter_index], type.dtype, i,
                           to_scalar(inputs->items[i], type.dtype));
         inputs++;
     }
@@ -122,9 +122,9 @@ ValueList evaluate_as_code(Context *cx, const Program *program, const Export *tr
     int status = trampoline->entry(new_buffer(cx, memory_bytes), buffers);
     if (status) fail_at(cx, NOWHERE, "the generated code failed with status %d", status);
     ValueList outputs = {0};
-    FOR_EACH(parameter, parameters)
+    FOR_EACH_INDEXED(parameter_index, parameter, parameters)
         if (!is_input(parameter))
             PUSH(cx, outputs,
-                 read_buffer(cx, buffers[parameter_at], parameter->port->layout->tensor));
+                 read_buffer(cx, buffers[parameter_index], parameter->port->layout->tensor));
     return outputs;
 }

@@ -55,9 +55,9 @@ static void expect_fit(Context *cx, const char *text, int64_t max_ram, double mo
     assert_true(unlimited.plan->workspace_bytes > 2 * max_ram);
     assert_in_range(fitted.plan->workspace_bytes, 1, max_ram);
     assert_true(work(fitted) <= most_work * work(unlimited));
-    FOR_EACH(want, unlimited.outputs)
+    FOR_EACH_INDEXED(want_index, want, unlimited.outputs)
         for (int64_t i = 0; i < want.count; i++)
-            assert_close(fitted.outputs.items[want_at].items[i], want.items[i], 1e-11);
+            assert_close(fitted.outputs.items[want_index].items[i], want.items[i], 1e-11);
 }
 
 static void a_long_loop_fits_in_twice_the_work(Context *cx) {

@@ -93,11 +93,11 @@ static Values tangent_of(const Trial *trial, int argument) {
 
 static Values value_after_step(Context *cx, const Trial *trial, const Graph *graph, double step) {
     ValueList moved = {0};
-    FOR_EACH(input, graph->inputs) {
-        Values values = trial->value_inputs.items[input_at];
+    FOR_EACH_INDEXED(input_index, input, graph->inputs) {
+        Values values = trial->value_inputs.items[input_index];
         values.items = duplicate(cx, values.items, (size_t)values.count, sizeof(double));
         for (int64_t i = 0; is_float(input->type.dtype) && i < values.count; i++)
-            values.items[i] += step * tangent_of(trial, input_at).items[i];
+            values.items[i] += step * tangent_of(trial, input_index).items[i];
         PUSH(cx, moved, values);
     }
     return evaluate_by_folding(cx, graph, moved).items[0];
@@ -164,8 +164,8 @@ static void check_variation(Context *cx, Trial *trial, const Variation *v, const
                                  : evaluate_by_folding(cx, fullest_graph(export), inputs);
     ValueList want = is_value ? trial->value_outputs : trial->slope_outputs;
     REQUIRE(cx, got.count == want.count);
-    FOR_EACH(values, want)
-        expect_same(cx, format(cx, "output %d", values_at), got.items[values_at], values,
+    FOR_EACH_INDEXED(values_index, values, want)
+        expect_same(cx, format(cx, "output %d", values_index), got.items[values_index], values,
                     v->is_single ? 5e-3 : 1e-9);
 }
 

@@ -45,8 +45,8 @@ static bool compare_runs(Context *cx, const Export *export, const Callable *mode
     Random random = {(uint64_t)attempt};
     NamedArrays inputs = joined(cx, model->arguments, model->cotangents);
     REQUIRE(cx, shown->arguments.count <= inputs.count);
-    FOR_EACH(input, shown->arguments) {
-        Array own = inputs.items[input_at].array;
+    FOR_EACH_INDEXED(input_index, input, shown->arguments) {
+        Array own = inputs.items[input_index].array;
         if (attempt > 0) draw_input(&random, own.type, own.data, attempt - 1);
         memcpy(input.array.data, own.data, array_bytes(own.type));
     }
@@ -56,9 +56,10 @@ static bool compare_runs(Context *cx, const Export *export, const Callable *mode
 
     NamedArrays results = joined(cx, model->results, model->gradients);
     REQUIRE(cx, shown->results.count == results.count);
-    FOR_EACH(result, shown->results) compare(cx, export, result, results.items[result_at]);
-    FOR_EACH(updated, model->arguments)
-        compare(cx, export, shown->arguments.items[updated_at], updated);
+    FOR_EACH_INDEXED(result_index, result, shown->results)
+        compare(cx, export, result, results.items[result_index]);
+    FOR_EACH_INDEXED(updated_index, updated, model->arguments)
+        compare(cx, export, shown->arguments.items[updated_index], updated);
     return true;
 }
 
@@ -68,10 +69,10 @@ static void round_trip(Context *cx, const Program *program, int wanted_runs) {
     const char *text = show_source(cx, program, exports);
     const Program *again = load_model_text(cx, "shown.gd", text, strlen(text), &(ElabOptions){0});
 
-    FOR_EACH(export, exports) {
+    FOR_EACH_INDEXED(export_index, export, exports) {
         CallOptions options = {.engine = ENGINE_TCC};
         const Callable *shown =
-            compile_callable(cx, again, again->exports.items[export_at], &options);
+            compile_callable(cx, again, again->exports.items[export_index], &options);
         options.with_gradient = has_mark(export, MARK_PARAM);
         const Callable *model = compile_callable(cx, program, export, &options);
         int runs = 0;

@@ -26,15 +26,17 @@ static void read_table(Context *cx, void *state) {
     Table table = find_table(cx, "log.csv", attempt->bytes, names);
     NamedArrays arrays = {0};
     TableColumn columns[2];
-    FOR_EACH(name, names) {
-        if (table.named_columns[name_at] < 0) fail_at(cx, NOWHERE, "no column %s", name);
-        columns[name_at] = (TableColumn){table.named_columns[name_at], attempt->dtype, {{0}, NULL}};
+    FOR_EACH_INDEXED(name_index, name, names) {
+        if (table.named_columns[name_index] < 0) fail_at(cx, NOWHERE, "no column %s", name);
+        columns[name_index] =
+            (TableColumn){table.named_columns[name_index], attempt->dtype, {{0}, NULL}};
     }
     if (names.count)
         read_columns(cx, &table, columns, names.count);
     else
         PUSH(cx, arrays, (NamedArray){"m", read_matrix(cx, &table, attempt->dtype)});
-    FOR_EACH(name, names) PUSH(cx, arrays, (NamedArray){name, columns[name_at].values});
+    FOR_EACH_INDEXED(name_index, name, names)
+        PUSH(cx, arrays, (NamedArray){name, columns[name_index].values});
     attempt->values = encode_json(cx, arrays);
 }
 
