@@ -77,7 +77,7 @@ static void gderror(const Span *at, Reader *reader, void *scanner, const char *m
     Expr *expr;
     Exprs exprs;
     Stmt *stmt;
-    Block block;
+    Stmts block;
     Decl *decl;
     TypeExpr *type;
     Parameter *parameter;
@@ -122,7 +122,7 @@ comma: %empty | ',' ;
 /* Declarations */
 
 declarations
-    : %empty                { $$ = (Block){0}; }
+    : %empty                { $$ = (Stmts){0}; }
     | declarations ';'
     | declarations declare  { $$ = $1; PUSH(CX, $$, $2); }
     ;
@@ -153,7 +153,7 @@ signature
 
 body
     : block
-    | '=' expressions { $$ = (Block){0}; PUSH(CX, $$, STMT(STMT_RETURN, .at = @2, .value = $2)); }
+    | '=' expressions { $$ = (Stmts){0}; PUSH(CX, $$, STMT(STMT_RETURN, .at = @2, .value = $2)); }
     ;
 
 parameters: %empty { $$ = (Parameters){0}; } | parameter_list comma ;
@@ -210,7 +210,7 @@ block
     ;
 
 statements
-    : %empty                { $$ = (Block){0}; }
+    : %empty                { $$ = (Stmts){0}; }
     | statements ';'
     | statements RETURN ';' { $$ = $1; PUSH(CX, $$, STMT(STMT_RETURN, .at = @2)); }
     | statements statement  { $$ = $1; PUSH(CX, $$, $2); }
@@ -246,9 +246,9 @@ conditional
     ;
 
 otherwise
-    : %empty            { $$ = (Block){0}; }
+    : %empty            { $$ = (Stmts){0}; }
     | ELSE block        { $$ = $2; }
-    | ELSE conditional  { $$ = (Block){0}; PUSH(CX, $$, $2); }
+    | ELSE conditional  { $$ = (Stmts){0}; PUSH(CX, $$, $2); }
     ;
 
 targets
@@ -278,7 +278,7 @@ entries
     | entries control       { $$ = $1; PUSH(CX, $$, $2); }
     ;
 
-open_entries: %empty { $$ = (Block){0}; } | entries ';' ;
+open_entries: %empty { $$ = (Stmts){0}; } | entries ';' ;
 
 entry
     : expressions                   { $$ = STMT(STMT_SHOW, .at = @$, .value = $1); }

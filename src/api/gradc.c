@@ -68,10 +68,10 @@ typedef struct {
     gradc_model *model;
     gradc_option option;
     const char *value;
-} Setting;
+} OptionRequest;
 
 static void set_option(Context *cx, void *state) {
-    const Setting *setting = state;
+    const OptionRequest *setting = state;
     const char *value = copy_argument(cx, setting->value, "the option's value");
     if (setting->model->program && setting->option <= GRADC_OPTION_FLOAT)
         fail_at(cx, NOWHERE, "it is too late for '%s': the model is compiled", value);
@@ -81,7 +81,7 @@ static void set_option(Context *cx, void *state) {
 
 gradc_status gradc_set_option(gradc_model *model, gradc_option option, const char *value) {
     return run_protected(&model->report, &model->settings_cx, set_option,
-                         &(Setting){model, option, value});
+                         &(OptionRequest){model, option, value});
 }
 
 typedef struct {
@@ -91,10 +91,10 @@ typedef struct {
     const char *text;
     const Program *program;
     Descriptions exports;
-} Compilation;
+} CompileRequest;
 
 static void compile(Context *cx, void *state) {
-    Compilation *job = state;
+    CompileRequest *job = state;
     if (job->model->program) fail_at(cx, NOWHERE, "this model is already compiled");
     const ElabOptions *options = &job->model->settings.model;
     const char *path = copy_argument(cx, job->path, "the model's name");
@@ -104,7 +104,7 @@ static void compile(Context *cx, void *state) {
     FOR_EACH(export, job->program->exports) PUSH(cx, job->exports, describe_export(cx, export));
 }
 
-static gradc_status run_compilation(Compilation job) {
+static gradc_status run_compilation(CompileRequest job) {
     gradc_model *model = job.model;
     gradc_status status = run_protected(&model->report, &model->program_cx, compile, &job);
     if (status == GRADC_OK) {
@@ -117,12 +117,12 @@ static gradc_status run_compilation(Compilation job) {
 }
 
 gradc_status gradc_compile_file(gradc_model *model, const char *path) {
-    return run_compilation((Compilation){.model = model, .path = path});
+    return run_compilation((CompileRequest){.model = model, .path = path});
 }
 
 gradc_status gradc_compile_string(gradc_model *model, const char *name, const char *text) {
     return run_compilation(
-        (Compilation){.model = model, .path = name, .has_text = true, .text = text});
+        (CompileRequest){.model = model, .path = name, .has_text = true, .text = text});
 }
 
 const gradc_export *gradc_get_export(const gradc_model *model, size_t index) {
@@ -137,17 +137,17 @@ static const Program *compiled_program(Context *cx, const gradc_model *model) {
 typedef struct {
     const gradc_model *model;
     Emitted emitted;
-} Generation;
+} GenerateRequest;
 
 static void generate(Context *cx, void *state) {
-    Generation *job = state;
+    GenerateRequest *job = state;
     job->emitted =
         generate_with_settings(cx, compiled_program(cx, job->model), &job->model->settings);
 }
 
 gradc_status gradc_generate(gradc_model *model, const char **source, const char **header) {
     context_release(&model->generated_cx);
-    Generation job = {.model = model};
+    GenerateRequest job = {.model = model};
     gradc_status status = run_protected(&model->report, &model->generated_cx, generate, &job);
     if (status != GRADC_OK) context_release(&model->generated_cx);
     *source = status == GRADC_OK ? job.emitted.source : NULL;
@@ -159,10 +159,10 @@ typedef struct {
     gradc_function *function;
     const char *name;
     gradc_mode mode;
-} Jitting;
+} JitRequest;
 
 static void jit(Context *cx, void *state) {
-    const Jitting *job = state;
+    const JitRequest *job = state;
     const gradc_model *model = job->function->model;
     const Program *program = compiled_program(cx, model);
     CallOptions options = model->settings.call;
@@ -180,7 +180,7 @@ gradc_status gradc_jit(gradc_model *model, const char *name, gradc_mode mode,
     (*function)->model = model;
     atomic_fetch_add(&model->holders, 1);
     gradc_status status =
-        run_protected(&model->report, &(*function)->cx, jit, &(Jitting){*function, name, mode});
+        run_protected(&model->report, &(*function)->cx, jit, &(JitRequest){*function, name, mode});
     if (status != GRADC_OK) {
         gradc_function_free(*function);
         *function = NULL;

@@ -35,7 +35,7 @@ static const char *leaves_text(Context *cx, Leaves leaves) {
     return leaves.count ? join(cx, parts, ", ") : "no arguments";
 }
 
-static const char *describe(Context *cx, const Given *given) {
+static const char *describe(Context *cx, const GivenInput *given) {
     const char *input = format(cx, "input '%s'", printable(cx, given->name));
     return given->path ? format(cx, "%s in '%s'", input, given->path) : input;
 }
@@ -80,7 +80,7 @@ static Type line_type(Context *cx, Type found, Type expected) {
     return is_line && wants_line ? table_type(cx, found, expected) : found;
 }
 
-static Type type_as_meant(Context *cx, const Given *given, Type expected) {
+static Type type_as_meant(Context *cx, const GivenInput *given, Type expected) {
     Type found = given->array.type;
     if (given->fills) return with_dtype(expected, found.dtype);
     if (given->is_table) return table_type(cx, found, expected);
@@ -91,14 +91,14 @@ static Type type_as_meant(Context *cx, const Given *given, Type expected) {
 static Leaves given_leaves(Context *cx, const Inputs *inputs) {
     Leaves leaves = {0};
     FOR_EACH(argument, inputs->arguments) {
-        const Given *given = name_get(&inputs->by_name, argument.path);
+        const GivenInput *given = name_get(&inputs->by_name, argument.path);
         if (given && !given->fills)
             PUSH(cx, leaves, (Leaf){argument.path, type_as_meant(cx, given, argument.type)});
     }
     return leaves;
 }
 
-static const char *shape_help(Context *cx, const Inputs *inputs, const Given *given,
+static const char *shape_help(Context *cx, const Inputs *inputs, const GivenInput *given,
                               Type expected) {
     if (!given->path && given->array.type.rank == 0 && element_count(expected) >= 0)
         return format(cx, "\nhelp: to fill it with one value, write '%s=full(%s, VALUE)'",
@@ -108,7 +108,7 @@ static const char *shape_help(Context *cx, const Inputs *inputs, const Given *gi
     return format(cx, "\nhelp: the inputs fit with -D %s", join(cx, defines, " -D "));
 }
 
-static void check_shape(Context *cx, const Inputs *inputs, const Given *given, Type expected) {
+static void check_shape(Context *cx, const Inputs *inputs, const GivenInput *given, Type expected) {
     Type found = type_as_meant(cx, given, expected);
     bool fits = found.rank == expected.rank;
     for (int axis = 0; fits && axis < found.rank; axis++)
@@ -130,7 +130,7 @@ static bool names_const(SessionNames consts, const char *name) {
     return false;
 }
 
-static const char *unknown_text(Context *cx, const Inputs *inputs, const Given *given) {
+static const char *unknown_text(Context *cx, const Inputs *inputs, const GivenInput *given) {
     if (names_const(outline_consts(cx, inputs->outline), given->name))
         return format(cx, "%s is a const, not an argument\nhelp: set it with -D %s=VALUE",
                       describe(cx, given), given->name);
@@ -159,7 +159,7 @@ static bool seems_meant_for_model(Context *cx, const Inputs *inputs, SessionName
 }
 
 /* A model with an error has no results to name, so that error comes first. */
-static _Noreturn void fail_unknown(Context *cx, const Inputs *inputs, const Given *given) {
+static _Noreturn void fail_unknown(Context *cx, const Inputs *inputs, const GivenInput *given) {
     bool can_load = true;
     FOR_EACH(argument, inputs->arguments) can_load &= is_settled(argument.type);
     if (can_load) load_outline(cx, inputs->outline);
@@ -228,7 +228,7 @@ static _Noreturn void fail_missing(Context *cx, const Inputs *inputs, Leaves mis
 static void check_arguments(Context *cx, const Inputs *inputs) {
     Leaves unsettled = {0};
     FOR_EACH(argument, inputs->arguments) {
-        const Given *given = name_get(&inputs->by_name, argument.path);
+        const GivenInput *given = name_get(&inputs->by_name, argument.path);
         if (given && !given->fills)
             check_shape(cx, inputs, given, argument.type);
         else if (!is_settled(argument.type))
@@ -292,7 +292,7 @@ static const char *missing_flag(Context *cx, const Invocation *invocation) {
     return numeral->text;
 }
 
-Request read_request(Context *cx, const Invocation *invocation) {
+RunRequest read_request(Context *cx, const Invocation *invocation) {
     Operands operands = split_operands(cx, invocation);
     Inputs *inputs = NEW(cx, Inputs);
     inputs->missing = missing_flag(cx, invocation);
@@ -307,13 +307,13 @@ Request read_request(Context *cx, const Invocation *invocation) {
     const Program *program = load_outline(cx, inputs->outline);
     const Export *export = find_export(cx, program, outline_name(inputs->outline));
     check_names_in_operands(cx, inputs, export);
-    return (Request){program, export, inputs};
+    return (RunRequest){program, export, inputs};
 }
 
-NamedArrays bind_inputs(Context *cx, const Request *request, NamedArrays leaves) {
+NamedArrays bind_inputs(Context *cx, const RunRequest *request, NamedArrays leaves) {
     NamedArrays missing = {0};
     FOR_EACH(leaf, leaves) {
-        const Given *given = name_get(&request->inputs->by_name, leaf.name);
+        const GivenInput *given = name_get(&request->inputs->by_name, leaf.name);
         if (!given) {
             PUSH(cx, missing, leaf);
             continue;
@@ -329,13 +329,13 @@ NamedArrays bind_inputs(Context *cx, const Request *request, NamedArrays leaves)
     return missing;
 }
 
-void refuse_missing(Context *cx, const Request *request, NamedArrays missing) {
+void refuse_missing(Context *cx, const RunRequest *request, NamedArrays missing) {
     Leaves leaves = {0};
     FOR_EACH(leaf, missing) PUSH(cx, leaves, (Leaf){leaf.name, leaf.array.type});
     if (leaves.items) fail_missing(cx, request->inputs, leaves, "or use --inputs or --data");
 }
 
-bool gives_cotangent(const Request *request) {
+bool gives_cotangent(const RunRequest *request) {
     FOR_EACH(given, request->inputs->values)
         if (given->provenance == FROM_OPERAND && !find_argument(request->inputs, given->name))
             return true;

@@ -4,6 +4,7 @@
 #define GRADC_CLI_BIND_INPUTS_H
 
 #include "cli/cli.h"
+#include "cli/read_inputs.h"
 
 /* Rows for a command's table of flags, and a paragraph for its help. */
 #define INPUTS_FLAG                                                                                \
@@ -18,28 +19,26 @@
     "INPUT\n"                                                                                      \
     "overrides --inputs and --data. In place of a file, - is standard input.\n"
 
-typedef struct Inputs Inputs;
-
 typedef struct {
     const Program *program;
     const Export *export;
     Inputs *inputs;
-} Request;
+} RunRequest;
 
 /* For the operands MODEL.gd [FUNCTION] [INPUT...]: reads the inputs, and loads the model with the
  * sizes that they imply. It goes by `invocation->settings`, so pass a copy to load it another way.
  */
-Request read_request(Context *cx, const Invocation *invocation);
+RunRequest read_request(Context *cx, const Invocation *invocation);
 
 /* Writes the given value into each of `leaves` (a Callable's arguments or cotangents) that has one,
  * and returns the others, which still share their data with `leaves`. Fails if a value has the
  * wrong shape or does not fit the type. Unknown names were refused by read_request. */
-NamedArrays bind_inputs(Context *cx, const Request *request, NamedArrays leaves);
+NamedArrays bind_inputs(Context *cx, const RunRequest *request, NamedArrays leaves);
 
 /* Fails if there are any, and names them with their types. */
-void refuse_missing(Context *cx, const Request *request, NamedArrays missing);
+void refuse_missing(Context *cx, const RunRequest *request, NamedArrays missing);
 
 /* Whether an operand NAME=VALUE gave a cotangent. */
-bool gives_cotangent(const Request *request);
+bool gives_cotangent(const RunRequest *request);
 
 #endif

@@ -21,7 +21,7 @@ static const struct {
 
 static const char *const mode_names[MODE_COUNT] = {"reverse", "forward", "jacobian"};
 
-static const char *element_text(Context *cx, Leaves leaves, Place place) {
+static const char *element_text(Context *cx, Leaves leaves, LeafElement place) {
     Leaf leaf = leaves.items[place.leaf];
     return format(cx, "%s%s", leaf.path, position_text(cx, leaf.type, place.index));
 }
@@ -50,7 +50,7 @@ static void print_finding(Context *cx, const CheckedSite *site, int leaf, int wi
     if (finding->verdict == VERDICT_RIGHT) return;
 
     printf("  %*s  ", width, "");
-    for (Mode mode = 0; mode < MODE_COUNT; mode++)
+    for (CheckedMode mode = 0; mode < MODE_COUNT; mode++)
         if (finding->has_claim[mode])
             printf("%s %s, ", mode_names[mode], slope_text(cx, finding->claims[mode]));
     printf("differences %s\n", slope_text(cx, finding->differences));
@@ -101,7 +101,7 @@ static ExitStatus check(Context *cx, const Invocation *invocation) {
                             .engine = invocation->settings.call.engine};
     Invocation in_f64 = *invocation;
     in_f64.settings.model.float_type = F64;
-    Request request = read_request(cx, &in_f64);
+    RunRequest request = read_request(cx, &in_f64);
     if (gives_cotangent(&request))
         fail_at(cx, NOWHERE, "check takes no cotangent such as d_out: it chooses its own");
     options.arguments = new_arguments(cx, request.export);

@@ -53,7 +53,7 @@ static bool is_wanted(const void *state, const char *name, int entry_count) {
 
 static NamedArrays read_entries(const Purpose *purpose, DataFile file) {
     Context *cx = purpose->cx;
-    Selection selection = {is_wanted, purpose, purpose->inputs->missing};
+    EntryFilter selection = {is_wanted, purpose, purpose->inputs->missing};
     NamedArrays entries = file.format == FORMAT_NPZ
                               ? select_npz(cx, file.path, file.bytes, &selection)
                               : select_json(cx, file.path, file.bytes, &selection);
@@ -92,7 +92,7 @@ static void read_folder(Context *cx, Inputs *inputs, const char *folder, const c
 
     for (int i = 0; i < count; i++) {
         const char *file = entries[i]->d_name;
-        Given given = {
+        GivenInput given = {
             .name = format(cx, "%s%.*s", prefix, (int)strlen(file) - 4, file),
             .path = format(cx, "%s%s%s", folder, has_extension(folder, "/") ? "" : "/", file),
             .provenance = FROM_FOLDER};
@@ -115,10 +115,10 @@ void read_collection(Context *cx, Inputs *inputs, const char *path, const char *
     NamedArrays entries = read_entries(&(Purpose){cx, inputs, prefix, NULL, {0}}, file);
     FOR_EACH(entry, entries)
         give(cx, inputs,
-             (Given){.name = entry.name,
-                     .array = entry.array,
-                     .path = file.path,
-                     .provenance = FROM_COLLECTION});
+             (GivenInput){.name = entry.name,
+                          .array = entry.array,
+                          .path = file.path,
+                          .provenance = FROM_COLLECTION});
 }
 
 Array read_one_entry(Context *cx, const Inputs *inputs, const char *name, DataFile file) {
@@ -138,10 +138,10 @@ void read_records(Context *cx, Inputs *inputs, DataFile file, Strings overridden
         names_any = true;
         if (!entry.array.data) continue;
         give(cx, inputs,
-             (Given){.name = entry.name,
-                     .array = entry.array,
-                     .path = file.path,
-                     .provenance = FROM_COLLECTION});
+             (GivenInput){.name = entry.name,
+                          .array = entry.array,
+                          .path = file.path,
+                          .provenance = FROM_COLLECTION});
     }
     if (!names_any) refuse_unrelated_data(cx, inputs, file.path);
 }

@@ -15,10 +15,10 @@
 
 enum { HEADINGS_LISTED = 12 };
 
-void give(Context *cx, Inputs *inputs, Given value) {
-    Given *given = name_get(&inputs->by_name, value.name);
+void give(Context *cx, Inputs *inputs, GivenInput value) {
+    GivenInput *given = name_get(&inputs->by_name, value.name);
     if (!given) {
-        given = NEW(cx, Given);
+        given = NEW(cx, GivenInput);
         name_put(cx, &inputs->by_name, value.name, given);
         PUSH(cx, inputs->values, given);
     }
@@ -165,11 +165,11 @@ void read_data(Context *cx, Inputs *inputs, const char *path, Strings overridden
     read_columns(cx, &table, columns.items, columns.count);
     FOR_EACH_INDEXED(name_index, name, bound)
         give(cx, inputs,
-             (Given){.name = name,
-                     .array = columns.items[name_index].values,
-                     .path = file.path,
-                     .provenance = FROM_COLLECTION,
-                     .is_table = true});
+             (GivenInput){.name = name,
+                          .array = columns.items[name_index].values,
+                          .path = file.path,
+                          .provenance = FROM_COLLECTION,
+                          .is_table = true});
 }
 
 /* A vector is the column with its name, if there is one. */
@@ -214,14 +214,14 @@ static void refuse_bare_list(Context *cx, const char *name, const char *value) {
 /* The operand that names a field most closely wins, whichever came first. */
 static void fill_struct(Context *cx, Inputs *inputs, const char *name, Array scalar) {
     FOR_EACH(argument, inputs->arguments) {
-        const Given *earlier = name_get(&inputs->by_name, argument.path);
+        const GivenInput *earlier = name_get(&inputs->by_name, argument.path);
         if (!is_field_of(argument.path, name)) continue;
         if (earlier && earlier->provenance == FROM_OPERAND &&
             (!earlier->fills || strlen(earlier->fills) > strlen(name)))
             continue;
         give(
             cx, inputs,
-            (Given){
+            (GivenInput){
                 .name = argument.path, .array = scalar, .provenance = FROM_OPERAND, .fills = name});
     }
 }
@@ -234,7 +234,7 @@ static void read_expression(Context *cx, Inputs *inputs, const char *name, const
             fill_struct(cx, inputs, leaf.name, leaf.array);
         else
             give(cx, inputs,
-                 (Given){.name = leaf.name, .array = leaf.array, .provenance = FROM_OPERAND});
+                 (GivenInput){.name = leaf.name, .array = leaf.array, .provenance = FROM_OPERAND});
 }
 
 static void read_tensor_file(Context *cx, Inputs *inputs, const char *name, const char *path) {
@@ -243,10 +243,10 @@ static void read_tensor_file(Context *cx, Inputs *inputs, const char *name, cons
                 "input '%s' is one tensor, but '%s' is a folder\nhelp: write --inputs %s", name,
                 path, path);
     DataFile file = read_data_file(cx, inputs, path);
-    Given given = {.name = name,
-                   .path = file.path,
-                   .provenance = FROM_OPERAND,
-                   .is_table = file.format == FORMAT_OTHER};
+    GivenInput given = {.name = name,
+                        .path = file.path,
+                        .provenance = FROM_OPERAND,
+                        .is_table = file.format == FORMAT_OTHER};
     if (given.is_table)
         given.array = read_table(cx, inputs, name, file);
     else if (file.format == FORMAT_NPY)

@@ -15,13 +15,13 @@ typedef struct {
     Provenance provenance;
     bool is_table;     /* and so its rows and columns may stand for other axes */
     const char *fills; /* the struct whose every element takes this scalar, or NULL */
-} Given;
+} GivenInput;
 
-typedef struct Inputs {
+typedef struct {
     Outline *outline;
     Leaves arguments;
     NameMap by_name; /* a later value replaces an earlier one */
-    VECTOR(Given *) values;
+    VECTOR(GivenInput *) values;
     Strings notes;       /* for the message about a missing input */
     const char *missing; /* --missing, or NULL */
     bool has_read_standard_input;
@@ -36,7 +36,7 @@ typedef struct {
     DataFormat format;
 } DataFile;
 
-void give(Context *cx, Inputs *inputs, Given value);
+void give(Context *cx, Inputs *inputs, GivenInput value);
 
 /* "-" is standard input. */
 DataFile read_data_file(Context *cx, Inputs *inputs, const char *path);

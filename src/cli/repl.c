@@ -17,7 +17,7 @@ typedef struct {
     int lines_read;
     const Source *entry;
     Outcome outcome;
-} Loop;
+} ReplLoop;
 
 static const char *skip_spaces(const char *text) {
     return text + strspn(text, " \t");
@@ -28,7 +28,7 @@ static bool begins_with_word(const char *text, const char *word) {
     return strncmp(text, word, strlen(word)) == 0 && strchr(" \t({", text[strlen(word)]);
 }
 
-static LineStatus next_line(Loop *loop, const char *prompt, const char **line) {
+static LineStatus next_line(ReplLoop *loop, const char *prompt, const char **line) {
     *line = loop->held_line;
     loop->held_line = NULL;
     LineStatus status = *line ? LINE_READ : read_line(loop->editor, prompt, line);
@@ -37,7 +37,7 @@ static LineStatus next_line(Loop *loop, const char *prompt, const char **line) {
 }
 
 /* A script may put `else` on a line of its own. A person is not kept waiting for one. */
-static bool else_follows(Loop *loop) {
+static bool else_follows(ReplLoop *loop) {
     const char *line;
     if (is_interactive(loop->editor) || read_line(loop->editor, "", &line) != LINE_READ)
         return false;
@@ -48,23 +48,23 @@ static bool else_follows(Loop *loop) {
 typedef struct {
     const char *text;
     bool needs_more;
-} Draft;
+} PendingEntry;
 
 static void judge_draft(Context *cx, void *state) {
-    Draft *draft = state;
+    PendingEntry *draft = state;
     draft->needs_more = is_incomplete(cx, new_source(cx, "", draft->text, strlen(draft->text)));
 }
 
 static bool needs_more(const char *text) {
     Context scratch = {0};
-    Draft draft = {text, false};
+    PendingEntry draft = {text, false};
     (void)context_try(&scratch, judge_draft, &draft);
     context_release(&scratch);
     return draft.needs_more;
 }
 
 /* A command, or the lines of one piece with the comments just above it. NULL at the end. */
-static const Source *read_entry(Context *cx, Loop *loop) {
+static const Source *read_entry(Context *cx, ReplLoop *loop) {
     Text text = {0};
     const char *first_code = NULL;
     int lines_before = loop->lines_read;
@@ -102,7 +102,7 @@ static const char *leaf_label(Context *cx, const char *name) {
 }
 
 static Outcome answer_entry(Context *cx, const void *subject) {
-    Evaluation evaluation = evaluate_last(cx, *(const Dialogue *)subject);
+    Evaluation evaluation = evaluate_last(cx, *(const ReplSession *)subject);
     print_diagnostics(cx);
     if (evaluation.answer.text) puts(evaluation.answer.text);
     FOR_EACH(value, evaluation.values) print_array(cx, leaf_label(cx, value.name), value.array);
@@ -110,7 +110,7 @@ static Outcome answer_entry(Context *cx, const void *subject) {
 }
 
 static void take_entry(Context *cx, void *state) {
-    Loop *loop = state;
+    ReplLoop *loop = state;
     Repl *repl = &loop->repl;
     const char *text = loop->entry->text;
     if (*text == ':') {
@@ -118,7 +118,7 @@ static void take_entry(Context *cx, void *state) {
         return;
     }
     /* Appended in place: the pieces of a long session are not copied for each line. */
-    Dialogue longer = repl->dialogue;
+    ReplSession longer = repl->dialogue;
     PUSH(cx, longer.pieces, loop->entry);
     loop->outcome = isolate(cx, answer_entry, &longer);
     if (loop->outcome == WORK_DONE) repl->last_expression = text;
@@ -132,7 +132,7 @@ static void take_entry(Context *cx, void *state) {
 }
 
 /* Returns whether it went well. */
-static bool try_entry(Context *cx, Loop *loop, const Source *entry) {
+static bool try_entry(Context *cx, ReplLoop *loop, const Source *entry) {
     loop->entry = entry;
     if (!context_try(cx, take_entry, loop)) loop->outcome = WORK_FAILED;
     print_diagnostics(cx);
@@ -140,7 +140,7 @@ static bool try_entry(Context *cx, Loop *loop, const Source *entry) {
 }
 
 static ExitStatus run_repl(Context *cx, const Invocation *invocation) {
-    Loop loop = {0};
+    ReplLoop loop = {0};
     loop.repl.dialogue.model = &invocation->settings.model;
     loop.repl.dialogue.call = invocation->settings.call;
     loop.editor = open_editor(cx, complete_in_repl, &loop.repl);

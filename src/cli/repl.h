@@ -6,7 +6,7 @@
 #include "repl/repl_session.h"
 
 typedef struct {
-    Dialogue dialogue;
+    ReplSession dialogue;
     const char *input_name;      /* the path of every piece that was typed */
     const char *last_expression; /* for a command that is given none; may be NULL */
     const char *unloaded_path;   /* whose :load failed, for :reload to try again */
@@ -16,13 +16,14 @@ typedef struct {
 typedef struct {
     Repl *repl;
     const char *operand; /* trimmed, and perhaps empty */
-} Order;
+} ReplRequest;
 
 typedef struct {
     const char *name, *operand, *help;
-    /* One of the two: `inspect` runs in isolation on an Order, and `change` in the REPL itself. */
+    /* One of the two: `inspect` runs in isolation on a ReplRequest, and `change` in the REPL
+     * itself. */
     Work *inspect;
-    Outcome (*change)(Context *cx, const Order *order);
+    Outcome (*change)(Context *cx, const ReplRequest *order);
 } ReplCommand;
 
 /* Ends with a zeroed one. */

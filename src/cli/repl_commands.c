@@ -37,14 +37,14 @@ static bool is_name(const char *text) {
 }
 
 /* The session, with the command's operand or else the last expression as its last piece. */
-static Dialogue with_operand(Context *cx, const Order *order) {
+static ReplSession with_operand(Context *cx, const ReplRequest *order) {
     const char *text = *order->operand ? order->operand : order->repl->last_expression;
     if (!text) fail_at(cx, NOWHERE, "this command needs an expression, such as grad(y, x)");
     return with_text(cx, order->repl->dialogue, text);
 }
 
 static Outcome print_type(Context *cx, const void *subject) {
-    Answer answer = elaborate_last(cx, with_operand(cx, subject), (Question){0});
+    SessionResult answer = elaborate_last(cx, with_operand(cx, subject), (SessionQuery){0});
     if (!answer.type) fail_at(cx, NOWHERE, ":type takes an expression, not a statement");
     puts(answer.type);
     return WORK_DONE;
@@ -62,12 +62,12 @@ static const char *take_variable(Context *cx, const char **operand) {
 }
 
 static Outcome print_formula(Context *cx, const void *subject) {
-    Order order = *(const Order *)subject;
+    ReplRequest order = *(const ReplRequest *)subject;
     Repl repl = *order.repl;
     const char *variable = take_variable(cx, &order.operand);
     if (variable) {
         repl.dialogue = with_variable(cx, repl.dialogue, variable);
-        order = (Order){&repl, format(cx, "jacobian((%s), %s)", order.operand, variable)};
+        order = (ReplRequest){&repl, format(cx, "jacobian((%s), %s)", order.operand, variable)};
     }
     const Program *program = last_as_function(cx, with_operand(cx, &order));
     const Export *export = program->exports.items[0];
@@ -100,7 +100,7 @@ static Outcome print_time(Context *cx, const void *subject) {
     return WORK_DONE;
 }
 
-static double plot_bound(Context *cx, Dialogue dialogue, const char *text) {
+static double plot_bound(Context *cx, ReplSession dialogue, const char *text) {
     NamedArrays values = evaluate_last(cx, with_text(cx, dialogue, text)).values;
     double bound = NAN;
     if (values.count == 1 && values.items[0].array.type.rank == 0)
@@ -110,8 +110,8 @@ static double plot_bound(Context *cx, Dialogue dialogue, const char *text) {
 }
 
 static Outcome plot(Context *cx, const void *subject) {
-    const Order *order = subject;
-    Dialogue dialogue = order->repl->dialogue;
+    const ReplRequest *order = subject;
+    ReplSession dialogue = order->repl->dialogue;
     const char *curve = order->operand;
     const char *to_text = take_last_word(cx, &curve);
     const char *from_text = take_last_word(cx, &curve);
@@ -143,19 +143,19 @@ static Outcome plot(Context *cx, const void *subject) {
 }
 
 static Outcome print_variables(Context *cx, const void *subject) {
-    SessionNames names = defined_names(cx, ((const Order *)subject)->repl->dialogue);
+    SessionNames names = defined_names(cx, ((const ReplRequest *)subject)->repl->dialogue);
     if (names.count == 0) puts("nothing is defined yet");
     FOR_EACH(name, names) puts(definition_text(cx, &name));
     return WORK_DONE;
 }
 
 static Outcome check_dialogue(Context *cx, const void *subject) {
-    evaluate_last(cx, *(const Dialogue *)subject);
+    evaluate_last(cx, *(const ReplSession *)subject);
     return WORK_DONE;
 }
 
 /* Takes `proposed` as the dialogue if all of it still holds together. */
-static Outcome adopt(Context *cx, Repl *repl, Dialogue proposed) {
+static Outcome adopt(Context *cx, Repl *repl, ReplSession proposed) {
     Outcome outcome = isolate(cx, check_dialogue, &proposed);
     if (outcome == WORK_DONE) repl->dialogue = proposed;
     if (outcome == WORK_FAILED && proposed.pieces.count > 1)
@@ -175,11 +175,11 @@ static bool is_loaded(const Repl *repl, const char *path) {
     return false;
 }
 
-static Outcome reload(Context *cx, const Order *order) {
+static Outcome reload(Context *cx, const ReplRequest *order) {
     Repl *repl = order->repl;
     if (!is_loaded(repl, NULL) && !repl->unloaded_path)
         fail_at(cx, NOWHERE, "no file is loaded\nhelp: :load FILE.gd loads one");
-    Dialogue proposed = repl->dialogue;
+    ReplSession proposed = repl->dialogue;
     proposed.pieces = (Pieces){0};
     FOR_EACH(piece, repl->dialogue.pieces)
         PUSH(cx, proposed.pieces,
@@ -191,7 +191,7 @@ static Outcome reload(Context *cx, const Order *order) {
     return outcome;
 }
 
-static Outcome load(Context *cx, const Order *order) {
+static Outcome load(Context *cx, const ReplRequest *order) {
     Repl *repl = order->repl;
     const char *path = order->operand;
     size_t length = strlen(path);
@@ -207,7 +207,7 @@ static Outcome load(Context *cx, const Order *order) {
     return outcome;
 }
 
-static Outcome clear(Context *cx, const Order *order) {
+static Outcome clear(Context *cx, const ReplRequest *order) {
     Repl *repl = order->repl;
     Pieces files = {0};
     FOR_EACH(piece, repl->dialogue.pieces)
@@ -217,7 +217,7 @@ static Outcome clear(Context *cx, const Order *order) {
     return WORK_DONE;
 }
 
-static Outcome quit(Context *cx, const Order *order) {
+static Outcome quit(Context *cx, const ReplRequest *order) {
     (void)cx;
     order->repl->has_quit = true;
     return WORK_DONE;
@@ -258,6 +258,6 @@ Outcome obey_command(Context *cx, Repl *repl, const char *line) {
     length = strlen(operand);
     while (length && isspace((unsigned char)operand[length - 1])) length--;
     if (length && !*command->operand) fail_at(cx, NOWHERE, ":%s takes nothing", command->name);
-    Order order = {repl, copy_string(cx, operand, length)};
+    ReplRequest order = {repl, copy_string(cx, operand, length)};
     return command->change ? command->change(cx, &order) : isolate(cx, command->inspect, &order);
 }

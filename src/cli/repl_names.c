@@ -97,7 +97,7 @@ static bool describe_name(Context *cx, const Repl *repl, const char *wanted) {
 }
 
 Outcome print_repl_help(Context *cx, const void *subject) {
-    const Order *order = subject;
+    const ReplRequest *order = subject;
     const char *name = order->operand;
     if (!*name) {
         print_overview(cx);

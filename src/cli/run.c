@@ -16,15 +16,15 @@
 #include <string.h>
 
 typedef struct {
-    Request request;
+    RunRequest request;
     Callable *callable;
     NamedArrays outputs; /* results, `inout` values, gradients */
     NamedArrays state;   /* the `inout` values alone */
     int64_t steps;
     const char *folder; /* of -o, or NULL */
-} Run;
+} ExportRun;
 
-static void check_gradient_request(Context *cx, const Request *request, bool with_gradient) {
+static void check_gradient_request(Context *cx, const RunRequest *request, bool with_gradient) {
     const Export *export = request->export;
     if (with_gradient && !has_mark(export, MARK_PARAM))
         fail_at(cx, export->at,
@@ -35,7 +35,7 @@ static void check_gradient_request(Context *cx, const Request *request, bool wit
         fail_at(cx, NOWHERE, "a cotangent such as d_out=VALUE needs --grad");
 }
 
-static void list_outputs(Context *cx, Run *run) {
+static void list_outputs(Context *cx, ExportRun *run) {
     const NamedArray *leaf = run->callable->arguments.items;
     FOR_EACH(argument, run->request.export->arguments)
         for (int i = leaf_count(argument.layout); i > 0; i--, leaf++)
@@ -45,11 +45,11 @@ static void list_outputs(Context *cx, Run *run) {
     FOR_EACH(gradient, run->callable->gradients) PUSH(cx, run->outputs, gradient);
 }
 
-static const char *saved_path(Context *cx, const Run *run, const char *name) {
+static const char *saved_path(Context *cx, const ExportRun *run, const char *name) {
     return format(cx, "%s/%s.npy", run->folder, name);
 }
 
-static void save(Context *cx, const Run *run, NamedArrays values) {
+static void save(Context *cx, const ExportRun *run, NamedArrays values) {
     VECTOR(OutputFile) files = {0};
     FOR_EACH(value, values)
         PUSH(cx, files, (OutputFile){saved_path(cx, run, value.name), encode_npy(cx, value.array)});
@@ -70,7 +70,7 @@ static void warn_of_file_name(Context *cx, const char *folder) {
 }
 
 /* Before the work, which may be long. */
-static void check_plan(Context *cx, const Run *run) {
+static void check_plan(Context *cx, const ExportRun *run) {
     const Export *export = run->request.export;
     if (run->steps > 1 && !has_mark(export, MARK_INOUT))
         warn_at(cx, export->at,
@@ -113,7 +113,7 @@ static const NamedArray *watched_result(const Callable *callable) {
 }
 
 /* A call that fails leaves the `inout` values as they were, but not the results. */
-static _Noreturn void fail_step(Context *cx, const Run *run, int64_t step, int status) {
+static _Noreturn void fail_step(Context *cx, const ExportRun *run, int64_t step, int status) {
     if (run->folder && run->state.count && step > 1) {
         save(cx, run, run->state);
         fprintf(stderr, "note: '%s' holds the `inout` values after step %" PRId64 "\n", run->folder,
@@ -123,7 +123,7 @@ static _Noreturn void fail_step(Context *cx, const Run *run, int64_t step, int s
 }
 
 /* With `explains_nan`, stops after the first step that gives one. */
-static void take_steps(Context *cx, const Run *run, bool explains_nan) {
+static void take_steps(Context *cx, const ExportRun *run, bool explains_nan) {
     const Callable *callable = run->callable;
     NamedArrays before = explains_nan ? arrays_like(cx, callable->arguments) : (NamedArrays){0};
     Progress progress = start_progress(run->steps, watched_result(callable));
@@ -157,8 +157,8 @@ static void take_steps(Context *cx, const Run *run, bool explains_nan) {
 }
 
 static ExitStatus run_export(Context *cx, const Invocation *invocation) {
-    Run run = {.steps = flag_number(invocation, "--steps", 1, 1),
-               .folder = flag_value(invocation, "-o")};
+    ExportRun run = {.steps = flag_number(invocation, "--steps", 1, 1),
+                     .folder = flag_value(invocation, "-o")};
     CallOptions options = invocation->settings.call;
     options.with_gradient = has_flag(invocation, "--grad");
     options.expected_calls = run.steps;

@@ -18,7 +18,7 @@ typedef struct {
     Work *work;
     const void *subject;
     Outcome outcome;
-} Job;
+} ChildJob;
 
 static void pass_on(int signal_number) {
     if (working_child > 0) kill(working_child, signal_number);
@@ -29,11 +29,11 @@ void catch_interrupts(void) {
 }
 
 static void do_job(Context *cx, void *state) {
-    Job *job = state;
+    ChildJob *job = state;
     job->outcome = job->work(cx, job->subject);
 }
 
-static _Noreturn void be_child(Job job) {
+static _Noreturn void be_child(ChildJob job) {
     signal(SIGINT, SIG_DFL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     Context cx = {0};
@@ -49,7 +49,7 @@ Outcome isolate(Context *cx, Work *work, const void *subject) {
     print_diagnostics(cx);
     pid_t child = fork();
     if (child < 0) fail_at(cx, NOWHERE, "cannot start an evaluation: %s", strerror(errno));
-    if (child == 0) be_child((Job){work, subject, WORK_FAILED});
+    if (child == 0) be_child((ChildJob){work, subject, WORK_FAILED});
     working_child = child;
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;

@@ -8,11 +8,11 @@ typedef struct {
     int rank;
     uint8_t labels[MAX_RANK];
     bool is_transposed;
-} Factor;
+} PrintedFactor;
 
-static Factor factor_of(const Node *contraction, int operand, bool is_transposed) {
+static PrintedFactor factor_of(const Node *contraction, int operand, bool is_transposed) {
     Node *node = contraction->operands[operand];
-    Factor factor = {.node = node, .rank = node->type.rank, .is_transposed = is_transposed};
+    PrintedFactor factor = {.node = node, .rank = node->type.rank, .is_transposed = is_transposed};
     memcpy(factor.labels, contraction->labels->of[operand], MAX_RANK);
     if (is_transposed) {
         factor.labels[factor.rank - 1] = contraction->labels->of[operand][factor.rank - 2];
@@ -22,14 +22,14 @@ static Factor factor_of(const Node *contraction, int operand, bool is_transposed
 }
 
 /* Whether the axes before the last two are the last of the result's `batch` leading axes. */
-static bool has_trailing_batch(const Factor *factor, int batch) {
+static bool has_trailing_batch(const PrintedFactor *factor, int batch) {
     int own = factor->rank - 2;
     for (int axis = 0; axis < own; axis++)
         if (factor->labels[axis] != batch - own + axis) return false;
     return true;
 }
 
-static bool is_matmul(const Factor *x, const Factor *y, int rank) {
+static bool is_matmul(const PrintedFactor *x, const PrintedFactor *y, int rank) {
     if (x->rank == 0 || y->rank == 0) return false;
     bool has_rows = x->rank > 1, has_columns = y->rank > 1;
     int batch = rank - has_rows - has_columns, inner = x->labels[x->rank - 1];
@@ -39,14 +39,14 @@ static bool is_matmul(const Factor *x, const Factor *y, int rank) {
            has_trailing_batch(y, batch);
 }
 
-static Formula factor_formula(Printer *p, const Factor *factor) {
+static Formula factor_formula(Printer *p, const PrintedFactor *factor) {
     Formula formula = exact_formula(p, factor->node);
     if (!factor->is_transposed) return formula;
     return atom(format(p->cx, "%s.T", text_at_level(p->cx, formula, LEVEL_ATOM)), formula.type);
 }
 
 /* Tries both orders, with as few transpositions as will do. */
-static bool find_matmul(const Node *node, Factor *x, Factor *y) {
+static bool find_matmul(const Node *node, PrintedFactor *x, PrintedFactor *y) {
     for (int transposed = 0; transposed < 4; transposed++) {
         bool left = transposed & 1, right = transposed & 2;
         for (int first = 0; first < 2; first++) {
@@ -84,7 +84,7 @@ Formula contraction_formula(Printer *p, Node *node) {
         const char *y = exact_formula(p, node->operands[1 - first]).text;
         return library_call(p, node->type, node->type.rank ? "outer" : "dot", "%s, %s", x, y);
     }
-    Factor x, y;
+    PrintedFactor x, y;
     if (!find_matmul(node, &x, &y)) return einsum_formula(p, node);
     Formula left = factor_formula(p, &x), right = factor_formula(p, &y);
     /* "a * b @ c" needs no brackets, but few readers would be sure. */

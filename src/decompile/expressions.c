@@ -8,11 +8,11 @@
 
 typedef struct {
     const char *symbol;
-    Level level;
+    FormulaLevel level;
     const char *mirrored; /* with the operands swapped, if that has a symbol */
-} Operator;
+} InfixOperator;
 
-static const Operator operators[ELEMENTWISE_COUNT] = {
+static const InfixOperator operators[ELEMENTWISE_COUNT] = {
     [OP_ADD] = {"+", LEVEL_SUM, "+"},
     [OP_SUB] = {"-", LEVEL_SUM, NULL},
     [OP_MUL] = {"*", LEVEL_PRODUCT, "*"},
@@ -99,7 +99,7 @@ static Formula power(Context *cx, Formula base, const char *exponent) {
     return base;
 }
 
-static Formula prefixed(Context *cx, const char *symbol, Formula x, Level level) {
+static Formula prefixed(Context *cx, const char *symbol, Formula x, FormulaLevel level) {
     /* "-(-x)" reads better than "--x". */
     x.text = format(cx, "%s%s", symbol, text_at_level(cx, x, level + 1));
     x.level = level;
@@ -116,14 +116,14 @@ static Formula negated(Context *cx, Formula x) {
 
 /* People write "2 * x", "x + 1" and "x > 0", and a swap may save a pair of brackets. */
 static bool reads_better_swapped(const Node *node, Formula x, Formula y) {
-    Level level = operators[node->op].level;
+    FormulaLevel level = operators[node->op].level;
     if (y.level == level && x.level > level) return true;
     if (x.level == level) return false;
     return is_number(node->operands[node->op == OP_MUL ? 1 : 0]);
 }
 
 static Formula binary_formula(Context *cx, const Node *node, Formula x, Formula y) {
-    const Operator *written = &operators[node->op];
+    const InfixOperator *written = &operators[node->op];
     const char *symbol = written->symbol;
     if (written->mirrored && reads_better_swapped(node, x, y)) {
         Formula first = y;

@@ -10,11 +10,11 @@ Formula atom(const char *text, Type type) {
     return (Formula){.text = text, .level = LEVEL_ATOM, .type = type};
 }
 
-const char *text_at_level(Context *cx, Formula formula, Level level) {
+const char *text_at_level(Context *cx, Formula formula, FormulaLevel level) {
     return formula.level < level ? format(cx, "(%s)", formula.text) : formula.text;
 }
 
-Formula infix(Context *cx, Formula left, const char *symbol, Formula right, Level level) {
+Formula infix(Context *cx, Formula left, const char *symbol, Formula right, FormulaLevel level) {
     /* Comparisons do not chain. */
     const char *first = text_at_level(cx, left, level == LEVEL_COMPARISON ? level + 1 : level);
     const char *text = format(cx, "%s %s %s", first, symbol, text_at_level(cx, right, level + 1));

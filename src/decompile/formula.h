@@ -16,11 +16,11 @@ typedef enum {
     LEVEL_SIGN,
     LEVEL_POWER,
     LEVEL_ATOM,
-} Level;
+} FormulaLevel;
 
 typedef struct {
     const char *text;
-    Level level;
+    FormulaLevel level;
     Type type;    /* what the text gives, which may still have to broadcast to a node's shape */
     bool is_weak; /* made of literals, so that it takes the element type of what it meets */
 } Formula;
@@ -28,10 +28,10 @@ typedef struct {
 Formula atom(const char *text, Type type);
 
 /* The text, in brackets if it is looser than `level`. */
-const char *text_at_level(Context *cx, Formula formula, Level level);
+const char *text_at_level(Context *cx, Formula formula, FormulaLevel level);
 
 /* `left symbol right`, for an operator that groups from the left. Its type is `left`'s. */
-Formula infix(Context *cx, Formula left, const char *symbol, Formula right, Level level);
+Formula infix(Context *cx, Formula left, const char *symbol, Formula right, FormulaLevel level);
 
 /* `formula + amount` or `formula - amount`, for an integer formula. */
 Formula plus_number(Context *cx, Formula formula, int64_t amount);

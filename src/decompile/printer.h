@@ -21,7 +21,7 @@ typedef struct {
 
     Formula formula;
     bool is_variable;
-} NodeFacts;
+} PrintFacts;
 
 /* The top level of the file that is being written. */
 typedef struct {
@@ -39,7 +39,7 @@ typedef struct {
     FileScope *file;
     DType working_type;
     const bool *live;
-    NodeFacts *facts; /* by id */
+    PrintFacts *facts; /* by id */
     NameMap variables;
     NameMap reserved;     /* for the results */
     NameMap last_numbers; /* from a name to the suffix that it was last given */
@@ -47,7 +47,7 @@ typedef struct {
     int depth;
 } Printer;
 
-static inline NodeFacts *facts_of(const Printer *p, const Node *node) {
+static inline PrintFacts *facts_of(const Printer *p, const Node *node) {
     return &p->facts[node->id];
 }
 

@@ -21,7 +21,7 @@ void print_line(Printer *p, const char *pattern, ...) {
 }
 
 static const char *set_variable(Printer *p, const Node *node, const char *name) {
-    NodeFacts *facts = facts_of(p, node);
+    PrintFacts *facts = facts_of(p, node);
     facts->formula = atom(name, node->type);
     facts->is_variable = true;
     return name;
@@ -54,7 +54,7 @@ static const char *continue_variable(Printer *p, Node *node) {
 }
 
 static bool needs_variable(const Printer *p, const Node *node) {
-    const NodeFacts *facts = facts_of(p, node);
+    const PrintFacts *facts = facts_of(p, node);
     bool is_used_once = facts->uses == 1 && !facts->is_used_deeper && !is_check(node->op);
     if (is_used_once && (facts->is_passed_on || (facts->is_renamed && !node->name))) return false;
     if (strlen(facts->formula.text) > LONGEST_INLINED) return true;
@@ -63,7 +63,7 @@ static bool needs_variable(const Printer *p, const Node *node) {
 }
 
 static void print_value(Printer *p, Node *node) {
-    NodeFacts *facts = facts_of(p, node);
+    PrintFacts *facts = facts_of(p, node);
     facts->formula = node_formula(p, node);
     if (facts->uses == 0 && is_check(node->op)) {
         print_line(p, "_ = %s", facts->formula.text);

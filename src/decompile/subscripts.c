@@ -18,7 +18,7 @@ typedef struct {
     Axes moves[MAX_RANK]; /* those along which each item varies */
     int tensor_axes[MAX_RANK], tensor_rank;
     int order[MAX_RANK], rank; /* the view's axes, as the subscript yields them */
-} Subscript;
+} SubscriptPlan;
 
 bool is_plain_view(const Node *node) {
     for (int i = 1; i < node->operand_count; i++)
@@ -44,7 +44,7 @@ static int only_axis(Axes axes) {
     return __builtin_ctz(axes);
 }
 
-static ItemKind item_kind(const Subscript *s, int axis) {
+static ItemKind item_kind(const SubscriptPlan *s, int axis) {
     Axes moves = s->moves[axis];
     if (!moves) return ITEM_POSITION;
     if (__builtin_popcount(moves) > 1) return ITEM_TENSOR;
@@ -58,7 +58,7 @@ static ItemKind item_kind(const Subscript *s, int axis) {
 
 /* NumPy puts the tensors' axes where the tensors stand, or first if a slice comes between any of
  * the tensors and positions. Returns the item before which they go. */
-static int place_of_tensor_axes(const Subscript *s) {
+static int place_of_tensor_axes(const SubscriptPlan *s) {
     int first = 0, last = s->viewed.rank - 1;
     while (first < last && s->kinds[first] == ITEM_SLICE) first++;
     while (first < last && s->kinds[last] == ITEM_SLICE) last--;
@@ -67,8 +67,8 @@ static int place_of_tensor_axes(const Subscript *s) {
     return first;
 }
 
-static Subscript plan_subscript(const View *view, Type viewed) {
-    Subscript s = {.view = view, .viewed = viewed};
+static SubscriptPlan plan_subscript(const View *view, Type viewed) {
+    SubscriptPlan s = {.view = view, .viewed = viewed};
     for (int axis = 0; axis < viewed.rank; axis++) {
         const Node *index = view->axes[axis].index;
         s.moves[axis] = stepped_axes(view, axis) | (index ? varying_axes(index) : 0);
@@ -114,7 +114,8 @@ static Formula subscripted(Context *cx, Formula formula, const char *suffix) {
 }
 
 /* start, start + step, ... along the i-th of the tensors' axes. */
-static Formula range_formula(Printer *p, const Subscript *s, int i, int64_t start, int64_t step) {
+static Formula range_formula(Printer *p, const SubscriptPlan *s, int i, int64_t start,
+                             int64_t step) {
     Context *cx = p->cx;
     Formula range = arange_formula(p, start, step, s->view->dims[s->tensor_axes[i]]);
     Strings items = {0};
@@ -123,7 +124,7 @@ static Formula range_formula(Printer *p, const Subscript *s, int i, int64_t star
     return subscripted(cx, range, brackets_text(cx, items));
 }
 
-static const char *tensor_item(Printer *p, const Subscript *s, int axis) {
+static const char *tensor_item(Printer *p, const SubscriptPlan *s, int axis) {
     Node *index = s->view->axes[axis].index;
     int64_t offset = s->view->axes[axis].offset;
     Formula sum = {0};
@@ -138,14 +139,14 @@ static const char *tensor_item(Printer *p, const Subscript *s, int axis) {
     return plus_number(p->cx, sum, offset).text;
 }
 
-static const char *position_item(Printer *p, const Subscript *s, int axis, int64_t beyond) {
+static const char *position_item(Printer *p, const SubscriptPlan *s, int axis, int64_t beyond) {
     Node *index = s->view->axes[axis].index;
     int64_t offset = s->view->axes[axis].offset + beyond;
     if (!index) return format(p->cx, "%" PRId64, offset);
     return plus_number(p->cx, axes_formula(p, index, NULL, 0), offset).text;
 }
 
-static const char *slice_item(Printer *p, const Subscript *s, int axis) {
+static const char *slice_item(Printer *p, const SubscriptPlan *s, int axis) {
     int j = only_axis(s->moves[axis]);
     int64_t start = s->view->axes[axis].offset, step = s->view->axes[axis].steps[j];
     int64_t count = s->view->dims[j], size = s->viewed.dims[axis];
@@ -161,7 +162,7 @@ static const char *slice_item(Printer *p, const Subscript *s, int axis) {
     return format(p->cx, "%s:%s:%" PRId64, from, to, step);
 }
 
-static Strings subscript_items(Printer *p, const Subscript *s) {
+static Strings subscript_items(Printer *p, const SubscriptPlan *s) {
     Strings items = {0};
     for (int axis = 0; axis < s->viewed.rank; axis++) {
         switch (s->kinds[axis]) {
@@ -174,7 +175,7 @@ static Strings subscript_items(Printer *p, const Subscript *s) {
 }
 
 /* Puts the axes that the subscript yields in the view's order. */
-static Formula transposed(Printer *p, const Subscript *s, Formula formula) {
+static Formula transposed(Printer *p, const SubscriptPlan *s, Formula formula) {
     int64_t order[MAX_RANK];
     int count = 0, misplaced = 0;
     for (int j = 0; j < s->view->rank; j++)
@@ -189,14 +190,14 @@ static Formula transposed(Printer *p, const Subscript *s, Formula formula) {
     return call;
 }
 
-static Axes yielded_axes(const Subscript *s) {
+static Axes yielded_axes(const SubscriptPlan *s) {
     Axes yielded = 0;
     for (int i = 0; i < s->rank; i++) yielded |= 1U << s->order[i];
     return yielded;
 }
 
 /* Axes along which the view repeats are left to broadcasting: as size 1, or absent if they lead. */
-static Type loose_type(Context *cx, const Subscript *s) {
+static Type loose_type(Context *cx, const SubscriptPlan *s) {
     Axes yielded = yielded_axes(s);
     int first = yielded ? only_axis(yielded) : s->view->rank;
     int64_t dims[MAX_RANK];
@@ -206,7 +207,7 @@ static Type loose_type(Context *cx, const Subscript *s) {
 }
 
 /* Adds a None after each slice for each such axis that follows it. */
-static Strings with_new_axes(Context *cx, const Subscript *s, Strings items,
+static Strings with_new_axes(Context *cx, const SubscriptPlan *s, Strings items,
                              const ItemKind *kinds) {
     Axes yielded = yielded_axes(s);
     int j = yielded ? only_axis(yielded) : 0;
@@ -219,21 +220,21 @@ static Strings with_new_axes(Context *cx, const Subscript *s, Strings items,
     return all;
 }
 
-static bool keeps_order(const Subscript *s) {
+static bool keeps_order(const SubscriptPlan *s) {
     for (int i = 1; i < s->rank; i++)
         if (s->order[i] < s->order[i - 1]) return false;
     return s->tensor_rank == 0;
 }
 
 /* Whether all that the items do is to drop axes of size 1. */
-static bool takes_everything(const Subscript *s, Strings items) {
+static bool takes_everything(const SubscriptPlan *s, Strings items) {
     FOR_EACH_INDEXED(item_index, item, items)
         if (!is_whole_slice(item) && !(s->viewed.dims[item_index] == 1 && strcmp(item, "0") == 0))
             return false;
     return true;
 }
 
-static Formula apply_subscript(Printer *p, const Subscript *s, Formula formula) {
+static Formula apply_subscript(Printer *p, const SubscriptPlan *s, Formula formula) {
     Context *cx = p->cx;
     Strings items = subscript_items(p, s);
     Type type = loose_type(cx, s);
@@ -303,7 +304,7 @@ static Formula viewed_formula(Printer *p, Node *viewed, View view) {
         whole = broadcast_formula(p, whole, viewed->type);
     Type type = whole.type;
     View split = after_splitting(p->cx, &view, &type);
-    Subscript s = plan_subscript(&split, type);
+    SubscriptPlan s = plan_subscript(&split, type);
     return apply_subscript(p, &s, reshaped_formula(p, whole, type));
 }
 
@@ -335,7 +336,7 @@ Formula axes_formula(Printer *p, Node *node, const int *axes, int count) {
 
 const char *update_text(Printer *p, Node *put) {
     View view = view_of(put);
-    Subscript s = plan_subscript(&view, put->type);
+    SubscriptPlan s = plan_subscript(&view, put->type);
     const char *brackets = brackets_text(p->cx, subscript_items(p, &s));
     Formula values = axes_formula(p, put->operands[1], s.order, s.rank);
     return format(p->cx, "%s %s %s", *brackets ? brackets : "[...]",
@@ -344,7 +345,7 @@ const char *update_text(Printer *p, Node *put) {
 
 unsigned overwritten_axes(const Node *put) {
     View view = view_of(put);
-    Subscript s = plan_subscript(&view, put->type);
+    SubscriptPlan s = plan_subscript(&view, put->type);
     Axes repeated = 0;
     for (int j = 0; j < view.rank; j++)
         if (view.dims[j] > 1) repeated |= 1U << j;

@@ -9,7 +9,7 @@ static bool is_square(const Node *node) {
 }
 
 bool is_cheap(const Printer *p, const Node *node) {
-    const NodeFacts *facts = facts_of(p, node);
+    const PrintFacts *facts = facts_of(p, node);
     if (node->op == OP_CHECKED_INDEX) return facts->is_implied_check;
     if (node->name || facts->wanted_name) return false;
     if (node->op == OP_IOTA) return true;
@@ -29,7 +29,7 @@ static const Region *place_of_use(const Node *user, int operand) {
 
 static void note_use(Printer *p, const Node *user, int operand) {
     const Node *node = user->operands[operand];
-    NodeFacts *facts = facts_of(p, node);
+    PrintFacts *facts = facts_of(p, node);
     bool is_repeated = is_cheap(p, user) && facts_of(p, user)->uses > 1;
     facts->is_passed_on = operand > 0 && (user->op == OP_CARRY || user->op == OP_MERGE);
     facts->is_renamed = operand == 0 && is_plain_view(user) && !is_cheap(p, user) &&
@@ -101,7 +101,7 @@ Node *holder_of(const Printer *p, Node *node) {
 /* A PUT or a carry goes on in the variable of its operand 0, if nothing else reads that. */
 static void inherit_variable(Printer *p, Node *heir) {
     Node *base = heir->operands[0];
-    NodeFacts *facts = facts_of(p, base);
+    PrintFacts *facts = facts_of(p, base);
     if (base->op == OP_INPUT || base->op == OP_CONSTANT || base->op == OP_COUNTER) return;
     if (facts->uses != 1 || facts->is_used_deeper || is_cheap(p, base)) return;
     facts->is_overwritten = true;
@@ -118,7 +118,7 @@ static void link_variables(Printer *p, const Region *region) {
         if (node->op == OP_FINAL) facts_of(p, node)->first_holder = holder_of(p, node->operands[1]);
         if (is_exit(node->op)) PUSH(p->cx, facts_of(p, node->operands[0])->exits, node);
 
-        NodeFacts *holder = facts_of(p, holder_of(p, node));
+        PrintFacts *holder = facts_of(p, holder_of(p, node));
         const char *wanted = facts_of(p, node)->wanted_name;
         if (wanted) holder->wanted_name = wanted;
     }
@@ -128,9 +128,9 @@ Printer new_printer(Context *cx, FileScope *file, const Graph *graph, DType work
                     Strings output_names) {
     Printer p = {.cx = cx, .file = file, .working_type = working_type};
     p.live = find_live_nodes(cx, graph);
-    p.facts = NEW_ARRAY(cx, NodeFacts, graph->node_count);
+    p.facts = NEW_ARRAY(cx, PrintFacts, graph->node_count);
     FOR_EACH_INDEXED(output_index, output, graph->outputs) {
-        NodeFacts *facts = facts_of(&p, output);
+        PrintFacts *facts = facts_of(&p, output);
         facts->uses++;
         facts->is_passed_on = true;
         const char *name = output_names.items[output_index];

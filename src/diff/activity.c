@@ -8,22 +8,22 @@
 #include <limits.h>
 #include <stdlib.h>
 
-typedef struct Visit Visit;
+typedef struct ActivityMark ActivityMark;
 
-typedef struct Use {
-    Visit *user;
-    struct Use *next;
-} Use;
+typedef struct UseEdge {
+    ActivityMark *user;
+    struct UseEdge *next;
+} UseEdge;
 
-struct Visit {
+struct ActivityMark {
     Node *node;
-    Use *uses;
+    UseEdge *uses;
     bool is_active;
 };
 
-typedef VECTOR(Visit *) Visits;
+typedef VECTOR(ActivityMark *) ActivityMarks;
 
-static const char *unrolling_note(const Differ *d) {
+static const char *unrolling_note(const DiffState *d) {
     const Node *loop = d->unrolled_loop;
     if (!loop) return "";
     return format(
@@ -35,7 +35,7 @@ static const char *unrolling_note(const Differ *d) {
         loop->regions[0]->trips, span_line(loop->at), span_line(d->unrolled_for->at));
 }
 
-void count_visit(Differ *d) {
+void count_visit(DiffState *d) {
     if (++d->visits > LIMIT_DERIVATIVE_VISITS)
         fail_at(d->cx, d->at,
                 "the model's derivatives together go back through more than the limit of %d "
@@ -63,11 +63,11 @@ bool is_differentiable_in(const Node *node, int operand) {
     }
 }
 
-static Visit *visit(Differ *d, Flow *flow, Visits *visits, Node *node) {
-    Visit *found = map_get(&flow->marks, node);
+static ActivityMark *visit(DiffState *d, Flow *flow, ActivityMarks *visits, Node *node) {
+    ActivityMark *found = map_get(&flow->marks, node);
     if (found) return found;
     count_visit(d);
-    found = NEW(d->cx, Visit);
+    found = NEW(d->cx, ActivityMark);
     found->node = node;
     map_put(d->cx, &flow->marks, node, found);
     PUSH(d->cx, *visits, found);
@@ -75,11 +75,11 @@ static Visit *visit(Differ *d, Flow *flow, Visits *visits, Node *node) {
 }
 
 /* Finds what the ys depend on, but stops at nodes too old to depend on an x. */
-static void walk_back(Differ *d, Flow *flow, Nodes ys, Nodes xs, const Region *scope) {
+static void walk_back(DiffState *d, Flow *flow, Nodes ys, Nodes xs, const Region *scope) {
     int oldest = INT_MAX;
     FOR_EACH(x, xs)
         if (x->id < oldest) oldest = x->id;
-    Visits visits = {0};
+    ActivityMarks visits = {0};
     FOR_EACH(y, ys)
         if (holds_floats(y)) visit(d, flow, &visits, y);
     FOR_EACH(user, visits) {
@@ -88,22 +88,22 @@ static void walk_back(Differ *d, Flow *flow, Nodes ys, Nodes xs, const Region *s
         if (is_leaf && region_contains(node->region, scope)) continue;
         for (int i = 0; i < node->operand_count; i++) {
             if (!is_differentiable_in(node, i)) continue;
-            Visit *used = visit(d, flow, &visits, node->operands[i]);
-            used->uses = duplicate(d->cx, &(Use){user, used->uses}, 1, sizeof(Use));
+            ActivityMark *used = visit(d, flow, &visits, node->operands[i]);
+            used->uses = duplicate(d->cx, &(UseEdge){user, used->uses}, 1, sizeof(UseEdge));
         }
     }
 }
 
-static Visits activate(Context *cx, const Flow *flow, Nodes xs) {
-    Visits active = {0};
+static ActivityMarks activate(Context *cx, const Flow *flow, Nodes xs) {
+    ActivityMarks active = {0};
     FOR_EACH(x, xs) {
-        Visit *start = map_get(&flow->marks, x);
+        ActivityMark *start = map_get(&flow->marks, x);
         if (!start || start->is_active) continue;
         start->is_active = true;
         PUSH(cx, active, start);
     }
     FOR_EACH(used, active) {
-        for (const Use *use = used->uses; use; use = use->next) {
+        for (const UseEdge *use = used->uses; use; use = use->next) {
             if (!use->user->is_active) PUSH(cx, active, use->user);
             use->user->is_active = true;
         }
@@ -138,7 +138,7 @@ static void add_exit(Context *cx, Flow *flow, Nodes *steps, Node *exit) {
     PUSH(cx, *exits, exit);
 }
 
-static void put_in_order(Context *cx, Flow *flow, Visits active, const Region *scope) {
+static void put_in_order(Context *cx, Flow *flow, ActivityMarks active, const Region *scope) {
     Nodes steps = {0};
     FOR_EACH(found, active) {
         Node *node = found->node;
@@ -155,17 +155,17 @@ static void put_in_order(Context *cx, Flow *flow, Visits active, const Region *s
     }
 }
 
-Flow *find_flow(Differ *d, Nodes ys, Nodes xs, const Region *scope, Mode mode) {
+Flow *find_flow(DiffState *d, Nodes ys, Nodes xs, const Region *scope, DiffMode mode) {
     (void)mode;
     Flow *flow = NEW(d->cx, Flow);
     walk_back(d, flow, ys, xs, scope);
-    Visits active = activate(d->cx, flow, xs);
+    ActivityMarks active = activate(d->cx, flow, xs);
     put_in_order(d->cx, flow, active, scope);
     return flow;
 }
 
 bool is_active(const Flow *flow, const Node *node) {
-    const Visit *found = map_get(&flow->marks, node);
+    const ActivityMark *found = map_get(&flow->marks, node);
     return found && found->is_active;
 }
 

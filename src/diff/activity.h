@@ -5,7 +5,7 @@
 
 #include "diff/diff_state.h"
 
-typedef enum { MODE_FORWARD, MODE_REVERSE } Mode;
+typedef enum { MODE_FORWARD, MODE_REVERSE } DiffMode;
 
 typedef struct {
     Map marks;
@@ -15,7 +15,7 @@ typedef struct {
 
 /* Looks at one trip of the loops around `scope`, so their carries are leaves, and at all the trips
  * of other loops. */
-Flow *find_flow(Differ *d, Nodes ys, Nodes xs, const Region *scope, Mode mode);
+Flow *find_flow(DiffState *d, Nodes ys, Nodes xs, const Region *scope, DiffMode mode);
 
 bool is_active(const Flow *flow, const Node *node);
 
@@ -27,6 +27,6 @@ Nodes active_exits(const Flow *flow, const Node *owner);
 bool is_differentiable_in(const Node *node, int operand);
 
 /* Counts one step of a search, and fails when all searches together have gone too far. */
-void count_visit(Differ *d);
+void count_visit(DiffState *d);
 
 #endif

@@ -28,7 +28,7 @@ static bool contains(const NodeSet *set, const Node *node) {
     return map_get(&set->index, node);
 }
 
-static void insert(Differ *d, NodeSet *set, Node *node) {
+static void insert(DiffState *d, NodeSet *set, Node *node) {
     if (contains(set, node)) return;
     count_visit(d);
     map_put(d->cx, &set->index, node, node);
@@ -39,7 +39,7 @@ static bool is_alias(const Node *node) {
     return node->op == OP_CARRY || node->op == OP_FINAL || node->op == OP_MERGE;
 }
 
-Nodes find_aliases(Differ *d, Nodes xs, bool only_merges) {
+Nodes find_aliases(DiffState *d, Nodes xs, bool only_merges) {
     NodeSet found = {0};
     FOR_EACH(x, xs) insert(d, &found, x);
     FOR_EACH(node, found.nodes)
@@ -63,19 +63,19 @@ typedef struct {
 typedef struct {
     Reach *reach;
     Nodes group;
-} Question;
+} ReachQuery;
 
 typedef struct {
-    Differ *d;
+    DiffState *d;
     int oldest; /* the id of the oldest binding in question */
-    VECTOR(Question) pending;
-} Search;
+    VECTOR(ReachQuery) pending;
+} ConflictSearch;
 
 static bool is_open_carry(const Reach *reach, const Node *node) {
     return node->op == OP_CARRY && region_contains(node->region, reach->scope);
 }
 
-static Reach *find_reach(Search *s, Nodes roots, Nodes blocked, const Region *scope) {
+static Reach *find_reach(ConflictSearch *s, Nodes roots, Nodes blocked, const Region *scope) {
     Reach *reach = NEW(s->d->cx, Reach);
     reach->roots = roots;
     reach->scope = scope;
@@ -107,7 +107,7 @@ static Nodes carries_reached(Context *cx, const Reach *reach, const Region *body
 }
 
 /* The reach outside the loop, were this its first trip. */
-static Reach *reach_before_loop(Search *s, const Reach *reach, const Region *body) {
+static Reach *reach_before_loop(ConflictSearch *s, const Reach *reach, const Region *body) {
     Nodes roots = operands_at(s->d->cx, carries_reached(s->d->cx, reach, body), 0);
     FOR_EACH(node, reach->set.nodes)
         if (!region_contains(body, node->region)) PUSH(s->d->cx, roots, node);
@@ -115,7 +115,7 @@ static Reach *reach_before_loop(Search *s, const Reach *reach, const Region *bod
 }
 
 /* The reach in the previous trip; or, if asked again, in all the trips before that. */
-static Reach *reach_in_earlier_trip(Search *s, const Reach *reach, const Region *body) {
+static Reach *reach_in_earlier_trip(ConflictSearch *s, const Reach *reach, const Region *body) {
     Nodes roots = operands_at(s->d->cx, carries_reached(s->d->cx, reach, body), 1);
     Reach *earlier =
         find_reach(s, roots, (Nodes){0}, reach->looked_back == body ? body->parent : body);
@@ -123,8 +123,8 @@ static Reach *reach_in_earlier_trip(Search *s, const Reach *reach, const Region 
     return earlier;
 }
 
-static void ask(Search *s, Reach *reach, Nodes group) {
-    PUSH(s->d->cx, s->pending, (Question){reach, group});
+static void ask(ConflictSearch *s, Reach *reach, Nodes group) {
+    PUSH(s->d->cx, s->pending, (ReachQuery){reach, group});
 }
 
 /* Aliases that have the same key hold their bindings from the same moment. */
@@ -155,7 +155,7 @@ static const Region *deepest_region(Nodes nodes) {
 }
 
 /* The nodes are no longer bound together, so each subgroup is a route to the others' bindings. */
-static void ask_piece_by_piece(Search *s, Reach *reach, Nodes group) {
+static void ask_piece_by_piece(ConflictSearch *s, Reach *reach, Nodes group) {
     for (Nodes rest = group; rest.count;) {
         Nodes piece = take_group(s->d->cx, &rest);
         Nodes others = {0};
@@ -172,7 +172,7 @@ static bool meets(const Reach *reach, Nodes group) {
     return false;
 }
 
-static bool one_uses_another(Search *s, Nodes bindings) {
+static bool one_uses_another(ConflictSearch *s, Nodes bindings) {
     if (bindings.count == 1) return false;
     Nodes values = {0};
     FOR_EACH(binding, bindings)
@@ -182,7 +182,7 @@ static bool one_uses_another(Search *s, Nodes bindings) {
 
 /* Bindings that the last trip makes can be reached only within that trip. Other bindings, and a
  * stack of all the trips, need the whole reach. */
-static Reach *reach_for_finals(Search *s, Reach *reach, Nodes finals) {
+static Reach *reach_for_finals(ConflictSearch *s, Reach *reach, Nodes finals) {
     const Node *loop = finals.items[0]->operands[0];
     const Region *body = loop->regions[0];
     if (reach->looked_back || !region_contains(loop->region, reach->scope)) return reach;
@@ -199,7 +199,7 @@ static Reach *reach_for_finals(Search *s, Reach *reach, Nodes finals) {
     return find_reach(s, roots, (Nodes){0}, body);
 }
 
-static void ask_what_they_hold(Search *s, Reach *reach, Nodes aliases) {
+static void ask_what_they_hold(ConflictSearch *s, Reach *reach, Nodes aliases) {
     Context *cx = s->d->cx;
     const Node *first = aliases.items[0];
     if (first->op == OP_FINAL) {
@@ -215,9 +215,9 @@ static void ask_what_they_hold(Search *s, Reach *reach, Nodes aliases) {
 }
 
 /* Whether, in any pending query, the reach holds a binding that the group aliases. */
-static bool any_answer_is_yes(Search *s) {
+static bool any_answer_is_yes(ConflictSearch *s) {
     while (s->pending.count) {
-        Question q = POP(s->pending);
+        ReachQuery q = POP(s->pending);
         Node *first = q.group.items[0];
         if (map_get(&q.reach->asked, first)) continue;
         map_put(s->d->cx, &q.reach->asked, first, first);
@@ -246,7 +246,7 @@ static void prescribe(Context *cx, Conflicts *found, const Node *loop, Remedy ne
 }
 
 /* Whether a trip can hand the carry on unchanged. */
-static bool may_linger(Differ *d, const Node *carry) {
+static bool may_linger(DiffState *d, const Node *carry) {
     NodeSet held = {0};
     insert(d, &held, carry->operands[1]);
     FOR_EACH(node, held.nodes) {
@@ -261,7 +261,7 @@ static bool may_linger(Differ *d, const Node *carry) {
 
 /* The reach before the loop, short of the carries' initial nodes. NULL if other carries lead to
  * their first bindings. */
-static Reach *reach_beside_initials(Search *s, const Reach *reach, Nodes carries) {
+static Reach *reach_beside_initials(ConflictSearch *s, const Reach *reach, Nodes carries) {
     Context *cx = s->d->cx;
     const Region *body = carries.items[0]->region;
     Nodes initials = operands_at(cx, carries, 0);
@@ -278,7 +278,7 @@ static Reach *reach_beside_initials(Search *s, const Reach *reach, Nodes carries
     return find_reach(s, used, initials, body->parent);
 }
 
-static bool earlier_trips_matter(Search *s, Question q) {
+static bool earlier_trips_matter(ConflictSearch *s, ReachQuery q) {
     ask(s, reach_in_earlier_trip(s, q.reach, q.group.items[0]->region),
         operands_at(s->d->cx, q.group, 1));
     return any_answer_is_yes(s);
@@ -286,7 +286,7 @@ static bool earlier_trips_matter(Search *s, Question q) {
 
 /* False unless each link can be computed again inside the loop. Links made before an enclosing loop
  * are brought into that one first. */
-static bool note_lingering(Search *s, Conflicts *found, Question q) {
+static bool note_lingering(ConflictSearch *s, Conflicts *found, ReachQuery q) {
     Context *cx = s->d->cx;
     const Region *body = q.group.items[0]->region;
     NodeSet initials = {0};
@@ -294,7 +294,7 @@ static bool note_lingering(Search *s, Conflicts *found, Question q) {
         if (contains(&initials, carry->operands[0]) || !may_linger(s->d, carry)) return false;
         insert(s->d, &initials, carry->operands[0]);
     }
-    Question outer = {reach_beside_initials(s, q.reach, q.group), initials.nodes};
+    ReachQuery outer = {reach_beside_initials(s, q.reach, q.group), initials.nodes};
     if (!outer.reach) return false;
     ask(s, outer.reach, outer.group);
     if (any_answer_is_yes(s)) {
@@ -320,7 +320,8 @@ static bool note_lingering(Search *s, Conflicts *found, Question q) {
     return true;
 }
 
-static void check_carries(Search *s, Conflicts *found, const Node *derivative, Question q) {
+static void check_carries(ConflictSearch *s, Conflicts *found, const Node *derivative,
+                          ReachQuery q) {
     Context *cx = s->d->cx;
     Node *first = q.group.items[0];
     const Region *body = first->region;
@@ -334,7 +335,7 @@ static void check_carries(Search *s, Conflicts *found, const Node *derivative, Q
 }
 
 /* A binding inside an arm can be reached from outside, but not one inside a loop there. */
-static void prescribe_split(Differ *d, Conflicts *found, Node *derivative) {
+static void prescribe_split(DiffState *d, Conflicts *found, Node *derivative) {
     Nodes aliases = find_aliases(d, xs_of(derivative), true);
     FOR_EACH(alias, aliases)
         if (alias->op == OP_FINAL && !region_contains(alias->region, derivative->region))
@@ -343,15 +344,15 @@ static void prescribe_split(Differ *d, Conflicts *found, Node *derivative) {
         PUSH(d->cx, found->split, derivative);
 }
 
-static void check_aliases(Differ *d, Conflicts *found, Node *derivative, Nodes group) {
-    Search s = {.d = d, .oldest = INT_MAX};
+static void check_aliases(DiffState *d, Conflicts *found, Node *derivative, Nodes group) {
+    ConflictSearch s = {.d = d, .oldest = INT_MAX};
     Nodes aliases = find_aliases(d, group, false);
     FOR_EACH(alias, aliases)
         if (alias->op != OP_CONSTANT && alias->id < s.oldest) s.oldest = alias->id;
     Node *first = group.items[0];
     Reach *reach = find_reach(&s, ys_of(derivative), group, first->region);
     if (first->op == OP_CARRY) {
-        check_carries(&s, found, derivative, (Question){reach, group});
+        check_carries(&s, found, derivative, (ReachQuery){reach, group});
         return;
     }
     ask_what_they_hold(&s, reach, group);
@@ -363,7 +364,7 @@ static void check_aliases(Differ *d, Conflicts *found, Node *derivative, Nodes g
 }
 
 /* An x from outside the loop, if the ys depend on those by way of its earlier trips; or NULL. */
-static Node *reaches_back(Differ *d, const Node *derivative, const Region *body) {
+static Node *reaches_back(DiffState *d, const Node *derivative, const Region *body) {
     Nodes xs = xs_of(derivative);
     Nodes outer = {0};
     FOR_EACH(x, xs)
@@ -375,7 +376,7 @@ static Node *reaches_back(Differ *d, const Node *derivative, const Region *body)
     return NULL;
 }
 
-Conflicts find_conflicts(Differ *d, Nodes derivatives) {
+Conflicts find_conflicts(DiffState *d, Nodes derivatives) {
     Conflicts found = {0};
     FOR_EACH(derivative, derivatives) {
         d->at = derivative->at;
@@ -391,11 +392,11 @@ Conflicts find_conflicts(Differ *d, Nodes derivatives) {
     return found;
 }
 
-const Node *find_link(Differ *d, const Remedy *remedy, const Region *body) {
+const Node *find_link(DiffState *d, const Remedy *remedy, const Region *body) {
     Node *variable = remedy->variable;
     Nodes own = nodes_at(&variable, 1);
-    const Reach *reach =
-        find_reach(&(Search){.d = d}, ys_of(remedy->derivative), own, remedy->derivative->region);
+    const Reach *reach = find_reach(&(ConflictSearch){.d = d}, ys_of(remedy->derivative), own,
+                                    remedy->derivative->region);
     Nodes bindings = find_aliases(d, own, false);
     FOR_EACH(node, reach->set.nodes) {
         bool is_carried = node->op == OP_CARRY

@@ -9,7 +9,7 @@
 
 #include "diff/diff_state.h"
 
-typedef enum { PEEL_FIRST = 1, PEEL_LAST = 2, UNROLL = 4 } Cut;
+typedef enum { PEEL_FIRST = 1, PEEL_LAST = 2, UNROLL = 4 } PeelKind;
 
 typedef struct {
     unsigned cuts;
@@ -32,16 +32,16 @@ typedef struct {
 /* The live derivatives of a graph, in order. */
 Nodes find_derivatives(Context *cx, const Graph *graph);
 
-Conflicts find_conflicts(Differ *d, Nodes derivatives);
+Conflicts find_conflicts(DiffState *d, Nodes derivatives);
 
 /* The xs and all that they may stand for; with `only_merges`, not looking into loops. */
-Nodes find_aliases(Differ *d, Nodes xs, bool only_merges);
+Nodes find_aliases(DiffState *d, Nodes xs, bool only_merges);
 
 /* A named value, carried by the loop or made before it, by which the remedy's derivative depends on
  * its variable; or NULL. */
-const Node *find_link(Differ *d, const Remedy *remedy, const Region *body);
+const Node *find_link(DiffState *d, const Remedy *remedy, const Region *body);
 
 /* A graph with the same meaning and no conflicts. */
-const Graph *resolve_conflicts(Differ *d, const Graph *graph);
+const Graph *resolve_conflicts(DiffState *d, const Graph *graph);
 
 #endif

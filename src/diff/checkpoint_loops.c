@@ -11,9 +11,9 @@ enum { LEAST_BLOCKED_TRIPS = 8 };
 typedef struct {
     const DiffOptions *options;
     Map is_blocked, loop_exits;
-} Blocker;
+} LoopCheckpointer;
 
-static void mark_loops(Context *cx, Blocker *blocker, const Flow *flow, Nodes nodes) {
+static void mark_loops(Context *cx, LoopCheckpointer *blocker, const Flow *flow, Nodes nodes) {
     FOR_EACH(node, nodes) {
         if (node->op == OP_LOOP && node->regions[0]->trips >= LEAST_BLOCKED_TRIPS)
             map_put(cx, &blocker->is_blocked, node, node);
@@ -22,7 +22,8 @@ static void mark_loops(Context *cx, Blocker *blocker, const Flow *flow, Nodes no
     }
 }
 
-static void mark_flow(Differ *d, Blocker *blocker, Nodes ys, Nodes xs, const Region *scope) {
+static void mark_flow(DiffState *d, LoopCheckpointer *blocker, Nodes ys, Nodes xs,
+                      const Region *scope) {
     const Flow *flow = find_flow(d, ys, xs, scope, MODE_REVERSE);
     mark_loops(d->cx, blocker, flow, flow->outer);
 }
@@ -39,7 +40,7 @@ static void choose_sizes(const DiffOptions *options, int64_t trips, int64_t *siz
 }
 
 static Node *block_loop(Copier *copier, Node *node) {
-    const Blocker *blocker = copier->state;
+    const LoopCheckpointer *blocker = copier->state;
     if (!map_get(&blocker->is_blocked, node)) return copy_unless_recut(copier, node);
     int64_t trips = node->regions[0]->trips;
     int64_t *sizes = NEW_ARRAY(copier->b->cx, int64_t, blocker->options->block_levels + 1);
@@ -50,9 +51,9 @@ static Node *block_loop(Copier *copier, Node *node) {
     return NULL;
 }
 
-const Graph *block_long_loops(Differ *d, const Graph *graph, Nodes params) {
+const Graph *block_long_loops(DiffState *d, const Graph *graph, Nodes params) {
     if (!d->options->block_levels) return graph;
-    Blocker blocker = {d->options, .loop_exits = find_loop_exits(d->cx, graph)};
+    LoopCheckpointer blocker = {d->options, .loop_exits = find_loop_exits(d->cx, graph)};
     mark_flow(d, &blocker, graph->outputs, params, graph->root);
     Nodes derivatives = find_derivatives(d->cx, graph);
     FOR_EACH(node, derivatives)

@@ -8,7 +8,7 @@ typedef struct {
     int last_use;
     double made;     /* bytes, by this node and those before it */
     double crossing; /* bytes made up to here and used later */
-} Place;
+} CutPoint;
 
 /* A binding must stay itself, for the sake of an enclosing derivative. */
 static bool can_forget(const Node *node) {
@@ -25,8 +25,8 @@ static double bytes_made(const Node *node) {
     return (double)element_count(node->type) * dtypes[node->type.dtype].bytes;
 }
 
-static Place *survey(Context *cx, Nodes nodes) {
-    Place *places = NEW_ARRAY(cx, Place, nodes.count);
+static CutPoint *survey(Context *cx, Nodes nodes) {
+    CutPoint *places = NEW_ARRAY(cx, CutPoint, nodes.count);
     Map place_of = {0};
     FOR_EACH_INDEXED(node_index, node, nodes) map_put(cx, &place_of, node, &places[node_index]);
     for (int i = nodes.count - 1; i >= 0; i--) {
@@ -34,7 +34,7 @@ static Place *survey(Context *cx, Nodes nodes) {
         if (places[i].last_use < i) places[i].last_use = i;
         int until = is_view(node) || node->op == OP_BIND ? places[i].last_use : i;
         for (int k = 0; k < node->operand_count; k++) {
-            Place *used = map_get(&place_of, node->operands[k]);
+            CutPoint *used = map_get(&place_of, node->operands[k]);
             if (used && used->last_use < until) used->last_use = until;
         }
     }
@@ -47,13 +47,14 @@ static Place *survey(Context *cx, Nodes nodes) {
     return places;
 }
 
-static bool is_better_cut(const Place *place, const Place *best, double goal) {
+static bool is_better_cut(const CutPoint *place, const CutPoint *best, double goal) {
     if (place->crossing != best->crossing) return place->crossing < best->crossing;
     return fabs(place->made - goal) <= fabs(best->made - goal);
 }
 
 /* The last place of a segment that starts at `first` and should end near `goal` bytes. */
-static int narrowest_place(const Place *places, int first, int count, double goal, double slack) {
+static int narrowest_place(const CutPoint *places, int first, int count, double goal,
+                           double slack) {
     int best = first;
     for (int i = first; i < count && places[i].made <= goal + slack; i++)
         if (places[best].made < goal - slack || is_better_cut(&places[i], &places[best], goal))
@@ -63,7 +64,7 @@ static int narrowest_place(const Place *places, int first, int count, double goa
 
 Segments cut_segments(Context *cx, Nodes nodes, int count) {
     Segments segments = {0};
-    const Place *places = survey(cx, nodes);
+    const CutPoint *places = survey(cx, nodes);
     for (int first = 0; first < nodes.count;) {
         double share = places[nodes.count - 1].made / count;
         int last = segments.count == count - 1

@@ -18,7 +18,7 @@ typedef struct {
 } Account;
 
 struct Ledger {
-    Differ *d;
+    DiffState *d;
     Ledger *parent;
     const Region *source;
     Region *mirror;
@@ -26,7 +26,7 @@ struct Ledger {
     VECTOR(Account *) outer_accounts;
 };
 
-Ledger *new_ledger(Differ *d, Ledger *parent, const Region *source) {
+Ledger *new_ledger(DiffState *d, Ledger *parent, const Region *source) {
     Ledger *ledger = NEW(d->cx, Ledger);
     *ledger = (Ledger){.d = d, .parent = parent, .source = source, .mirror = d->b->region};
     return ledger;

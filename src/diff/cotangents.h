@@ -11,7 +11,7 @@ typedef struct Ledger Ledger;
 
 /* For the mirror of `source`, which is the builder's current region. The outermost ledger has
  * neither parent nor source. */
-Ledger *new_ledger(Differ *d, Ledger *parent, const Region *source);
+Ledger *new_ledger(DiffState *d, Ledger *parent, const Region *source);
 
 void add_cotangent(Ledger *ledger, Node *node, Node *term);
 void add_patch(Ledger *ledger, Node *node, Patch patch);

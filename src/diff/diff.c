@@ -8,7 +8,7 @@
 #include "graph/masks.h"
 
 typedef struct {
-    Differ *d;
+    DiffState *d;
     Map is_variable; /* the bindings that a derivative may be taken by */
     Map results;     /* Nodes, by derivative */
     Map stable_forms;
@@ -20,13 +20,13 @@ static Nodes copies_of(Copier *copier, Nodes nodes) {
     return copies;
 }
 
-static void begin_derivative(Differ *d, Builder *b, Span at) {
+static void begin_derivative(DiffState *d, Builder *b, Span at) {
     d->b = b;
     d->at = b->at = at;
     d->first_id = b->graph->node_count;
 }
 
-static Nodes take_derivative(Differ *d, Copier *copier, const Node *derivative) {
+static Nodes take_derivative(DiffState *d, Copier *copier, const Node *derivative) {
     Nodes ys = copies_of(copier, ys_of(derivative));
     Nodes xs = copies_of(copier, xs_of(derivative));
     Nodes seeds = copies_of(copier, seeds_of(derivative));
@@ -52,7 +52,7 @@ static Node *expand(Copier *copier, Node *node) {
     return NULL;
 }
 
-static Graph *expand_derivatives(Differ *d, const Graph *graph) {
+static Graph *expand_derivatives(DiffState *d, const Graph *graph) {
     Expander e = {.d = d};
     Nodes derivatives = find_derivatives(d->cx, graph);
     Nodes xs = {0};
@@ -106,7 +106,7 @@ static Nodes param_leaves(Context *cx, const Export *export, const Graph *graph)
     return params;
 }
 
-static void add_gradients(Differ *d, const Export *export, Graph *graph) {
+static void add_gradients(DiffState *d, const Export *export, Graph *graph) {
     Builder b = new_builder(d->cx, graph);
     Nodes ys = {0};
     Nodes seeds = {0};
@@ -118,7 +118,7 @@ static void add_gradients(Differ *d, const Export *export, Graph *graph) {
 }
 
 void differentiate(Context *cx, Export *export, const DiffOptions *options) {
-    Differ d = {cx, options, .formulas = new_builder(cx, new_graph(cx)), .at = export->at};
+    DiffState d = {cx, options, .formulas = new_builder(cx, new_graph(cx)), .at = export->at};
     const Graph *resolved = stack_trajectories(cx, resolve_conflicts(&d, export->graph));
     Graph *graph = expand_derivatives(&d, block_long_loops(&d, resolved, (Nodes){0}));
     export->graph = strip_markers(cx, graph);

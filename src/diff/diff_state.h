@@ -18,19 +18,19 @@ typedef struct {
     Map is_inexact;   /* recomputed values whose last bits may differ from the originals' */
     Masks masks;
     const Node *unrolled_loop, *unrolled_for; /* the longest so far, and its derivative */
-} Differ;
+} DiffState;
 
 /* Each of these builds in the current region. The xs are nodes of regions that are open. */
 
 /* A tangent for each y, from a seed for each x. `is_repeated` says that the same point will be
  * differentiated along other seeds too, so that its values are worth storing. */
-Nodes push_forward(Differ *d, Nodes ys, Nodes xs, Nodes seeds, bool is_repeated);
+Nodes push_forward(DiffState *d, Nodes ys, Nodes xs, Nodes seeds, bool is_repeated);
 
 /* A cotangent for each x, from a seed for each y. */
-Nodes pull_back(Differ *d, Nodes ys, Nodes xs, Nodes seeds);
+Nodes pull_back(DiffState *d, Nodes ys, Nodes xs, Nodes seeds);
 
 /* Item i * xs.count + j is the Jacobian of y[i] by x[j]. */
-Nodes build_jacobians(Differ *d, Nodes ys, Nodes xs);
+Nodes build_jacobians(DiffState *d, Nodes ys, Nodes xs);
 
 static inline Nodes nodes_at(Node **items, int count) {
     return (Nodes){items, count, count};

@@ -7,14 +7,14 @@
 enum { MOST_TAPED_TRIPS = 1024 };
 
 typedef struct {
-    Differ *d;
+    DiffState *d;
     Builder *b;
     const Flow *flow;
     Map seeds, tangents;
     bool may_tape;
 } Forward;
 
-static void push_nodes(Forward *f, Frame *frame, Nodes nodes);
+static void push_nodes(Forward *f, TapeFrame *frame, Nodes nodes);
 
 static Node *tangent_or_zeros(Forward *f, const Node *node) {
     Node *tangent = map_get(&f->tangents, node);
@@ -28,13 +28,14 @@ static void set_tangent(Forward *f, const Node *node, Node *tangent) {
     map_put(f->b->cx, &f->tangents, node, tangent);
 }
 
-static void push_loop(Forward *f, Frame *parent, const Node *loop) {
+static void push_loop(Forward *f, TapeFrame *parent, const Node *loop) {
     Builder *b = f->b;
     const Region *source = loop->regions[0];
     Region *body = begin_loop(b, source->trips, source->reversed);
     body->is_basis = source->is_basis;
     bool tapes = f->may_tape && parent->trips * (double)source->trips <= MOST_TAPED_TRIPS;
-    Frame *frame = tapes ? taped_frame(parent, source) : replayed_frame(parent, source, (Nodes){0});
+    TapeFrame *frame =
+        tapes ? taped_frame(parent, source) : replayed_frame(parent, source, (Nodes){0});
     b->at = loop->at;
     FOR_EACH(carry, source->carries)
         if (is_active(f->flow, carry))
@@ -52,7 +53,7 @@ static void push_loop(Forward *f, Frame *parent, const Node *loop) {
     }
 }
 
-static void push_branch(Forward *f, Frame *parent, const Node *branch) {
+static void push_branch(Forward *f, TapeFrame *parent, const Node *branch) {
     Builder *b = f->b;
     Node *condition = primal(parent, branch->operands[0]);
     Region *arms[2];
@@ -72,14 +73,14 @@ static void push_branch(Forward *f, Frame *parent, const Node *branch) {
     }
 }
 
-static void push_checkpoint(Forward *f, Frame *parent, const Node *checkpoint) {
+static void push_checkpoint(Forward *f, TapeFrame *parent, const Node *checkpoint) {
     const Region *source = checkpoint->regions[0];
     push_nodes(f, taped_frame(parent, source), active_nodes(f->flow, source));
     Nodes exits = active_exits(f->flow, checkpoint);
     FOR_EACH(exit, exits) set_tangent(f, exit, map_get(&f->tangents, exit->operands[1]));
 }
 
-static Node *tangent_of(Forward *f, Frame *frame, Node *node) {
+static Node *tangent_of(Forward *f, TapeFrame *frame, Node *node) {
     Node **tangents = NEW_ARRAY(f->b->cx, Node *, node->operand_count);
     bool is_zero = true;
     for (int i = 0; i < node->operand_count; i++) {
@@ -96,7 +97,7 @@ static Node *tangent_of(Forward *f, Frame *frame, Node *node) {
     return sum;
 }
 
-static void push_nodes(Forward *f, Frame *frame, Nodes nodes) {
+static void push_nodes(Forward *f, TapeFrame *frame, Nodes nodes) {
     FOR_EACH(node, nodes) {
         f->b->at = node->at;
         switch (node->op) {
@@ -108,7 +109,7 @@ static void push_nodes(Forward *f, Frame *frame, Nodes nodes) {
     }
 }
 
-Nodes push_forward(Differ *d, Nodes ys, Nodes xs, Nodes seeds, bool is_repeated) {
+Nodes push_forward(DiffState *d, Nodes ys, Nodes xs, Nodes seeds, bool is_repeated) {
     Span at = d->b->at;
     Forward f = {.d = d, .b = d->b, .flow = find_flow(d, ys, xs, d->b->region, MODE_FORWARD)};
     f.may_tape = is_repeated && !d->options->saves_memory;

@@ -12,7 +12,7 @@ static double active_size(const Flow *flow, Nodes nodes) {
     return size;
 }
 
-static Mode choose_mode(const Flow *flow, Nodes ys, Nodes xs) {
+static DiffMode choose_mode(const Flow *flow, Nodes ys, Nodes xs) {
     double preference = 1;
     FOR_EACH(node, flow->outer)
         if (node->op == OP_LOOP) preference = FORWARD_PREFERENCE_IN_LOOPS;
@@ -21,7 +21,7 @@ static Mode choose_mode(const Flow *flow, Nodes ys, Nodes xs) {
 }
 
 /* From a stack of rows or columns to the shape of y followed by that of x. */
-static Node *arrange(Builder *b, Node *stack, Type y, Type x, Mode mode) {
+static Node *arrange(Builder *b, Node *stack, Type y, Type x, DiffMode mode) {
     Type first = mode == MODE_FORWARD ? x : y;
     Type second = mode == MODE_FORWARD ? y : x;
     int rank = x.rank + y.rank;
@@ -36,14 +36,15 @@ static Node *arrange(Builder *b, Node *stack, Type y, Type x, Mode mode) {
     return build_convert(b, build_transpose(b, stack, order), x.dtype);
 }
 
-static Nodes multiply(Differ *d, Node *seeded, Nodes others, Node *seed, Mode mode, bool again) {
+static Nodes multiply(DiffState *d, Node *seeded, Nodes others, Node *seed, DiffMode mode,
+                      bool again) {
     Nodes seeds = nodes_at(&seed, 1);
     if (mode == MODE_FORWARD) return push_forward(d, others, nodes_at(&seeded, 1), seeds, again);
     return pull_back(d, nodes_at(&seeded, 1), others, seeds);
 }
 
 /* For each of `others`, the stack of its products with the unit vectors of `seeded`. */
-static Nodes stack_products(Differ *d, Node *seeded, Nodes others, Mode mode) {
+static Nodes stack_products(DiffState *d, Node *seeded, Nodes others, DiffMode mode) {
     Builder *b = d->b;
     Type type = seeded->type;
     int64_t count = element_count(type);
@@ -60,9 +61,9 @@ static Nodes stack_products(Differ *d, Node *seeded, Nodes others, Mode mode) {
     return products;
 }
 
-Nodes build_jacobians(Differ *d, Nodes ys, Nodes xs) {
+Nodes build_jacobians(DiffState *d, Nodes ys, Nodes xs) {
     const Flow *flow = find_flow(d, ys, xs, d->b->region, MODE_FORWARD);
-    Mode mode = choose_mode(flow, ys, xs);
+    DiffMode mode = choose_mode(flow, ys, xs);
     bool is_forward = mode == MODE_FORWARD;
     Nodes seeded = is_forward ? xs : ys;
     Nodes others = is_forward ? ys : xs;

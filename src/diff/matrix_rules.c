@@ -28,7 +28,7 @@ static Node *identity(Builder *b, Type square) {
     return build_convert(b, compare_row_to_column(b, OP_EQUAL, square), square.dtype);
 }
 
-Node *solve_transposed(Frame *frame, const Node *solve, Node *cotangent) {
+Node *solve_transposed(TapeFrame *frame, const Node *solve, Node *cotangent) {
     Builder *b = frame->d->b;
     Node *a = transposed(b, primal(frame, solve->operands[0]));
     if (solve->op == OP_SOLVE) return build_solve(b, a, cotangent);
@@ -36,7 +36,7 @@ Node *solve_transposed(Frame *frame, const Node *solve, Node *cotangent) {
 }
 
 /* dx = A \ (db - dA x) */
-static Node *solve_rule(Frame *frame, Node *node, Node *da, Node *db) {
+static Node *solve_rule(TapeFrame *frame, Node *node, Node *da, Node *db) {
     Builder *b = frame->d->b;
     if (da) {
         if (node->op == OP_SOLVE_TRIANGULAR) da = triangle(b, da, node->lower);
@@ -92,7 +92,7 @@ static Node *slogdet_rule(Builder *b, Node *a, Node *da) {
     return build_concat(b, (Node *[]){build_zeros(b, change->type), change}, 2, 0);
 }
 
-Node *matrix_tangent_rule(Frame *frame, Node *node, Node *const *tangents) {
+Node *matrix_tangent_rule(TapeFrame *frame, Node *node, Node *const *tangents) {
     Builder *b = frame->d->b;
     if (node->op == OP_CHOLESKY) return cholesky_rule(b, primal(frame, node), tangents[0]);
     if (node->op == OP_SLOGDET)

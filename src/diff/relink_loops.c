@@ -9,16 +9,16 @@ typedef struct {
     bool is_relinking; /* a loop inside that one waits for the next pass */
     Map flags; /* by lingering carry, and by what may stand for one: whether it holds the first
                   binding */
-} Linker;
+} LoopRelinker;
 
 static Node *is_first(Copier *copier, const Node *node) {
-    const Linker *linker = copier->state;
+    const LoopRelinker *linker = copier->state;
     Node *flag = map_get(&linker->flags, node);
     return flag ? flag : build_full(copier->b, scalar_type(BOOL), 0);
 }
 
 static void merge_flags(Copier *copier, const Node *merge) {
-    Linker *linker = copier->state;
+    LoopRelinker *linker = copier->state;
     if (!map_get(&linker->flags, merge->operands[1]) &&
         !map_get(&linker->flags, merge->operands[2]))
         return;
@@ -30,7 +30,7 @@ static void merge_flags(Copier *copier, const Node *merge) {
 }
 
 static void finish_flag(Copier *copier, const Node *final) {
-    Linker *linker = copier->state;
+    LoopRelinker *linker = copier->state;
     const Node *carry = final->operands[1];
     Node *flag = map_get(&linker->flags, carry);
     if (flag && carry->operands[1] != carry) flag = build_final(copier->b, flag);
@@ -54,7 +54,7 @@ static void displace(Copier *copier, Displaced *displaced, Node *node, Node *cop
 
 static void start_lingering(Copier *copier, Node *carry, Node *restart, Displaced *displaced) {
     Builder *b = copier->b;
-    Linker *linker = copier->state;
+    LoopRelinker *linker = copier->state;
     set_copy(copier, carry, build_carry(b, b->region, restart));
     Node *flag = build_carry(b, b->region, build_full(b, scalar_type(BOOL), 1));
     map_put(b->cx, &linker->flags, carry, flag);
@@ -64,7 +64,7 @@ static void start_lingering(Copier *copier, Node *carry, Node *restart, Displace
 
 static Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingering *lingering) {
     Builder *b = copier->b;
-    Linker *linker = copier->state;
+    LoopRelinker *linker = copier->state;
     const Region *old = loop->regions[0];
     Map restarts = {0};
     FOR_EACH(carry, lingering->carries)
@@ -107,7 +107,7 @@ static Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingeri
 }
 
 static Node *relink(Copier *copier, Node *node) {
-    Linker *linker = copier->state;
+    LoopRelinker *linker = copier->state;
     if (linker->is_relinking) {
         if (node->op == OP_LOOP) return copy_lingering_loop(copier, node, &(Lingering){0});
         if (node->op == OP_MERGE) merge_flags(copier, node);
@@ -118,10 +118,10 @@ static Node *relink(Copier *copier, Node *node) {
     if (!lingering) return copy_node(copier, node);
     linker->is_relinking = true;
     Node *loop = copy_lingering_loop(copier, node, lingering);
-    *linker = (Linker){.lingering = linker->lingering};
+    *linker = (LoopRelinker){.lingering = linker->lingering};
     return loop;
 }
 
 Graph *relink_loops(Context *cx, const Graph *graph, const Map *lingering) {
-    return copy_graph(cx, graph, relink, &(Linker){.lingering = lingering});
+    return copy_graph(cx, graph, relink, &(LoopRelinker){.lingering = lingering});
 }

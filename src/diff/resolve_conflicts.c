@@ -17,11 +17,11 @@ typedef struct {
 } Peeled;
 
 typedef struct {
-    Differ *d;
+    DiffState *d;
     Conflicts conflicts;
     Map loop_exits;
     Peeled *peeled;
-} Cutter;
+} LoopPeeler;
 
 static Node *copy_remembering_peels(Copier *copier, Node *node, Peeled *peeled) {
     Node *copy = copy_unless_recut(copier, node);
@@ -39,7 +39,7 @@ static double live_size(const Copier *copier, const Region *region) {
     return size;
 }
 
-static const char *why_it_unrolls(Differ *d, const Remedy *remedy, const Region *body) {
+static const char *why_it_unrolls(DiffState *d, const Remedy *remedy, const Region *body) {
     const char *variable = remedy->variable->name ? remedy->variable->name : "x";
     const Node *link = find_link(d, remedy, body);
     if (!link)
@@ -58,7 +58,7 @@ static const char *why_it_unrolls(Differ *d, const Remedy *remedy, const Region 
                   link->name, link->name);
 }
 
-static void unroll(Differ *d, Recut *recut, const Remedy *remedy, int peeled_trips) {
+static void unroll(DiffState *d, Recut *recut, const Remedy *remedy, int peeled_trips) {
     Builder *b = recut->copier->b;
     const Node *derivative = remedy->derivative;
     int64_t trips = recut->body->trips;
@@ -82,7 +82,7 @@ static void unroll(Differ *d, Recut *recut, const Remedy *remedy, int peeled_tri
     for (int64_t trip = 0; trip < trips; trip++) copy_trip(recut, build_index(b, trip));
 }
 
-static void peel(Cutter *cutter, Recut *recut, Remedy remedy, unsigned cuts_before) {
+static void peel(LoopPeeler *cutter, Recut *recut, Remedy remedy, unsigned cuts_before) {
     Builder *b = recut->copier->b;
     int64_t trips = recut->body->trips;
     int first = (remedy.cuts & PEEL_FIRST) != 0;
@@ -99,7 +99,7 @@ static void peel(Cutter *cutter, Recut *recut, Remedy remedy, unsigned cuts_befo
 
 /* A loop that needs the same end peeled again would need it for ever. */
 static Node *cut_loop(Copier *copier, Node *node) {
-    Cutter *cutter = copier->state;
+    LoopPeeler *cutter = copier->state;
     const Remedy *remedy = map_get(&cutter->conflicts.remedies, node);
     if (!remedy) return copy_remembering_peels(copier, node, cutter->peeled);
     const Remedy *before = map_get(&cutter->peeled->before, node);
@@ -116,21 +116,21 @@ static Node *cut_loop(Copier *copier, Node *node) {
 /* A derivative by a MERGE becomes one by each binding that it may hold, and a choice among the
  * results. A binding inside an arm gets a handle outside: a zero that is added to it. */
 typedef struct {
-    Differ *d;
+    DiffState *d;
     Peeled *peeled;
     Map is_split, needs_choice, needs_handle;
     Map choices; /* by MERGE: the id of the binding that it holds */
     Map handles;
     Map parts; /* by derivative */
-} Splitter;
+} MergeSplitter;
 
 static Node *choice_of(Copier *copier, const Node *alias) {
-    const Splitter *s = copier->state;
+    const MergeSplitter *s = copier->state;
     return alias->op == OP_MERGE ? map_get(&s->choices, alias) : build_index(copier->b, alias->id);
 }
 
 static void add_choice(Copier *copier, Node *merge) {
-    Splitter *s = copier->state;
+    MergeSplitter *s = copier->state;
     Node *branch = copy_of(copier, merge->operands[0]);
     Node *sides[2] = {choice_of(copier, merge->operands[1]), choice_of(copier, merge->operands[2])};
     map_put(s->d->cx, &s->choices, merge,
@@ -139,7 +139,7 @@ static void add_choice(Copier *copier, Node *merge) {
 }
 
 static Node *bind_with_handle(Copier *copier, Node *binding) {
-    Splitter *s = copier->state;
+    MergeSplitter *s = copier->state;
     Builder *b = copier->b;
     Builder outside = *b;
     while (outside.region->kind == REGION_ARM) outside.region = outside.region->parent;
@@ -154,14 +154,14 @@ static Node *bind_with_handle(Copier *copier, Node *binding) {
 typedef struct {
     int x;
     Node *is_held;
-} Candidate;
+} HeldBinding;
 
-typedef VECTOR(Candidate) Candidates;
+typedef VECTOR(HeldBinding) HeldBindings;
 
-static Candidates add_candidates(Copier *copier, const Node *derivative, Nodes *operands) {
-    Splitter *s = copier->state;
+static HeldBindings add_candidates(Copier *copier, const Node *derivative, Nodes *operands) {
+    MergeSplitter *s = copier->state;
     Builder *b = copier->b;
-    Candidates candidates = {0};
+    HeldBindings candidates = {0};
     Nodes xs = xs_of(derivative);
     FOR_EACH_INDEXED(x_index, x, xs) {
         Nodes aliases = find_aliases(s->d, nodes_at(&x, 1), true);
@@ -174,21 +174,21 @@ static Candidates add_candidates(Copier *copier, const Node *derivative, Nodes *
                                 : map_get(&s->handles, alias);
             if (!binding) continue; /* its arm has been found never to run */
             PUSH(b->cx, *operands, binding);
-            PUSH(b->cx, candidates, (Candidate){x_index, is_held});
+            PUSH(b->cx, candidates, (HeldBinding){x_index, is_held});
         }
     }
     return candidates;
 }
 
 static Node *split_derivative(Copier *copier, Node *derivative) {
-    Splitter *s = copier->state;
+    MergeSplitter *s = copier->state;
     Builder *b = copier->b;
     Derivative old = derivative->derivative;
     Nodes ys = ys_of(derivative);
     Nodes seeds = seeds_of(derivative);
     Nodes operands = {0};
     FOR_EACH(y, ys) PUSH(b->cx, operands, copy_of(copier, y));
-    Candidates candidates = add_candidates(copier, derivative, &operands);
+    HeldBindings candidates = add_candidates(copier, derivative, &operands);
     if (old.kind == DERIVATIVE_JVP) {
         FOR_EACH(candidate, candidates) {
             Node *seed = copy_of(copier, seeds.items[candidate.x]);
@@ -204,7 +204,7 @@ static Node *split_derivative(Copier *copier, Node *derivative) {
                             operands.items);
 }
 
-static Node *choose_part(Copier *copier, const Node *part, const Candidates *candidates) {
+static Node *choose_part(Copier *copier, const Node *part, const HeldBindings *candidates) {
     Builder *b = copier->b;
     int x_count = part->operands[0]->derivative.x_count;
     int first = part->position / x_count * candidates->count;
@@ -218,19 +218,19 @@ static Node *choose_part(Copier *copier, const Node *part, const Candidates *can
 }
 
 static Node *split_merges(Copier *copier, Node *node) {
-    const Splitter *s = copier->state;
+    const MergeSplitter *s = copier->state;
     if (map_get(&s->is_split, node)) return split_derivative(copier, node);
     if (map_get(&s->needs_handle, node)) return bind_with_handle(copier, node);
     if (map_get(&s->needs_choice, node)) add_choice(copier, node);
-    const Candidates *candidates =
+    const HeldBindings *candidates =
         node->op == OP_PART ? map_get(&s->parts, node->operands[0]) : NULL;
     return candidates ? choose_part(copier, node, candidates)
                       : copy_remembering_peels(copier, node, s->peeled);
 }
 
-static const Graph *split_derivatives(Differ *d, const Graph *graph, Nodes derivatives,
+static const Graph *split_derivatives(DiffState *d, const Graph *graph, Nodes derivatives,
                                       Peeled *peeled) {
-    Splitter s = {.d = d, .peeled = peeled};
+    MergeSplitter s = {.d = d, .peeled = peeled};
     FOR_EACH(derivative, derivatives) {
         map_put(d->cx, &s.is_split, derivative, derivative);
         Nodes aliases = find_aliases(d, xs_of(derivative), true);
@@ -247,11 +247,11 @@ static const Graph *split_derivatives(Differ *d, const Graph *graph, Nodes deriv
 }
 
 /* Relinking comes last, since it cuts the ties that the other remedies follow. */
-const Graph *resolve_conflicts(Differ *d, const Graph *graph) {
+const Graph *resolve_conflicts(DiffState *d, const Graph *graph) {
     for (Peeled peeled = {0};; peeled = (Peeled){.before = peeled.after}) {
         Conflicts conflicts = find_conflicts(d, find_derivatives(d->cx, graph));
         if (conflicts.remedies.count) {
-            Cutter cutter = {d, conflicts, find_loop_exits(d->cx, graph), &peeled};
+            LoopPeeler cutter = {d, conflicts, find_loop_exits(d->cx, graph), &peeled};
             graph = copy_graph(d->cx, graph, cut_loop, &cutter);
         } else if (conflicts.split.count) {
             graph = split_derivatives(d, graph, conflicts.split, &peeled);

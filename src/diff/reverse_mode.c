@@ -8,7 +8,7 @@
 typedef struct {
     Builder *b;
     const Flow *flow;
-    Frame *frame;
+    TapeFrame *frame;
     Ledger *ledger;
 } Reverse;
 
@@ -261,7 +261,7 @@ static void pull_nodes(const Reverse *r, Nodes nodes) {
 }
 
 static void pull_in_segments(Reverse r, Nodes nodes) {
-    Differ *d = r.frame->d;
+    DiffState *d = r.frame->d;
     Segments segments = cut_segments(d->cx, nodes, d->options->segments);
     while (segments.count) {
         Segment segment = POP(segments);
@@ -274,7 +274,7 @@ static void pull_in_segments(Reverse r, Nodes nodes) {
     }
 }
 
-Nodes pull_back(Differ *d, Nodes ys, Nodes xs, Nodes seeds) {
+Nodes pull_back(DiffState *d, Nodes ys, Nodes xs, Nodes seeds) {
     Span at = d->b->at;
     Reverse r = {d->b, find_flow(d, ys, xs, d->b->region, MODE_REVERSE), outermost_frame(d),
                  new_ledger(d, NULL, NULL)};

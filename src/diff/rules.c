@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-Node *name_after(const Differ *d, const Node *node, Node *derivative) {
+Node *name_after(const DiffState *d, const Node *node, Node *derivative) {
     if (node->name && !derivative->name && derivative->id >= d->first_id &&
         derivative->op != OP_CONSTANT)
         derivative->name = format(d->cx, "d_%s", node->name);
@@ -19,10 +19,10 @@ Node *add_terms(Builder *b, Node *sum, Node *term) {
 /* A partial derivative is first built on placeholders for the node and its operands. Substituting
  * for those asks the tape for only the values that it reads. */
 typedef struct {
-    Frame *frame;
+    TapeFrame *frame;
     Node *node;
     const Node *stand_in;
-} Formula;
+} SlopeFormula;
 
 static Node *stand_in_for(Builder *formulas, const Node *node) {
     Nodes *inputs = &formulas->graph->inputs;
@@ -31,12 +31,12 @@ static Node *stand_in_for(Builder *formulas, const Node *node) {
     return build_elementwise(formulas, node->op, inputs->items + (node->type.dtype == F32 ? 0 : 2));
 }
 
-static Node *operand_for(const Formula *formula, const Node *input) {
+static Node *operand_for(const SlopeFormula *formula, const Node *input) {
     return formula->node->operands[input != formula->stand_in->operands[0]];
 }
 
-static Node *fill_in(const Formula *formula, const Node *term) {
-    Frame *frame = formula->frame;
+static Node *fill_in(const SlopeFormula *formula, const Node *term) {
+    TapeFrame *frame = formula->frame;
     Builder *b = frame->d->b;
     if (term == formula->stand_in) return primal(frame, formula->node);
     if (term->op == OP_INPUT) return primal(frame, operand_for(formula, term));
@@ -70,11 +70,11 @@ static Op chain_product(Op op, int operand) {
     return slope_is_masked ? OP_MUL_BOTH_MASKED : OP_MUL_MASKED;
 }
 
-Node *times_slope(Frame *frame, Node *node, int operand, Node *factor) {
+Node *times_slope(TapeFrame *frame, Node *node, int operand, Node *factor) {
     Builder *b = frame->d->b;
     Builder *formulas = &frame->d->formulas;
     Node *stand_in = stand_in_for(formulas, node);
-    Formula filling = {frame, node, stand_in};
+    SlopeFormula filling = {frame, node, stand_in};
     const Node *formula = elementwise_ops[node->op].slopes[operand](formulas, stand_in);
     Node *is_unselected = NULL;
     if (formula->op == OP_WHERE && is_uniformly(formula->operands[1], 0)) {
@@ -90,7 +90,7 @@ Node *times_slope(Frame *frame, Node *node, int operand, Node *factor) {
 }
 
 /* The op itself, on the tangents of its floats and the values of its indices. */
-static Node *linear_rule(Frame *frame, const Node *node, Node *const *tangents) {
+static Node *linear_rule(TapeFrame *frame, const Node *node, Node *const *tangents) {
     Builder *b = frame->d->b;
     Node **operands = NEW_ARRAY(b->cx, Node *, node->operand_count);
     for (int i = 0; i < node->operand_count; i++) {
@@ -103,7 +103,7 @@ static Node *linear_rule(Frame *frame, const Node *node, Node *const *tangents) 
     return build_like(b, node, operands);
 }
 
-static Node *bilinear_rule(Frame *frame, const Node *node, Node *const *tangents) {
+static Node *bilinear_rule(TapeFrame *frame, const Node *node, Node *const *tangents) {
     Node *sum = NULL;
     for (int i = 0; i < 2; i++) {
         if (!tangents[i]) continue;
@@ -118,7 +118,7 @@ static Node *bilinear_rule(Frame *frame, const Node *node, Node *const *tangents
 /* The mean tangent of the elements that tie for the extreme. A NaN wins, so there is always one.
  * The extreme comes from this very `x`, which may be a recomputed one that has rounded otherwise.
  */
-static Node *extreme_rule(Frame *frame, Node *node, Node *tangent) {
+static Node *extreme_rule(TapeFrame *frame, Node *node, Node *tangent) {
     Builder *b = frame->d->b;
     Node *x = primal(frame, node->operands[0]);
     Node *extreme = build_spread(b, build_like(b, node, &x), x->type, node->axes);
@@ -129,7 +129,7 @@ static Node *extreme_rule(Frame *frame, Node *node, Node *tangent) {
     return build_binary(b, OP_DIV, build_reduce(b, OP_SUM, winning, node->axes), count);
 }
 
-Node *tangent_rule(Frame *frame, Node *node, Node *const *tangents) {
+Node *tangent_rule(TapeFrame *frame, Node *node, Node *const *tangents) {
     switch (node->op) {
     case OP_BIND:
     case OP_BARRIER: return tangents[0];

@@ -11,7 +11,7 @@ typedef struct {
 } Forms;
 
 /* A better formula for some function of `x`, or NULL if none is known. */
-typedef Node *Form(const Forms *forms, Node *x);
+typedef Node *StableForm(const Forms *forms, Node *x);
 
 static Node *declared_form(const Forms *forms, const Node *plain) {
     Node *form = map_get(forms->declared, plain);
@@ -23,7 +23,7 @@ static bool is_view(const Node *node) {
 }
 
 /* An elementwise function of a view is that view of the function. */
-static Node *through_view(const Forms *forms, Form *form, const Node *view) {
+static Node *through_view(const Forms *forms, StableForm *form, const Node *view) {
     Node *operands[MAX_RANK + 1] = {form(forms, view->operands[0])};
     for (int i = 1; i < view->operand_count; i++) operands[i] = view->operands[i];
     return operands[0] ? build_like(forms->b, view, operands) : NULL;

@@ -9,19 +9,19 @@ enum {
     SMALL_ELEMENTS = 64, /* a tensor up to this size is stored whole rather than slice by slice */
 };
 
-static Frame *new_frame(Differ *d, Frame *parent, const Region *source) {
-    Frame *frame = NEW(d->cx, Frame);
-    *frame = (Frame){.d = d, .parent = parent, .source = source, .mirror = d->b->region};
+static TapeFrame *new_frame(DiffState *d, TapeFrame *parent, const Region *source) {
+    TapeFrame *frame = NEW(d->cx, TapeFrame);
+    *frame = (TapeFrame){.d = d, .parent = parent, .source = source, .mirror = d->b->region};
     frame->trips = 1;
     return frame;
 }
 
-Frame *outermost_frame(Differ *d) {
+TapeFrame *outermost_frame(DiffState *d) {
     return new_frame(d, NULL, NULL);
 }
 
-Frame *taped_frame(Frame *parent, const Region *source) {
-    Frame *frame = new_frame(parent->d, parent, source);
+TapeFrame *taped_frame(TapeFrame *parent, const Region *source) {
+    TapeFrame *frame = new_frame(parent->d, parent, source);
     frame->trips = parent->trips * (source->kind == REGION_LOOP ? (double)source->trips : 1);
     return frame;
 }
@@ -38,7 +38,7 @@ static Node *copy_without_checks(Copier *copier, Node *node) {
     return clamp_index(copier->b, node, copy_of(copier, node->operands[0]));
 }
 
-static bool is_in_loop(const Frame *frame) {
+static bool is_in_loop(const TapeFrame *frame) {
     for (; frame->source; frame = frame->parent)
         if (frame->source->kind == REGION_LOOP) return true;
     return false;
@@ -46,7 +46,7 @@ static bool is_in_loop(const Frame *frame) {
 
 /* The barrier keeps the copy from being shared with the original, or run as early. In the mirror of
  * a loop neither can happen. */
-static void import_operands(Frame *frame, const Node *user, Nodes after) {
+static void import_operands(TapeFrame *frame, const Node *user, Nodes after) {
     for (int i = 0; i < user->operand_count; i++) {
         Node *node = user->operands[i];
         if (region_contains(frame->source, node->region) || map_get(&frame->replay->copies, node))
@@ -57,7 +57,7 @@ static void import_operands(Frame *frame, const Node *user, Nodes after) {
     }
 }
 
-static void import_region(Frame *frame, const Region *region, Nodes after) {
+static void import_region(TapeFrame *frame, const Region *region, Nodes after) {
     FOR_EACH(carry, region->carries) import_operands(frame, carry, after);
     FOR_EACH(node, region->nodes) {
         import_operands(frame, node, after);
@@ -65,9 +65,9 @@ static void import_region(Frame *frame, const Region *region, Nodes after) {
     }
 }
 
-Frame *replayed_frame(Frame *parent, const Region *source, Nodes after) {
+TapeFrame *replayed_frame(TapeFrame *parent, const Region *source, Nodes after) {
     Builder *b = parent->d->b;
-    Frame *frame = new_frame(parent->d, parent, source);
+    TapeFrame *frame = new_frame(parent->d, parent, source);
     Copier *copier = frame->replay = NEW(b->cx, Copier);
     *copier = (Copier){.b = b, .rewrite = copy_without_checks};
     import_region(frame, source, after);
@@ -89,12 +89,12 @@ static Node *replayed_value(Copier *replay, Node *node) {
     return copy_of(replay, node);
 }
 
-static Frame *home_of(Frame *frame, const Node *node) {
+static TapeFrame *home_of(TapeFrame *frame, const Node *node) {
     while (frame->source && frame->source != node->region) frame = frame->parent;
     return frame;
 }
 
-static Node *known_value(Frame *frame, Node *node) {
+static Node *known_value(TapeFrame *frame, Node *node) {
     for (;; frame = frame->parent) {
         Node *value = map_get(&frame->values, node);
         if (value) return value;
@@ -120,16 +120,16 @@ static bool is_cheap(const Node *node) {
     }
 }
 
-static double stored_bytes(Frame *frame, const Node *node) {
+static double stored_bytes(TapeFrame *frame, const Node *node) {
     return home_of(frame, node)->trips * (double)element_count(node->type) *
            dtypes[node->type.dtype].bytes;
 }
 
-static double bytes_to_recompute(Frame *frame, const Node *node, int depth);
+static double bytes_to_recompute(TapeFrame *frame, const Node *node, int depth);
 
 /* The least by which the tape grows to provide `node`. */
-static double bytes_to_provide(Frame *frame, Node *node, int depth) {
-    const Frame *home = home_of(frame, node);
+static double bytes_to_provide(TapeFrame *frame, Node *node, int depth) {
+    const TapeFrame *home = home_of(frame, node);
     if (!home->source || known_value(frame, node) || map_get(&home->stored, node)) return 0;
     double stored = stored_bytes(frame, node);
     if (depth == 0 || !is_cheap(node)) return stored;
@@ -137,7 +137,7 @@ static double bytes_to_provide(Frame *frame, Node *node, int depth) {
     return recomputed < stored ? recomputed : stored;
 }
 
-static double bytes_to_recompute(Frame *frame, const Node *node, int depth) {
+static double bytes_to_recompute(TapeFrame *frame, const Node *node, int depth) {
     double bytes = 0;
     for (int i = 0; i < node->operand_count; i++)
         if (i == 0 || node->operands[i] != node->operands[i - 1])
@@ -158,8 +158,8 @@ static bool is_slice_of_state(const Node *node) {
     return is_state && element_count(whole->type) > SMALL_ELEMENTS;
 }
 
-static bool should_recompute(Frame *frame, const Node *node) {
-    const Frame *home = home_of(frame, node);
+static bool should_recompute(TapeFrame *frame, const Node *node) {
+    const TapeFrame *home = home_of(frame, node);
     if (!home->source) return true;
     if (!can_recompute(node) || map_get(&home->stored, node)) return false;
     if (frame->d->options->saves_memory && !is_slice_of_state(node)) return true;
@@ -167,7 +167,7 @@ static bool should_recompute(Frame *frame, const Node *node) {
            bytes_to_recompute(frame, node, LOOK_AHEAD) <= stored_bytes(frame, node);
 }
 
-static Node *store(Frame *home, Node *node) {
+static Node *store(TapeFrame *home, Node *node) {
     Builder *b = home->d->b;
     Node *owner = home->source->owner;
     if (owner->op == OP_CHECKPOINT) return build_leave(b, owner, node);
@@ -181,8 +181,8 @@ static Node *store(Frame *home, Node *node) {
     return stack;
 }
 
-static Node *load(Frame *frame, Node *node) {
-    Frame *home = home_of(frame, node);
+static Node *load(TapeFrame *frame, Node *node) {
+    TapeFrame *home = home_of(frame, node);
     Node *exit = store(home, node);
     map_put(frame->d->cx, &home->stored, node, exit);
     Node *value = primal(frame, exit);
@@ -190,10 +190,10 @@ static Node *load(Frame *frame, Node *node) {
     return build_item(frame->d->b, value, home->mirror->counter);
 }
 
-static Node *recompute(Frame *frame, const Node *node) {
+static Node *recompute(TapeFrame *frame, const Node *node) {
     Builder *b = frame->d->b;
     Node **operands = NEW_ARRAY(b->cx, Node *, node->operand_count);
-    Frame *home = home_of(frame, node);
+    TapeFrame *home = home_of(frame, node);
     for (int i = 0; i < node->operand_count; i++) {
         operands[i] = known_value(frame, node->operands[i]);
         if (home->after && operands[i] == node->operands[i])
@@ -204,7 +204,7 @@ static Node *recompute(Frame *frame, const Node *node) {
     return build_like(b, node, operands);
 }
 
-static bool has_inexact_operand(Frame *frame, const Node *node) {
+static bool has_inexact_operand(TapeFrame *frame, const Node *node) {
     for (int i = 0; i < node->operand_count; i++)
         if (map_get(&frame->d->is_inexact, known_value(frame, node->operands[i]))) return true;
     return false;
@@ -231,20 +231,20 @@ static bool is_decision(const Node *node) {
 /* Made again from a value that is off by a rounding, a decision could take the arm that never ran,
  * or find that `x == max(x)` nowhere. Where memory is short whole masks are still made again, since
  * both sides of them then are too. */
-static bool could_decide_otherwise(Frame *frame, const Node *node) {
+static bool could_decide_otherwise(TapeFrame *frame, const Node *node) {
     if (!home_of(frame, node)->source || (frame->d->options->saves_memory && node->type.rank))
         return false;
     return is_decision(node) && has_inexact_operand(frame, node);
 }
 
-static bool push_unknown_operands(Frame *frame, const Node *node, Nodes *pending) {
+static bool push_unknown_operands(TapeFrame *frame, const Node *node, Nodes *pending) {
     int before = pending->count;
     for (int i = 0; i < node->operand_count; i++)
         if (!known_value(frame, node->operands[i])) PUSH(frame->d->cx, *pending, node->operands[i]);
     return pending->count > before;
 }
 
-Node *primal(Frame *frame, Node *node) {
+Node *primal(TapeFrame *frame, Node *node) {
     Builder *b = frame->d->b;
     Span at = b->at;
     Nodes pending = {0};
@@ -269,7 +269,7 @@ Node *primal(Frame *frame, Node *node) {
     return known_value(frame, node);
 }
 
-static void index_functions(Frame *frame) {
+static void index_functions(TapeFrame *frame) {
     Context *cx = frame->d->cx;
     frame->has_functions = true;
     FOR_EACH(node, frame->source->nodes) {
@@ -281,8 +281,8 @@ static void index_functions(Frame *frame) {
     }
 }
 
-Node *primal_function(Frame *frame, Op op, Node *x) {
-    for (Frame *outer = frame; outer->source; outer = outer->parent) {
+Node *primal_function(TapeFrame *frame, Op op, Node *x) {
+    for (TapeFrame *outer = frame; outer->source; outer = outer->parent) {
         if (!outer->has_functions) index_functions(outer);
         const Nodes *functions = map_get(&outer->functions, x);
         if (!functions) continue;
@@ -292,7 +292,7 @@ Node *primal_function(Frame *frame, Op op, Node *x) {
     return build_unary(frame->d->b, op, primal(frame, x));
 }
 
-View primal_view(Frame *frame, const Node *node) {
+View primal_view(TapeFrame *frame, const Node *node) {
     View view = view_of(node);
     for (int axis = 0; axis < node->operands[0]->type.rank; axis++)
         if (view.axes[axis].index) view.axes[axis].index = primal(frame, view.axes[axis].index);

@@ -9,11 +9,11 @@
 #include "diff/diff_state.h"
 #include "graph/copy.h"
 
-typedef struct Frame Frame;
+typedef struct TapeFrame TapeFrame;
 
-struct Frame {
-    Differ *d;
-    Frame *parent;
+struct TapeFrame {
+    DiffState *d;
+    TapeFrame *parent;
     const Region *source; /* NULL in the outermost frame, whose nodes are all within reach */
     Region *mirror;
     double trips;   /* how many values a node of `source` has on the tape */
@@ -28,22 +28,22 @@ struct Frame {
     Node *after;
 };
 
-Frame *outermost_frame(Differ *d);
+TapeFrame *outermost_frame(DiffState *d);
 
 /* The builder's current region mirrors `source`, trip for trip in either order if it is a loop. */
-Frame *taped_frame(Frame *parent, const Region *source);
+TapeFrame *taped_frame(TapeFrame *parent, const Region *source);
 
 /* Runs `source` again in the current region: a checkpoint, but not before the nodes `after`; or a
  * loop, in the body of a new one that goes the same way. */
-Frame *replayed_frame(Frame *parent, const Region *source, Nodes after);
+TapeFrame *replayed_frame(TapeFrame *parent, const Region *source, Nodes after);
 
 /* The value of `node` for use in the current region. */
-Node *primal(Frame *frame, Node *node);
+Node *primal(TapeFrame *frame, Node *node);
 
 /* Likewise for `op` applied to `x`, which the model may have computed already. */
-Node *primal_function(Frame *frame, Op op, Node *x);
+Node *primal_function(TapeFrame *frame, Op op, Node *x);
 
 /* The view of a TAKE or a PUT, on the values of its indices. */
-View primal_view(Frame *frame, const Node *node);
+View primal_view(TapeFrame *frame, const Node *node);
 
 #endif

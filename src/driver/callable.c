@@ -31,7 +31,7 @@ static void *new_buffer(Context *cx, size_t bytes) {
     return buffer + CACHE_LINE_BYTES - (uintptr_t)buffer % CACHE_LINE_BYTES;
 }
 
-static NamedArrays *list_for(Callable *callable, Passes passes) {
+static NamedArrays *list_for(Callable *callable, ParameterRole passes) {
     switch (passes) {
     case PASSES_ARGUMENT: return &callable->arguments;
     case PASSES_RESULT: return &callable->results;

@@ -20,7 +20,7 @@ typedef struct {
     MachineCode code;
     JitUnit unit;
     const Plan *plan;
-} Candidate;
+} EngineCandidate;
 
 static Export *without_params(Context *cx, const Export *export) {
     Export *copy = duplicate(cx, export, 1, sizeof *export);
@@ -32,8 +32,8 @@ static Export *without_params(Context *cx, const Export *export) {
     return copy;
 }
 
-static Candidate generate(Context *cx, const Program *program, const Export *export,
-                          const CallOptions *options, Engine engine) {
+static EngineCandidate generate(Context *cx, const Program *program, const Export *export,
+                                const CallOptions *options, Engine engine) {
     const Target *target = engine == ENGINE_TCC ? &tcc_target : find_target("native");
     CompileOptions compiling = {.target = target,
                                 .skips_optimisation = options->skips_optimisation};
@@ -46,7 +46,7 @@ static Candidate generate(Context *cx, const Program *program, const Export *exp
     Emitted emitted = emit_lowered(cx, program, (LoweredExports){&lowered, 1, 1}, &emitting);
     const char *trampoline =
         trampoline_text(cx, &emitted.interface->exports.items[0], options->with_gradient);
-    return (Candidate){
+    return (EngineCandidate){
         .code = {.engine = engine, .emitted = emitted},
         .unit = {format(cx, "%s%s", emitted.source, trampoline), TRAMPOLINE_SYMBOL,
                  target->cc_flags},
@@ -71,14 +71,14 @@ static bool fits_tcc(Context *cx, const Export *export, const Plan *plan) {
 }
 
 static void load(Context *cx, void *state) {
-    Candidate *candidate = state;
+    EngineCandidate *candidate = state;
     candidate->code.trampoline = candidate->code.engine == ENGINE_TCC
                                      ? load_with_tcc(cx, &candidate->unit)
                                      : load_with_cc(cx, &candidate->unit);
 }
 
 /* A missing or broken system compiler is no error when libtcc can do the work. */
-static bool load_quietly(Context *cx, Candidate *candidate) {
+static bool load_quietly(Context *cx, EngineCandidate *candidate) {
     Diagnostic *last = cx->last_diagnostic;
     if (context_try(cx, load, candidate)) return true;
     if (cx->out_of_memory) context_unwind(cx);
@@ -108,7 +108,7 @@ static double call_cost(Context *cx, const Plan *plan) {
     return cost;
 }
 
-static double seconds_to_finish(Context *cx, const Candidate *candidate, int64_t calls) {
+static double seconds_to_finish(Context *cx, const EngineCandidate *candidate, int64_t calls) {
     double cost = call_cost(cx, candidate->plan);
     double tuned = candidate->code.engine == ENGINE_TCC ? candidate->plan->host_flops : cost;
     double seconds = (double)calls * ((cost - tuned) * tcc_seconds_per_addition +
@@ -121,7 +121,7 @@ static double seconds_to_finish(Context *cx, const Candidate *candidate, int64_t
 MachineCode load_machine_code(Context *cx, const Program *program, const Export *export,
                               const CallOptions *options) {
     Engine first = options->engine == ENGINE_CC ? ENGINE_CC : ENGINE_TCC;
-    Candidate chosen = generate(cx, program, export, options, first);
+    EngineCandidate chosen = generate(cx, program, export, options, first);
     if (first == ENGINE_TCC && !fits_tcc(cx, export, chosen.plan)) {
         if (options->engine == ENGINE_TCC)
             fail_at(cx, export->at,
@@ -132,7 +132,7 @@ MachineCode load_machine_code(Context *cx, const Program *program, const Export 
         int64_t calls = options->expected_calls ? options->expected_calls : 1;
         double tcc_seconds = seconds_to_finish(cx, &chosen, calls);
         if (tcc_seconds > seconds_not_worth_saving) {
-            Candidate native = generate(cx, program, export, options, ENGINE_CC);
+            EngineCandidate native = generate(cx, program, export, options, ENGINE_CC);
             if (seconds_to_finish(cx, &native, calls) < tcc_seconds && load_quietly(cx, &native))
                 return native.code;
         }

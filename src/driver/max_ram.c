@@ -16,9 +16,9 @@ typedef struct {
     int64_t bytes; /* of the attempt in `options` */
     DiffOptions best;
     int64_t least_bytes;
-} Search;
+} RamSearch;
 
-static LoweredExport compile_as_given(Context *cx, const Search *search) {
+static LoweredExport compile_as_given(Context *cx, const RamSearch *search) {
     return lower_export(cx, transform_export(cx, search->loaded, &search->options),
                         search->options.target);
 }
@@ -30,16 +30,16 @@ static const Plan *larger_plan(LoweredExport lowered) {
 }
 
 static void measure(Context *cx, void *state) {
-    Search *search = state;
+    RamSearch *search = state;
     search->bytes = larger_plan(compile_as_given(cx, search))->workspace_bytes;
 }
 
-static bool fits(const Search *search) {
+static bool fits(const RamSearch *search) {
     return search->least_bytes <= search->options.max_ram;
 }
 
 /* In a context of its own, so that attempts do not add up, and one past a limit is just too big. */
-static void attempt(Search *search, DiffOptions way) {
+static void attempt(RamSearch *search, DiffOptions way) {
     if (fits(search)) return;
     search->options.differentiation = way;
     Context scratch = {0};
@@ -51,14 +51,14 @@ static void attempt(Search *search, DiffOptions way) {
 }
 
 /* Memory falls and then rises with the number of segments, but not smoothly. */
-static void attempt_segments(Search *search, DiffOptions way) {
+static void attempt_segments(RamSearch *search, DiffOptions way) {
     for (way.segments = 2; way.segments <= MOST_SEGMENTS; way.segments *= 2) {
         attempt(search, way);
         if (way.segments >= 8 && way.segments >= 4 * search->best.segments) return;
     }
 }
 
-static void attempt_blocks(Search *search, DiffOptions way, int levels) {
+static void attempt_blocks(RamSearch *search, DiffOptions way, int levels) {
     way.block_levels = levels;
     for (int i = 0; i < COUNT_OF(tapes_per_state); i++) {
         way.tape_per_state = tapes_per_state[i];
@@ -73,7 +73,7 @@ static bool has_loop(const Region *region) {
     return false;
 }
 
-static void search_for_fit(Search *search) {
+static void search_for_fit(RamSearch *search) {
     const DiffOptions fast = {0};
     const DiffOptions frugal = {.saves_memory = true};
     bool loops = has_loop(search->loaded->graph->root);
@@ -98,7 +98,7 @@ static const char *buffer_note(Context *cx, BufferCost buffer) {
                   type_text(cx, buffer.type), place);
 }
 
-static _Noreturn void fail_to_fit(Context *cx, const Search *search, const Plan *plan) {
+static _Noreturn void fail_to_fit(Context *cx, const RamSearch *search, const Plan *plan) {
     Strings notes = {0};
     FOR_EACH_INDEXED(buffer_index, buffer, plan->buffers)
         if (buffer_index < BUFFERS_SHOWN) PUSH(cx, notes, buffer_note(cx, buffer));
@@ -110,7 +110,7 @@ static _Noreturn void fail_to_fit(Context *cx, const Search *search, const Plan 
 }
 
 LoweredExport fit_export(Context *cx, const Export *loaded, const CompileOptions *options) {
-    Search search = {loaded, *options, .least_bytes = INT64_MAX};
+    RamSearch search = {loaded, *options, .least_bytes = INT64_MAX};
     search_for_fit(&search);
     search.options.differentiation = search.best;
     LoweredExport lowered = compile_as_given(cx, &search);

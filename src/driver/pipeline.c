@@ -103,10 +103,10 @@ LoweredExport lower_export(Context *cx, const Export *transformed, const Target 
 typedef struct {
     const CompileOptions *options;
     LoweredExport lowered; /* at first, just the export as it was loaded */
-} Compilation;
+} CompileJob;
 
 static void compile(Context *cx, void *state) {
-    Compilation *job = state;
+    CompileJob *job = state;
     const CompileOptions *options = job->options;
     const Export *loaded = job->lowered.export;
     job->lowered = options->max_ram
@@ -115,7 +115,7 @@ static void compile(Context *cx, void *state) {
 }
 
 LoweredExport compile_export(Context *cx, const Export *loaded, const CompileOptions *options) {
-    Compilation job = {options, {.export = loaded}};
+    CompileJob job = {options, {.export = loaded}};
     run_within_memory(cx, loaded->at, compile, &job);
     return job.lowered;
 }
@@ -125,10 +125,10 @@ typedef struct {
     LoweredExports exports;
     const EmitOptions *options;
     Emitted emitted;
-} Emission;
+} EmitJob;
 
 static void emit(Context *cx, void *state) {
-    Emission *job = state;
+    EmitJob *job = state;
     job->emitted = emit_program(cx, job->program, job->exports, job->options);
 }
 
@@ -137,7 +137,7 @@ Emitted emit_lowered(Context *cx, const Program *program, LoweredExports exports
     Program *emitted = duplicate(cx, program, 1, sizeof *program);
     memset(&emitted->exports, 0, sizeof emitted->exports);
     FOR_EACH(lowered, exports) PUSH(cx, emitted->exports, (Export *)lowered.export);
-    Emission job = {emitted, exports, .options = options};
+    EmitJob job = {emitted, exports, .options = options};
     run_within_memory(cx, exports.count ? LAST(exports).export->at : NOWHERE, emit, &job);
     return job.emitted;
 }

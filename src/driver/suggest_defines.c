@@ -11,10 +11,10 @@ enum { MOST_CONSTS_TRIED = 32 };
 typedef struct {
     Outline outline;
     Leaves given, arguments;
-} Trial;
+} DefineTrial;
 
 static void find_arguments(Context *cx, void *state) {
-    Trial *trial = state;
+    DefineTrial *trial = state;
     trial->arguments = outline_arguments(cx, &trial->outline);
 }
 
@@ -22,17 +22,18 @@ static void find_arguments(Context *cx, void *state) {
 typedef struct {
     int leaf, axis;
     int64_t expected, found;
-} Misfit;
+} ShapeMismatch;
 
-static const Misfit ALL_FIT = {.leaf = INT32_MAX}, BROKEN = {.leaf = -1};
+static const ShapeMismatch ALL_FIT = {.leaf = INT32_MAX}, BROKEN = {.leaf = -1};
 
-static Misfit compare_shapes(Leaves given, Leaves arguments) {
+static ShapeMismatch compare_shapes(Leaves given, Leaves arguments) {
     FOR_EACH_INDEXED(leaf_index, leaf, given) {
         FOR_EACH(argument, arguments) {
             if (strcmp(argument.path, leaf.path) != 0) continue;
             if (argument.type.rank != leaf.type.rank) return BROKEN;
             for (int axis = 0; axis < leaf.type.rank; axis++) {
-                Misfit misfit = {leaf_index, axis, argument.type.dims[axis], leaf.type.dims[axis]};
+                ShapeMismatch misfit = {leaf_index, axis, argument.type.dims[axis],
+                                        leaf.type.dims[axis]};
                 if (misfit.expected >= 0 && misfit.expected != misfit.found) return misfit;
             }
         }
@@ -40,30 +41,30 @@ static Misfit compare_shapes(Leaves given, Leaves arguments) {
     return ALL_FIT;
 }
 
-static Misfit first_misfit(Trial trial) {
+static ShapeMismatch first_misfit(DefineTrial trial) {
     Context scratch = {0};
     bool is_sound = context_try(&scratch, find_arguments, &trial);
-    Misfit misfit = is_sound ? compare_shapes(trial.given, trial.arguments) : BROKEN;
+    ShapeMismatch misfit = is_sound ? compare_shapes(trial.given, trial.arguments) : BROKEN;
     context_release(&scratch);
     return misfit;
 }
 
-static Trial with_value(Context *cx, Trial trial, const char *name, int64_t value) {
+static DefineTrial with_value(Context *cx, DefineTrial trial, const char *name, int64_t value) {
     trial.outline.options.defines.capacity = trial.outline.options.defines.count;
     PUSH(cx, trial.outline.options.defines, (Define){name, format(cx, "%" PRId64, value)});
     return trial;
 }
 
-static bool is_later(Misfit a, Misfit b) {
+static bool is_later(ShapeMismatch a, ShapeMismatch b) {
     return a.leaf > b.leaf || (a.leaf == b.leaf && a.axis > b.axis);
 }
 
 /* Sets the const, if that mends the misfit and breaks nothing before it. The guesses cover sizes
  * such as N, N + 1 and 2 * N. */
-static bool mend_with(Context *cx, Trial *trial, const char *name, Misfit misfit) {
+static bool mend_with(Context *cx, DefineTrial *trial, const char *name, ShapeMismatch misfit) {
     int64_t size = misfit.found;
-    Trial changed = with_value(cx, *trial, name, size);
-    Misfit left = first_misfit(changed);
+    DefineTrial changed = with_value(cx, *trial, name, size);
+    ShapeMismatch left = first_misfit(changed);
     bool is_same_place = left.leaf == misfit.leaf && left.axis == misfit.axis;
     if (is_same_place && left.expected > 0 && left.expected != misfit.expected) {
         changed = with_value(cx, *trial, name, size - (left.expected - size));
@@ -75,7 +76,7 @@ static bool mend_with(Context *cx, Trial *trial, const char *name, Misfit misfit
     return is_later(left, misfit);
 }
 
-static bool mend(Context *cx, Trial *trial, SessionNames consts, Misfit misfit) {
+static bool mend(Context *cx, DefineTrial *trial, SessionNames consts, ShapeMismatch misfit) {
     int tried = 0;
     FOR_EACH(name, consts) {
         bool is_whole = !strcmp(name.description, "i32") || !strcmp(name.description, "i64");
@@ -86,10 +87,10 @@ static bool mend(Context *cx, Trial *trial, SessionNames consts, Misfit misfit) 
 }
 
 Strings resizing_defines(Context *cx, const Outline *outline, Leaves given) {
-    Trial trial = {.outline = *outline, .given = given};
+    DefineTrial trial = {.outline = *outline, .given = given};
     SessionNames consts = outline_consts(cx, outline);
     Strings defines = {0};
-    for (Misfit misfit; (misfit = first_misfit(trial)).leaf != ALL_FIT.leaf;) {
+    for (ShapeMismatch misfit; (misfit = first_misfit(trial)).leaf != ALL_FIT.leaf;) {
         if (misfit.leaf == BROKEN.leaf || !mend(cx, &trial, consts, misfit)) return (Strings){0};
         Define define = LAST(trial.outline.options.defines);
         PUSH(cx, defines, format(cx, "%s=%s", define.name, define.value));

@@ -4,7 +4,7 @@
 
 /* One side of a branch: what it runs, and the state in which it ends. */
 typedef struct {
-    const Block *block, *rest; /* either may be NULL */
+    const Stmts *block, *rest; /* either may be NULL */
     int first;                 /* of `rest` */
     Node *has_returned;
     Value result;
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     Node *condition;
     Span at;
-    const Usage *usage;
+    const NameUsage *usage;
     Arm arms[2];
     Node *node;
 } Branch;
@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     Value sides[2];
     const char *name; /* of the variable, or NULL for the result */
-} Pair;
+} MergePair;
 
 static bool has_surely_returned(const Arm *arm) {
     return arm->has_returned && arm->has_returned->op == OP_CONSTANT;
@@ -46,7 +46,7 @@ static void unroll_or_rethrow(Elab *e, const Branch *branch) {
 }
 
 static void run_arm(Elab *e, Branch *branch, int side) {
-    Frame *frame = e->scope.frame;
+    CallFrame *frame = e->scope.frame;
     Arm *arm = &branch->arms[side];
     const Guard *guards = e->scope.guards;
     frame->has_returned = arm->has_returned;
@@ -94,7 +94,7 @@ static void convert_in_arm(Elab *e, const Arm *arm, Value *leaf, Precision preci
 }
 
 /* Gives both sides one type. False if they can have none. */
-static bool reconcile(Elab *e, const Branch *branch, Pair *pair) {
+static bool reconcile(Elab *e, const Branch *branch, MergePair *pair) {
     if (!same_structure(pair->sides[0], pair->sides[1])) return false;
     bool varied = pair->name && is_varied(e, pair->name);
     Values leaves[] = {leaves_of(e->cx, pair->sides[0]), leaves_of(e->cx, pair->sides[1])};
@@ -111,7 +111,7 @@ static bool reconcile(Elab *e, const Branch *branch, Pair *pair) {
     return true;
 }
 
-static Value merge(Elab *e, const Branch *branch, const Pair *pair) {
+static Value merge(Elab *e, const Branch *branch, const MergePair *pair) {
     Values leaves = leaves_of(e->cx, pair->sides[0]);
     Values others = leaves_of(e->cx, pair->sides[1]);
     for (int i = 0; i < leaves.count; i++) {
@@ -124,12 +124,12 @@ static Value merge(Elab *e, const Branch *branch, const Pair *pair) {
     return merged;
 }
 
-static Value absent(Elab *e, const Branch *branch, const Pair *pair) {
+static Value absent(Elab *e, const Branch *branch, const MergePair *pair) {
     const Value *sides = pair->sides;
     for (int side = 0; side < 2; side++)
         if (sides[side].kind == VALUE_UNBOUND && sides[side].absence) return sides[side];
     if (sides[0].kind == VALUE_UNBOUND && sides[1].kind == VALUE_UNBOUND) return sides[0];
-    Absence *absence = NEW(e->cx, Absence);
+    UnboundReason *absence = NEW(e->cx, UnboundReason);
     absence->condition = branch->condition;
     if (sides[0].kind == VALUE_UNBOUND || sides[1].kind == VALUE_UNBOUND)
         absence->reason = format(e->cx,
@@ -145,9 +145,10 @@ static Value absent(Elab *e, const Branch *branch, const Pair *pair) {
     return (Value){.kind = VALUE_UNBOUND, .absence = absence};
 }
 
-static Pair pair_variable(Elab *e, const Branch *branch, const Use *use) {
+static MergePair pair_variable(Elab *e, const Branch *branch, const NameUse *use) {
     const Arm *arms = branch->arms;
-    Pair pair = {{arms[0].variables[use->position], arms[1].variables[use->position]}, use->name};
+    MergePair pair = {{arms[0].variables[use->position], arms[1].variables[use->position]},
+                      use->name};
     for (int side = 0; side < 2; side++)
         if (has_surely_returned(&arms[side]))
             pair.sides[side] =
@@ -156,15 +157,15 @@ static Pair pair_variable(Elab *e, const Branch *branch, const Use *use) {
     return pair;
 }
 
-static Pair pair_results(Elab *e, const Branch *branch) {
+static MergePair pair_results(Elab *e, const Branch *branch) {
     const Arm *arms = branch->arms;
-    Pair pair = {{arms[0].result, arms[1].result}, NULL};
+    MergePair pair = {{arms[0].result, arms[1].result}, NULL};
     for (int side = 0; side < 2; side++)
         if (!arms[side].has_returned)
             pair.sides[side] = stand_in(e, branch, side, pair.sides[!side], false);
     if (reconcile(e, branch, &pair)) return pair;
     request_unrolling(e, branch->condition, INT64_MAX, "the type of a result depends on it");
-    const Frame *frame = e->scope.frame;
+    const CallFrame *frame = e->scope.frame;
     bool is_export = !frame->called_at.source && !frame->is_library;
     FAIL(e, "'%s' returns %s on one path and %s on another", frame->symbol->decl->name,
          describe(e->cx, is_export ? pair.sides[0].items[0] : pair.sides[0]),
@@ -181,7 +182,7 @@ static Node *merge_return_flags(Elab *e, const Branch *branch) {
 }
 
 static void run_branch(Elab *e, Branch *branch) {
-    Frame *frame = e->scope.frame;
+    CallFrame *frame = e->scope.frame;
     const Arm *arms = branch->arms;
     const Value *before = save_variables(e, branch->usage);
     run_arm(e, branch, 0);
@@ -189,12 +190,12 @@ static void run_branch(Elab *e, Branch *branch) {
     run_arm(e, branch, 1);
     locate(e, branch->at);
 
-    VECTOR(Pair) pairs = {0};
+    VECTOR(MergePair) pairs = {0};
     bool goes_on = !has_surely_returned(&arms[0]) || !has_surely_returned(&arms[1]);
     FOR_EACH(use, branch->usage->uses)
         if (use->is_bound && goes_on) PUSH(e->cx, pairs, pair_variable(e, branch, use));
     bool may_return = arms[0].has_returned || arms[1].has_returned;
-    Pair results = may_return ? pair_results(e, branch) : (Pair){0};
+    MergePair results = may_return ? pair_results(e, branch) : (MergePair){0};
 
     branch->node = build_branch(&e->b, branch->condition, arms[0].region, arms[1].region);
     FOR_EACH(pair, pairs) variable_named(e, pair.name)->value = merge(e, branch, &pair);
@@ -214,7 +215,7 @@ static Node *evaluate_condition(Elab *e, const Expr *expr) {
     FAIL(e, "a condition must be a scalar bool, but this is %s%s", describe(e->cx, value), help);
 }
 
-bool run_if(Elab *e, const Stmt *stmt, const Block *rest, int first) {
+bool run_if(Elab *e, const Stmt *stmt, const Stmts *rest, int first) {
     Node *condition = evaluate_condition(e, stmt->value);
     Node *known = try_constant(e, condition);
     if (known) {
@@ -235,8 +236,8 @@ bool run_if(Elab *e, const Stmt *stmt, const Block *rest, int first) {
     return takes_rest;
 }
 
-void run_unless_returned(Elab *e, const Block *block, int first) {
-    const Frame *frame = e->scope.frame;
+void run_unless_returned(Elab *e, const Stmts *block, int first) {
+    const CallFrame *frame = e->scope.frame;
     Branch branch = {
         frame->has_returned, block->items[first]->at, usage_of_block(e, block),
         .arms = {{.has_returned = bool_value(&e->b, true).node, .result = frame->result},

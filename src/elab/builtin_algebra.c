@@ -67,26 +67,26 @@ typedef struct {
     Node *node;
     int rank;
     uint8_t labels[MAX_RANK];
-} Term;
+} EinsumTerm;
 
 typedef struct {
     const char *text;
-    Term *terms;
+    EinsumTerm *terms;
     int count;
-    Term result;
+    EinsumTerm result;
     int64_t sizes[LABEL_COUNT];
     int occurrences[LABEL_COUNT];
     int broadcast_rank;
 } Einsum;
 
-static void add_label(Elab *e, Term *term, int label) {
+static void add_label(Elab *e, EinsumTerm *term, int label) {
     if (term->rank == MAX_RANK || label >= LABEL_COUNT)
         FAIL(e, "this einsum has a rank past the limit of %d", LIMIT_RANK);
     term->labels[term->rank++] = (uint8_t)label;
 }
 
 /* `...` stands for `unnamed` axes. Returns where the term's text ends. */
-static const char *read_term(Elab *e, const Einsum *spec, const char *text, Term *term,
+static const char *read_term(Elab *e, const Einsum *spec, const char *text, EinsumTerm *term,
                              int unnamed) {
     for (; *text && *text != ',' && *text != '-'; text++) {
         if (strncmp(text, "...", 3) == 0) {
@@ -101,7 +101,7 @@ static const char *read_term(Elab *e, const Einsum *spec, const char *text, Term
     return text;
 }
 
-static void note_sizes(Elab *e, Einsum *spec, const Term *term) {
+static void note_sizes(Elab *e, Einsum *spec, const EinsumTerm *term) {
     for (int axis = 0; axis < term->rank; axis++) {
         int label = term->labels[axis];
         int64_t size = term->node->type.dims[axis];
@@ -120,8 +120,8 @@ static const char *read_operands(Elab *e, Einsum *spec) {
     for (int i = 0; i < spec->count; i++) {
         if (i && *text++ != ',')
             FAIL(e, "\"%s\" has too few terms for %d operands", spec->text, spec->count);
-        Term *term = &spec->terms[i];
-        Term named = {0};
+        EinsumTerm *term = &spec->terms[i];
+        EinsumTerm named = {0};
         read_term(e, spec, text, &named, 0);
         int unnamed = term->node->type.rank - named.rank;
         text = read_term(e, spec, text, term, unnamed);
@@ -136,7 +136,7 @@ static const char *read_operands(Elab *e, Einsum *spec) {
 }
 
 static void read_result(Elab *e, Einsum *spec, const char *text) {
-    Term *result = &spec->result;
+    EinsumTerm *result = &spec->result;
     if (!*text) {
         read_term(e, spec, "...", result, spec->broadcast_rank);
         for (int label = 0; label < LETTER_COUNT; label++)
@@ -152,7 +152,7 @@ static void read_result(Elab *e, Einsum *spec, const char *text) {
                  spec->text);
 }
 
-static uint64_t label_set(const Term *term) {
+static uint64_t label_set(const EinsumTerm *term) {
     uint64_t set = 0;
     for (int axis = 0; axis < term->rank; axis++) set |= (uint64_t)1 << term->labels[axis];
     return set;
@@ -166,7 +166,7 @@ static uint64_t surviving_labels(const Einsum *spec, int i, int j) {
     return needed & (label_set(&spec->terms[i]) | label_set(&spec->terms[j]));
 }
 
-static Node *contract(Elab *e, const Term *a, const Term *b, const Term *result) {
+static Node *contract(Elab *e, const EinsumTerm *a, const EinsumTerm *b, const EinsumTerm *result) {
     return build_contract(&e->b, a->node, a->labels, b->node, b->labels, result->rank,
                           result->labels);
 }
@@ -188,10 +188,10 @@ static void contract_best_pair(Elab *e, Einsum *spec) {
             best[1] = j;
         }
     }
-    Term product = {0};
+    EinsumTerm product = {0};
     uint64_t labels = surviving_labels(spec, best[0], best[1]);
     for (int side = 0; side < 2; side++) {
-        const Term *term = &spec->terms[best[side]];
+        const EinsumTerm *term = &spec->terms[best[side]];
         for (int axis = 0; axis < term->rank; axis++) {
             if (labels >> term->labels[axis] & 1) add_label(e, &product, term->labels[axis]);
             labels &= ~((uint64_t)1 << term->labels[axis]);
@@ -210,7 +210,7 @@ static Value einsum(Elab *e, const Value *arguments) {
     for (int i = 0; i < spec.count; i++) operands[i] = tensor_of(e, arguments[1].items[i]);
     Precision precision = number_precision(e, operands, spec.count);
     if (precision.is_weak && precision.dtype == I32) precision.dtype = I64;
-    spec.terms = NEW_ARRAY(e->cx, Term, spec.count + 1);
+    spec.terms = NEW_ARRAY(e->cx, EinsumTerm, spec.count + 1);
     for (int i = 0; i < spec.count; i++)
         spec.terms[i].node = node_as(e, operands[i], precision.dtype);
     read_result(e, &spec, read_operands(e, &spec));

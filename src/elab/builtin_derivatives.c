@@ -40,28 +40,29 @@ static Value float_leaf(Elab *e, const Value *leaves, const void *state) {
 /* y and x of one derivative. With several x, `x` is a tuple of them. */
 typedef struct {
     Value y, x;
-} Subject;
+} DerivativeOperands;
 
 static Value as_floats(Elab *e, Value y) {
     return map_fields(e, float_leaf, NULL, &y, 1);
 }
 
 /* `y` is the value of the first argument. */
-static Subject evaluate_subject(Elab *e, Form form, Value y, Exprs arguments) {
+static DerivativeOperands evaluate_subject(Elab *e, DerivativeForm form, Value y, Exprs arguments) {
     Span at = e->b.at;
     int x_count = form < FORM_JVP ? arguments.count - 1 : 1;
     Expr several = {EXPR_TUPLE, .at = at, .parts = {arguments.items + 1, x_count, x_count}};
     const Expr *x_expr = x_count == 1 ? arguments.items[1] : &several;
     locate(e, arguments.items[0]->at);
-    Subject subject = {.y = as_floats(e, y)};
+    DerivativeOperands subject = {.y = as_floats(e, y)};
     subject.x = variable_value(e, x_expr);
-    check_binding(e, form, (Written){arguments.items[0], subject.y}, (Written){x_expr, subject.x});
+    check_binding(e, form, (WrittenOperand){arguments.items[0], subject.y},
+                  (WrittenOperand){x_expr, subject.x});
     e->b.at = at;
     return subject;
 }
 
 /* NULL if there is nothing to differentiate. */
-static Node *record(Elab *e, DerivativeKind kind, Subject subject, Value seed) {
+static Node *record(Elab *e, DerivativeKind kind, DerivativeOperands subject, Value seed) {
     Nodes groups[] = {float_nodes(e, subject.y), float_nodes(e, subject.x), float_nodes(e, seed)};
     if (!groups[0].count || !groups[1].count) return NULL;
     Nodes operands = {0};
@@ -100,7 +101,7 @@ static Value fit_seed(Elab *e, const Value *leaves, const void *state) {
     return strong(build_broadcast(&e->b, node_as(e, seed, type.dtype), type.rank, type.dims));
 }
 
-static Value product(Elab *e, DerivativeKind kind, Subject subject, Value seed) {
+static Value product(Elab *e, DerivativeKind kind, DerivativeOperands subject, Value seed) {
     Value seeded = kind == DERIVATIVE_JVP ? subject.x : subject.y;
     Values leaves = leaves_of(e->cx, seeded);
     FOR_EACH(leaf, leaves) tensor_of(e, leaf);
@@ -113,7 +114,7 @@ static Value product(Elab *e, DerivativeKind kind, Subject subject, Value seed) 
                       kind == DERIVATIVE_JVP ? subject.y : subject.x);
 }
 
-static Value gradient_of(Elab *e, Subject subject, Span y_at) {
+static Value gradient_of(Elab *e, DerivativeOperands subject, Span y_at) {
     if (subject.y.kind != VALUE_TENSOR || subject.y.node->type.rank) {
         locate(e, y_at);
         FAIL(e, "a gradient needs a scalar, but this is %s\nhelp: take the sum, or use jacobian",
@@ -123,7 +124,7 @@ static Value gradient_of(Elab *e, Subject subject, Span y_at) {
 }
 
 /* Shaped like y, with something shaped like x for each leaf. */
-static Value jacobian_of(Elab *e, Subject subject) {
+static Value jacobian_of(Elab *e, DerivativeOperands subject) {
     Node *derivative = record(e, DERIVATIVE_JACOBIAN, subject, NONE);
     Values leaves = leaves_of(e->cx, subject.y);
     int position = 0;
@@ -134,14 +135,14 @@ static Value jacobian_of(Elab *e, Subject subject) {
 }
 
 /* For the forms that take no direction. */
-static Value derivative_of(Elab *e, Form form, Subject subject, Span y_at) {
+static Value derivative_of(Elab *e, DerivativeForm form, DerivativeOperands subject, Span y_at) {
     if (form == FORM_JACOBIAN) return jacobian_of(e, subject);
     Value gradient = gradient_of(e, subject, y_at);
     if (form == FORM_GRAD) return gradient;
-    return jacobian_of(e, (Subject){as_floats(e, gradient), subject.x});
+    return jacobian_of(e, (DerivativeOperands){as_floats(e, gradient), subject.x});
 }
 
-static void check_has_partial(Elab *e, Form form, Value function) {
+static void check_has_partial(Elab *e, DerivativeForm form, Value function) {
     const char *name = form_names[form];
     if (function.kind != VALUE_FUNCTION)
         FAIL(e,
@@ -156,7 +157,7 @@ static void check_has_partial(Elab *e, Form form, Value function) {
          name, text, name, text);
 }
 
-Value partial_of(Elab *e, Form form, Value function, Value position) {
+Value partial_of(Elab *e, DerivativeForm form, Value function, Value position) {
     check_has_partial(e, form, function);
     const Function *of = function.function;
     const char *text = function_text(e->cx, of);
@@ -186,10 +187,10 @@ Value apply_partial(Elab *e, const Function *function, const Value *values) {
     Value *arguments = duplicate(e->cx, values, (size_t)parameters.count, sizeof *values);
     Value x = arguments[position] = new_binding(e, name, values[position]);
     Value y = as_floats(e, apply_function(e, function->partial.of, arguments));
-    return derivative_of(e, function->partial.form, (Subject){y, x}, e->b.at);
+    return derivative_of(e, function->partial.form, (DerivativeOperands){y, x}, e->b.at);
 }
 
-static Value evaluate_form(Elab *e, Form form, Exprs arguments) {
+static Value evaluate_form(Elab *e, DerivativeForm form, Exprs arguments) {
     Span at = e->b.at;
     Value y = evaluate_expression(e, arguments.items[0]);
     if (y.kind == VALUE_FUNCTION) {
@@ -202,7 +203,7 @@ static Value evaluate_form(Elab *e, Form form, Exprs arguments) {
         return partial_of(e, form, y, evaluate_expression(e, arguments.items[1]));
     }
     e->b.at = at;
-    Subject subject = evaluate_subject(e, form, y, arguments);
+    DerivativeOperands subject = evaluate_subject(e, form, y, arguments);
     if (form < FORM_JVP) return derivative_of(e, form, subject, arguments.items[0]->at);
     Value seed = evaluate_expression(e, arguments.items[2]);
     e->b.at = at;

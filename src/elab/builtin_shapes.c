@@ -216,7 +216,7 @@ static int64_t integer_distance(Elab *e, Value start, Value stop) {
 
 static Value range(Elab *e, const Value *arguments) {
     bool has_start = arguments[1].kind != VALUE_NONE;
-    Progression *steps = NEW(e->cx, Progression);
+    RangeValue *steps = NEW(e->cx, RangeValue);
     steps->start = has_start ? arguments[0] : integer_value(&e->b, 0);
     steps->step = demand_integer(e, arguments[2], "a step");
     steps->trips =
@@ -255,9 +255,9 @@ static Value arange(Elab *e, const Value *arguments) {
 typedef struct {
     Type type;
     const Scalar *elements;
-} Loaded;
+} LoadedArray;
 
-static const Loaded *read_array(Elab *e, const char *path) {
+static const LoadedArray *read_array(Elab *e, const char *path) {
     Array array = read_npy(e->cx, e->b.at, path);
     Type type = with_dtype(array.type, chosen_dtype(e, array.type.dtype));
     Scalar *elements = NEW_ARRAY(e->cx, Scalar, element_count(type));
@@ -266,12 +266,12 @@ static const Loaded *read_array(Elab *e, const char *path) {
                                      array.type.dtype, type.dtype);
     PUSH(e->cx, e->module->files_read, path);
     PUSH(e->cx, e->loads, (Load){elements, absolute_path(e->cx, path)});
-    return duplicate(e->cx, &(Loaded){type, elements}, 1, sizeof(Loaded));
+    return duplicate(e->cx, &(LoadedArray){type, elements}, 1, sizeof(LoadedArray));
 }
 
 static Value load(Elab *e, const Value *arguments) {
     const char *path = path_beside(e->cx, e->b.at.source, demand_string(e, arguments[0], "a path"));
-    const Loaded *loaded = name_get(&e->arrays, path);
+    const LoadedArray *loaded = name_get(&e->arrays, path);
     if (!loaded) loaded = read_array(e, path);
     name_put(e->cx, &e->arrays, path, loaded);
     return strong(build_constant(&e->b, loaded->type, loaded->elements));

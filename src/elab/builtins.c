@@ -9,12 +9,12 @@ typedef struct {
     const Builtin *row;
     Op op;
     DType cast;
-} Binding;
+} BuiltinBinding;
 
-static Binding find_binding(const char *name) {
+static BuiltinBinding find_binding(const char *name) {
     static const Builtin *const tables[] = {algebra_builtins, derivative_builtins, query_builtins,
                                             shape_builtins};
-    Binding binding = {.cast = dtype_named(name)};
+    BuiltinBinding binding = {.cast = dtype_named(name)};
     while (is_elementwise(binding.op) && strcmp(op_name(binding.op), name) != 0) binding.op++;
     for (int i = 0; i < COUNT_OF(tables); i++)
         for (const Builtin *row = tables[i]; row->name; row++)
@@ -22,10 +22,10 @@ static Binding find_binding(const char *name) {
     return binding;
 }
 
-static const Binding *binding_of(Elab *e, const Symbol *function) {
-    Binding *binding = map_get(&e->builtins, function);
+static const BuiltinBinding *binding_of(Elab *e, const Symbol *function) {
+    BuiltinBinding *binding = map_get(&e->builtins, function);
     if (binding) return binding;
-    binding = NEW(e->cx, Binding);
+    binding = NEW(e->cx, BuiltinBinding);
     *binding = find_binding(function->decl->name);
     REQUIRE(e->cx, binding->row || is_elementwise(binding->op) || binding->cast != DTYPE_COUNT);
     map_put(e->cx, &e->builtins, function, binding);
@@ -38,7 +38,7 @@ SpecialForm *special_form(Elab *e, const Symbol *function) {
 }
 
 Value call_builtin(Elab *e, const Symbol *function, const Value *arguments) {
-    const Binding *binding = binding_of(e, function);
+    const BuiltinBinding *binding = binding_of(e, function);
     if (binding->row) return binding->row->function(e, arguments);
     if (binding->cast != DTYPE_COUNT) return apply_cast(e, arguments[0], binding->cast);
     return apply_elementwise(e, binding->op, arguments);

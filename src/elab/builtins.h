@@ -27,7 +27,7 @@ SpecialForm *special_form(Elab *e, const Symbol *function);
 Value call_builtin(Elab *e, const Symbol *function, const Value *arguments);
 
 /* `grad(function, position)`, or another form; and a call of the function that it gives. */
-Value partial_of(Elab *e, Form form, Value function, Value position);
+Value partial_of(Elab *e, DerivativeForm form, Value function, Value position);
 Value apply_partial(Elab *e, const Function *function, const Value *values);
 
 /* An axis of `type`, counted from 0. */

@@ -115,10 +115,10 @@ static Value *argument_values(Elab *e, Symbol *function, Arguments arguments) {
     return values;
 }
 
-const Usage *usage_of_function(Elab *e, const Decl *function) {
-    Usage *usage = map_get(&e->usages, function);
+const NameUsage *usage_of_function(Elab *e, const Decl *function) {
+    NameUsage *usage = map_get(&e->usages, function);
     if (usage) return usage;
-    usage = NEW(e->cx, Usage);
+    usage = NEW(e->cx, NameUsage);
     FOR_EACH(parameter, function->parameters) note_name(e->cx, usage, parameter->name);
     note_block(e->cx, usage, function->body);
     map_put(e->cx, &e->usages, function, usage);
@@ -135,7 +135,7 @@ static void check_callable(Elab *e, const Symbol *function, const Value *values)
         if (decl->parameters.items[i]->is_inout)
             FAIL(e, "'%s' has an 'inout' argument, so only C can call it", decl->name);
     }
-    for (const Frame *frame = e->scope.frame; frame && !takes_function; frame = frame->caller)
+    for (const CallFrame *frame = e->scope.frame; frame && !takes_function; frame = frame->caller)
         if (frame->symbol == function)
             FAIL(e, "'%s' calls itself, and recursion is not allowed\nhelp: use a 'for' loop",
                  decl->name);
@@ -144,13 +144,13 @@ static void check_callable(Elab *e, const Symbol *function, const Value *values)
 static Value inline_function(Elab *e, Symbol *function, const Value *values) {
     const Decl *decl = function->decl;
     check_callable(e, function, values);
-    Scope scope = e->scope;
+    EvalScope scope = e->scope;
     CallSite site = {e->cx->calls, decl->name, e->b.at};
     if (!scope.frame->is_library) e->cx->calls = &site;
     spend(e, STEPS_PER_CALL);
     descend(e);
 
-    Frame frame;
+    CallFrame frame;
     enter_frame(e, &frame, function, usage_of_function(e, decl), function->is_library);
     frame.called_at = site.at;
     for (int i = 0; i < decl->parameters.count; i++)
@@ -219,7 +219,7 @@ static bool asks_for_partial(const Expr *call) {
     return call->parts.count == 2;
 }
 
-static Value evaluate_partial(Elab *e, Form form, const Expr *call) {
+static Value evaluate_partial(Elab *e, DerivativeForm form, const Expr *call) {
     Symbol signature = *find_symbol(e->module, "_partial", true);
     Decl decl = *signature.decl;
     decl.name = form_names[form];

@@ -12,7 +12,7 @@ Node *try_constant(Elab *e, Node *node) {
     if (node->op == OP_CONSTANT) return node;
     if (!node->is_runtime) return evaluate(&e->b, node, &e->known);
     if (is_float(node->type.dtype)) return NULL;
-    Range range = range_of(e->scope.guards, node);
+    IntRange range = range_of(e->scope.guards, node);
     if (range.least != range.greatest || !is_static(e, node)) return NULL;
     return build_uniform(&e->b, node->type, (Scalar){.whole = range.least});
 }
@@ -166,7 +166,7 @@ void request_unrolling(Elab *e, Node *node, int64_t most_trips, const char *reas
 }
 
 /* Adds the node's values on the trip whose counters are `known`. False if it cannot tell. */
-static bool sample(Elab *e, Node *node, Map *known, Survey *found) {
+static bool sample(Elab *e, Node *node, Map *known, SampledRange *found) {
     spend(e, 8);
     for (const Guard *guard = e->scope.guards; guard; guard = guard->outer) {
         if (!is_static(e, guard->condition)) continue;
@@ -186,15 +186,15 @@ static bool find_surveyed_loops(Elab *e, Node *node, Regions *loops) {
     return loops->count <= SURVEYED_LOOPS;
 }
 
-Survey survey(Elab *e, Node *node) {
-    Survey found = {.seen = {INT64_MAX, INT64_MIN}};
+SampledRange survey(Elab *e, Node *node) {
+    SampledRange found = {.seen = {INT64_MAX, INT64_MIN}};
     Regions loops = {0};
     if (!find_surveyed_loops(e, node, &loops)) return found;
-    Range counters[SURVEYED_LOOPS];
+    IntRange counters[SURVEYED_LOOPS];
     double all_trips = 1;
     for (int i = 0; i < loops.count; i++) {
         counters[i] = range_of(e->scope.guards, loops.items[i]->counter);
-        if (counters[i].least > counters[i].greatest) return (Survey){found.seen, true};
+        if (counters[i].least > counters[i].greatest) return (SampledRange){found.seen, true};
         all_trips *= (double)(counters[i].greatest - counters[i].least + 1);
     }
     bool takes_all =

@@ -35,10 +35,10 @@ void remember_to_unroll(Elab *e, const void *syntax, int64_t trips);
 /* The values that a static integer or bool takes where the guards hold: on every trip of the open
  * loops if they are few, or else on their first and last. */
 typedef struct {
-    Range seen; /* empty, with least > greatest, if nothing was */
+    IntRange seen; /* empty, with least > greatest, if nothing was */
     bool is_complete;
-} Survey;
+} SampledRange;
 
-Survey survey(Elab *e, Node *node);
+SampledRange survey(Elab *e, Node *node);
 
 #endif

@@ -9,7 +9,7 @@ enum { MOST_STORED_INTEGERS = 4096 };
 typedef struct {
     Value value;
     const Graph *graph;
-} Evaluated;
+} CachedConst;
 
 static Value fold_leaves(Elab *e, Value value) {
     Values leaves = leaves_of(e->cx, value);
@@ -25,7 +25,7 @@ static Value fold_leaves(Elab *e, Value value) {
 }
 
 Value evaluate_constant(Elab *e, Symbol *owner, const Expr *expr, bool is_library) {
-    Scope scope = e->scope;
+    EvalScope scope = e->scope;
     Builder before = e->b;
     const CallSite *calls = e->cx->calls;
     e->scope.guards = NULL;
@@ -41,7 +41,7 @@ Value evaluate_constant(Elab *e, Symbol *owner, const Expr *expr, bool is_librar
 }
 
 /* False unless the value is all constants. */
-static bool move_to_current_graph(Elab *e, Evaluated *old) {
+static bool move_to_current_graph(Elab *e, CachedConst *old) {
     Values leaves = leaves_of(e->cx, old->value);
     for (int i = 0; i < leaves.count; i++) {
         Value *leaf = &leaves.items[i];
@@ -53,22 +53,23 @@ static bool move_to_current_graph(Elab *e, Evaluated *old) {
                          ? build_uniform(&e->b, node->type, node->constant.elements[0])
                          : build_constant(&e->b, node->type, node->constant.elements);
     }
-    *old = (Evaluated){with_leaves(&e->b, old->value, leaves.items), e->b.graph};
+    *old = (CachedConst){with_leaves(&e->b, old->value, leaves.items), e->b.graph};
     return true;
 }
 
 Value const_value(Elab *e, Symbol *symbol) {
     const char *name = symbol->decl->name;
-    Evaluated *old = map_get(&e->consts, symbol);
+    CachedConst *old = map_get(&e->consts, symbol);
     if (old && (old->graph == e->b.graph || move_to_current_graph(e, old))) return old->value;
     if (!symbol->value) {
         e->stop = STOP_MISSING_CONST;
         e->missing = symbol;
         FAIL(e, "the const '%s' has no value\nhelp: give it one with -D %s=VALUE", name, name);
     }
-    for (const Frame *frame = e->scope.frame; frame; frame = frame->caller)
+    for (const CallFrame *frame = e->scope.frame; frame; frame = frame->caller)
         if (frame->symbol == symbol) FAIL(e, "the const '%s' is defined in terms of itself", name);
-    Evaluated fresh = {evaluate_constant(e, symbol, symbol->value, symbol->is_library), e->b.graph};
+    CachedConst fresh = {evaluate_constant(e, symbol, symbol->value, symbol->is_library),
+                         e->b.graph};
     map_put(e->cx, &e->consts, symbol, duplicate(e->cx, &fresh, 1, sizeof fresh));
     return fresh.value;
 }

@@ -82,7 +82,7 @@ const Layout *layout_of_struct(Elab *e, Symbol *type) {
     if (made) return &made->layout;
     const Decl *decl = type->decl;
     int depth = 0;
-    for (const Frame *open = e->scope.frame; open; open = open->caller) {
+    for (const CallFrame *open = e->scope.frame; open; open = open->caller) {
         if (open->symbol == type)
             fail_at(e->cx, decl->at, "the struct '%s' holds itself", decl->name);
         if (open->symbol && open->symbol->decl->kind == DECL_STRUCT && ++depth >= LIMIT_NESTING)
@@ -92,8 +92,8 @@ const Layout *layout_of_struct(Elab *e, Symbol *type) {
     made->layout =
         (Layout){decl->name, .comment = comment_above(e->cx, decl->head), .at = decl->at};
     made->symbol = type;
-    Frame *caller = e->scope.frame;
-    enter_frame(e, NEW(e->cx, Frame), type, NEW(e->cx, Usage), type->is_library);
+    CallFrame *caller = e->scope.frame;
+    enter_frame(e, NEW(e->cx, CallFrame), type, NEW(e->cx, NameUsage), type->is_library);
     FOR_EACH(field, decl->parameters) {
         const Layout *inner = layout_of_type(e, field->type, type->is_library);
         made->size += 1 + (inner->struct_name ? ((const StructLayout *)inner)->size : 0);

@@ -55,10 +55,10 @@ static void add_target(Elab *e, Targets *targets, const Node *node, const Node *
 }
 
 /* The positions on an axis of its operand that a TAKE may read. */
-static Range span_of_view(const Node *take, int axis) {
+static IntRange span_of_view(const Node *take, int axis) {
     AxisMap map = take->map[axis];
     if (map.index_operand) return ANY_INTEGER;
-    Range range = {map.offset, map.offset};
+    IntRange range = {map.offset, map.offset};
     for (int j = 0; j < take->type.rank; j++)
         *(map.steps[j] < 0 ? &range.least : &range.greatest) +=
             map.steps[j] * (take->type.dims[j] - 1);
@@ -68,7 +68,7 @@ static Range span_of_view(const Node *take, int axis) {
 static bool read_apart(const Node *a, const Node *b) {
     if (a->op != OP_TAKE || b->op != OP_TAKE || a->operands[0] != b->operands[0]) return false;
     for (int axis = 0; axis < a->operands[0]->type.rank; axis++) {
-        Range spans[] = {span_of_view(a, axis), span_of_view(b, axis)};
+        IntRange spans[] = {span_of_view(a, axis), span_of_view(b, axis)};
         if (spans[0].greatest < spans[1].least || spans[1].greatest < spans[0].least) return true;
     }
     return false;
@@ -144,7 +144,7 @@ static bool may_depend(Elab *e, Value y, Value x) {
     return reaches(e, float_nodes(e, y), &targets);
 }
 
-static bool reaches_earlier_binding(Elab *e, Value y, Written x) {
+static bool reaches_earlier_binding(Elab *e, Value y, WrittenOperand x) {
     const Values *earlier = variable_named(e, root_variable(x.expr)->text)->earlier;
     if (!earlier) return false;
     Targets targets = NO_TARGETS;
@@ -181,7 +181,7 @@ static bool reaches_original(Elab *e, Value y, Value x, bool *has_constant_origi
 }
 
 static void push_names(Elab *e, const Expr *expr, Map *seen, Uses *names) {
-    Use *use = expr->kind == EXPR_NAME ? use_named(e, expr->text) : NULL;
+    NameUse *use = expr->kind == EXPR_NAME ? use_named(e, expr->text) : NULL;
     if (use && !map_get(seen, use)) {
         map_put(e->cx, seen, use, use);
         PUSH(e->cx, *names, use);
@@ -192,7 +192,7 @@ static void push_names(Elab *e, const Expr *expr, Map *seen, Uses *names) {
 /* What is computed from a constant is folded, and leaves no trace in the graph: only the text tells
  * that `y` comes from a name that was assigned to `x`. */
 static bool is_written_from_original(Elab *e, const Expr *y, const Expr *x) {
-    const Use *copy = use_named(e, root_variable(x)->text);
+    const NameUse *copy = use_named(e, root_variable(x)->text);
     Map seen = {0};
     Uses names = {0};
     map_put(e->cx, &seen, copy, copy);
@@ -202,7 +202,7 @@ static bool is_written_from_original(Elab *e, const Expr *y, const Expr *x) {
             if (!is_varied(e, use->name) || !root_variable(value))
                 push_names(e, value, &seen, &names);
     FOR_EACH(value, copy->assigned) {
-        const Use *original =
+        const NameUse *original =
             root_variable(value) ? use_named(e, root_variable(value)->text) : copy;
         if (original != copy && map_get(&seen, original)) return true;
     }
@@ -210,7 +210,7 @@ static bool is_written_from_original(Elab *e, const Expr *y, const Expr *x) {
 }
 
 /* False unless it warned. */
-static bool check_zero(Elab *e, Form form, Written y, Written x) {
+static bool check_zero(Elab *e, DerivativeForm form, WrittenOperand y, WrittenOperand x) {
     const char *name = span_text(e->cx, x.expr->at);
     bool is_itself = strcmp(span_text(e->cx, y.expr->at), name) == 0;
     if (!is_itself && may_depend(e, y.value, x.value)) return false;
@@ -246,7 +246,7 @@ static bool check_zero(Elab *e, Form form, Written y, Written x) {
 
 /* An argument that stands beside `x` in a call, and might have been computed from it. */
 struct Suspect {
-    Form form;
+    DerivativeForm form;
     const Expr *call, *x, *other;
     int position; /* of `x`, or -1 if it goes by name */
     Nodes xs, others;
@@ -297,7 +297,7 @@ static const Expr *without_keyword(const Expr *argument) {
     return argument->kind == EXPR_KEYWORD ? argument->parts.items[0] : argument;
 }
 
-static void check_call(Elab *e, Form form, const Expr *call, Written x) {
+static void check_call(Elab *e, DerivativeForm form, const Expr *call, WrittenOperand x) {
     const char *name = span_text(e->cx, x.expr->at);
     FOR_EACH_INDEXED(argument_index, argument, call->parts) {
         if (!argument_index || strcmp(span_text(e->cx, without_keyword(argument)->at), name) != 0)
@@ -313,7 +313,8 @@ static void check_call(Elab *e, Form form, const Expr *call, Written x) {
 
 /* Within a larger expression, the library's functions are as operators are, and say nothing of what
  * is held fixed. */
-static void check_total(Elab *e, Form form, const Expr *y, Written x, bool is_whole) {
+static void check_total(Elab *e, DerivativeForm form, const Expr *y, WrittenOperand x,
+                        bool is_whole) {
     if (y->kind == EXPR_CALL) {
         const Expr *callee = y->parts.items[0];
         const Symbol *symbol =
@@ -325,11 +326,11 @@ static void check_total(Elab *e, Form form, const Expr *y, Written x, bool is_wh
     FOR_EACH(part, y->parts) check_total(e, form, part, x, false);
 }
 
-void check_binding(Elab *e, Form form, Written y, Written x) {
+void check_binding(Elab *e, DerivativeForm form, WrittenOperand y, WrittenOperand x) {
     if (e->scope.frame->is_library) return;
     if (x.expr->kind == EXPR_TUPLE) {
         FOR_EACH_INDEXED(part_index, part, x.expr->parts)
-            check_binding(e, form, y, (Written){part, x.value.items[part_index]});
+            check_binding(e, form, y, (WrittenOperand){part, x.value.items[part_index]});
     } else if (!check_zero(e, form, y, x)) {
         check_total(e, form, y.expr, x, true);
     }

@@ -14,10 +14,10 @@ Value path_value(Elab *e, const Expr *x);
 typedef struct {
     const Expr *expr;
     Value value;
-} Written;
+} WrittenOperand;
 
 /* `x` is a variable, a part of one, or a tuple of those. */
-void check_binding(Elab *e, Form form, Written y, Written x);
+void check_binding(Elab *e, DerivativeForm form, WrittenOperand y, WrittenOperand x);
 
 /* What could not be told until the loop had ended. */
 void check_bindings_across_trips(Elab *e, const Region *body);

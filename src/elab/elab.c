@@ -8,7 +8,7 @@
 #include <string.h>
 
 Elab *open_model(Context *cx, const Source *source, const ElabOptions *options) {
-    const File *file = parse(cx, source, PARSE_MODEL);
+    const AstFile *file = parse(cx, source, PARSE_MODEL);
     Module *module = new_module(cx, options);
     PUSH(cx, module->files_read, source->path);
     declare_file(module, file);
@@ -69,10 +69,10 @@ static void check_c_names(Context *cx, const Program *program) {
 typedef struct {
     Program *program;
     Symbol *symbol;
-} Checked;
+} DeclarationCheck;
 
 static void check_declaration(Elab *e, void *state) {
-    const Checked *checked = state;
+    const DeclarationCheck *checked = state;
     const Decl *decl = checked->symbol->decl;
     locate(e, decl->at);
     if (decl->kind == DECL_STRUCT) layout_of_struct(e, checked->symbol);
@@ -92,7 +92,7 @@ static void check_declarations(Elab *e, void *state) {
     Program *program = state;
     program->consts.count = 0;
     FOR_EACH(symbol, e->module->model.in_order)
-        try_without_sizes(e, check_declaration, &(Checked){program, symbol});
+        try_without_sizes(e, check_declaration, &(DeclarationCheck){program, symbol});
 }
 
 Program *elaborate(Context *cx, const Source *source, const ElabOptions *options) {

@@ -22,18 +22,18 @@ typedef struct {
     Elab *e;
     Action *action;
     void *state;
-} Attempt;
+} ActionCall;
 
 static void run_attempt(Context *cx, void *state) {
     (void)cx;
-    const Attempt *work = state;
+    const ActionCall *work = state;
     work->action(work->e, work->state);
 }
 
 bool try_action(Elab *e, Action *action, void *state) {
-    Scope scope = e->scope;
+    EvalScope scope = e->scope;
     Builder before = e->b;
-    if (context_try(e->cx, run_attempt, &(Attempt){e, action, state})) return true;
+    if (context_try(e->cx, run_attempt, &(ActionCall){e, action, state})) return true;
     /* A const is evaluated at the root, so the way back may lead inwards. */
     Region *shared = e->b.region;
     while (!region_contains(shared, before.region)) shared = shared->parent;
@@ -71,8 +71,8 @@ Graph *build_graph(Elab *e, Action *action, void *state) {
         e->b = new_builder(e->cx, new_graph(e->cx));
         e->known = e->staticness = e->loop_syntax = e->suggested = e->narrowed = (Map){0};
         e->suspects.count = 0;
-        e->scope = (Scope){0};
-        enter_frame(e, NEW(e->cx, Frame), NULL, NEW(e->cx, Usage), false);
+        e->scope = (EvalScope){0};
+        enter_frame(e, NEW(e->cx, CallFrame), NULL, NEW(e->cx, NameUsage), false);
         bool was_built = try_action(e, action, state);
         if (was_built && widths_hold(e)) return e->b.graph;
         if (!was_built && e->stop != STOP_TO_RESTART) context_unwind(e->cx);
@@ -101,26 +101,27 @@ void descend(Elab *e) {
          LIMIT_EVALUATION_DEPTH);
 }
 
-const Usage *usage_of_block(Elab *e, const Block *block) {
-    Usage *usage = map_get(&e->usages, block);
+const NameUsage *usage_of_block(Elab *e, const Stmts *block) {
+    NameUsage *usage = map_get(&e->usages, block);
     if (usage) return usage;
-    usage = NEW(e->cx, Usage);
+    usage = NEW(e->cx, NameUsage);
     note_block(e->cx, usage, *block);
     map_put(e->cx, &e->usages, block, usage);
     return usage;
 }
 
-const Usage *usage_of_statement(Elab *e, const Stmt *stmt) {
-    Usage *usage = map_get(&e->usages, stmt);
+const NameUsage *usage_of_statement(Elab *e, const Stmt *stmt) {
+    NameUsage *usage = map_get(&e->usages, stmt);
     if (usage) return usage;
-    usage = NEW(e->cx, Usage);
+    usage = NEW(e->cx, NameUsage);
     note_statement(e->cx, usage, stmt);
     map_put(e->cx, &e->usages, stmt, usage);
     return usage;
 }
 
-void enter_frame(Elab *e, Frame *frame, Symbol *symbol, const Usage *usage, bool is_library) {
-    *frame = (Frame){e->scope.frame, symbol, is_library, .usage = usage};
+void enter_frame(Elab *e, CallFrame *frame, Symbol *symbol, const NameUsage *usage,
+                 bool is_library) {
+    *frame = (CallFrame){e->scope.frame, symbol, is_library, .usage = usage};
     frame->variables = NEW_ARRAY(e->cx, Variable, usage->uses.count);
     e->scope.frame = frame;
 }

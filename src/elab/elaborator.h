@@ -15,35 +15,35 @@ typedef struct {
 } Variable;
 
 /* A variable that is set aside while a comprehension's own variable shadows it. */
-typedef struct Hidden {
-    const struct Hidden *outer;
+typedef struct ShadowedVariable {
+    const struct ShadowedVariable *outer;
     Variable *place;
     Variable variable;
-} Hidden;
+} ShadowedVariable;
 
 /* A call in progress, or a const, a default or a session. */
-typedef struct Frame {
-    const struct Frame *caller;
+typedef struct CallFrame {
+    const struct CallFrame *caller;
     Symbol *symbol;
     bool is_library;
     Span called_at; /* nowhere but in a call */
-    const Usage *usage;
+    const NameUsage *usage;
     Variable *variables; /* one for each of its uses */
     /* NULL before any `return`; otherwise a bool that says whether one has run. */
     Node *has_returned;
     Value result;
-} Frame;
+} CallFrame;
 
 /* The part of the evaluator's state that a failed try_action restores. */
 typedef struct {
-    Frame *frame;
+    CallFrame *frame;
     const Guard *guards;
-    const Hidden *hidden;
+    const ShadowedVariable *hidden;
     int depth;
     bool in_const;          /* floats with no operand to follow are weak */
     bool in_size;           /* an integer's overflow is an error */
     int64_t unrolled_trips; /* in a const, the product for the enclosing loops */
-} Scope;
+} EvalScope;
 
 /* Why evaluation is unwinding. */
 typedef enum {
@@ -52,7 +52,7 @@ typedef enum {
     STOP_MISSING_CONST, /* an error: `missing` has no value */
     STOP_TO_UNROLL,     /* the open loop `to_unroll` cannot stay rolled */
     STOP_TO_RESTART,    /* nor can one that has ended, so the graph is to be built again */
-} Stop;
+} UnwindReason;
 
 typedef struct Suspect Suspect;
 
@@ -61,10 +61,10 @@ typedef struct {
     Module *module;
     Builder b;     /* its `at` stays in the model while library code runs */
     DType working; /* the type of a float with no float operand to follow */
-    Scope scope;
+    EvalScope scope;
     int64_t steps;
 
-    Stop stop;
+    UnwindReason stop;
     Symbol *missing;
     const Region *to_unroll;
     Span unroll_at; /* what needed the last unrolling */
@@ -112,14 +112,15 @@ void locate(Elab *e, Span at);
 void spend(Elab *e, int64_t steps);
 /* One level deeper, which the caller undoes in `scope.depth`. */
 void descend(Elab *e);
-const Usage *usage_of_block(Elab *e, const Block *block);
-const Usage *usage_of_statement(Elab *e, const Stmt *stmt);
+const NameUsage *usage_of_block(Elab *e, const Stmts *block);
+const NameUsage *usage_of_statement(Elab *e, const Stmt *stmt);
 /* Makes `frame` the current one. */
-void enter_frame(Elab *e, Frame *frame, Symbol *symbol, const Usage *usage, bool is_library);
+void enter_frame(Elab *e, CallFrame *frame, Symbol *symbol, const NameUsage *usage,
+                 bool is_library);
 
 /* variables.c */
 
-Use *use_named(const Elab *e, const char *name);           /* or NULL */
+NameUse *use_named(const Elab *e, const char *name);       /* or NULL */
 Variable *variable_named(const Elab *e, const char *name); /* or NULL */
 bool is_varied(const Elab *e, const char *name);
 /* For the generated C: a name for a tensor made since node `first_id`, until the model gives it
@@ -134,10 +135,10 @@ void bind_variable(Elab *e, const char *name, Value value);
 Value symbol_value(Elab *e, Symbol *symbol);
 Value read_name(Elab *e, const Expr *name);
 /* Puts back the variables that were hidden after `last`. */
-void reveal_variables(Elab *e, const Hidden *last);
+void reveal_variables(Elab *e, const ShadowedVariable *last);
 /* The values of the names that `usage` binds, and the reverse. */
-Value *save_variables(Elab *e, const Usage *usage);
-void restore_variables(Elab *e, const Usage *usage, const Value *saved);
+Value *save_variables(Elab *e, const NameUsage *usage);
+void restore_variables(Elab *e, const NameUsage *usage, const Value *saved);
 
 /* expression.c */
 
@@ -161,12 +162,12 @@ Value evaluate_call(Elab *e, const Expr *call);
 Value call_function(Elab *e, const Function *function, const Value *values, int count);
 /* With a value for each parameter, in its declared type, and a tuple for `...`. */
 Value apply_function(Elab *e, const Function *function, const Value *values);
-const Usage *usage_of_function(Elab *e, const Decl *function);
+const NameUsage *usage_of_function(Elab *e, const Decl *function);
 
 /* statement.c */
 
 /* From statement `first` on. */
-void run_block(Elab *e, const Block *block, int first);
+void run_block(Elab *e, const Stmts *block, int first);
 void run_statement(Elab *e, const Stmt *stmt);
 /* The current frame's function. An export's result comes in a tuple before its `inout` values. */
 Value run_body(Elab *e);
@@ -174,9 +175,9 @@ Value run_body(Elab *e);
 /* branch.c */
 
 /* Returns whether it also ran `rest`, which may be NULL, from statement `first` on. */
-bool run_if(Elab *e, const Stmt *stmt, const Block *rest, int first);
+bool run_if(Elab *e, const Stmt *stmt, const Stmts *rest, int first);
 /* The rest of a block, after a `return` that may or may not have run. */
-void run_unless_returned(Elab *e, const Block *block, int first);
+void run_unless_returned(Elab *e, const Stmts *block, int first);
 
 /* loop.c */
 

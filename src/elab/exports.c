@@ -112,15 +112,15 @@ static void read_signature(Elab *e, const Decl *decl, Export *export) {
 typedef struct {
     Symbol *function;
     Export *export;
-} Job;
+} ExportJob;
 
 static void build_export(Elab *e, void *state) {
-    const Job *job = state;
+    const ExportJob *job = state;
     const Decl *decl = job->function->decl;
     Export *export = job->export;
     locate(e, decl->at);
     read_signature(e, decl, export);
-    enter_frame(e, NEW(e->cx, Frame), job->function, usage_of_function(e, decl), false);
+    enter_frame(e, NEW(e->cx, CallFrame), job->function, usage_of_function(e, decl), false);
     FOR_EACH(port, export->arguments) {
         locate(e, port.at);
         store_variable(e, port.name, build_inputs(e, port.layout, port.name));
@@ -145,7 +145,7 @@ static void build_export(Elab *e, void *state) {
 
 Export *elaborate_export(Elab *e, Symbol *function) {
     DType working = e->working;
-    Job job = {function, NEW(e->cx, Export)};
+    ExportJob job = {function, NEW(e->cx, Export)};
     Graph *graph = build_graph(e, build_export, &job);
     job.export->graph = graph;
     e->working = working;

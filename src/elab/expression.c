@@ -47,9 +47,9 @@ static Node *number_list(Elab *e, Exprs items) {
                 (Scalar){.whole = negated ? -number->whole : number->whole}, I64, dtype);
     }
     DType stored = dtype;
-    Range range = {0, 0};
+    IntRange range = {0, 0};
     for (int i = 0; dtype == I64 && i < items.count; i++)
-        range = span_both(range, (Range){elements[i].whole, elements[i].whole});
+        range = span_both(range, (IntRange){elements[i].whole, elements[i].whole});
     if (dtype == I64 && fits_in(range, I32)) stored = I32;
     return build_constant(&e->b, tensor_type(e->cx, stored, 1, &(int64_t){items.count}), elements);
 }
@@ -171,14 +171,14 @@ Value evaluate_expression(Elab *e, const Expr *expr) {
 }
 
 Value evaluate_alone(Elab *e, Symbol *owner, const Expr *expr, bool is_library) {
-    Usage *usage = map_get(&e->usages, expr);
+    NameUsage *usage = map_get(&e->usages, expr);
     if (!usage) {
-        usage = NEW(e->cx, Usage);
+        usage = NEW(e->cx, NameUsage);
         note_expression(e->cx, usage, expr);
         map_put(e->cx, &e->usages, expr, usage);
     }
-    Frame *caller = e->scope.frame;
-    Frame frame;
+    CallFrame *caller = e->scope.frame;
+    CallFrame frame;
     enter_frame(e, &frame, owner, usage, is_library);
     Value value = evaluate_expression(e, expr);
     e->scope.frame = caller;

@@ -4,8 +4,8 @@
 
 const char *const form_names[FORM_COUNT] = {"grad", "jacobian", "hessian", "jvp", "vjp"};
 
-Form form_named(const char *name) {
-    Form form = FORM_GRAD;
+DerivativeForm form_named(const char *name) {
+    DerivativeForm form = FORM_GRAD;
     while (form < FORM_COUNT && strcmp(form_names[form], name) != 0) form++;
     return form;
 }

@@ -4,7 +4,14 @@
 
 #include "elab/module.h"
 
-typedef enum { FORM_GRAD, FORM_JACOBIAN, FORM_HESSIAN, FORM_JVP, FORM_VJP, FORM_COUNT } Form;
+typedef enum {
+    FORM_GRAD,
+    FORM_JACOBIAN,
+    FORM_HESSIAN,
+    FORM_JVP,
+    FORM_VJP,
+    FORM_COUNT
+} DerivativeForm;
 
 extern const char *const form_names[FORM_COUNT];
 
@@ -20,13 +27,13 @@ struct Function {
     Symbol *symbol; /* the declaration whose parameters it has */
     struct {
         const Function *of;
-        Form form;
+        DerivativeForm form;
         int position;
     } partial;
 };
 
 /* FORM_COUNT if `name` is no derivative's. */
-Form form_named(const char *name);
+DerivativeForm form_named(const char *name);
 
 bool same_function(const Function *a, const Function *b);
 uint64_t hash_function(uint64_t hash, const Function *function);

@@ -21,9 +21,9 @@ typedef VECTOR(Subscript) Subscripts;
 typedef struct {
     Type type;
     int axis;
-} Axis;
+} IndexedAxis;
 
-static int64_t size_of(Axis on) {
+static int64_t size_of(IndexedAxis on) {
     return on.type.dims[on.axis];
 }
 
@@ -63,10 +63,11 @@ static Subscripts evaluate_subscripts(Elab *e, const Expr *access) {
 
 /* The range of a static index. Where intervals do not put it within `least`..`greatest`, trips are
  * tried: `*outside` gets a value that lies outside on one of them, and is otherwise left alone. */
-static Range static_range(Elab *e, Node *index, int64_t least, int64_t greatest, int64_t *outside) {
-    Range range = range_of(e->scope.guards, index);
+static IntRange static_range(Elab *e, Node *index, int64_t least, int64_t greatest,
+                             int64_t *outside) {
+    IntRange range = range_of(e->scope.guards, index);
     if (lies_within(range, least, greatest)) return range;
-    Survey found = survey(e, index);
+    SampledRange found = survey(e, index);
     if (found.seen.greatest > greatest)
         *outside = found.seen.greatest;
     else if (found.seen.least < least)
@@ -87,7 +88,7 @@ static Node *widened(Elab *e, Node *index) {
 Node *checked_position(Elab *e, Node *index, int64_t limit) {
     index = widened(e, index);
     if (element_count(index->type) == 0) return index;
-    Range range = range_of(e->scope.guards, index);
+    IntRange range = range_of(e->scope.guards, index);
     int64_t outside = INT64_MIN;
     if (is_static(e, index)) range = static_range(e, index, 0, limit - 1, &outside);
     if (outside != INT64_MIN)
@@ -95,13 +96,13 @@ Node *checked_position(Elab *e, Node *index, int64_t limit) {
     return lies_within(range, 0, limit - 1) ? index : build_checked_index(&e->b, index, limit);
 }
 
-static Node *resolve_index(Elab *e, Node *index, Axis on) {
+static Node *resolve_index(Elab *e, Node *index, IndexedAxis on) {
     int64_t size = size_of(on);
     index = widened(e, index);
     if (element_count(index->type) == 0 || !is_static(e, index))
         return checked_position(e, index, size);
     int64_t outside = INT64_MIN;
-    Range range = static_range(e, index, -size, size - 1, &outside);
+    IntRange range = static_range(e, index, -size, size - 1, &outside);
     if (outside != INT64_MIN)
         FAIL(e, "the index %" PRId64 " is out of range for axis %d of %s%s", outside, on.axis,
              type_text(e->cx, on.type),
@@ -128,7 +129,7 @@ static Node *clamp_bound(Elab *e, Node *bound, int64_t size, int64_t step) {
     int64_t first = step > 0 ? 0 : -1;
     int64_t last = first + size;
     int64_t outside = 0;
-    Range range = range_of(e->scope.guards, bound);
+    IntRange range = range_of(e->scope.guards, bound);
     if (range.greatest >= 0 && range.least < last)
         range = static_range(e, bound, 0, last, &outside);
     if (range.least >= 0 && range.least >= last) return build_index(&e->b, last);
@@ -149,7 +150,7 @@ static Node *bound_node(Elab *e, Value bound, int64_t fallback) {
 }
 
 /* The whole slice must lie inside the tensor. */
-static Slice run_time_slice(Elab *e, Node *start, Node *stop, int64_t step, Axis on) {
+static Slice run_time_slice(Elab *e, Node *start, Node *stop, int64_t step, IndexedAxis on) {
     int64_t distance = 0;
     if (!constant_difference(stop, start, &distance))
         FAIL(e, "a slice's length must be known at compile time\n"
@@ -166,7 +167,7 @@ static Slice run_time_slice(Elab *e, Node *start, Node *stop, int64_t step, Axis
                    count, step};
 }
 
-static Slice resolve_slice(Elab *e, const Value *values, Axis on) {
+static Slice resolve_slice(Elab *e, const Value *values, IndexedAxis on) {
     int64_t size = size_of(on);
     int64_t step =
         values[2].kind == VALUE_NONE ? 1 : demand_integer(e, values[2], "a slice's step");
@@ -261,7 +262,7 @@ static void resolve_view(Elab *e, Type type, const Expr *access, View *view) {
     int axis = 0;
     FOR_EACH(subscript, subscripts) {
         locate(e, subscript.at);
-        Axis on = {type, axis};
+        IndexedAxis on = {type, axis};
         if (subscript.kind == NEW_AXIS) {
             add_view_axis(e, view, 1);
         } else if (subscript.kind == SLICE) {
@@ -314,7 +315,7 @@ static Value slice_tuple(Elab *e, Value tuple, const Expr *access) {
     for (int i = 0; i < 2; i++)
         if (values[i].kind != VALUE_NONE)
             values[i] = integer_value(&e->b, demand_integer(e, values[i], "a tuple's index"));
-    Slice slice = resolve_slice(e, values, (Axis){{I32, 1, &(int64_t){tuple.count}}, 0});
+    Slice slice = resolve_slice(e, values, (IndexedAxis){{I32, 1, &(int64_t){tuple.count}}, 0});
     int64_t start = constant_element(slice.start, 0).whole;
     Value *items = NEW_ARRAY(e->cx, Value, slice.count);
     for (int i = 0; i < slice.count; i++) items[i] = tuple.items[start + i * slice.step];

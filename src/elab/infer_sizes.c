@@ -15,9 +15,9 @@ typedef struct {
     VECTOR(DeclaredLeaf) declared;
     Leaves leaves; /* those found, or those given */
     ElabOptions *options;
-} Outline;
+} Signature;
 
-static void add_leaves(Elab *e, Outline *outline, const char *prefix, Parameters parameters,
+static void add_leaves(Elab *e, Signature *outline, const char *prefix, Parameters parameters,
                        int depth) {
     FOR_EACH(parameter, parameters) {
         if (!parameter->type) continue;
@@ -35,7 +35,7 @@ static void check_type(Elab *e, void *state) {
     layout_of_type(e, state, false);
 }
 
-static void read_outline(Elab *e, Outline *outline) {
+static void read_outline(Elab *e, Signature *outline) {
     outline->declared.count = 0;
     Symbols exports = chosen_exports(e, outline->source);
     FOR_EACH(export, exports) {
@@ -48,22 +48,22 @@ static void read_outline(Elab *e, Outline *outline) {
 typedef struct {
     const Expr *expr;
     int64_t value;
-} Size;
+} SizeQuery;
 
 static void compute_size(Elab *e, void *state) {
-    Size *size = state;
+    SizeQuery *size = state;
     size->value = evaluate_size(e, size->expr, false);
 }
 
 static void find_leaves(Elab *e, void *state) {
-    Outline *outline = state;
+    Signature *outline = state;
     read_outline(e, outline);
     outline->leaves.count = 0;
     FOR_EACH(leaf, outline->declared) {
         Exprs sizes = leaf.type->sizes;
         int64_t *dims = NEW_ARRAY(e->cx, int64_t, sizes.count);
         for (int axis = 0; axis < sizes.count; axis++) {
-            Size size = {.expr = sizes.items[axis]};
+            SizeQuery size = {.expr = sizes.items[axis]};
             dims[axis] = try_without_sizes(e, compute_size, &size) ? size.value : -1;
         }
         DType dtype = chosen_dtype(e, dtype_named(leaf.type->name));
@@ -72,7 +72,7 @@ static void find_leaves(Elab *e, void *state) {
 }
 
 Leaves argument_leaves(Context *cx, const Source *source, const ElabOptions *options) {
-    Outline outline = {.source = source};
+    Signature outline = {.source = source};
     build_graph(open_model(cx, source, options), find_leaves, &outline);
     return outline.leaves;
 }
@@ -84,7 +84,7 @@ static void give_value(Elab *e, Symbol *unknown, int64_t value) {
 }
 
 /* Whether the size is at least `wanted` with that value. A value that is an error is too small. */
-static bool is_enough(Elab *e, Symbol *unknown, int64_t value, Size *size, int64_t wanted) {
+static bool is_enough(Elab *e, Symbol *unknown, int64_t value, SizeQuery *size, int64_t wanted) {
     Diagnostic *last = e->cx->last_diagnostic;
     give_value(e, unknown, value);
     if (try_action(e, compute_size, size)) return size->value >= wanted;
@@ -95,7 +95,7 @@ static bool is_enough(Elab *e, Symbol *unknown, int64_t value, Size *size, int64
 
 /* By bisection, since sizes grow with the consts that they are made of. */
 static bool solve_for_size(Elab *e, ElabOptions *options, const Expr *expr, int64_t wanted) {
-    Size size = {.expr = expr};
+    SizeQuery size = {.expr = expr};
     if (try_without_sizes(e, compute_size, &size)) return false;
     Symbol *unknown = e->missing;
     int64_t low = -1;
@@ -115,7 +115,7 @@ static bool solve_for_size(Elab *e, ElabOptions *options, const Expr *expr, int6
     return true;
 }
 
-static bool solve_leaves(Elab *e, const Outline *outline, bool only_names) {
+static bool solve_leaves(Elab *e, const Signature *outline, bool only_names) {
     bool has_solved = false;
     FOR_EACH(given, outline->leaves) {
         FOR_EACH(leaf, outline->declared) {
@@ -132,13 +132,13 @@ static bool solve_leaves(Elab *e, const Outline *outline, bool only_names) {
 
 /* Bare names go first, since a size such as N // 2 does not tell N exactly. */
 static void solve_all(Elab *e, void *state) {
-    Outline *outline = state;
+    Signature *outline = state;
     read_outline(e, outline);
     solve_leaves(e, outline, true);
     while (solve_leaves(e, outline, false)) continue;
 }
 
 void infer_sizes(Context *cx, const Source *source, ElabOptions *options, Leaves given) {
-    Outline outline = {.source = source, .leaves = given, .options = options};
+    Signature outline = {.source = source, .leaves = given, .options = options};
     build_graph(open_model(cx, source, options), solve_all, &outline);
 }

@@ -22,7 +22,7 @@ DType guess_width(Elab *e, const Node *literal) {
 typedef struct {
     Elab *e;
     LoopRanges loops;
-    Range *next;     /* by id: each carry's value after the trip in hand */
+    IntRange *next;  /* by id: each carry's value after the trip in hand */
     bool is_probing; /* the carries' ranges are only on trial */
     int64_t followed_trips, visits;
     bool holds;
@@ -41,7 +41,7 @@ static bool may_be_literal(const Node *carry) {
     return carry->type.dtype == I64;
 }
 
-static void check_trip(Audit *a, const Region *body, Range counter) {
+static void check_trip(Audit *a, const Region *body, IntRange counter) {
     a->loops.during[body->counter->id] = counter;
     FOR_EACH(carry, body->carries) check_node(a, carry);
     check_region(a, body);
@@ -52,11 +52,11 @@ static void check_trip(Audit *a, const Region *body, Range counter) {
 
 /* Until it ends, `after` spans all that a carry has held. */
 static void follow_trips(Audit *a, const Region *body) {
-    Range *during = a->loops.during;
-    Range *after = a->loops.after;
+    IntRange *during = a->loops.during;
+    IntRange *after = a->loops.after;
     a->followed_trips *= body->trips;
     for (int64_t trip = 0; trip < body->trips; trip++) {
-        check_trip(a, body, (Range){trip, trip});
+        check_trip(a, body, (IntRange){trip, trip});
         FOR_EACH(carry, body->carries) {
             after[carry->id] = span_both(after[carry->id], during[carry->id]);
             during[carry->id] = a->next[carry->id];
@@ -70,29 +70,29 @@ static void follow_trips(Audit *a, const Region *body) {
 }
 
 /* How far `next` lies below and above `range`. */
-static Range growth_of(Range range, Range next) {
-    Range below =
-        combine_ranges(OP_SUB, (Range){next.least, next.least}, (Range){range.least, range.least});
-    Range above = combine_ranges(OP_SUB, (Range){next.greatest, next.greatest},
-                                 (Range){range.greatest, range.greatest});
-    return span_both((Range){below.least, above.greatest}, (Range){0, 0});
+static IntRange growth_of(IntRange range, IntRange next) {
+    IntRange below = combine_ranges(OP_SUB, (IntRange){next.least, next.least},
+                                    (IntRange){range.least, range.least});
+    IntRange above = combine_ranges(OP_SUB, (IntRange){next.greatest, next.greatest},
+                                    (IntRange){range.greatest, range.greatest});
+    return span_both((IntRange){below.least, above.greatest}, (IntRange){0, 0});
 }
 
 /* Supposes that no trip adds more than the most that one has been seen to, and tries that out at
  * the far end. What keeps growing faster has no bound. `after` holds the starts meanwhile. */
 static void extrapolate_trips(Audit *a, const Region *body) {
-    Range *during = a->loops.during;
-    Range *after = a->loops.after;
-    Range counter = {0, body->trips - 1};
-    Range *growths = NEW_ARRAY(a->e->cx, Range, body->carries.count);
+    IntRange *during = a->loops.during;
+    IntRange *after = a->loops.after;
+    IntRange counter = {0, body->trips - 1};
+    IntRange *growths = NEW_ARRAY(a->e->cx, IntRange, body->carries.count);
     bool was_probing = a->is_probing;
     a->is_probing = true;
     for (int round = 0, grows = true; grows; round++) {
         check_trip(a, body, counter);
         grows = false;
         FOR_EACH_INDEXED(carry_index, carry, body->carries) {
-            Range growth = growth_of(during[carry->id], a->next[carry->id]);
-            Range *most = &growths[carry_index];
+            IntRange growth = growth_of(during[carry->id], a->next[carry->id]);
+            IntRange *most = &growths[carry_index];
             if (is_unbounded(during[carry->id]) || lies_within(growth, most->least, most->greatest))
                 continue;
             grows = true;
@@ -124,7 +124,7 @@ static void check_loop(Audit *a, const Region *body) {
             is_tracked ? range_given(&a->loops, carry->operands[0]) : ANY_INTEGER;
         carries_literal |= is_tracked;
     }
-    Range counter = {0, body->trips - 1};
+    IntRange counter = {0, body->trips - 1};
     if (!carries_literal)
         check_trip(a, body, counter);
     else if (body->trips <= MOST_FOLLOWED_VISITS / a->followed_trips / size_of_region(body))
@@ -140,7 +140,7 @@ static void check_region(Audit *a, const Region *region) {
         if (node->op == OP_LOOP) {
             check_loop(a, node->regions[0]);
         } else if (node->op == OP_BRANCH) {
-            Range truth = range_given(&a->loops, node->operands[0]);
+            IntRange truth = range_given(&a->loops, node->operands[0]);
             if (truth.greatest) check_region(a, node->regions[0]);
             if (!truth.least) check_region(a, node->regions[1]);
         } else if (node->op == OP_CHECKPOINT) {
@@ -155,8 +155,8 @@ bool widths_hold(Elab *e) {
     if (!e->narrowed.count) return true;
     int count = e->b.graph->node_count;
     Audit a = {e,
-               {NEW_ARRAY(e->cx, Range, count), NEW_ARRAY(e->cx, Range, count)},
-               NEW_ARRAY(e->cx, Range, count),
+               {NEW_ARRAY(e->cx, IntRange, count), NEW_ARRAY(e->cx, IntRange, count)},
+               NEW_ARRAY(e->cx, IntRange, count),
                .followed_trips = 1,
                .holds = true};
     check_region(&a, e->b.graph->root);

@@ -31,7 +31,7 @@ typedef struct {
     Value stack;
 
     Region *body;
-} Loop;
+} SourceLoop;
 
 static int64_t count_trips(Elab *e, Value sequence) {
     if (sequence.kind == VALUE_RANGE) return sequence.range->trips;
@@ -56,18 +56,18 @@ static Value item_at(Elab *e, Value sequence, int64_t offset, Node *counter) {
     return with_node(rows, build_item(&e->b, rows.node, trip.node));
 }
 
-static bool starts_unrolled(const Elab *e, const Loop *loop) {
+static bool starts_unrolled(const Elab *e, const SourceLoop *loop) {
     if (loop->sequence.kind == VALUE_TUPLE || must_unroll(e, loop->syntax, loop->trips))
         return true;
     return e->scope.in_const && loop->trips <= MOST_TRIPS_IN_CONST / e->scope.unrolled_trips;
 }
 
-static void blame(Elab *e, const Loop *loop, const char *reason) {
+static void blame(Elab *e, const SourceLoop *loop, const char *reason) {
     e->unroll_at = loop->at;
     e->unroll_reason = reason;
 }
 
-static void check_unrollable(Elab *e, const Loop *loop) {
+static void check_unrollable(Elab *e, const SourceLoop *loop) {
     if (loop->trips <= LIMIT_UNROLLED_TRIPS) return;
     locate(e, loop->at);
     e->stop = STOP_LIMIT;
@@ -80,7 +80,7 @@ static void check_unrollable(Elab *e, const Loop *loop) {
 }
 
 /* False if the loop was asked to unroll. */
-static bool attempt_rolled(Elab *e, Action *roll, Loop *loop) {
+static bool attempt_rolled(Elab *e, Action *roll, SourceLoop *loop) {
     Diagnostic *last = e->cx->last_diagnostic;
     loop->body = NULL;
     if (try_action(e, roll, loop)) return true;
@@ -89,21 +89,22 @@ static bool attempt_rolled(Elab *e, Action *roll, Loop *loop) {
     return false;
 }
 
-static void enter_body(Elab *e, Loop *loop, Region *body) {
+static void enter_body(Elab *e, SourceLoop *loop, Region *body) {
     loop->body = body;
     map_put(e->cx, &e->loop_syntax, body, loop->syntax);
 }
 
 /* The names that were first bound inside end with each trip. */
-static void end_trip(Elab *e, const Loop *loop, const Value *outside) {
-    static const Absence ended = {.reason = "it was first bound inside a 'for', and ended with it\n"
+static void end_trip(Elab *e, const SourceLoop *loop, const Value *outside) {
+    static const UnboundReason ended = {.reason =
+                                            "it was first bound inside a 'for', and ended with it\n"
                                             "help: bind it before the loop"};
     FOR_EACH(use, usage_of_statement(e, loop->stmt)->uses)
         if (use->is_bound && outside[use->position].kind == VALUE_UNBOUND)
             variable_named(e, use->name)->value = (Value){.absence = &ended};
 }
 
-static void run_trip(Elab *e, const Loop *loop, int64_t offset, Node *counter) {
+static void run_trip(Elab *e, const SourceLoop *loop, int64_t offset, Node *counter) {
     locate(e, loop->at);
     bind_variable(e, loop->variable->text, item_at(e, loop->sequence, offset, counter));
     run_block(e, &loop->stmt->body, 0);
@@ -111,7 +112,7 @@ static void run_trip(Elab *e, const Loop *loop, int64_t offset, Node *counter) {
 }
 
 static void roll_statement(Elab *e, void *state) {
-    Loop *loop = state;
+    SourceLoop *loop = state;
     Region *outside = e->b.region;
     enter_body(e, loop, begin_carrying(e, loop->carries, loop->trips - loop->first));
     run_trip(e, loop, loop->first, loop->body->counter);
@@ -125,8 +126,8 @@ static void roll_statement(Elab *e, void *state) {
 }
 
 /* Runs the remaining trips as one loop, or else changes nothing and returns false. */
-static bool try_rolling(Elab *e, Loop *loop) {
-    const Usage *usage = usage_of_statement(e, loop->stmt);
+static bool try_rolling(Elab *e, SourceLoop *loop) {
+    const NameUsage *usage = usage_of_statement(e, loop->stmt);
     const Value *before = save_variables(e, usage);
     uint64_t circumstances = hash_mix((uint64_t)loop->first, (uint64_t)loop->trips);
     loop->carries = plan_carries(
@@ -142,15 +143,16 @@ static bool try_rolling(Elab *e, Loop *loop) {
     return false;
 }
 
-static Loop new_loop(Elab *e, const void *syntax, const Expr *variable, const Expr *sequence) {
-    Loop loop = {.syntax = syntax, .at = sequence->at, .variable = variable};
+static SourceLoop new_loop(Elab *e, const void *syntax, const Expr *variable,
+                           const Expr *sequence) {
+    SourceLoop loop = {.syntax = syntax, .at = sequence->at, .variable = variable};
     loop.sequence = evaluate_expression(e, sequence);
     loop.trips = count_trips(e, loop.sequence);
     return loop;
 }
 
 /* Returns the product to put back. */
-static int64_t count_unrolled_trips(Elab *e, const Loop *loop) {
+static int64_t count_unrolled_trips(Elab *e, const SourceLoop *loop) {
     int64_t before = e->scope.unrolled_trips;
     bool fits = before && loop->trips <= MOST_TRIPS_IN_CONST / before;
     e->scope.unrolled_trips = fits && loop->trips ? before * loop->trips : INT64_MAX;
@@ -158,7 +160,7 @@ static int64_t count_unrolled_trips(Elab *e, const Loop *loop) {
 }
 
 void run_for(Elab *e, const Stmt *stmt) {
-    Loop loop = new_loop(e, stmt, stmt->target, stmt->value);
+    SourceLoop loop = new_loop(e, stmt, stmt->target, stmt->value);
     loop.stmt = stmt;
     const Value *outside = save_variables(e, usage_of_statement(e, stmt));
     bool may_roll = !starts_unrolled(e, &loop);
@@ -177,13 +179,13 @@ void run_for(Elab *e, const Stmt *stmt) {
     e->scope.unrolled_trips = enclosing_trips;
 }
 
-static Value evaluate_item(Elab *e, const Loop *loop, Value variable) {
+static Value evaluate_item(Elab *e, const SourceLoop *loop, Value variable) {
     bind_variable(e, loop->variable->text, variable);
     return tensor_of(e, evaluate_expression(e, loop->item));
 }
 
 static void roll_comprehension(Elab *e, void *state) {
-    Loop *loop = state;
+    SourceLoop *loop = state;
     enter_body(e, loop, begin_loop(&e->b, loop->trips, false));
     Value item = evaluate_item(e, loop, item_at(e, loop->sequence, 0, loop->body->counter));
     locate(e, loop->at);
@@ -203,7 +205,7 @@ static void roll_comprehension(Elab *e, void *state) {
 
 /* With no trips there is only the items' type to find, from a row of zeros. */
 static void probe_comprehension(Elab *e, void *state) {
-    Loop *loop = state;
+    SourceLoop *loop = state;
     Type rows = loop->sequence.node->type;
     begin_arm(&e->b);
     Node *row = build_full(&e->b, tensor_type(e->cx, rows.dtype, rows.rank - 1, rows.dims + 1), 0);
@@ -215,7 +217,7 @@ static void probe_comprehension(Elab *e, void *state) {
     loop->stack = with_node(item, build_full(&e->b, (Type){type.dtype, type.rank + 1, dims}, 0));
 }
 
-static bool try_probing(Elab *e, Loop *loop) {
+static bool try_probing(Elab *e, SourceLoop *loop) {
     Diagnostic *last = e->cx->last_diagnostic;
     if (loop->sequence.kind != VALUE_TENSOR) return false;
     if (try_action(e, probe_comprehension, loop)) return true;
@@ -224,7 +226,7 @@ static bool try_probing(Elab *e, Loop *loop) {
     return false;
 }
 
-static Value unroll_comprehension(Elab *e, const Loop *loop, bool may_be_ragged) {
+static Value unroll_comprehension(Elab *e, const SourceLoop *loop, bool may_be_ragged) {
     check_unrollable(e, loop);
     Value *items = NEW_ARRAY(e->cx, Value, loop->trips);
     bool is_ragged = false;
@@ -238,10 +240,10 @@ static Value unroll_comprehension(Elab *e, const Loop *loop, bool may_be_ragged)
 
 Value evaluate_comprehension(Elab *e, const Expr *expr, bool may_be_ragged) {
     Expr name = {.kind = EXPR_NAME, .text = expr->text};
-    Loop loop = new_loop(e, expr, &name, expr->parts.items[1]);
+    SourceLoop loop = new_loop(e, expr, &name, expr->parts.items[1]);
     loop.item = expr->parts.items[0];
     Variable *variable = variable_named(e, expr->text);
-    Hidden hidden = {e->scope.hidden, variable, *variable};
+    ShadowedVariable hidden = {e->scope.hidden, variable, *variable};
     e->scope.hidden = duplicate(e->cx, &hidden, 1, sizeof hidden);
     *variable = (Variable){0};
 

@@ -31,7 +31,7 @@ static CarryPlan *first_plans(Elab *e, Values leaves) {
 }
 
 Carries plan_carries(Elab *e, const Stmt *loop, uint64_t circumstances) {
-    const Usage *usage = usage_of_statement(e, loop);
+    const NameUsage *usage = usage_of_statement(e, loop);
     FOR_EACH(use, usage->uses) {
         Value value = variable_named(e, use->name)->value;
         spend(e, 1 + value.size / 4);
@@ -41,7 +41,7 @@ Carries plan_carries(Elab *e, const Stmt *loop, uint64_t circumstances) {
     FOR_EACH(use, usage->uses) {
         Value before = variable_named(e, use->name)->value;
         if (!use->is_bound || before.kind == VALUE_UNBOUND) continue;
-        Carried carried = {use, before, .leaves = leaves_of(e->cx, before)};
+        CarriedVariable carried = {use, before, .leaves = leaves_of(e->cx, before)};
         const char *key =
             format(e->cx, "%p %" PRIx64 " %d", (const void *)use, circumstances, before.size);
         carried.plans = name_get(&e->carry_plans, key);
@@ -59,7 +59,8 @@ static Value stepped_value(Elab *e, Value start, const CarryPlan *plan, Value tr
 }
 
 /* `leaf` as the plan has it. What has to be converted is no binding yet. */
-static Node *planned_node(Elab *e, const Carried *carried, Value leaf, const CarryPlan *plan) {
+static Node *planned_node(Elab *e, const CarriedVariable *carried, Value leaf,
+                          const CarryPlan *plan) {
     Node *node = build_broadcast(&e->b, node_as(e, leaf, plan->type.dtype), plan->type.rank,
                                  plan->type.dims);
     bool is_unbound = node != leaf.node && is_float(node->type.dtype);
@@ -146,7 +147,7 @@ static CarryVerdict revise_precision(Elab *e, CarryPlan *plan, Value start, Valu
     return may_convert ? adopt(plan, precision_of(next)) : CARRIES_CANNOT_HOLD;
 }
 
-static CarryVerdict revise_leaf(Elab *e, const Carried *carried, int i, Value next) {
+static CarryVerdict revise_leaf(Elab *e, const CarriedVariable *carried, int i, Value next) {
     Value start = carried->leaves.items[i];
     CarryPlan *plan = &carried->plans[i];
     if (start.kind != VALUE_TENSOR)
@@ -177,7 +178,7 @@ CarryVerdict revise_plans(Elab *e, Carries carries) {
     return verdict;
 }
 
-static Value last_value(Elab *e, const Carried *carried, int i, int64_t trips) {
+static Value last_value(Elab *e, const CarriedVariable *carried, int i, int64_t trips) {
     Value leaf = carried->inside[i];
     Value start = carried->leaves.items[i];
     const CarryPlan *plan = &carried->plans[i];

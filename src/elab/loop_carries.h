@@ -17,14 +17,14 @@ typedef struct {
 } CarryPlan;
 
 typedef struct {
-    const Use *use;
+    const NameUse *use;
     Value before;
     Values leaves;    /* of `before` */
     CarryPlan *plans; /* for each leaf */
     Value *inside;    /* the leaves at the start of a trip */
-} Carried;
+} CarriedVariable;
 
-typedef VECTOR(Carried) Carries;
+typedef VECTOR(CarriedVariable) Carries;
 
 typedef enum { CARRIES_HOLD, CARRIES_REVISED, CARRIES_CANNOT_HOLD } CarryVerdict;
 

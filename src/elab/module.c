@@ -103,7 +103,7 @@ static void declare(Module *module, Namespace *names, const Decl *decl) {
 }
 
 struct Library {
-    Block declarations;
+    Stmts declarations;
 };
 
 const Library *parse_library(Context *cx) {
@@ -111,7 +111,7 @@ const Library *parse_library(Context *cx) {
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
         if (strncmp(file->path, LIBRARY_FOLDER, strlen(LIBRARY_FOLDER)) != 0) continue;
         const char *name = file->path + strlen(LIBRARY_FOLDER);
-        Block block =
+        Stmts block =
             parse(cx, new_source(cx, name, file->text, file->length), PARSE_LIBRARY)->statements;
         FOR_EACH(stmt, block) PUSH(cx, library->declarations, stmt);
     }
@@ -145,7 +145,7 @@ static const char *find_import(const Module *module, const Decl *import) {
                                                : "give the whole name, with its '.gd'");
 }
 
-static void declare_all(Module *module, const File *file, const Import *chain);
+static void declare_all(Module *module, const AstFile *file, const Import *chain);
 
 static void import_file(Module *module, const Decl *import, const Import *chain) {
     Context *cx = module->cx;
@@ -162,7 +162,7 @@ static void import_file(Module *module, const Decl *import, const Import *chain)
     declare_all(module, parse(cx, read_source(cx, import->at, path), PARSE_MODEL), &inner);
 }
 
-static void declare_all(Module *module, const File *file, const Import *chain) {
+static void declare_all(Module *module, const AstFile *file, const Import *chain) {
     FOR_EACH(stmt, file->statements) {
         if (stmt->kind != STMT_DECLARE) continue;
         if (stmt->declaration->kind == DECL_IMPORT)
@@ -172,7 +172,7 @@ static void declare_all(Module *module, const File *file, const Import *chain) {
     }
 }
 
-void declare_file(Module *module, const File *file) {
+void declare_file(Module *module, const AstFile *file) {
     bool imports = false;
     FOR_EACH(stmt, file->statements)
         imports |= stmt->kind == STMT_DECLARE && stmt->declaration->kind == DECL_IMPORT;

@@ -32,7 +32,7 @@ typedef struct {
 Module *new_module(Context *cx, const ElabOptions *options);
 
 /* Enters the file's declarations, and those of the files that it imports. */
-void declare_file(Module *module, const File *file);
+void declare_file(Module *module, const AstFile *file);
 
 /* Fails if a -D names no const. */
 void check_defines(const Module *module);

@@ -4,11 +4,11 @@
 
 #include <string.h>
 
-Use *note_name(Context *cx, Usage *usage, const char *name) {
-    Use *use = name_get(&usage->by_name, name);
+NameUse *note_name(Context *cx, NameUsage *usage, const char *name) {
+    NameUse *use = name_get(&usage->by_name, name);
     if (use) return use;
-    use = NEW(cx, Use);
-    *use = (Use){.name = name, .position = usage->uses.count};
+    use = NEW(cx, NameUse);
+    *use = (NameUse){.name = name, .position = usage->uses.count};
     name_put(cx, &usage->by_name, name, use);
     PUSH(cx, usage->uses, use);
     return use;
@@ -19,7 +19,7 @@ const Expr *root_variable(const Expr *expr) {
     return expr->kind == EXPR_NAME ? expr : NULL;
 }
 
-static void note_varied(Context *cx, Usage *usage, const Expr *x) {
+static void note_varied(Context *cx, NameUsage *usage, const Expr *x) {
     if (x->kind == EXPR_TUPLE || x->kind == EXPR_KEYWORD) {
         FOR_EACH(part, x->parts) note_varied(cx, usage, part);
     } else if (root_variable(x)) {
@@ -27,9 +27,9 @@ static void note_varied(Context *cx, Usage *usage, const Expr *x) {
     }
 }
 
-static void note_derivative(Context *cx, Usage *usage, const Expr *call) {
+static void note_derivative(Context *cx, NameUsage *usage, const Expr *call) {
     if (call->parts.items[0]->kind != EXPR_NAME) return;
-    Form form = form_named(call->parts.items[0]->text);
+    DerivativeForm form = form_named(call->parts.items[0]->text);
     bool takes_many = form == FORM_GRAD || form == FORM_JACOBIAN;
     for (int i = 1; form != FORM_COUNT && i < call->parts.count; i++) {
         const Expr *argument = call->parts.items[i];
@@ -39,7 +39,7 @@ static void note_derivative(Context *cx, Usage *usage, const Expr *call) {
     }
 }
 
-void note_expression(Context *cx, Usage *usage, const Expr *expr) {
+void note_expression(Context *cx, NameUsage *usage, const Expr *expr) {
     if (!expr) return;
     if (expr->kind == EXPR_NAME) note_name(cx, usage, expr->text)->is_read = true;
     if (expr->kind == EXPR_COMPREHENSION) note_name(cx, usage, expr->text);
@@ -47,7 +47,7 @@ void note_expression(Context *cx, Usage *usage, const Expr *expr) {
     FOR_EACH(part, expr->parts) note_expression(cx, usage, part);
 }
 
-static void note_target(Context *cx, Usage *usage, const Expr *target, const Expr *value,
+static void note_target(Context *cx, NameUsage *usage, const Expr *target, const Expr *value,
                         bool updates) {
     if (target->kind == EXPR_TUPLE) {
         bool pairs = value->kind == EXPR_TUPLE && value->parts.count == target->parts.count;
@@ -59,14 +59,14 @@ static void note_target(Context *cx, Usage *usage, const Expr *target, const Exp
     if (!root)
         fail_at(cx, target->at,
                 "only a name, a field or an indexed name can be assigned to\nhelp: '==' compares");
-    Use *use = note_name(cx, usage, root->text);
+    NameUse *use = note_name(cx, usage, root->text);
     PUSH(cx, use->assigned, value);
     use->is_bound = true;
     use->is_replaced |= !updates;
     if (root != target) note_expression(cx, usage, target);
 }
 
-static void note_nested(Context *cx, Usage *usage, const Stmt *stmt, bool in_loop) {
+static void note_nested(Context *cx, NameUsage *usage, const Stmt *stmt, bool in_loop) {
     if (stmt->kind == STMT_RETURN && in_loop)
         fail_at(cx, stmt->at,
                 "'return' cannot stand inside a 'for'\n"
@@ -79,15 +79,15 @@ static void note_nested(Context *cx, Usage *usage, const Stmt *stmt, bool in_loo
     FOR_EACH(inner, stmt->otherwise) note_nested(cx, usage, inner, in_loop);
 }
 
-void note_statement(Context *cx, Usage *usage, const Stmt *stmt) {
+void note_statement(Context *cx, NameUsage *usage, const Stmt *stmt) {
     note_nested(cx, usage, stmt, false);
 }
 
-void note_block(Context *cx, Usage *usage, Block block) {
+void note_block(Context *cx, NameUsage *usage, Stmts block) {
     FOR_EACH(stmt, block) note_statement(cx, usage, stmt);
 }
 
-bool always_returns(Block block) {
+bool always_returns(Stmts block) {
     FOR_EACH(stmt, block) {
         if (stmt->kind == STMT_RETURN) return true;
         if (stmt->kind == STMT_IF && always_returns(stmt->body) && always_returns(stmt->otherwise))

@@ -12,26 +12,26 @@ typedef struct {
     bool is_read, is_replaced;     /* other than by an update such as `name += e` */
     bool is_varied;                /* a derivative is taken with respect to it */
     VECTOR(const Expr *) assigned; /* the right sides of its assignments */
-} Use;
+} NameUse;
 
-typedef VECTOR(Use *) Uses;
+typedef VECTOR(NameUse *) Uses;
 
 /* A zeroed one is empty. */
 typedef struct {
     NameMap by_name;
     Uses uses;
-} Usage;
+} NameUsage;
 
-Use *note_name(Context *cx, Usage *usage, const char *name);
-void note_expression(Context *cx, Usage *usage, const Expr *expr);
+NameUse *note_name(Context *cx, NameUsage *usage, const char *name);
+void note_expression(Context *cx, NameUsage *usage, const Expr *expr);
 
 /* Fails at a statement that cannot stand where it does. */
-void note_statement(Context *cx, Usage *usage, const Stmt *stmt);
-void note_block(Context *cx, Usage *usage, Block block);
+void note_statement(Context *cx, NameUsage *usage, const Stmt *stmt);
+void note_block(Context *cx, NameUsage *usage, Stmts block);
 
 /* The variable that `x`, `x.field` or `x[i]` starts with; or NULL. */
 const Expr *root_variable(const Expr *expr);
 
-bool always_returns(Block block);
+bool always_returns(Stmts block);
 
 #endif

@@ -25,16 +25,16 @@ static Value apply_where(Elab *e, const Value *operands) {
 /* An integer to a power that is negative at compile time is a float. */
 static bool has_negative_exponent(Elab *e, Value exponent) {
     if (!is_static(e, exponent.node)) return false;
-    Range range = range_of(e->scope.guards, exponent.node);
+    IntRange range = range_of(e->scope.guards, exponent.node);
     if (range.least >= 0) return false;
-    Survey found = survey(e, exponent.node);
+    SampledRange found = survey(e, exponent.node);
     if (found.seen.least >= 0 && !found.is_complete)
         request_unrolling(e, exponent.node, INT64_MAX, "the type of a power depends on it");
     return found.seen.least < 0;
 }
 
 static void check_divisor(Elab *e, Node *divisor) {
-    Range range = range_of(e->scope.guards, divisor);
+    IntRange range = range_of(e->scope.guards, divisor);
     if (range.least > 0 || range.greatest < 0 || element_count(divisor->type) == 0) return;
     Node *is_valid = build_with_number(&e->b, OP_NOT_EQUAL, divisor, 0);
     if (is_valid->op == OP_CONSTANT && !is_uniformly(is_valid, 1))
@@ -55,9 +55,9 @@ static void check_exponent(Elab *e, Node *base, Node *exponent) {
 
 /* Weak integers are exact, so their arithmetic is in i32 only if the result must fit. */
 static DType exact_dtype(Elab *e, Op op, const Value *operands, int count) {
-    Range a = range_of(e->scope.guards, operands[0].node);
-    Range b = range_of(e->scope.guards, operands[count - 1].node);
-    Range result = elementwise_ops[op].gives_bool ? a : combine_ranges(op, a, b);
+    IntRange a = range_of(e->scope.guards, operands[0].node);
+    IntRange b = range_of(e->scope.guards, operands[count - 1].node);
+    IntRange result = elementwise_ops[op].gives_bool ? a : combine_ranges(op, a, b);
     bool is_exact = a.least == a.greatest && b.least == b.greatest;
     if (is_exact && is_unbounded(result)) {
         const char *message = "this integer overflows i64\nhelp: for a float, write a literal with "

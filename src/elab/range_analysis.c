@@ -10,21 +10,21 @@ typedef struct {
         const Node *atom;
         int64_t factor;
     } terms[MOST_TERMS];
-} Linear;
+} LinearForm;
 
 /* form >= 0 */
 struct Fact {
     const Fact *next;
-    Linear form;
+    LinearForm form;
 };
 
 typedef struct {
     const Fact *facts;
     int visits;
     const LoopRanges *loops; /* or NULL */
-} Query;
+} RangeQuery;
 
-static Range node_range(Query *query, const Node *node);
+static IntRange node_range(RangeQuery *query, const Node *node);
 
 static int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
@@ -34,12 +34,12 @@ static int64_t larger(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
-static Range exactly(int64_t value) {
-    return (Range){value, value};
+static IntRange exactly(int64_t value) {
+    return (IntRange){value, value};
 }
 
-static Range whole_type(DType dtype) {
-    return (Range){dtypes[dtype].least, dtypes[dtype].greatest};
+static IntRange whole_type(DType dtype) {
+    return (IntRange){dtypes[dtype].least, dtypes[dtype].greatest};
 }
 
 static int64_t floor_divide(int64_t a, int64_t b) {
@@ -56,8 +56,8 @@ static bool overflows(Op op, int64_t a, int64_t b, int64_t *result) {
 }
 
 /* For an op whose extremes are at those of its operands. */
-static Range corners(Op op, Range a, Range b) {
-    Range result = {INT64_MAX, INT64_MIN};
+static IntRange corners(Op op, IntRange a, IntRange b) {
+    IntRange result = {INT64_MAX, INT64_MIN};
     for (int corner = 0; corner < 4; corner++) {
         int64_t value = 0;
         if (overflows(op, corner & 1 ? a.least : a.greatest, corner & 2 ? b.least : b.greatest,
@@ -68,32 +68,32 @@ static Range corners(Op op, Range a, Range b) {
     return result;
 }
 
-static Range magnitude(Range a) {
-    Range negated = corners(OP_SUB, exactly(0), a);
+static IntRange magnitude(IntRange a) {
+    IntRange negated = corners(OP_SUB, exactly(0), a);
     if (a.least >= 0) return a;
     if (a.greatest <= 0 || is_unbounded(negated)) return negated;
-    return (Range){0, larger(a.greatest, negated.greatest)};
+    return (IntRange){0, larger(a.greatest, negated.greatest)};
 }
 
-static Range power(Range base, Range exponent) {
-    Range size = magnitude(base);
+static IntRange power(IntRange base, IntRange exponent) {
+    IntRange size = magnitude(base);
     if (is_unbounded(size)) return size;
     int64_t greatest = 1;
     for (int64_t i = 0; size.greatest > 1 && i < exponent.greatest; i++)
         if (overflows(OP_MUL, greatest, size.greatest, &greatest)) return ANY_INTEGER;
-    return (Range){base.least < 0 ? -greatest : base.least > 0 && exponent.least >= 0, greatest};
+    return (IntRange){base.least < 0 ? -greatest : base.least > 0 && exponent.least >= 0, greatest};
 }
 
-static Range modulo(Range a, Range b) {
-    if (b.least <= 0) return (Range){smaller(b.least + 1, 0), larger(b.greatest, 1) - 1};
-    return (Range){0, a.least >= 0 ? smaller(a.greatest, b.greatest - 1) : b.greatest - 1};
+static IntRange modulo(IntRange a, IntRange b) {
+    if (b.least <= 0) return (IntRange){smaller(b.least + 1, 0), larger(b.greatest, 1) - 1};
+    return (IntRange){0, a.least >= 0 ? smaller(a.greatest, b.greatest - 1) : b.greatest - 1};
 }
 
-Range combine_ranges(Op op, Range a, Range b) {
+IntRange combine_ranges(Op op, IntRange a, IntRange b) {
     switch (op) {
     case OP_NEG: return corners(OP_SUB, exactly(0), a);
     case OP_ABS: return magnitude(a);
-    case OP_SIGN: return (Range){-1, 1};
+    case OP_SIGN: return (IntRange){-1, 1};
     case OP_ADD:
     case OP_SUB:
     case OP_MUL: return corners(op, a, b);
@@ -103,15 +103,15 @@ Range combine_ranges(Op op, Range a, Range b) {
     case OP_MOD: return modulo(a, b);
     case OP_POW: return power(a, b);
     case OP_OR:
-    case OP_MAXIMUM: return (Range){larger(a.least, b.least), larger(a.greatest, b.greatest)};
+    case OP_MAXIMUM: return (IntRange){larger(a.least, b.least), larger(a.greatest, b.greatest)};
     case OP_AND:
-    case OP_MINIMUM: return (Range){smaller(a.least, b.least), smaller(a.greatest, b.greatest)};
-    case OP_NOT: return (Range){1 - a.greatest, 1 - a.least};
+    case OP_MINIMUM: return (IntRange){smaller(a.least, b.least), smaller(a.greatest, b.greatest)};
+    case OP_NOT: return (IntRange){1 - a.greatest, 1 - a.least};
     default: return ANY_INTEGER;
     }
 }
 
-static bool add_term(Linear *sum, const Node *atom, int64_t factor) {
+static bool add_term(LinearForm *sum, const Node *atom, int64_t factor) {
     for (int i = 0; i < sum->count; i++) {
         if (sum->terms[i].atom != atom) continue;
         if (overflows(OP_ADD, sum->terms[i].factor, factor, &sum->terms[i].factor)) return false;
@@ -125,7 +125,7 @@ static bool add_term(Linear *sum, const Node *atom, int64_t factor) {
 }
 
 /* sum += factor * form, unless that does not fit. */
-static bool add_multiple(Linear *sum, const Linear *form, int64_t factor) {
+static bool add_multiple(LinearForm *sum, const LinearForm *form, int64_t factor) {
     int64_t product = 0;
     if (overflows(OP_MUL, form->constant, factor, &product) ||
         overflows(OP_ADD, sum->constant, product, &sum->constant))
@@ -137,10 +137,10 @@ static bool add_multiple(Linear *sum, const Linear *form, int64_t factor) {
     return true;
 }
 
-static Range form_range(Query *query, const Linear *form);
-static Linear linear_form(Query *query, const Node *node);
+static IntRange form_range(RangeQuery *query, const LinearForm *form);
+static LinearForm linear_form(RangeQuery *query, const Node *node);
 
-static bool expand(Query *query, const Node *node, Linear *sum) {
+static bool expand(RangeQuery *query, const Node *node, LinearForm *sum) {
     Op op = node->op;
     if (op == OP_CONSTANT && node->constant.is_uniform) {
         sum->constant = node->constant.elements[0].whole;
@@ -150,32 +150,32 @@ static bool expand(Query *query, const Node *node, Linear *sum) {
         op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_NEG || op == OP_CONVERT;
     if (!is_linear || is_float(node->operands[0]->type.dtype) || ++query->visits > MOST_VISITS)
         return false;
-    Linear a = linear_form(query, node->operands[0]);
+    LinearForm a = linear_form(query, node->operands[0]);
     if (op == OP_NEG) return add_multiple(sum, &a, -1);
     if (op == OP_CONVERT) {
-        Range range = form_range(query, &a);
+        IntRange range = form_range(query, &a);
         *sum = a;
         return fits_in(range, node->type.dtype) && fits_in(range, node->operands[0]->type.dtype);
     }
-    Linear b = linear_form(query, node->operands[1]);
+    LinearForm b = linear_form(query, node->operands[1]);
     if (op == OP_MUL) return b.count == 0 && add_multiple(sum, &a, b.constant);
     *sum = a;
     return add_multiple(sum, &b, op == OP_ADD ? 1 : -1);
 }
 
-static Linear linear_form(Query *query, const Node *node) {
-    Linear sum = {0};
-    return expand(query, node, &sum) ? sum : (Linear){.count = 1, .terms = {{node, 1}}};
+static LinearForm linear_form(RangeQuery *query, const Node *node) {
+    LinearForm sum = {0};
+    return expand(query, node, &sum) ? sum : (LinearForm){.count = 1, .terms = {{node, 1}}};
 }
 
 /* The form of b - a, unless either side might wrap. */
-static bool exact_difference(Query *query, const Node *comparison, Linear *difference) {
+static bool exact_difference(RangeQuery *query, const Node *comparison, LinearForm *difference) {
     DType dtype = comparison->operands[0]->type.dtype;
     if (is_float(dtype)) return false;
-    Linear sides[2];
+    LinearForm sides[2];
     for (int i = 0; i < 2; i++) {
         sides[i] = linear_form(query, comparison->operands[i]);
-        Range range = form_range(query, &sides[i]);
+        IntRange range = form_range(query, &sides[i]);
         bool is_atom = sides[i].count == 1 && sides[i].terms[0].atom == comparison->operands[i];
         if (!is_atom && (is_unbounded(range) || !fits_in(range, dtype))) return false;
     }
@@ -183,44 +183,44 @@ static bool exact_difference(Query *query, const Node *comparison, Linear *diffe
     return add_multiple(difference, &sides[0], -1);
 }
 
-static Range comparison_range(Query *query, const Node *node) {
-    Linear form;
-    if (!exact_difference(query, node, &form)) return (Range){0, 1};
-    Range gap = form_range(query, &form);
-    if (node->op == OP_LESS) return (Range){gap.least > 0, gap.greatest > 0};
-    if (node->op == OP_LESS_EQUAL) return (Range){gap.least >= 0, gap.greatest >= 0};
-    Range equal = {lies_within(gap, 0, 0), gap.least <= 0 && gap.greatest >= 0};
+static IntRange comparison_range(RangeQuery *query, const Node *node) {
+    LinearForm form;
+    if (!exact_difference(query, node, &form)) return (IntRange){0, 1};
+    IntRange gap = form_range(query, &form);
+    if (node->op == OP_LESS) return (IntRange){gap.least > 0, gap.greatest > 0};
+    if (node->op == OP_LESS_EQUAL) return (IntRange){gap.least >= 0, gap.greatest >= 0};
+    IntRange equal = {lies_within(gap, 0, 0), gap.least <= 0 && gap.greatest >= 0};
     return node->op == OP_EQUAL ? equal : combine_ranges(OP_NOT, equal, equal);
 }
 
-static Range constant_range(const Node *node) {
-    Range range = exactly(node->constant.elements[0].whole);
+static IntRange constant_range(const Node *node) {
+    IntRange range = exactly(node->constant.elements[0].whole);
     int64_t count = node->constant.is_uniform ? 1 : element_count(node->type);
     for (int64_t i = 1; i < count; i++)
         range = span_both(range, exactly(node->constant.elements[i].whole));
     return range;
 }
 
-static Range union_range(Query *query, const Node *node, int first, int end) {
-    Range range = node_range(query, node->operands[first]);
+static IntRange union_range(RangeQuery *query, const Node *node, int first, int end) {
+    IntRange range = node_range(query, node->operands[first]);
     for (int i = first + 1; i < end; i++)
         range = span_both(range, node_range(query, node->operands[i]));
     return range;
 }
 
 /* The side that a condition is known to choose, or both. */
-static Range chosen_range(Query *query, const Node *node, const Node *condition) {
-    Range truth = node_range(query, condition);
+static IntRange chosen_range(RangeQuery *query, const Node *node, const Node *condition) {
+    IntRange truth = node_range(query, condition);
     return union_range(query, node, truth.greatest ? 1 : 2, truth.least ? 2 : 3);
 }
 
 /* Of `terms` products, each added to an element of the result. */
-static Range sum_range(Range products, int64_t terms) {
-    return corners(OP_MUL, products, (Range){0, terms});
+static IntRange sum_range(IntRange products, int64_t terms) {
+    return corners(OP_MUL, products, (IntRange){0, terms});
 }
 
 /* False for a node whose range is found as it is anywhere else. */
-static bool range_in_loops(Query *query, const Node *node, Range *range) {
+static bool range_in_loops(RangeQuery *query, const Node *node, IntRange *range) {
     Node *const *operands = node->operands;
     bool is_leaf = node->op == OP_COUNTER || node->op == OP_CARRY || node->op == OP_FINAL;
     if (!is_leaf && ++query->visits > MOST_VISITS) return false;
@@ -232,7 +232,8 @@ static bool range_in_loops(Query *query, const Node *node, Range *range) {
         *range = chosen_range(query, node,
                               node->op == OP_WHERE ? operands[0] : operands[0]->operands[0]);
     } else if (node->op == OP_PUT_ADD) {
-        Range added = sum_range(node_range(query, operands[1]), element_count(operands[1]->type));
+        IntRange added =
+            sum_range(node_range(query, operands[1]), element_count(operands[1]->type));
         *range = corners(OP_ADD, node_range(query, operands[0]), added);
     } else if (node->op == OP_CONTRACT) {
         int64_t terms = 1;
@@ -246,14 +247,14 @@ static bool range_in_loops(Query *query, const Node *node, Range *range) {
     return true;
 }
 
-static Range op_range(Query *query, const Node *node) {
-    Range range;
+static IntRange op_range(RangeQuery *query, const Node *node) {
+    IntRange range;
     if (query->loops && range_in_loops(query, node, &range)) return range;
     switch (node->op) {
     case OP_CONSTANT: return constant_range(node);
-    case OP_IOTA: return (Range){0, node->type.dims[0] - 1};
-    case OP_COUNTER: return (Range){0, node->region->trips - 1};
-    case OP_CHECKED_INDEX: return (Range){0, larger(node->check->limit - 1, 0)};
+    case OP_IOTA: return (IntRange){0, node->type.dims[0] - 1};
+    case OP_COUNTER: return (IntRange){0, node->region->trips - 1};
+    case OP_CHECKED_INDEX: return (IntRange){0, larger(node->check->limit - 1, 0)};
     default: break;
     }
     if (++query->visits > MOST_VISITS) return ANY_INTEGER;
@@ -286,11 +287,11 @@ static Range op_range(Query *query, const Node *node) {
 }
 
 /* Narrowed by the facts about it alone. */
-static Range atom_range(Query *query, const Node *atom) {
-    Range range = op_range(query, atom);
+static IntRange atom_range(RangeQuery *query, const Node *atom) {
+    IntRange range = op_range(query, atom);
     if (!fits_in(range, atom->type.dtype)) range = whole_type(atom->type.dtype);
     for (const Fact *fact = query->facts; fact; fact = fact->next) {
-        const Linear *form = &fact->form;
+        const LinearForm *form = &fact->form;
         if (form->count != 1 || form->terms[0].atom != atom) continue;
         int64_t factor = form->terms[0].factor;
         if (form->constant == INT64_MIN || factor == INT64_MIN) continue;
@@ -302,22 +303,22 @@ static Range atom_range(Query *query, const Node *atom) {
     return range;
 }
 
-static Range termwise_range(Query *query, const Linear *form) {
-    Range range = exactly(form->constant);
+static IntRange termwise_range(RangeQuery *query, const LinearForm *form) {
+    IntRange range = exactly(form->constant);
     for (int i = 0; i < form->count; i++) {
-        Range atom = atom_range(query, form->terms[i].atom);
+        IntRange atom = atom_range(query, form->terms[i].atom);
         range = corners(OP_ADD, range, corners(OP_MUL, atom, exactly(form->terms[i].factor)));
     }
     return range;
 }
 
 /* With a fact g >= 0, the form f is at least f - g and at most f + g. */
-static Range form_range(Query *query, const Linear *form) {
-    Range range = termwise_range(query, form);
+static IntRange form_range(RangeQuery *query, const LinearForm *form) {
+    IntRange range = termwise_range(query, form);
     for (const Fact *fact = query->facts; fact && form->count; fact = fact->next) {
         if (fact->form.count < 2 || ++query->visits > MOST_VISITS) continue;
-        Linear below = *form;
-        Linear above = *form;
+        LinearForm below = *form;
+        LinearForm above = *form;
         if (add_multiple(&below, &fact->form, -1))
             range.least = larger(range.least, termwise_range(query, &below).least);
         if (add_multiple(&above, &fact->form, 1))
@@ -326,40 +327,40 @@ static Range form_range(Query *query, const Linear *form) {
     return range;
 }
 
-static Range node_range(Query *query, const Node *node) {
+static IntRange node_range(RangeQuery *query, const Node *node) {
     if (is_float(node->type.dtype)) return ANY_INTEGER;
     if (node->op == OP_CONSTANT) return constant_range(node);
-    Linear form = linear_form(query, node);
-    Range range = form_range(query, &form);
+    LinearForm form = linear_form(query, node);
+    IntRange range = form_range(query, &form);
     return fits_in(range, node->type.dtype) ? range : whole_type(node->type.dtype);
 }
 
-Range range_of(const Guard *guards, const Node *node) {
-    return node_range(&(Query){.facts = guards ? guards->facts : NULL}, node);
+IntRange range_of(const Guard *guards, const Node *node) {
+    return node_range(&(RangeQuery){.facts = guards ? guards->facts : NULL}, node);
 }
 
-Range range_given(const LoopRanges *loops, const Node *node) {
-    return node_range(&(Query){.loops = loops}, node);
+IntRange range_given(const LoopRanges *loops, const Node *node) {
+    return node_range(&(RangeQuery){.loops = loops}, node);
 }
 
 bool constant_difference(const Node *a, const Node *b, int64_t *difference) {
-    Linear form = linear_form(&(Query){0}, a);
-    Linear other = linear_form(&(Query){0}, b);
+    LinearForm form = linear_form(&(RangeQuery){0}, a);
+    LinearForm other = linear_form(&(RangeQuery){0}, b);
     if (!add_multiple(&form, &other, -1) || form.count) return false;
     *difference = form.constant;
     return true;
 }
 
 /* That sign * form >= least. */
-static void add_fact(Context *cx, Guard *guard, const Linear *form, int sign, int least) {
+static void add_fact(Context *cx, Guard *guard, const LinearForm *form, int sign, int least) {
     Fact *fact = NEW(cx, Fact);
     *fact = (Fact){.next = guard->facts, .form = {.constant = -least}};
     if (add_multiple(&fact->form, form, sign)) guard->facts = fact;
 }
 
 static void learn_comparison(Context *cx, Guard *guard, const Node *node, bool holds) {
-    Query query = {.facts = guard->facts};
-    Linear gap;
+    RangeQuery query = {.facts = guard->facts};
+    LinearForm gap;
     if (!exact_difference(&query, node, &gap)) return;
     if (node->op == OP_LESS || node->op == OP_LESS_EQUAL) {
         add_fact(cx, guard, &gap, holds ? 1 : -1, holds == (node->op == OP_LESS));
@@ -367,7 +368,7 @@ static void learn_comparison(Context *cx, Guard *guard, const Node *node, bool h
         add_fact(cx, guard, &gap, 1, 0);
         add_fact(cx, guard, &gap, -1, 0);
     } else {
-        Range range = form_range(&query, &gap);
+        IntRange range = form_range(&query, &gap);
         if (range.least == 0) add_fact(cx, guard, &gap, 1, 1);
         if (range.greatest == 0) add_fact(cx, guard, &gap, -1, 1);
     }

@@ -7,9 +7,9 @@
 
 typedef struct {
     int64_t least, greatest;
-} Range;
+} IntRange;
 
-#define ANY_INTEGER ((Range){INT64_MIN, INT64_MAX})
+#define ANY_INTEGER ((IntRange){INT64_MIN, INT64_MAX})
 
 typedef struct Fact Fact;
 
@@ -24,17 +24,17 @@ typedef struct Guard {
 const Guard *add_guard(Context *cx, const Guard *outer, Node *condition, bool holds);
 
 /* Of every element of an integer or bool node. It takes bounded time, but for large constants. */
-Range range_of(const Guard *guards, const Node *node);
+IntRange range_of(const Guard *guards, const Node *node);
 
 /* By id: what each counter and carry may hold within its loop, and each carry after it. */
 typedef struct {
-    Range *during, *after;
+    IntRange *during, *after;
 } LoopRanges;
 
-Range range_given(const LoopRanges *loops, const Node *node);
+IntRange range_given(const LoopRanges *loops, const Node *node);
 
 /* Of `a op b` in exact arithmetic; ANY_INTEGER if that might overflow. A unary op ignores `b`. */
-Range combine_ranges(Op op, Range a, Range b);
+IntRange combine_ranges(Op op, IntRange a, IntRange b);
 
 /* Whether a - b is always the same, as it is for `i + 3` and `i`. */
 bool constant_difference(const Node *a, const Node *b, int64_t *difference);
@@ -46,21 +46,21 @@ static inline int64_t steps_within(int64_t distance, int64_t step) {
     return (distance - (step > 0 ? 1 : -1)) / step + 1;
 }
 
-static inline bool lies_within(Range range, int64_t least, int64_t greatest) {
+static inline bool lies_within(IntRange range, int64_t least, int64_t greatest) {
     return range.least >= least && range.greatest <= greatest;
 }
 
-static inline bool fits_in(Range range, DType dtype) {
+static inline bool fits_in(IntRange range, DType dtype) {
     return lies_within(range, dtypes[dtype].least, dtypes[dtype].greatest);
 }
 
-static inline bool is_unbounded(Range range) {
+static inline bool is_unbounded(IntRange range) {
     return range.least == INT64_MIN && range.greatest == INT64_MAX;
 }
 
-static inline Range span_both(Range a, Range b) {
-    return (Range){a.least < b.least ? a.least : b.least,
-                   a.greatest > b.greatest ? a.greatest : b.greatest};
+static inline IntRange span_both(IntRange a, IntRange b) {
+    return (IntRange){a.least < b.least ? a.least : b.least,
+                      a.greatest > b.greatest ? a.greatest : b.greatest};
 }
 
 #endif

@@ -10,15 +10,15 @@ typedef struct {
     const Stmt *last_binder;
     bool is_literal;
     Value input;
-} History;
+} BindingHistory;
 
 typedef struct {
-    VECTOR(const File *) files;
-    Usage usage;
-    History *histories; /* for each use */
+    VECTOR(const AstFile *) files;
+    NameUsage usage;
+    BindingHistory *histories; /* for each use */
     Ports inputs;
     Value shown; /* unbound if the last piece ends in no expression */
-    Answer answer;
+    SessionResult answer;
 } Session;
 
 bool is_incomplete(Context *cx, const Source *piece) {
@@ -34,7 +34,7 @@ static void evaluate_declaration(Elab *e, void *state) {
 }
 
 /* A const or a struct keeps what it had when it was entered, whatever is redefined later. */
-static void declare_piece(Elab *e, const File *file) {
+static void declare_piece(Elab *e, const AstFile *file) {
     const Symbols *symbols = &e->module->model.in_order;
     int first = symbols->count;
     declare_file(e->module, file);
@@ -53,8 +53,8 @@ static bool reads_no_variable(Elab *e, const Stmt *stmt) {
     return true;
 }
 
-static History *history_of(const Session *session, const char *name) {
-    const Use *use = name_get(&session->usage.by_name, name);
+static BindingHistory *history_of(const Session *session, const char *name) {
+    const NameUse *use = name_get(&session->usage.by_name, name);
     return &session->histories[use->position];
 }
 
@@ -63,9 +63,9 @@ static void run_entry(Elab *e, Session *session, const Stmt *stmt) {
     locate(e, stmt->at);
     run_statement(e, stmt);
     FOR_EACH(use, usage_of_statement(e, stmt)->uses) {
-        History *history = history_of(session, use->name);
+        BindingHistory *history = history_of(session, use->name);
         if (use->is_bound && !session->inputs.count)
-            *history = (History){.last_binder = stmt, .is_literal = is_literal};
+            *history = (BindingHistory){.last_binder = stmt, .is_literal = is_literal};
         else if (history->last_binder == stmt && history->input.kind != VALUE_UNBOUND)
             variable_named(e, use->name)->value = history->input;
     }
@@ -75,7 +75,7 @@ static void run_pieces(Elab *e, void *state) {
     Session *session = state;
     e->module->model = (Namespace){0};
     e->layouts = (Map){0};
-    enter_frame(e, NEW(e->cx, Frame), NULL, &session->usage, false);
+    enter_frame(e, NEW(e->cx, CallFrame), NULL, &session->usage, false);
     FOR_EACH(port, session->inputs)
         history_of(session, port.name)->input = build_inputs(e, port.layout, port.name);
     Diagnostic *before = e->cx->last_diagnostic;
@@ -98,7 +98,7 @@ static Elab *open_session(Context *cx, Pieces pieces, const ElabOptions *options
         PUSH(cx, session->files, parse(cx, piece, PARSE_PIECE));
         note_block(cx, &session->usage, LAST(session->files)->statements);
     }
-    session->histories = NEW_ARRAY(cx, History, session->usage.uses.count);
+    session->histories = NEW_ARRAY(cx, BindingHistory, session->usage.uses.count);
     Module *module = new_module(cx, options);
     module->allows_redefinition = true;
     return new_elaborator(module, F64);
@@ -147,8 +147,9 @@ static void answer_last_piece(Elab *e, void *state) {
     run_pieces(e, session);
     Export *export = NEW(e->cx, Export);
     *export = (Export){"result", .at = e->b.at, .arguments = session->inputs, .graph = e->b.graph};
-    Answer *answer = &session->answer;
-    *answer = (Answer){.program = NEW(e->cx, Program), .has_checks = has_checks(e->b.graph->root)};
+    SessionResult *answer = &session->answer;
+    *answer =
+        (SessionResult){.program = NEW(e->cx, Program), .has_checks = has_checks(e->b.graph->root)};
     PUSH(e->cx, answer->program->exports, export);
     Value shown = session->shown;
     if (shown.kind == VALUE_UNBOUND) return;
@@ -171,7 +172,7 @@ static void add_input(Elab *e, Session *session, const char *name) {
 }
 
 /* After a first run, which finds the variables' types and where they were last bound. */
-static void choose_inputs(Elab *e, Session *session, Question question) {
+static void choose_inputs(Elab *e, Session *session, SessionQuery question) {
     FOR_EACH(name, question.inputs) {
         const Variable *variable = variable_named(e, name);
         if (!variable || variable->value.kind == VALUE_UNBOUND)
@@ -184,8 +185,8 @@ static void choose_inputs(Elab *e, Session *session, Question question) {
             add_input(e, session, use->name);
 }
 
-Answer elaborate_session(Context *cx, Pieces pieces, const ElabOptions *options,
-                         Question question) {
+SessionResult elaborate_session(Context *cx, Pieces pieces, const ElabOptions *options,
+                                SessionQuery question) {
     Session session = {0};
     Elab *e = open_session(cx, pieces, options, &session);
     if (question.inputs.count || question.literals_are_inputs) {

@@ -22,7 +22,7 @@ typedef struct {
     const char *type;
     /* Instead of results, for a value that is no tensor: a string, None, a function, a range. */
     const char *text;
-} Answer;
+} SessionResult;
 
 /* `inputs` names variables whose current bindings become the export's arguments, in that order. So
  * the pieces "x = 1.0", "y = x^2" and "y, grad(y, x)" with the input "x" give the function that
@@ -31,9 +31,10 @@ typedef struct {
     Strings inputs;
     /* As well, every float variable that was last bound to a value made of literals alone. */
     bool literals_are_inputs;
-} Question;
+} SessionQuery;
 
-Answer elaborate_session(Context *cx, Pieces pieces, const ElabOptions *options, Question question);
+SessionResult elaborate_session(Context *cx, Pieces pieces, const ElabOptions *options,
+                                SessionQuery question);
 
 typedef struct {
     const char *name;

@@ -81,7 +81,7 @@ static const char *assert_message(Elab *e, const Stmt *stmt) {
 
 /* At the caller, whose fault it is. */
 static _Noreturn void fail_assertion(Elab *e, const Stmt *stmt) {
-    const Frame *frame = e->scope.frame;
+    const CallFrame *frame = e->scope.frame;
     const char *message = assert_message(e, stmt);
     if (frame->is_library) FAIL(e, "%s", message);
     if (!frame->called_at.source) FAIL(e, "assertion failed: %s", message);
@@ -97,7 +97,7 @@ static void check_truth(Elab *e, const Stmt *stmt, Value truth) {
                                         : "");
     if (element_count(truth.node->type) == 0 || range_of(e->scope.guards, truth.node).least) return;
     if (is_static(e, truth.node)) {
-        Survey found = survey(e, truth.node);
+        SampledRange found = survey(e, truth.node);
         locate(e, stmt->at);
         if (found.seen.least == 0) fail_assertion(e, stmt);
         if (found.is_complete) return;
@@ -112,7 +112,7 @@ static void run_assert(Elab *e, const Stmt *stmt) {
 }
 
 static Value conform_result(Elab *e, Value value, const Parameter *result) {
-    const Frame *frame = e->scope.frame;
+    const CallFrame *frame = e->scope.frame;
     const char *name = result->name ? format(e->cx, " '%s'", result->name) : "";
     return conform(e, value, layout_of_type(e, result->type, frame->is_library),
                    format(e->cx, "the result%s of '%s'", name, frame->symbol->decl->name));
@@ -146,7 +146,7 @@ static Value with_inout_values(Elab *e, Value result) {
 }
 
 static void run_return(Elab *e, const Stmt *stmt) {
-    Frame *frame = e->scope.frame;
+    CallFrame *frame = e->scope.frame;
     Value result = stmt->value ? evaluate_expression(e, stmt->value)
                                : (Value){.kind = VALUE_NONE, .symbol = frame->symbol};
     result = conform_results(e, result);
@@ -166,8 +166,8 @@ void run_statement(Elab *e, const Stmt *stmt) {
     }
 }
 
-void run_block(Elab *e, const Block *block, int first) {
-    const Frame *frame = e->scope.frame;
+void run_block(Elab *e, const Stmts *block, int first) {
+    const CallFrame *frame = e->scope.frame;
     descend(e);
     for (int i = first; i < block->count; i++) {
         const Stmt *stmt = block->items[i];
@@ -185,11 +185,11 @@ void run_block(Elab *e, const Block *block, int first) {
 }
 
 Value run_body(Elab *e) {
-    const Frame *frame = e->scope.frame;
+    const CallFrame *frame = e->scope.frame;
     const Decl *decl = frame->symbol->decl;
     run_block(e, &decl->body, 0);
     if (!frame->has_returned || frame->has_returned->op != OP_CONSTANT) {
-        Block *ending = NEW(e->cx, Block);
+        Stmts *ending = NEW(e->cx, Stmts);
         PUSH(e->cx, *ending, new_ast_stmt(e->cx, (Stmt){STMT_RETURN, .at = decl->at}));
         locate(e, decl->at);
         run_block(e, ending, 0);

@@ -19,7 +19,7 @@ static DType wider(DType a, DType b) {
 static DType room_for(Elab *e, DType dtype, const Node *literal) {
     if (element_count(literal->type) == 0 || dtype == I64) return dtype;
     if (dtype == I32 && literal->type.dtype == I32) return dtype;
-    Range range = range_of(e->scope.guards, literal);
+    IntRange range = range_of(e->scope.guards, literal);
     if (dtype != BOOL && fits_in(range, dtype)) return dtype;
     /* What a loop carries has no known bounds, and a guard or a `max` gives it only one. */
     bool is_open = range.least == INT64_MIN || range.greatest == INT64_MAX;

@@ -17,13 +17,13 @@ typedef enum {
 } ValueKind;
 
 typedef struct Value Value;
-typedef struct Progression Progression;
+typedef struct RangeValue RangeValue;
 
 /* Why a variable that was bound has no value now. */
 typedef struct {
     const char *reason;
     Node *condition; /* of the `if` that left it so, or NULL if it ended with a loop */
-} Absence;
+} UnboundReason;
 
 struct Value {
     ValueKind kind;
@@ -37,15 +37,15 @@ struct Value {
         Node *node;
         const Value *items;
         const char *text;
-        const Progression *range;
+        const RangeValue *range;
         const Function *function;
-        const Absence *absence;
+        const UnboundReason *absence;
     };
     /* A struct's type; of None, the function that ended without a result. */
     Symbol *symbol;
 };
 
-struct Progression {
+struct RangeValue {
     Value start;
     int64_t step, trips;
 };

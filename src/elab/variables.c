@@ -4,17 +4,17 @@
 
 #include <string.h>
 
-Use *use_named(const Elab *e, const char *name) {
+NameUse *use_named(const Elab *e, const char *name) {
     return name_get(&e->scope.frame->usage->by_name, name);
 }
 
 Variable *variable_named(const Elab *e, const char *name) {
-    const Use *use = use_named(e, name);
+    const NameUse *use = use_named(e, name);
     return use ? &e->scope.frame->variables[use->position] : NULL;
 }
 
 bool is_varied(const Elab *e, const char *name) {
-    const Use *use = use_named(e, name);
+    const NameUse *use = use_named(e, name);
     return use && use->is_varied;
 }
 
@@ -80,12 +80,12 @@ void bind_variable(Elab *e, const char *name, Value value) {
     store_variable(e, name, value);
 }
 
-void reveal_variables(Elab *e, const Hidden *last) {
+void reveal_variables(Elab *e, const ShadowedVariable *last) {
     for (; e->scope.hidden != last; e->scope.hidden = e->scope.hidden->outer)
         *e->scope.hidden->place = e->scope.hidden->variable;
 }
 
-Value *save_variables(Elab *e, const Usage *usage) {
+Value *save_variables(Elab *e, const NameUsage *usage) {
     spend(e, usage->uses.count / 4);
     Value *saved = NEW_ARRAY(e->cx, Value, usage->uses.count);
     FOR_EACH(use, usage->uses)
@@ -93,7 +93,7 @@ Value *save_variables(Elab *e, const Usage *usage) {
     return saved;
 }
 
-void restore_variables(Elab *e, const Usage *usage, const Value *saved) {
+void restore_variables(Elab *e, const NameUsage *usage, const Value *saved) {
     FOR_EACH(use, usage->uses)
         if (use->is_bound) variable_named(e, use->name)->value = saved[use->position];
 }
@@ -133,15 +133,15 @@ static const char *foreign_name_advice(const char *name) {
 }
 
 static bool is_variable_of_caller(const Elab *e, const char *name) {
-    for (const Frame *frame = e->scope.frame->caller; frame; frame = frame->caller) {
-        const Use *use = frame->is_library ? NULL : name_get(&frame->usage->by_name, name);
+    for (const CallFrame *frame = e->scope.frame->caller; frame; frame = frame->caller) {
+        const NameUse *use = frame->is_library ? NULL : name_get(&frame->usage->by_name, name);
         if (use && frame->variables[use->position].value.kind != VALUE_UNBOUND) return true;
     }
     return false;
 }
 
 static _Noreturn void fail_unknown_name(Elab *e, const char *name) {
-    const Frame *frame = e->scope.frame;
+    const CallFrame *frame = e->scope.frame;
     const char *advice = foreign_name_advice(name);
     if (!advice && is_variable_of_caller(e, name))
         advice = "a function sees only its arguments and the consts: pass it as an argument";
@@ -165,7 +165,7 @@ Value read_name(Elab *e, const Expr *name) {
     const Variable *variable = variable_named(e, name->text);
     if (variable && variable->value.kind != VALUE_UNBOUND) return variable->value;
     locate(e, name->at);
-    const Absence *absence = variable ? variable->value.absence : NULL;
+    const UnboundReason *absence = variable ? variable->value.absence : NULL;
     Symbol *symbol = find_symbol(e->module, name->text, e->scope.frame->is_library);
     if (symbol && !(absence && absence->condition)) return symbol_value(e, symbol);
     if (!absence) fail_unknown_name(e, name->text);

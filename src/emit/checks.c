@@ -14,7 +14,7 @@ static const char *string_literal_text(Context *cx, const char *text) {
     return format(cx, "\"%s\"", text_string(&literal));
 }
 
-const char *failure_text(Unit *unit, const Statement *check, int column) {
+const char *failure_text(TranslationUnit *unit, const Statement *check, int column) {
     Context *cx = unit->cx;
     const char *status = unit->interface->status_names[check->check->status];
     PUSH(cx, unit->failures, (Failure){check->check->message, check->at});
@@ -28,7 +28,7 @@ const char *failure_text(Unit *unit, const Statement *check, int column) {
                      (Strings){arguments, COUNT_OF(arguments), 0}, "");
 }
 
-const char *failure_hook_text(const Unit *unit) {
+const char *failure_hook_text(const TranslationUnit *unit) {
     if (unit->options->for_jit || !unit->failures.count) return "";
     const char *hook = unit->interface->hook_macro;
     const char *failure = unit->interface->failure_macro;

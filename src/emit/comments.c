@@ -39,7 +39,7 @@ const char *place_comment(Context *cx, Span at) {
     return format(cx, "%s:%d", file_name_comment(cx, at.source->path), span_line(at));
 }
 
-bool quote_source(Unit *unit, Text *out, int indent, Span at) {
+bool quote_source(TranslationUnit *unit, Text *out, int indent, Span at) {
     Context *cx = unit->cx;
     const Source *source = at.source;
     if (!source) return false;

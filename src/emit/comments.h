@@ -8,7 +8,7 @@ bool on_one_line(Span a, Span b);
 
 /* Appends a comment that quotes the line at `at`, and any that its open brackets go on to.
  * Returns whether the comment takes several lines. */
-bool quote_source(Unit *unit, Text *out, int indent, Span at);
+bool quote_source(TranslationUnit *unit, Text *out, int indent, Span at);
 
 /* "mlp.gd:7" */
 const char *place_comment(Context *cx, Span at);

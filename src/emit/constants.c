@@ -8,13 +8,13 @@
 enum { LAST_COLUMN_TO_START = 80 };
 
 /* An initialiser cannot call a function. */
-static const char *element_text(Unit *unit, DType dtype, Scalar value) {
+static const char *element_text(TranslationUnit *unit, DType dtype, Scalar value) {
     if (!is_float(dtype) || isfinite(value.real)) return literal_text(unit, dtype, value);
     const char *dividend = isnan(value.real) ? "0" : value.real < 0 ? "-1" : "1";
     return format(unit->cx, dtype == F32 ? "%s.0f / 0.0f" : "%s.0 / 0.0", dividend);
 }
 
-static const char *initialiser(Unit *unit, Buffer *buffer) {
+static const char *initialiser(TranslationUnit *unit, Buffer *buffer) {
     Context *cx = unit->cx;
     int64_t count = element_count(buffer->type);
     int64_t strides[MAX_RANK];
@@ -44,7 +44,7 @@ static const char *table_name(Context *cx, const Buffer *buffer) {
     return is_identity ? format(cx, "eye_%lld", (long long)type.dims[0]) : name_or(buffer, "table");
 }
 
-const char *constant_array(Unit *unit, Buffer *buffer) {
+const char *constant_array(TranslationUnit *unit, Buffer *buffer) {
     Context *cx = unit->cx;
     int64_t count = element_count(buffer->type);
     const char *key = format(cx, "%s %d", type_text(cx, buffer->type), innermost_axis(buffer));
@@ -54,17 +54,18 @@ const char *constant_array(Unit *unit, Buffer *buffer) {
     typedef struct {
         const Scalar *elements;
         const char *name;
-    } Written;
+    } ConstantArray;
     for (;; hash++) {
         const char *slot = format(cx, "%s %llx", key, (unsigned long long)hash);
-        Written *written = name_get(&unit->constant_names, slot);
+        ConstantArray *written = name_get(&unit->constant_names, slot);
         if (written &&
             memcmp(written->elements, buffer->elements, (size_t)count * sizeof(int64_t)) == 0)
             return written->name;
         if (written) continue;
         const char *wanted = format(cx, "%s_%s", unit->interface->prefix, table_name(cx, buffer));
-        written = NEW(cx, Written);
-        *written = (Written){buffer->elements, claim_name(cx, unit->interface->scope, wanted)};
+        written = NEW(cx, ConstantArray);
+        *written =
+            (ConstantArray){buffer->elements, claim_name(cx, unit->interface->scope, wanted)};
         name_put(cx, &unit->constant_names, slot, written);
         quote_source(unit, &unit->constants, 0, buffer->at);
         text_printf(cx, &unit->constants, "static const %s %s[%lld] %s = {%s\n};\n\n",

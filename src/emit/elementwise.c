@@ -2,70 +2,71 @@
 #include "emit/tile_values.h"
 #include "graph/ops.h"
 
-const char *operand_text(const Tile *tile, Value value, Binding least) {
+const char *operand_text(const Tile *tile, CValue value, CPrecedence least) {
     return value.binding >= least ? value.text : format(tile->writer->cx, "(%s)", value.text);
 }
 
 const char *value_type(const Tile *tile, DType dtype, bool is_vector) {
-    Unit *unit = tile->writer->unit;
+    TranslationUnit *unit = tile->writer->unit;
     if (!is_vector) return variable_type(unit, dtype);
     return runtime_type(unit->runtime, dtype == BOOL ? tile->mask_type : dtype, tile->lanes);
 }
 
-Value call_piece(Tile *tile, const char *piece, DType dtype, bool is_vector,
-                 const char *arguments) {
+CValue call_piece(Tile *tile, const char *piece, DType dtype, bool is_vector,
+                  const char *arguments) {
     const char *function =
         runtime_function(tile->writer->unit->runtime, piece, dtype, is_vector ? tile->lanes : 1);
-    return (Value){format(tile->writer->cx, "%s(%s)", function, arguments), BINDS_TERM, dtype,
-                   .is_vector = is_vector};
+    return (CValue){format(tile->writer->cx, "%s(%s)", function, arguments), BINDS_TERM, dtype,
+                    .is_vector = is_vector};
 }
 
-Value literal_value(Tile *tile, DType dtype, Scalar scalar) {
+CValue literal_value(Tile *tile, DType dtype, Scalar scalar) {
     const char *text = literal_text(tile->writer->unit, dtype, scalar);
-    return (Value){text, *text == '-' ? BINDS_PREFIX : BINDS_NAME, dtype, .is_vector = false};
+    return (CValue){text, *text == '-' ? BINDS_PREFIX : BINDS_NAME, dtype, .is_vector = false};
 }
 
-Value as_vector(Tile *tile, Value value) {
+CValue as_vector(Tile *tile, CValue value) {
     if (value.is_vector) return value;
     if (value.dtype != BOOL) return call_piece(tile, "splat", value.dtype, true, value.text);
     const char *bits =
         format(tile->writer->cx, "%s ? -1 : 0", operand_text(tile, value, BINDS_LOGIC));
-    Value mask = call_piece(tile, "splat", tile->mask_type, true, bits);
+    CValue mask = call_piece(tile, "splat", tile->mask_type, true, bits);
     mask.dtype = BOOL;
     return mask;
 }
 
 /* Lane by lane, as C converts. */
-static Value recast(Tile *tile, Value value, DType dtype) {
+static CValue recast(Tile *tile, CValue value, DType dtype) {
     const char *type = value_type(tile, dtype, value.is_vector);
     Context *cx = tile->writer->cx;
     if (value.is_vector)
-        return (Value){format(cx, "__builtin_convertvector(%s, %s)", value.text, type), BINDS_TERM,
-                       dtype, .is_vector = true};
-    return (Value){format(cx, "(%s)%s", type, operand_text(tile, value, BINDS_PREFIX)),
-                   BINDS_PREFIX, dtype, .is_vector = false};
+        return (CValue){format(cx, "__builtin_convertvector(%s, %s)", value.text, type), BINDS_TERM,
+                        dtype, .is_vector = true};
+    return (CValue){format(cx, "(%s)%s", type, operand_text(tile, value, BINDS_PREFIX)),
+                    BINDS_PREFIX, dtype, .is_vector = false};
 }
 
 static DType integer_as_wide(DType dtype) {
     return dtypes[dtype].bytes == 8 ? I64 : I32;
 }
 
-static Value infix(Tile *tile, Value x, const char *symbol, Value y, Binding binding) {
+static CValue infix(Tile *tile, CValue x, const char *symbol, CValue y, CPrecedence binding) {
     /* Compilers warn of comparisons and logic that lean on precedence. */
-    Binding least = binding <= BINDS_COMPARISON ? binding + 1 + x.is_vector + y.is_vector : binding;
+    CPrecedence least =
+        binding <= BINDS_COMPARISON ? binding + 1 + x.is_vector + y.is_vector : binding;
     const char *text = format(tile->writer->cx, "%s %s %s", operand_text(tile, x, least), symbol,
                               operand_text(tile, y, least > binding ? least : binding + 1));
-    return (Value){text, binding, x.dtype, .is_vector = x.is_vector || y.is_vector};
+    return (CValue){text, binding, x.dtype, .is_vector = x.is_vector || y.is_vector};
 }
 
-static Value convert(Tile *tile, Value x, DType to);
+static CValue convert(Tile *tile, CValue x, DType to);
 
-static Value compare(Tile *tile, Op op, Value x, Value y) {
+static CValue compare(Tile *tile, Op op, CValue x, CValue y) {
     if (x.dtype < I32) {
         x = convert(tile, x, I32);
         y = convert(tile, y, I32);
     }
-    Value result = infix(tile, x, elementwise_ops[op].c_operator, y, BINDS_COMPARISON);
+    CValue result = infix(tile, x, elementwise_ops[op].c_operator, y, BINDS_COMPARISON);
     if (result.is_vector && integer_as_wide(x.dtype) != tile->mask_type) {
         result = recast(tile, result, tile->mask_type);
     } else if (result.is_vector && tile->mask_type == I64) {
@@ -78,7 +79,7 @@ static Value compare(Tile *tile, Op op, Value x, Value y) {
     return result;
 }
 
-static Value choose(Tile *tile, Value condition, Value x, Value y) {
+static CValue choose(Tile *tile, CValue condition, CValue x, CValue y) {
     Context *cx = tile->writer->cx;
     DType dtype = x.dtype;
     if (condition.is_vector || x.is_vector || y.is_vector) {
@@ -89,7 +90,7 @@ static Value choose(Tile *tile, Value condition, Value x, Value y) {
         const char *text =
             format(cx, "%s ? %s : %s", operand_text(tile, condition, BINDS_LOGIC),
                    operand_text(tile, x, BINDS_SUM), operand_text(tile, y, BINDS_SUM));
-        Value choice = {text, BINDS_CHOICE, dtype, .is_vector = x.is_vector};
+        CValue choice = {text, BINDS_CHOICE, dtype, .is_vector = x.is_vector};
         return dtype < I32 && dtype != BOOL && !x.is_vector ? recast(tile, choice, dtype) : choice;
     }
     if (dtype < I32 && dtype != BOOL)
@@ -98,57 +99,57 @@ static Value choose(Tile *tile, Value condition, Value x, Value y) {
     DType lane_type = dtype == BOOL ? tile->mask_type : dtype;
     if (integer_as_wide(lane_type) != tile->mask_type)
         condition = recast(tile, condition, integer_as_wide(lane_type));
-    Value result = call_piece(tile, "where", lane_type, true,
-                              format(cx, "%s, %s, %s", condition.text, x.text, y.text));
+    CValue result = call_piece(tile, "where", lane_type, true,
+                               format(cx, "%s, %s, %s", condition.text, x.text, y.text));
     result.dtype = dtype;
     return result;
 }
 
-static Value number(Tile *tile, DType dtype, int value) {
+static CValue number(Tile *tile, DType dtype, int value) {
     return literal_value(tile, dtype, convert_scalar((Scalar){.whole = value}, I64, dtype));
 }
 
-static Value convert(Tile *tile, Value x, DType to) {
+static CValue convert(Tile *tile, CValue x, DType to) {
     if (to == BOOL) return compare(tile, OP_NOT_EQUAL, x, number(tile, x.dtype, 0));
     if (is_float(x.dtype) && !is_float(to)) {
         const char *piece = format(tile->writer->cx, "to_%s", dtypes[to].name);
-        Value whole = call_piece(tile, piece, x.dtype, false, x.text);
+        CValue whole = call_piece(tile, piece, x.dtype, false, x.text);
         whole.dtype = to;
         return whole;
     }
-    Value result = x.dtype == BOOL ? choose(tile, x, number(tile, to, 1), number(tile, to, 0))
-                   : x.is_vector && x.dtype < I32 && to > I32
-                       ? recast(tile, recast(tile, x, I32), to)
-                       : recast(tile, x, to);
+    CValue result = x.dtype == BOOL ? choose(tile, x, number(tile, to, 1), number(tile, to, 0))
+                    : x.is_vector && x.dtype < I32 && to > I32
+                        ? recast(tile, recast(tile, x, I32), to)
+                        : recast(tile, x, to);
     /* Named, or compilers see through it and warn of comparisons that cannot fail. */
     return x.is_vector || is_float(to) ? result : named_value(tile, result, NULL);
 }
 
-static Value logic(Tile *tile, Op op, Value x, Value y) {
+static CValue logic(Tile *tile, Op op, CValue x, CValue y) {
     bool is_vector = x.is_vector || y.is_vector;
     if (op == OP_NOT) {
         const char *text = format(tile->writer->cx, "%c%s", is_vector ? '~' : '!',
                                   operand_text(tile, x, BINDS_TERM));
-        return (Value){text, BINDS_PREFIX, BOOL, .is_vector = is_vector};
+        return (CValue){text, BINDS_PREFIX, BOOL, .is_vector = is_vector};
     }
     if (!is_vector) return infix(tile, x, op == OP_AND ? "&&" : "||", y, BINDS_LOGIC);
     return infix(tile, as_vector(tile, x), op == OP_AND ? "&" : "|", as_vector(tile, y),
                  BINDS_LOGIC);
 }
 
-Value apply_operation(Tile *tile, Op op, DType dtype, const Value *operands) {
+CValue apply_operation(Tile *tile, Op op, DType dtype, const CValue *operands) {
     const ElementwiseOp *row = &elementwise_ops[op];
     Context *cx = tile->writer->cx;
-    Value x = operands[0];
-    Value y = operands[row->arity - 1];
+    CValue x = operands[0];
+    CValue y = operands[row->arity - 1];
     if (op == OP_CONVERT) return convert(tile, x, dtype);
     if (op == OP_WHERE) return choose(tile, x, operands[1], y);
     if (row->gives_bool) return compare(tile, op, x, y);
     if (dtype == BOOL) return logic(tile, op, x, y);
     if (row->c_operator && is_float(dtype)) {
         if (op == OP_NEG)
-            return (Value){format(cx, "-%s", operand_text(tile, x, BINDS_TERM)), BINDS_PREFIX,
-                           dtype, .is_vector = x.is_vector};
+            return (CValue){format(cx, "-%s", operand_text(tile, x, BINDS_TERM)), BINDS_PREFIX,
+                            dtype, .is_vector = x.is_vector};
         return infix(tile, x, row->c_operator, y,
                      op == OP_ADD || op == OP_SUB ? BINDS_SUM : BINDS_PRODUCT);
     }

@@ -2,7 +2,7 @@
 #include "emit/requirements.h"
 #include "emit/writer.h"
 
-static void declare_kernels(Unit *unit, const Plan *plan, bool is_gradient) {
+static void declare_kernels(TranslationUnit *unit, const Plan *plan, bool is_gradient) {
     static const char *const passes[] = {"forward", "backward"};
     Occurrences statements = plan ? all_statements(unit->cx, plan->code) : (Occurrences){0};
     FOR_EACH(found, statements)
@@ -13,7 +13,7 @@ static void declare_kernels(Unit *unit, const Plan *plan, bool is_gradient) {
 Emitted emit_program(Context *cx, const Program *program, LoweredExports exports,
                      const EmitOptions *options) {
     const Interface *interface = make_interface(cx, program, options->prefix);
-    Unit unit = {cx, options, interface, .runtime = new_runtime(cx, options->target)};
+    TranslationUnit unit = {cx, options, interface, .runtime = new_runtime(cx, options->target)};
     FOR_EACH(export, exports) {
         declare_kernels(&unit, export.plain, false);
         declare_kernels(&unit, export.gradient, true);

@@ -12,13 +12,13 @@ enum { LINE_WIDTH = 100, DEEPEST_INDENT = 40 };
 typedef struct {
     const char *what;
     Span at;
-} Meaning;
+} NameOrigin;
 
 typedef struct {
     Context *cx;
     Interface *interface;
     NameMap meanings;
-} Namer;
+} InterfaceNamer;
 
 static void require_ascii(Context *cx, const char *name, Span at) {
     for (const char *c = name; *c; c++)
@@ -29,8 +29,8 @@ static void require_ascii(Context *cx, const char *name, Span at) {
                     name, identifier_from(cx, name));
 }
 
-static void define(Context *cx, NameMap *meanings, const char *name, Meaning meaning) {
-    const Meaning *other = name_get(meanings, name);
+static void define(Context *cx, NameMap *meanings, const char *name, NameOrigin meaning) {
+    const NameOrigin *other = name_get(meanings, name);
     if (other)
         fail_at(cx, meaning.at.source ? meaning.at : other->at,
                 "%s and %s would both be '%s' in C\nhelp: rename one of them", other->what,
@@ -38,20 +38,21 @@ static void define(Context *cx, NameMap *meanings, const char *name, Meaning mea
     name_put(cx, meanings, name, duplicate(cx, &meaning, 1, sizeof meaning));
 }
 
-static const char *publish(Namer *namer, const char *prefix, const char *stem, Meaning meaning) {
+static const char *publish(InterfaceNamer *namer, const char *prefix, const char *stem,
+                           NameOrigin meaning) {
     Context *cx = namer->cx;
-    Scope *scope = namer->interface->scope;
+    CScope *scope = namer->interface->scope;
     require_ascii(cx, stem, meaning.at);
     const char *name = public_name(cx, scope, format(cx, "%s_%s", prefix, stem));
     define(cx, &namer->meanings, name, meaning);
     return claim_name(cx, scope, name);
 }
 
-static Meaning meaning_of(Context *cx, const char *kind, const char *name, Span at) {
-    return (Meaning){format(cx, "%s '%s'", kind, name), at};
+static NameOrigin meaning_of(Context *cx, const char *kind, const char *name, Span at) {
+    return (NameOrigin){format(cx, "%s '%s'", kind, name), at};
 }
 
-static void name_macros(Namer *namer, const Program *program) {
+static void name_macros(InterfaceNamer *namer, const Program *program) {
     static const char *const statuses[] = {"OK", "RANGE_ERROR", "ASSERT_FAILED"};
     Context *cx = namer->cx;
     Interface *interface = namer->interface;
@@ -60,14 +61,14 @@ static void name_macros(Namer *namer, const Program *program) {
         interface->status_names[i] =
             publish(namer, prefix, statuses[i], meaning_of(cx, "the status", statuses[i], NOWHERE));
     interface->section_macro =
-        publish(namer, prefix, "CONST_SECTION", (Meaning){.what = "the linker section's macro"});
+        publish(namer, prefix, "CONST_SECTION", (NameOrigin){.what = "the linker section's macro"});
     FOR_EACH(constant, program->consts) {
-        Meaning meaning = meaning_of(cx, "the const", constant.name, constant.at);
+        NameOrigin meaning = meaning_of(cx, "the const", constant.name, constant.at);
         PUSH(cx, interface->const_macros, publish(namer, prefix, constant.name, meaning));
     }
 }
 
-static void name_struct(Namer *namer, const Layout *layout) {
+static void name_struct(InterfaceNamer *namer, const Layout *layout) {
     Context *cx = namer->cx;
     CStruct *named = NEW(cx, CStruct);
     named->name = publish(namer, namer->interface->prefix, layout->struct_name,
@@ -86,14 +87,14 @@ static void name_members(Context *cx, const Interface *interface, const Layout *
     }
 }
 
-static const char *publish_part(Namer *namer, const Export *export, const char *part) {
+static const char *publish_part(InterfaceNamer *namer, const Export *export, const char *part) {
     Context *cx = namer->cx;
     const char *kind = format(cx, "the %s of", part);
     return publish(namer, namer->interface->prefix, format(cx, "%s_%s", export->name, part),
                    meaning_of(cx, kind, export->name, export->at));
 }
 
-static CExport name_export(Namer *namer, const Export *export) {
+static CExport name_export(InterfaceNamer *namer, const Export *export) {
     CExport named = {.export = export};
     named.plain.name = publish(namer, namer->interface->prefix, export->name,
                                meaning_of(namer->cx, "the export", export->name, export->at));
@@ -143,7 +144,7 @@ static void add_field_leaves(Context *cx, const Interface *interface, const Layo
 }
 
 static void add_parameter(Context *cx, const Interface *interface, CFunction *function,
-                          const Port *port, Passes passes) {
+                          const Port *port, ParameterRole passes) {
     const Layout *layout = port->layout;
     bool is_derivative = passes == PASSES_COTANGENT || passes == PASSES_GRADIENT;
     bool is_read_only =
@@ -198,7 +199,7 @@ const Interface *make_interface(Context *cx, const Program *program, const char 
     interface->macro_prefix = identifier_from(cx, in_capitals(cx, interface->prefix));
     interface->scope = new_scope(cx, NULL);
 
-    Namer namer = {.cx = cx, .interface = interface};
+    InterfaceNamer namer = {.cx = cx, .interface = interface};
     name_macros(&namer, program);
     FOR_EACH(layout, program->structs) name_struct(&namer, layout);
     FOR_EACH(export, program->exports) PUSH(cx, interface->exports, name_export(&namer, export));

@@ -10,13 +10,13 @@ typedef enum {
     PASSES_RESULT,
     PASSES_COTANGENT, /* of the result `port` */
     PASSES_GRADIENT,  /* of the `param` argument `port` */
-} Passes;
+} ParameterRole;
 
 typedef struct {
     const char *name;
     const char *declaration; /* "const float x[32 * 784]" */
     const Port *port;
-    Passes passes;
+    ParameterRole passes;
     bool by_value;
     /* A C expression for each leaf: an array for a tensor ("x", "net->w1"), and an lvalue or a
      * value for a scalar ("rate", "*out", "net->gain"). */
@@ -28,7 +28,7 @@ typedef struct {
     const char *memory_type; /* "mlp_loss_tape" */
     const char *memory_name; /* "ws" or "tape": the first parameter, which is not listed */
     VECTOR(CParameter) parameters;
-    Scope *scope; /* holds the parameters' names */
+    CScope *scope; /* holds the parameters' names */
 } CFunction;
 
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct {
     Strings const_macros;    /* in the program's order */
     Map structs;             /* from a Layout to its CStruct */
     VECTOR(CExport) exports; /* in the program's order */
-    Scope *scope;            /* the file's */
+    CScope *scope;           /* the file's */
 } Interface;
 
 /* Fails if two public names collide, or one is not ASCII. */

@@ -9,16 +9,16 @@
 enum { MOST_LINES_QUOTED = 4 };
 
 typedef struct {
-    Writer writer; /* first, so that `introduce` can find the rest */
+    CWriter writer; /* first, so that `introduce` can find the rest */
     const Kernel *kernel;
     Buffers parameters;  /* homes */
     Map parameter_names; /* by home */
     const char *type;
     Strings declarations;
-} Draft;
+} KernelDraft;
 
 struct KernelFunction {
-    Draft *anonymous;
+    KernelDraft *anonymous;
     const char *names;    /* those of its first kernel's buffers */
     bool is_shared;       /* with a kernel whose names are others */
     bool has_one_subject; /* all its kernels give their results one name */
@@ -30,7 +30,7 @@ struct KernelFunction {
 typedef struct {
     KernelFunction *function;
     Buffers arguments;
-} Call;
+} KernelCall;
 
 static bool is_written(const Kernel *kernel, const Buffer *home) {
     FOR_EACH(store, kernel->stores)
@@ -47,8 +47,8 @@ static Buffer *tenant_of(const Kernel *kernel, Buffer *home) {
     return home;
 }
 
-static const char *introduce_parameter(Writer *writer, Buffer *buffer) {
-    Draft *draft = (Draft *)writer;
+static const char *introduce_parameter(CWriter *writer, Buffer *buffer) {
+    KernelDraft *draft = (KernelDraft *)writer;
     Buffer *home = home_of(buffer);
     const char *name = map_get(&draft->parameter_names, home);
     if (name) return name;
@@ -60,8 +60,8 @@ static const char *introduce_parameter(Writer *writer, Buffer *buffer) {
     return name;
 }
 
-static const char *declaration_of(Draft *draft, Buffer *home) {
-    Writer *writer = &draft->writer;
+static const char *declaration_of(KernelDraft *draft, Buffer *home) {
+    CWriter *writer = &draft->writer;
     DType dtype = home->type.dtype;
     const char *name = buffer_text(writer, home);
     const char *type = home->storage == IN_VARIABLE ? variable_type(writer->unit, dtype)
@@ -77,16 +77,16 @@ static Buffer *scalar_result(const Kernel *kernel) {
     return NULL;
 }
 
-static Draft *draft_function(Unit *unit, const Kernel *kernel, bool is_anonymous) {
+static KernelDraft *draft_function(TranslationUnit *unit, const Kernel *kernel, bool is_anonymous) {
     Context *cx = unit->cx;
-    Draft *draft = NEW(cx, Draft);
-    Writer *body = &draft->writer;
-    *body = (Writer){cx,
-                     unit,
-                     new_scope(cx, unit->interface->scope),
-                     .depth = 1,
-                     .is_anonymous = is_anonymous,
-                     .introduce = introduce_parameter};
+    KernelDraft *draft = NEW(cx, KernelDraft);
+    CWriter *body = &draft->writer;
+    *body = (CWriter){cx,
+                      unit,
+                      new_scope(cx, unit->interface->scope),
+                      .depth = 1,
+                      .is_anonymous = is_anonymous,
+                      .introduce = introduce_parameter};
     draft->kernel = kernel;
     FOR_EACH(store, kernel->stores)
         if (store.access->buffer->type.rank) buffer_text(body, store.access->buffer);
@@ -116,9 +116,9 @@ static void note_line(Context *cx, KernelFunction *function, Span at) {
     PUSH(cx, function->lines, at);
 }
 
-void declare_kernel(Unit *unit, const Statement *statement, const char *pass) {
+void declare_kernel(TranslationUnit *unit, const Statement *statement, const char *pass) {
     Context *cx = unit->cx;
-    Draft *draft = draft_function(unit, statement->kernel, true);
+    KernelDraft *draft = draft_function(unit, statement->kernel, true);
     Text names = {0};
     FOR_EACH(home, draft->parameters) {
         const Buffer *tenant = tenant_of(draft->kernel, home);
@@ -141,7 +141,7 @@ void declare_kernel(Unit *unit, const Statement *statement, const char *pass) {
     if (function->pass != pass) function->pass = NULL;
     note_line(cx, function, statement->at);
     map_put(cx, &unit->calls, statement,
-            duplicate(cx, &(Call){function, draft->parameters}, 1, sizeof(Call)));
+            duplicate(cx, &(KernelCall){function, draft->parameters}, 1, sizeof(KernelCall)));
 }
 
 static const char *verb_of(const Kernel *kernel) {
@@ -155,7 +155,7 @@ static const char *verb_of(const Kernel *kernel) {
 }
 
 /* After its result; or after its sizes, if it serves several. */
-static const char *function_name(const Unit *unit, const KernelFunction *function) {
+static const char *function_name(const TranslationUnit *unit, const KernelFunction *function) {
     Context *cx = unit->cx;
     const Kernel *kernel = function->anonymous->kernel;
     const char *subject = function->has_one_subject ? subject_of(kernel) : "";
@@ -168,10 +168,11 @@ static const char *function_name(const Unit *unit, const KernelFunction *functio
                   tells_pass ? function->pass : "");
 }
 
-static void define_function(Unit *unit, KernelFunction *function) {
+static void define_function(TranslationUnit *unit, KernelFunction *function) {
     Context *cx = unit->cx;
     const Kernel *kernel = function->anonymous->kernel;
-    Draft *draft = function->is_shared ? function->anonymous : draft_function(unit, kernel, false);
+    KernelDraft *draft =
+        function->is_shared ? function->anonymous : draft_function(unit, kernel, false);
     function->name = claim_name(cx, unit->interface->scope, function_name(unit, function));
     for (int i = 0; i < function->lines.count; i++) {
         if (i < MOST_LINES_QUOTED)
@@ -185,18 +186,18 @@ static void define_function(Unit *unit, KernelFunction *function) {
                 text_string(&draft->writer.text));
 }
 
-void define_kernels(Unit *unit) {
+void define_kernels(TranslationUnit *unit) {
     FOR_EACH(function, unit->kernels) define_function(unit, function);
 }
 
-void write_kernel(Writer *writer, const Statement *statement) {
+void write_kernel(CWriter *writer, const Statement *statement) {
     const Kernel *kernel = statement->kernel;
     Context *cx = writer->cx;
     if (kernel->rank == 0) {
         write_nest(writer, kernel);
         return;
     }
-    const Call *call = map_get(&writer->unit->calls, statement);
+    const KernelCall *call = map_get(&writer->unit->calls, statement);
     const char *head = call->function->name;
     Strings arguments = {0};
     FOR_EACH(home, call->arguments)

@@ -13,9 +13,9 @@ enum { LONGEST_PLAIN_SUM = 256, LONGEST_PLAIN_PRODUCT = 4096, TRIPS_OF_A_RUN = 6
 typedef struct {
     Tile tile;
     const char *counters[MAX_RANK];
-    const Value *accumulators; /* by copy, as numbered when they were declared */
-    Tile declared;             /* the tile then */
-    const char *returned;      /* the C of a scalar result */
+    const CValue *accumulators; /* by copy, as numbered when they were declared */
+    Tile declared;              /* the tile then */
+    const char *returned;       /* the C of a scalar result */
 } Nest;
 
 static void write_level(Nest *nest, int level);
@@ -24,7 +24,7 @@ static void write_level(Nest *nest, int level);
  * runs fastest, so that the fewest shared operands stay in registers. */
 static bool next_copy(Tile *tile) {
     for (unsigned done = 0;;) {
-        Place *fastest = NULL;
+        TileAxis *fastest = NULL;
         for (int level = tile->kernel->rank - 1; level >= 0; level--) {
             int axis = tile->kernel->schedule.order[level];
             if (!has_axis(done, axis) && (!fastest || tile->places[axis].copies < fastest->copies))
@@ -37,26 +37,26 @@ static bool next_copy(Tile *tile) {
     }
 }
 
-static const Value *accumulator_of(Nest *nest, const Tile *tile) {
+static const CValue *accumulator_of(Nest *nest, const Tile *tile) {
     for (int axis = 0; axis < tile->kernel->rank; axis++)
         nest->declared.places[axis].copy = tile->places[axis].copy;
     return &nest->accumulators[copy_number(&nest->declared, ~0U)];
 }
 
-static Value identity_of(Tile *tile) {
+static CValue identity_of(Tile *tile) {
     REQUIRE(tile->writer->cx, tile->kernel->term);
     DType dtype = tile->kernel->term->dtype;
     Scalar real = {.real = reduction_identity(tile->kernel->reduction)};
     return literal_value(tile, dtype, convert_scalar(real, F64, dtype));
 }
 
-static Value combine(Tile *tile, Value total, Value term) {
+static CValue combine(Tile *tile, CValue total, CValue term) {
     return apply_operation(tile, combining_op(tile->kernel->reduction), total.dtype,
-                           (Value[]){total, term});
+                           (CValue[]){total, term});
 }
 
-static void store_scalar(Nest *nest, const Store *store, Value value) {
-    Writer *writer = nest->tile.writer;
+static void store_scalar(Nest *nest, const Store *store, CValue value) {
+    CWriter *writer = nest->tile.writer;
     Buffer *buffer = store->access->buffer;
     if (nest->tile.kernel->rank) {
         nest->returned = value.text;
@@ -77,7 +77,7 @@ static void store_scalar(Nest *nest, const Store *store, Value value) {
 static void write_stores(Nest *nest, bool per_term) {
     Tile *tile = &nest->tile;
     const Kernel *kernel = tile->kernel;
-    Value *values = NEW_ARRAY(tile->writer->cx, Value, kernel->stores.count);
+    CValue *values = NEW_ARRAY(tile->writer->cx, CValue, kernel->stores.count);
     for (int i = 0; i < kernel->stores.count; i++) {
         const Store *store = &kernel->stores.items[i];
         if (store->per_term != per_term) continue;
@@ -98,15 +98,15 @@ static void write_stores(Nest *nest, bool per_term) {
 static void write_term(Nest *nest) {
     Tile *tile = &nest->tile;
     Context *cx = tile->writer->cx;
-    Value term = value_of(tile, tile->kernel->term);
-    Value total = *accumulator_of(nest, tile);
+    CValue term = value_of(tile, tile->kernel->term);
+    CValue total = *accumulator_of(nest, tile);
     if (total.is_vector && has_axis(tile->kernel->combined, tile->vector_axis) &&
         lanes_in_hand(tile) < tile->lanes) {
-        Value mask = call_piece(tile, "first_lanes", tile->mask_type, true,
-                                format(cx, "%d", lanes_in_hand(tile)));
+        CValue mask = call_piece(tile, "first_lanes", tile->mask_type, true,
+                                 format(cx, "%d", lanes_in_hand(tile)));
         mask.dtype = BOOL;
         term =
-            apply_operation(tile, OP_WHERE, term.dtype, (Value[]){mask, term, identity_of(tile)});
+            apply_operation(tile, OP_WHERE, term.dtype, (CValue[]){mask, term, identity_of(tile)});
     }
     if (is_float(total.dtype) && combining_op(tile->kernel->reduction) == OP_ADD)
         write_line(tile->writer, "%s += %s;", total.text, term.text);
@@ -131,13 +131,13 @@ static void declare_accumulators(Nest *nest) {
     *tile = nest->tile;
     for (int axis = 0; axis < kernel->rank; axis++)
         if (has_axis(kernel->combined, axis))
-            tile->places[axis] = (Place){.copies = kernel->schedule.copies[axis]};
-    Writer *writer = tile->writer;
+            tile->places[axis] = (TileAxis){.copies = kernel->schedule.copies[axis]};
+    CWriter *writer = tile->writer;
     int count = copy_count(tile, ~0U);
-    Value start =
+    CValue start =
         tile->vector_axis == NO_AXIS ? identity_of(tile) : as_vector(tile, identity_of(tile));
     if (count > 1 && start.is_vector) start = named_value(tile, start, "start");
-    Value *accumulators = NEW_ARRAY(writer->cx, Value, count);
+    CValue *accumulators = NEW_ARRAY(writer->cx, CValue, count);
     nest->accumulators = accumulators;
     const char *stem = kernel->reduction == OP_MAX   ? "most"
                        : kernel->reduction == OP_MIN ? "least"
@@ -152,7 +152,7 @@ static void declare_accumulators(Nest *nest) {
     Strings line = {0};
     for (int i = 0; i < count; i++) {
         const char *name = claim_name(writer->cx, writer->scope, stem);
-        accumulators[i] = (Value){name, BINDS_NAME, start.dtype, .is_vector = start.is_vector};
+        accumulators[i] = (CValue){name, BINDS_NAME, start.dtype, .is_vector = start.is_vector};
         PUSH(writer->cx, line, format(writer->cx, "%s = %s", name, start.text));
         if (line.count < ON_A_LINE && i < count - 1) continue;
         write_line(writer, "%s %s;", value_type(tile, start.dtype, start.is_vector),
@@ -162,10 +162,10 @@ static void declare_accumulators(Nest *nest) {
 }
 
 /* Of the accumulators that share the output in hand, pairwise. */
-static Value gather_splits(Nest *nest, Tile *tile) {
+static CValue gather_splits(Nest *nest, Tile *tile) {
     const Kernel *kernel = tile->kernel;
     Tile splits = nest->declared;
-    Value *parts = NEW_ARRAY(tile->writer->cx, Value, copy_count(&splits, kernel->combined));
+    CValue *parts = NEW_ARRAY(tile->writer->cx, CValue, copy_count(&splits, kernel->combined));
     int count = 0;
     for (int axis = 0; axis < kernel->rank; axis++) {
         splits.places[axis].copy = 0;
@@ -183,9 +183,9 @@ static Value gather_splits(Nest *nest, Tile *tile) {
     return parts[0];
 }
 
-static Value sum_each_row(Nest *nest, Tile *rows) {
-    Writer *writer = rows->writer;
-    Place *place = &rows->places[rows->kernel->schedule.total_axis];
+static CValue sum_each_row(Nest *nest, Tile *rows) {
+    CWriter *writer = rows->writer;
+    TileAxis *place = &rows->places[rows->kernel->schedule.total_axis];
     DType dtype = rows->kernel->term->dtype;
     Strings items = {0};
     for (place->copy = 0; place->copy < place->copies; place->copy++)
@@ -228,7 +228,7 @@ static void write_totals(Nest *nest) {
     *tile = whole;
 }
 
-static void add_back(Nest *nest, const Value *outer) {
+static void add_back(Nest *nest, const CValue *outer) {
     for (int i = 0; i < copy_count(&nest->declared, ~0U); i++)
         write_line(nest->tile.writer, "%s += %s;", outer[i].text, nest->accumulators[i].text);
     nest->accumulators = outer;
@@ -239,7 +239,7 @@ static void add_back(Nest *nest, const Value *outer) {
 typedef struct {
     const char *start; /* NULL for 0 */
     int64_t length, end, span;
-} Run;
+} TileRun;
 
 static bool is_too_long(const Tile *tile, int axis, double trips) {
     const Kernel *kernel = tile->kernel;
@@ -263,8 +263,8 @@ static const char *counter_type(const Kernel *kernel) {
     return reach > INT16_MAX ? "int32_t" : "int";
 }
 
-static void open_run(const Tile *tile, Run run, const char *i, int64_t step) {
-    Writer *writer = tile->writer;
+static void open_run(const Tile *tile, TileRun run, const char *i, int64_t step) {
+    CWriter *writer = tile->writer;
     Context *cx = writer->cx;
     const char *within = format(cx, "%s < %" PRId64, i, run.end);
     if (run.start) {
@@ -282,8 +282,8 @@ static void open_run(const Tile *tile, Run run, const char *i, int64_t step) {
 }
 
 /* A long sum goes in runs, and runs of runs, each with accumulators of its own. */
-static void write_loop(Nest *nest, int level, Run run) {
-    Writer *writer = nest->tile.writer;
+static void write_loop(Nest *nest, int level, TileRun run) {
+    CWriter *writer = nest->tile.writer;
     int axis = nest->tile.kernel->schedule.order[level];
     int64_t step = run.span;
     if (is_too_long(&nest->tile, axis, (double)run.length / (double)run.span))
@@ -293,10 +293,10 @@ static void write_loop(Nest *nest, int level, Run run) {
         write_level(nest, level + 1);
     } else {
         const char *start = claim_name(writer->cx, writer->scope, "run");
-        const Value *outer = nest->accumulators;
+        const CValue *outer = nest->accumulators;
         open_run(&nest->tile, run, start, step);
         declare_accumulators(nest);
-        write_loop(nest, level, (Run){start, step, run.end, run.span});
+        write_loop(nest, level, (TileRun){start, step, run.end, run.span});
         add_back(nest, outer);
     }
     close_block(writer);
@@ -311,19 +311,19 @@ static void write_axis(Nest *nest, int level) {
     int copies = tile->kernel->schedule.copies[axis];
     int64_t span = (int64_t)copies * width;
     int64_t rest = size % span;
-    tile->places[axis] = (Place){.copies = copies};
+    tile->places[axis] = (TileAxis){.copies = copies};
     if (is_vector) tile->last_lanes = width;
     if (size >= 2 * span)
-        write_loop(nest, level, (Run){NULL, size - rest, size - rest, span});
+        write_loop(nest, level, (TileRun){NULL, size - rest, size - rest, span});
     else if (size >= span)
         write_level(nest, level + 1);
     if (rest) {
         tile->places[axis] =
-            (Place){.start = size - rest, .copies = (int)((rest + width - 1) / width)};
+            (TileAxis){.start = size - rest, .copies = (int)((rest + width - 1) / width)};
         if (is_vector) tile->last_lanes = (int)((rest - 1) % width + 1);
         write_level(nest, level + 1);
     }
-    tile->places[axis] = (Place){.copies = 1};
+    tile->places[axis] = (TileAxis){.copies = 1};
 }
 
 /* Whether the loops from this level in should add to accumulators of their own. */
@@ -346,7 +346,7 @@ static void write_level(Nest *nest, int level) {
     const Kernel *kernel = nest->tile.kernel;
     bool begins_combining =
         kernel->term && level == kernel->rank - __builtin_popcount(kernel->combined);
-    const Value *outer = sums_apart(&nest->tile, level) ? nest->accumulators : NULL;
+    const CValue *outer = sums_apart(&nest->tile, level) ? nest->accumulators : NULL;
     if (begins_combining || outer) declare_accumulators(nest);
     if (level < kernel->rank)
         write_axis(nest, level);
@@ -365,7 +365,7 @@ static const char *host_operand(Tile *tile, const Access *access, int row, int c
 static void write_host_call(Nest *nest) {
     Tile *tile = &nest->tile;
     const Kernel *kernel = tile->kernel;
-    Writer *writer = tile->writer;
+    CWriter *writer = tile->writer;
     Context *cx = writer->cx;
     const int *axes = kernel->schedule.host_axes;
     const char *accumulates = "0";
@@ -402,7 +402,7 @@ static DType mask_type_of(const Kernel *kernel) {
     return I32;
 }
 
-const char *write_nest(Writer *writer, const Kernel *kernel) {
+const char *write_nest(CWriter *writer, const Kernel *kernel) {
     const Schedule *schedule = &kernel->schedule;
     Nest nest = {{writer, kernel, .vector_axis = schedule->vector_axis, .lanes = schedule->lanes},
                  .returned = NULL};

@@ -7,43 +7,43 @@
 #include <ctype.h>
 #include <string.h>
 
-struct Scope {
-    Scope *outer;
+struct CScope {
+    CScope *outer;
     const Reserved *reserved;
     Templates templates;
     NameMap own, inner; /* the names held here, and in the scopes within */
     NameMap repeats;    /* from a name to the last number that it was given */
 };
 
-Scope *new_scope(Context *cx, Scope *outer) {
-    Scope *scope = NEW(cx, Scope);
+CScope *new_scope(Context *cx, CScope *outer) {
+    CScope *scope = NEW(cx, CScope);
     scope->outer = outer;
     scope->reserved = outer ? outer->reserved : reserved_names(cx);
     scope->templates = outer ? outer->templates : read_templates(cx);
     return scope;
 }
 
-static bool is_runtime_name(Context *cx, const Scope *scope, const char *name) {
-    Form form;
+static bool is_runtime_name(Context *cx, const CScope *scope, const char *name) {
+    LaneType form;
     if (parse_form(name, &form)) return form.lanes > 1;
     const char *piece = piece_of(cx, name, &form);
     return piece && name_get(&scope->templates, piece);
 }
 
-static bool is_reserved(Context *cx, const Scope *scope, const char *name) {
+static bool is_reserved(Context *cx, const CScope *scope, const char *name) {
     return reservation_of(scope->reserved, name) || is_runtime_name(cx, scope, name);
 }
 
-static bool is_held(const Scope *scope, const char *name) {
+static bool is_held(const CScope *scope, const char *name) {
     if (name_get(&scope->inner, name)) return true;
     for (; scope; scope = scope->outer)
         if (name_get(&scope->own, name)) return true;
     return false;
 }
 
-static const char *hold(Context *cx, Scope *scope, const char *name) {
+static const char *hold(Context *cx, CScope *scope, const char *name) {
     name_put(cx, &scope->own, name, name);
-    for (Scope *outer = scope->outer; outer; outer = outer->outer)
+    for (CScope *outer = scope->outer; outer; outer = outer->outer)
         name_put(cx, &outer->inner, name, name);
     return name;
 }
@@ -80,25 +80,25 @@ const char *identifier_from(Context *cx, const char *text) {
     return starts_well ? chars : format(cx, "v%s", chars);
 }
 
-const char *public_name(Context *cx, const Scope *scope, const char *wanted) {
+const char *public_name(Context *cx, const CScope *scope, const char *wanted) {
     const char *name = identifier_from(cx, wanted);
     return is_reserved(cx, scope, name) ? format(cx, "%s_", name) : name;
 }
 
-const char *member_name(Context *cx, const Scope *scope, const char *wanted) {
+const char *member_name(Context *cx, const CScope *scope, const char *wanted) {
     const char *name = identifier_from(cx, wanted);
     bool clashes = reservation_of(scope->reserved, name) == RESERVED_WORD || is_held(scope, name);
     return clashes ? format(cx, "%s_", name) : name;
 }
 
-const char *claim_parameter_name(Context *cx, Scope *scope, const char *wanted) {
+const char *claim_parameter_name(Context *cx, CScope *scope, const char *wanted) {
     const char *name = public_name(cx, scope, wanted);
     while (is_held(scope, name)) name = format(cx, "%s_", name);
     return hold(cx, scope, name);
 }
 
 /* Numbering goes on from where the outer scopes stopped, so that no number is tried twice. */
-static int *last_number(Context *cx, Scope *scope, const char *name) {
+static int *last_number(Context *cx, CScope *scope, const char *name) {
     int *number = name_get(&scope->repeats, name);
     if (number) return number;
     number = NEW(cx, int);
@@ -107,7 +107,7 @@ static int *last_number(Context *cx, Scope *scope, const char *name) {
     return number;
 }
 
-const char *claim_name(Context *cx, Scope *scope, const char *wanted) {
+const char *claim_name(Context *cx, CScope *scope, const char *wanted) {
     const char *stem = public_name(cx, scope, wanted);
     if (!is_held(scope, stem)) return hold(cx, scope, stem);
     int *number = last_number(cx, scope, stem);

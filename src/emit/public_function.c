@@ -9,9 +9,9 @@
 typedef struct {
     const char *text;
     const char *parameter;
-} Passed;
+} PassedLeaf;
 
-typedef VECTOR(Passed) PassedLeaves;
+typedef VECTOR(PassedLeaf) PassedLeaves;
 
 /* A local name for a buffer's memory. */
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 } Pointer;
 
 typedef struct {
-    Writer writer; /* first, so that `introduce` can find the rest */
+    CWriter writer; /* first, so that `introduce` can find the rest */
     const CFunction *function;
     Buffer *status; /* if this function leaves its status in the tape */
     PassedLeaves inputs, outputs;
@@ -44,7 +44,7 @@ static bool are_one_value(const Buffer *earlier, const Buffer *later) {
 
 /* Buffers that take turns in one home each get a pointer of their own name. */
 static const char *point_at(FunctionWriter *own, Buffer *buffer, const char *address) {
-    Writer *writer = &own->writer;
+    CWriter *writer = &own->writer;
     Context *cx = writer->cx;
     const Pointer *last = map_get(&own->last_pointers, home_of(buffer));
     if (last && are_one_value(last->tenant, buffer)) return last->text;
@@ -67,13 +67,14 @@ static const char *workspace_text(FunctionWriter *own, Buffer *buffer) {
     return home->type.rank ? point_at(own, buffer, format(cx, "&%s", element)) : element;
 }
 
-static const char *introduce(Writer *writer, Buffer *buffer) {
+static const char *introduce(CWriter *writer, Buffer *buffer) {
     FunctionWriter *own = (FunctionWriter *)writer;
     Buffer *home = home_of(buffer);
     if (home->storage == IN_WORKSPACE) return workspace_text(own, buffer);
     if (home->storage == IN_CONSTANT) return constant_array(writer->unit, home);
     if (home->storage == IN_VARIABLE) return claim_local(writer, name_or(home, NULL), "v");
-    Passed passed = (home->storage == IN_OUTPUT ? own->outputs : own->inputs).items[home->position];
+    PassedLeaf passed =
+        (home->storage == IN_OUTPUT ? own->outputs : own->inputs).items[home->position];
     name_put(writer->cx, &own->used, passed.parameter, passed.parameter);
     bool borrows =
         buffer != home && home->type.rank && !buffer->is_handed_on && !are_one_value(home, buffer);
@@ -82,7 +83,7 @@ static const char *introduce(Writer *writer, Buffer *buffer) {
 
 static void comment_on(FunctionWriter *own, Span at) {
     if (!at.source || on_one_line(at, own->commented)) return;
-    Writer *writer = &own->writer;
+    CWriter *writer = &own->writer;
     Text *text = &writer->text;
     if (text->length && text->chars[text->length - 2] != '{')
         text_append(writer->cx, text, "\n", 1);
@@ -101,7 +102,7 @@ static const char *return_text(FunctionWriter *own) {
 }
 
 static void write_check(FunctionWriter *own, const Statement *check) {
-    Writer *writer = &own->writer;
+    CWriter *writer = &own->writer;
     const char *returning = return_text(own);
     int column = INDENT * (writer->depth + 1) + (int)strlen(returning);
     write_line(writer, "if (!%s)", buffer_text(writer, check->variable));
@@ -111,7 +112,7 @@ static void write_check(FunctionWriter *own, const Statement *check) {
 static void write_block(FunctionWriter *own, const Block *block);
 
 static void write_loop(FunctionWriter *own, const Statement *loop) {
-    Writer *writer = &own->writer;
+    CWriter *writer = &own->writer;
     const char *i = buffer_text(writer, loop->variable);
     open_block(writer, loop->reversed
                            ? format(writer->cx, "for (int32_t %s = %" PRId64 "; %s >= 0; %s--)", i,
@@ -123,7 +124,7 @@ static void write_loop(FunctionWriter *own, const Statement *loop) {
 }
 
 static void write_branch(FunctionWriter *own, const Statement *branch) {
-    Writer *writer = &own->writer;
+    CWriter *writer = &own->writer;
     FOR_EACH(merged, branch->passed)
         if (merged->storage == IN_VARIABLE)
             write_line(writer, "%s %s;", variable_type(writer->unit, merged->type.dtype),
@@ -157,11 +158,11 @@ static void number_leaves(FunctionWriter *own, const CFunction *forward) {
     if (forward != own->function)
         FOR_EACH(parameter, forward->parameters)
             for (int i = 0; parameter.passes == PASSES_RESULT && i < parameter.leaves.count; i++)
-                PUSH(cx, own->outputs, (Passed){0});
+                PUSH(cx, own->outputs, (PassedLeaf){0});
     FOR_EACH(parameter, own->function->parameters) {
         bool is_input = parameter.passes == PASSES_ARGUMENT || parameter.passes == PASSES_COTANGENT;
         PassedLeaves *leaves = is_input ? &own->inputs : &own->outputs;
-        FOR_EACH(leaf, parameter.leaves) PUSH(cx, *leaves, (Passed){leaf, parameter.name});
+        FOR_EACH(leaf, parameter.leaves) PUSH(cx, *leaves, (PassedLeaf){leaf, parameter.name});
     }
 }
 
@@ -170,8 +171,8 @@ static void mention_unused(FunctionWriter *own, const char *name) {
         text_printf(own->writer.cx, &own->pointers, "    (void)%s;\n", name);
 }
 
-void write_function(Unit *unit, const CFunction *function, const CFunction *forward,
-                    const Code *code) {
+void write_function(TranslationUnit *unit, const CFunction *function, const CFunction *forward,
+                    const LoopCode *code) {
     Context *cx = unit->cx;
     bool is_backward = function != forward;
     FunctionWriter own = {{cx, unit, function->scope, .depth = 1, .introduce = introduce},

@@ -34,17 +34,18 @@ static bool use_host_symbol(Runtime *runtime, const char *name) {
     return false;
 }
 
-static const char *use_type(Runtime *runtime, Form form) {
+static const char *use_type(Runtime *runtime, LaneType form) {
     Context *cx = runtime->cx;
     const char *name = form_type(cx, form);
     if (form.lanes == 1 || name_get(&runtime->known, name)) return name;
     name_put(cx, &runtime->known, name, name);
     text_printf(cx, &runtime->types, "typedef %s %s __attribute__((vector_size(%d)));\n",
-                form_type(cx, (Form){form.kind, form.bits, 1}), name, form.bits / 8 * form.lanes);
+                form_type(cx, (LaneType){form.kind, form.bits, 1}), name,
+                form.bits / 8 * form.lanes);
     return name;
 }
 
-static const char *host_name(Context *cx, const char *piece, Form form) {
+static const char *host_name(Context *cx, const char *piece, LaneType form) {
     if (strncmp(piece, "mem", 3) == 0) return piece;
     if (strncmp(piece, "host_", 5) == 0)
         return format(cx, "gradc_%s_%s", piece, form_suffix(cx, form));
@@ -54,10 +55,10 @@ static const char *host_name(Context *cx, const char *piece, Form form) {
     return format(cx, "%s%s", piece, form.bits == 32 ? "f" : "");
 }
 
-static const char *use_piece(Runtime *runtime, const char *piece, Form form);
+static const char *use_piece(Runtime *runtime, const char *piece, LaneType form);
 
 static const char *use_word(Runtime *runtime, const char *word, bool is_called) {
-    Form form;
+    LaneType form;
     if (parse_form(word, &form) && form.lanes > 1) return use_type(runtime, form);
     if (!is_called || use_host_symbol(runtime, word)) return word;
     const char *piece = piece_of(runtime->cx, word, &form);
@@ -82,7 +83,7 @@ static void add_function(Runtime *runtime, const char *code) {
     text_printf(cx, &runtime->functions, "\n%s", text_string(&linked));
 }
 
-static const char *use_piece(Runtime *runtime, const char *piece, Form form) {
+static const char *use_piece(Runtime *runtime, const char *piece, LaneType form) {
     Context *cx = runtime->cx;
     const char *name = format(cx, "%s_%s", piece, form_suffix(cx, form));
     const char *known = name_get(&runtime->known, name);

@@ -22,16 +22,16 @@ typedef struct {
     Context *cx;
     const char *piece;
     int place;
-    Form form;
+    LaneType form;
     const Target *target;
 } Instance;
 
-Form dtype_form(DType dtype, int lanes) {
+LaneType dtype_form(DType dtype, int lanes) {
     const DTypeInfo *stored = &dtypes[dtype == BOOL ? U8 : dtype];
-    return (Form){stored->name[0], 8 * stored->bytes, lanes};
+    return (LaneType){stored->name[0], 8 * stored->bytes, lanes};
 }
 
-const char *form_suffix(Context *cx, Form form) {
+const char *form_suffix(Context *cx, LaneType form) {
     if (form.lanes == 1) return format(cx, "%c%d", form.kind, form.bits);
     return format(cx, "%c%dx%d", form.kind, form.bits, form.lanes);
 }
@@ -45,9 +45,9 @@ static bool read_power_of_two(const char **text, int least, int *number) {
     return value >= least && value <= 64 && (value & (value - 1)) == 0;
 }
 
-bool parse_form(const char *text, Form *form) {
+bool parse_form(const char *text, LaneType *form) {
     if (!*text || !strchr("fiu", *text)) return false;
-    *form = (Form){.kind = *text++, .lanes = 1};
+    *form = (LaneType){.kind = *text++, .lanes = 1};
     if (!read_power_of_two(&text, form->kind == 'f' ? 32 : 8, &form->bits)) return false;
     if (*text == 'x') {
         text++;
@@ -56,13 +56,13 @@ bool parse_form(const char *text, Form *form) {
     return !*text;
 }
 
-const char *piece_of(Context *cx, const char *name, Form *form) {
+const char *piece_of(Context *cx, const char *name, LaneType *form) {
     const char *suffix = strrchr(name, '_');
     if (!suffix || !parse_form(suffix + 1, form)) return NULL;
     return copy_string(cx, name, (size_t)(suffix - name));
 }
 
-const char *form_type(Context *cx, Form form) {
+const char *form_type(Context *cx, LaneType form) {
     if (form.lanes > 1) return form_suffix(cx, form);
     if (form.kind == 'f') return form.bits == 32 ? "float" : "double";
     return format(cx, "%sint%d_t", form.kind == 'u' ? "u" : "", form.bits);
@@ -122,19 +122,19 @@ Templates read_templates(Context *cx) {
     return templates;
 }
 
-static Form with_lanes(Form form, int lanes) {
+static LaneType with_lanes(LaneType form, int lanes) {
     form.lanes = lanes;
     return form;
 }
 
-static Form with_kind(Form form, char kind) {
+static LaneType with_kind(LaneType form, char kind) {
     form.kind = kind;
     return form;
 }
 
 static bool word_holds(const Instance *instance, const char *word) {
     const Target *target = instance->target;
-    Form form = instance->form;
+    LaneType form = instance->form;
     int bits = form.bits * form.lanes;
     bool is_x86 = target->isa == ISA_AVX2 || target->isa == ISA_AVX512;
     bool is_register = bits >= BLOCK_BITS && bits <= 8 * target->vector_bytes;
@@ -158,7 +158,7 @@ static bool word_holds(const Instance *instance, const char *word) {
     };
     for (int i = 0; i < COUNT_OF(facts); i++)
         if (strcmp(word, facts[i].word) == 0) return facts[i].holds;
-    Form element;
+    LaneType element;
     REQUIRE(instance->cx, parse_form(word, &element));
     return element.kind == form.kind && element.bits == form.bits;
 }
@@ -200,7 +200,7 @@ static bool skip(const char **text, const char *word) {
 /* Reads the placeholder after a `$`. Longer ones come before those that they start with. */
 static const char *placeholder(const Instance *instance, const char **text) {
     Context *cx = instance->cx;
-    Form form = instance->form;
+    LaneType form = instance->form;
     int lanes = form.lanes;
     int block = BLOCK_BITS / form.bits < lanes ? BLOCK_BITS / form.bits : lanes;
     const char *inlined = instance->target->vector_bytes ? "GRADC_INLINE" : "static inline";
@@ -256,7 +256,7 @@ static const char *expand(const Instance *instance, Text *out, const char *text,
     return text;
 }
 
-const char *instantiate(Context *cx, const Templates *templates, const char *piece, Form form,
+const char *instantiate(Context *cx, const Templates *templates, const char *piece, LaneType form,
                         const Target *target) {
     Instance instance = {.cx = cx, .piece = piece, .form = form, .target = target};
     const Template *template = name_get(templates, piece);

@@ -17,25 +17,25 @@ int copy_count(const Tile *tile, unsigned axes) {
 int copy_number(const Tile *tile, unsigned axes) {
     int number = 0;
     for (int axis = 0; axis < tile->kernel->rank; axis++) {
-        const Place *place = &tile->places[axis];
+        const TileAxis *place = &tile->places[axis];
         number = number * place->copies + (has_axis(axes, axis) ? place->copy : 0);
     }
     return number;
 }
 
 int lanes_in_hand(const Tile *tile) {
-    const Place *place = &tile->places[tile->vector_axis];
+    const TileAxis *place = &tile->places[tile->vector_axis];
     return place->copy == place->copies - 1 ? tile->last_lanes : tile->lanes;
 }
 
 void begin_values(Tile *tile) {
     tile->known =
-        NEW_ARRAY(tile->writer->cx, Value, tile->kernel->exprs.count * copy_count(tile, ~0U));
+        NEW_ARRAY(tile->writer->cx, CValue, tile->kernel->exprs.count * copy_count(tile, ~0U));
 }
 
-Value named_value(Tile *tile, Value value, const char *name) {
+CValue named_value(Tile *tile, CValue value, const char *name) {
     if (value.binding == BINDS_NAME) return value;
-    Writer *writer = tile->writer;
+    CWriter *writer = tile->writer;
     const char *claimed = claim_local(writer, name, "t");
     write_line(writer, "const %s %s = %s;", value_type(tile, value.dtype, value.is_vector), claimed,
                value.text);
@@ -63,7 +63,7 @@ static const char *index_text(Tile *tile, const Index *index) {
                  scaled.scale);
     for (int level = 0; level < kernel->rank; level++) {
         int axis = kernel->schedule.order[level];
-        const Place *place = &tile->places[axis];
+        const TileAxis *place = &tile->places[axis];
         if (place->counter) add_term(cx, &sum, place->counter, index->steps[axis]);
         int64_t width = axis == tile->vector_axis ? tile->lanes : 1;
         offset += index->steps[axis] * (place->start + place->copy * width);
@@ -87,13 +87,13 @@ static int64_t lane_step(const Tile *tile, const Access *access) {
     return tile->vector_axis == NO_AXIS ? 0 : access->flat.steps[tile->vector_axis];
 }
 
-static Value load(Tile *tile, const Access *access) {
+static CValue load(Tile *tile, const Access *access) {
     Context *cx = tile->writer->cx;
     const Buffer *buffer = access->buffer;
     DType dtype = buffer->type.dtype;
     DType stored = dtype == BOOL && buffer->storage != IN_VARIABLE ? U8 : dtype;
     int64_t step = lane_step(tile, access);
-    Value value = {.dtype = stored};
+    CValue value = {.dtype = stored};
     if (step == 0) {
         value.text = element_text(tile, access);
         value.binding = buffer->type.rank    ? BINDS_TERM
@@ -113,22 +113,22 @@ static Value load(Tile *tile, const Access *access) {
     }
     if (stored == dtype) return value;
     if (value.is_vector) return apply_operation(tile, OP_CONVERT, BOOL, &value);
-    return (Value){format(cx, "%s != 0", value.text), BINDS_COMPARISON, BOOL, .is_vector = false};
+    return (CValue){format(cx, "%s != 0", value.text), BINDS_COMPARISON, BOOL, .is_vector = false};
 }
 
-static Value position(Tile *tile, const Access *access) {
+static CValue position(Tile *tile, const Access *access) {
     Context *cx = tile->writer->cx;
     const char *first = index_text(tile, &access->flat);
     int64_t step = lane_step(tile, access);
-    if (step == 0) return (Value){*first ? first : "0", BINDS_SUM, I32, .is_vector = false};
+    if (step == 0) return (CValue){*first ? first : "0", BINDS_SUM, I32, .is_vector = false};
     Text sum = {0};
     add_term(cx, &sum, call_piece(tile, "lane_numbers", I32, true, "").text, step);
     if (*first) text_printf(cx, &sum, " + (%s)", first);
-    return (Value){text_string(&sum), BINDS_SUM, I32, .is_vector = true};
+    return (CValue){text_string(&sum), BINDS_SUM, I32, .is_vector = true};
 }
 
-void write_store(Tile *tile, const Store *store, Value value) {
-    Writer *writer = tile->writer;
+void write_store(Tile *tile, const Store *store, CValue value) {
+    CWriter *writer = tile->writer;
     Context *cx = writer->cx;
     const Access *access = store->access;
     int64_t step = lane_step(tile, access);
@@ -137,7 +137,7 @@ void write_store(Tile *tile, const Store *store, Value value) {
         return;
     }
     if (store->adds)
-        value = apply_operation(tile, OP_ADD, value.dtype, (Value[]){load(tile, access), value});
+        value = apply_operation(tile, OP_ADD, value.dtype, (CValue[]){load(tile, access), value});
     if (value.dtype == BOOL && access->buffer->storage != IN_VARIABLE)
         value = apply_operation(tile, OP_CONVERT, U8, &value);
     if (!step) {
@@ -155,21 +155,21 @@ void write_store(Tile *tile, const Store *store, Value value) {
     write_line(writer, "%s;", call_piece(tile, piece, value.dtype, true, arguments).text);
 }
 
-static Value *known_value(const Tile *tile, const Expr *expr) {
+static CValue *known_value(const Tile *tile, const KernelExpr *expr) {
     return &tile->known[expr->number * copy_count(tile, ~0U) + copy_number(tile, expr->varies)];
 }
 
 /* One evaluation gives both the sine and the cosine of an angle. */
-static bool compute_with_twin(Tile *tile, const Expr *expr, Value angle) {
-    Writer *writer = tile->writer;
+static bool compute_with_twin(Tile *tile, const KernelExpr *expr, CValue angle) {
+    CWriter *writer = tile->writer;
     if ((expr->op != OP_SIN && expr->op != OP_COS) || !writer->unit->options->target->inlines_maths)
         return false;
     FOR_EACH(twin, tile->kernel->exprs) {
         if (twin->kind != EXPR_OPERATION || twin->op != OP_SIN + OP_COS - expr->op ||
             twin->operands[0] != expr->operands[0] || twin->per_term != expr->per_term)
             continue;
-        const Expr *of_sine = expr->op == OP_SIN ? expr : twin;
-        const Expr *of_cosine = expr->op == OP_SIN ? twin : expr;
+        const KernelExpr *of_sine = expr->op == OP_SIN ? expr : twin;
+        const KernelExpr *of_cosine = expr->op == OP_SIN ? twin : expr;
         const char *sine = claim_local(writer, of_sine->name, "sine");
         const char *cosine = claim_local(writer, of_cosine->name, "cosine");
         write_line(writer, "%s %s, %s;", value_type(tile, angle.dtype, angle.is_vector), sine,
@@ -178,17 +178,17 @@ static bool compute_with_twin(Tile *tile, const Expr *expr, Value angle) {
         write_line(writer, "%s;",
                    call_piece(tile, "sincos", angle.dtype, angle.is_vector, arguments).text);
         *known_value(tile, of_sine) =
-            (Value){sine, BINDS_NAME, angle.dtype, .is_vector = angle.is_vector};
+            (CValue){sine, BINDS_NAME, angle.dtype, .is_vector = angle.is_vector};
         *known_value(tile, of_cosine) =
-            (Value){cosine, BINDS_NAME, angle.dtype, .is_vector = angle.is_vector};
+            (CValue){cosine, BINDS_NAME, angle.dtype, .is_vector = angle.is_vector};
         return true;
     }
     return false;
 }
 
 /* Loads a square of the tile as rows, and turns them into all its columns at once. */
-static bool load_transposed(Tile *tile, const Expr *expr) {
-    Writer *writer = tile->writer;
+static bool load_transposed(Tile *tile, const KernelExpr *expr) {
+    CWriter *writer = tile->writer;
     int axis = transposing_axis(tile->kernel, expr);
     if (axis == NO_AXIS || tile->places[axis].copies != tile->lanes) return false;
     Tile row = *tile;
@@ -202,13 +202,13 @@ static bool load_transposed(Tile *tile, const Expr *expr) {
     write_line(writer, "};");
     write_line(writer, "%s;", call_piece(tile, "transpose", expr->dtype, true, name).text);
     for (int *copy = &row.places[axis].copy; *copy < tile->lanes; ++*copy)
-        *known_value(&row, expr) = (Value){format(writer->cx, "%s[%d]", name, *copy), BINDS_NAME,
-                                           expr->dtype, .is_vector = true};
+        *known_value(&row, expr) = (CValue){format(writer->cx, "%s[%d]", name, *copy), BINDS_NAME,
+                                            expr->dtype, .is_vector = true};
     return true;
 }
 
 /* An element is named as in a formula: `w_kj`. */
-const char *name_of(const Tile *tile, const Expr *expr) {
+const char *name_of(const Tile *tile, const KernelExpr *expr) {
     if (expr->kind == EXPR_TOTAL) return "total";
     if (expr->kind == EXPR_POSITION) return "position";
     if (expr->kind != EXPR_LOAD || tile->writer->is_anonymous) return expr->name;
@@ -225,7 +225,7 @@ const char *name_of(const Tile *tile, const Expr *expr) {
                   counters.length ? text_string(&counters) : "item");
 }
 
-static Value compute(Tile *tile, const Expr *expr) {
+static CValue compute(Tile *tile, const KernelExpr *expr) {
     switch (expr->kind) {
     case EXPR_CONSTANT: return literal_value(tile, expr->dtype, expr->constant);
     case EXPR_LOAD:
@@ -234,7 +234,7 @@ static Value compute(Tile *tile, const Expr *expr) {
     case EXPR_TOTAL: return tile->total;
     default: break;
     }
-    Value operands[3] = {0};
+    CValue operands[3] = {0};
     int weight = 1;
     for (int i = 0; i < operand_count(expr); i++) {
         operands[i] = value_of(tile, expr->operands[i]);
@@ -243,15 +243,15 @@ static Value compute(Tile *tile, const Expr *expr) {
         weight += operands[i].weight;
     }
     if (compute_with_twin(tile, expr, operands[0])) return *known_value(tile, expr);
-    Value result = apply_operation(tile, expr->op, expr->dtype, operands);
+    CValue result = apply_operation(tile, expr->op, expr->dtype, operands);
     result.weight = result.binding == BINDS_NAME ? 0 : weight + (result.binding == BINDS_TERM);
     return result;
 }
 
-Value value_of(Tile *tile, const Expr *expr) {
-    Value *known = known_value(tile, expr);
+CValue value_of(Tile *tile, const KernelExpr *expr) {
+    CValue *known = known_value(tile, expr);
     if (known->text) return *known;
-    Value value = compute(tile, expr);
+    CValue value = compute(tile, expr);
     if (expr->kind == EXPR_LOAD && value.binding != BINDS_NAME)
         value.weight = tile->kernel->rank ? 1 + value.is_vector : 0;
     bool is_shared = expr->uses > 1 || copy_count(tile, ~expr->varies) > 1;

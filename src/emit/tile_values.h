@@ -14,16 +14,16 @@ typedef enum {
     BINDS_PREFIX,
     BINDS_TERM,
     BINDS_NAME, /* or a literal: free to repeat */
-} Binding;
+} CPrecedence;
 
 /* A vector of bools is a mask of the tile's `mask_type`. */
 typedef struct {
     const char *text;
-    Binding binding;
+    CPrecedence binding;
     DType dtype;
     bool is_vector;
     int weight; /* how much there is to read in it, beyond one name */
-} Value;
+} CValue;
 
 /* Where the tile lies on one axis. */
 typedef struct {
@@ -31,17 +31,17 @@ typedef struct {
     int64_t start;       /* added to it */
     int copies;
     int copy; /* the one in hand */
-} Place;
+} TileAxis;
 
 typedef struct {
-    Writer *writer;
+    CWriter *writer;
     const Kernel *kernel;
-    Place places[MAX_RANK];
+    TileAxis places[MAX_RANK];
     int vector_axis, lanes;
     int last_lanes; /* in use in the last copy along the vector axis */
     DType mask_type;
-    Value *known; /* by expression and copy */
-    Value total;  /* of the copy in hand */
+    CValue *known; /* by expression and copy */
+    CValue total;  /* of the copy in hand */
 } Tile;
 
 /* Forgets the values written so far, as a new C block must. */
@@ -51,20 +51,21 @@ int copy_number(const Tile *tile, unsigned axes);
 int copy_count(const Tile *tile, unsigned axes);
 int lanes_in_hand(const Tile *tile);
 
-Value value_of(Tile *tile, const Expr *expr);
+CValue value_of(Tile *tile, const KernelExpr *expr);
 /* For a variable that holds it; may be NULL. */
-const char *name_of(const Tile *tile, const Expr *expr);
-Value named_value(Tile *tile, Value value, const char *name);
+const char *name_of(const Tile *tile, const KernelExpr *expr);
+CValue named_value(Tile *tile, CValue value, const char *name);
 const char *value_type(const Tile *tile, DType dtype, bool is_vector);
-Value as_vector(Tile *tile, Value value);
-Value literal_value(Tile *tile, DType dtype, Scalar scalar);
-Value call_piece(Tile *tile, const char *piece, DType dtype, bool is_vector, const char *arguments);
+CValue as_vector(Tile *tile, CValue value);
+CValue literal_value(Tile *tile, DType dtype, Scalar scalar);
+CValue call_piece(Tile *tile, const char *piece, DType dtype, bool is_vector,
+                  const char *arguments);
 /* The text, in brackets unless it binds that tightly. */
-const char *operand_text(const Tile *tile, Value value, Binding least);
+const char *operand_text(const Tile *tile, CValue value, CPrecedence least);
 
-Value apply_operation(Tile *tile, Op op, DType dtype, const Value *operands);
+CValue apply_operation(Tile *tile, Op op, DType dtype, const CValue *operands);
 
 const char *address_text(Tile *tile, const Access *access);
-void write_store(Tile *tile, const Store *store, Value value);
+void write_store(Tile *tile, const Store *store, CValue value);
 
 #endif

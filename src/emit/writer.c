@@ -27,7 +27,7 @@ static const char *best_break(const char *line, int room) {
     return best;
 }
 
-void write_line(Writer *writer, const char *pattern, ...) {
+void write_line(CWriter *writer, const char *pattern, ...) {
     Context *cx = writer->cx;
     Text *text = &writer->text;
     int indent = INDENT * writer->depth;
@@ -53,32 +53,32 @@ void write_line(Writer *writer, const char *pattern, ...) {
     text_append(cx, text, "\n", 1);
 }
 
-void open_block(Writer *writer, const char *head) {
+void open_block(CWriter *writer, const char *head) {
     write_line(writer, "%s%s{", head, *head ? " " : "");
     writer->depth++;
 }
 
-void close_block(Writer *writer) {
+void close_block(CWriter *writer) {
     writer->depth--;
     write_line(writer, "}");
 }
 
-const char *claim_local(Writer *writer, const char *name, const char *otherwise) {
+const char *claim_local(CWriter *writer, const char *name, const char *otherwise) {
     return claim_name(writer->cx, writer->scope, name && !writer->is_anonymous ? name : otherwise);
 }
 
-const char *buffer_text(Writer *writer, Buffer *buffer) {
+const char *buffer_text(CWriter *writer, Buffer *buffer) {
     const char *text = map_get(&writer->names, buffer);
     if (!text)
         map_put(writer->cx, &writer->names, buffer, text = writer->introduce(writer, buffer));
     return text;
 }
 
-const char *variable_type(const Unit *unit, DType dtype) {
+const char *variable_type(const TranslationUnit *unit, DType dtype) {
     return dtype == BOOL ? "int" : runtime_type(unit->runtime, dtype, 1);
 }
 
-const char *literal_text(Unit *unit, DType dtype, Scalar value) {
+const char *literal_text(TranslationUnit *unit, DType dtype, Scalar value) {
     Context *cx = unit->cx;
     if (!is_float(dtype)) {
         const char *suffix = dtype == I64 ? "LL" : "";

@@ -24,61 +24,61 @@ typedef struct {
     Map calls; /* of those, by statement */
     Failures failures;
     Map long_quotes; /* the source lines that are not to be quoted again */
-} Unit;
+} TranslationUnit;
 
 /* The body of a C function. */
-typedef struct Writer Writer;
+typedef struct CWriter CWriter;
 
-struct Writer {
+struct CWriter {
     Context *cx;
-    Unit *unit;
-    Scope *scope;
+    TranslationUnit *unit;
+    CScope *scope;
     Text text;
     int depth;
     bool is_anonymous; /* uses none of the model's names */
     Map names;         /* from a buffer to its C: an array, or else a scalar */
     /* Finds the C for a buffer that has none yet. */
-    const char *(*introduce)(Writer *writer, Buffer *buffer);
+    const char *(*introduce)(CWriter *writer, Buffer *buffer);
 };
 
 /* Wraps a long one. */
-void write_line(Writer *writer, const char *pattern, ...) PRINTF_LIKE(2);
+void write_line(CWriter *writer, const char *pattern, ...) PRINTF_LIKE(2);
 /* `head {` */
-void open_block(Writer *writer, const char *head);
-void close_block(Writer *writer);
+void open_block(CWriter *writer, const char *head);
+void close_block(CWriter *writer);
 
 /* A new local name: the model's if there is one, and the writer may use it. */
-const char *claim_local(Writer *writer, const char *name, const char *otherwise);
+const char *claim_local(CWriter *writer, const char *name, const char *otherwise);
 
-const char *buffer_text(Writer *writer, Buffer *buffer);
-const char *variable_type(const Unit *unit, DType dtype);
-const char *literal_text(Unit *unit, DType dtype, Scalar value);
+const char *buffer_text(CWriter *writer, Buffer *buffer);
+const char *variable_type(const TranslationUnit *unit, DType dtype);
+const char *literal_text(TranslationUnit *unit, DType dtype, Scalar value);
 
 /* `head(a, b, c)tail`, wrapped to the line width. */
 const char *call_text(Context *cx, int column, const char *head, Strings arguments,
                       const char *tail);
 
 /* The name of a `static const` array that holds the buffer. */
-const char *constant_array(Unit *unit, Buffer *buffer);
+const char *constant_array(TranslationUnit *unit, Buffer *buffer);
 
 /* Every kernel that has axes is declared, and then all are defined, before any is called.
  * `pass` is "forward", "backward" or NULL. */
-void declare_kernel(Unit *unit, const Statement *statement, const char *pass);
-void define_kernels(Unit *unit);
+void declare_kernel(TranslationUnit *unit, const Statement *statement, const char *pass);
+void define_kernels(TranslationUnit *unit);
 
 /* A kernel with no axes is written in place, and any other as a call of its own function. */
-void write_kernel(Writer *writer, const Statement *statement);
+void write_kernel(CWriter *writer, const Statement *statement);
 
 /* The kernel's loops; returns the C of the scalar that it computes, if it does. */
-const char *write_nest(Writer *writer, const Kernel *kernel);
+const char *write_nest(CWriter *writer, const Kernel *kernel);
 
 /* The status for a check that has failed, to be written from that column on. */
-const char *failure_text(Unit *unit, const Statement *check, int column);
+const char *failure_text(TranslationUnit *unit, const Statement *check, int column);
 /* What those need, once all are written. */
-const char *failure_hook_text(const Unit *unit);
+const char *failure_hook_text(const TranslationUnit *unit);
 
 /* `forward` is the function itself, unless that is a backward one. */
-void write_function(Unit *unit, const CFunction *function, const CFunction *forward,
-                    const Code *code);
+void write_function(TranslationUnit *unit, const CFunction *function, const CFunction *forward,
+                    const LoopCode *code);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct {
     const double *gradient; /* or NULL */
     Samples samples;
     double claims[MODE_COUNT];
-} Reading;
+} ScalarOutput;
 
 /* Zero but in `first` .. `first + count - 1`, where it has about the size of x. */
 typedef struct {
@@ -31,12 +31,12 @@ typedef struct {
 
 typedef struct {
     Context *cx;
-    const Subject *subject;
+    const CheckedFunction *subject;
     Random *random;
     int64_t x_size, y_size;
     double *weights; /* of the combination; 0 where y is not finite */
     bool is_all_finite;
-    VECTOR(Reading) readings;
+    VECTOR(ScalarOutput) readings;
 } Comparison;
 
 int64_t total_elements(Leaves leaves) {
@@ -54,8 +54,8 @@ int64_t expected_evaluations(Leaves xs) {
     return directions * MOST_STEPS / 2;
 }
 
-static Place place_of(Leaves leaves, int64_t position) {
-    Place place = {0, position};
+static LeafElement place_of(Leaves leaves, int64_t position) {
+    LeafElement place = {0, position};
     while (place.index >= element_count(leaves.items[place.leaf].type))
         place.index -= element_count(leaves.items[place.leaf++].type);
     return place;
@@ -74,7 +74,7 @@ static double random_weight(Random *random) {
     return weight + copysign(0.5, weight);
 }
 
-static double read_off(const Comparison *c, const Reading *reading, const double *y) {
+static double read_off(const Comparison *c, const ScalarOutput *reading, const double *y) {
     if (reading->element >= 0) return y[reading->element];
     double sum = 0;
     for (int64_t i = 0; i < c->y_size; i++)
@@ -111,8 +111,8 @@ static double choose_weights(Comparison *c, const double *y) {
 }
 
 static void add_reading(Comparison *c, int64_t element, double size, bool has_gradient) {
-    Reading reading = {.element = element,
-                       .gradient = has_gradient ? gradient_of(c, element) : NULL};
+    ScalarOutput reading = {.element = element,
+                            .gradient = has_gradient ? gradient_of(c, element) : NULL};
     reading.samples.centre = read_off(c, &reading, c->subject->value.output);
     reading.samples.size = size;
     PUSH(c->cx, c->readings, reading);
@@ -141,7 +141,7 @@ static bool run_along(const Routine *routine, Direction direction, double step) 
     return succeeded;
 }
 
-static bool has_claim(const Comparison *c, const Reading *reading, Mode mode) {
+static bool has_claim(const Comparison *c, const ScalarOutput *reading, CheckedMode mode) {
     if (mode == MODE_REVERSE && !reading->gradient) return false;
     if (mode == MODE_JACOBIAN && !c->subject->jacobian_product) return false;
     /* Where part of the value is NaN, even a zero cotangent spreads it. */
@@ -149,9 +149,9 @@ static bool has_claim(const Comparison *c, const Reading *reading, Mode mode) {
 }
 
 static void take_claims(Comparison *c, Direction direction) {
-    const Subject *subject = c->subject;
+    const CheckedFunction *subject = c->subject;
     REQUIRE(c->cx, run_along(&subject->forward, direction, 1));
-    for (Reading *r = c->readings.items; r < c->readings.items + c->readings.count; r++) {
+    for (ScalarOutput *r = c->readings.items; r < c->readings.items + c->readings.count; r++) {
         memset(r->claims, 0, sizeof r->claims);
         r->claims[MODE_FORWARD] = read_off(c, r, subject->forward.output);
         if (subject->jacobian_product)
@@ -168,7 +168,8 @@ static void take_samples(Comparison *c, Direction direction, double largest, int
         double step = largest * pow(10, -k);
         for (int sign = -1; sign <= 1; sign += 2) {
             bool succeeded = run_along(value, direction, sign * step);
-            for (Reading *r = c->readings.items; r < c->readings.items + c->readings.count; r++) {
+            for (ScalarOutput *r = c->readings.items; r < c->readings.items + c->readings.count;
+                 r++) {
                 Samples *s = &r->samples;
                 (sign > 0 ? s->above : s->below)[k] =
                     succeeded ? read_off(c, r, value->output) : NAN;
@@ -191,9 +192,10 @@ static void take_ladder(Comparison *c, Direction direction) {
 }
 
 static bool agrees_at_first_step(const Comparison *c) {
-    for (const Reading *r = c->readings.items; r < c->readings.items + c->readings.count; r++) {
+    for (const ScalarOutput *r = c->readings.items; r < c->readings.items + c->readings.count;
+         r++) {
         double slope = central_difference(&r->samples, 0);
-        for (Mode mode = 0; mode < MODE_COUNT; mode++)
+        for (CheckedMode mode = 0; mode < MODE_COUNT; mode++)
             if (has_claim(c, r, mode) &&
                 !(fabs(slope - r->claims[mode]) <= SLOPE_TOLERANCE * fabs(slope)))
                 return false;
@@ -210,16 +212,17 @@ static void keep_worse(Finding *worst, Finding other) {
 }
 
 /* `steepest` is the largest claim along this direction, for any element of y. */
-static Finding judge_reading(const Comparison *c, const Reading *reading, double steepest) {
+static Finding judge_reading(const Comparison *c, const ScalarOutput *reading, double steepest) {
     Finding worst = {.error = -1};
     double negligible = 1e-10 * steepest + 1e-13;
-    for (Mode mode = 0; mode < MODE_COUNT; mode++) {
+    for (CheckedMode mode = 0; mode < MODE_COUNT; mode++) {
         if (!has_claim(c, reading, mode)) continue;
         double claim = reading->claims[mode];
-        Judgement judged =
+        SlopeJudgement judged =
             reading->samples.count > 1
                 ? judge_slope(&reading->samples, claim, negligible)
-                : (Judgement){VERDICT_RIGHT, central_difference(&reading->samples, 0), claim != 0};
+                : (SlopeJudgement){VERDICT_RIGHT, central_difference(&reading->samples, 0),
+                                   claim != 0};
         Finding finding = {.verdict = judged.verdict, .differences = judged.slope};
         double miss = fabs(claim - judged.slope), size = fmax(fabs(claim), fabs(judged.slope));
         if (judged.verdict != VERDICT_RIGHT) {
@@ -232,11 +235,12 @@ static Finding judge_reading(const Comparison *c, const Reading *reading, double
         }
         keep_worse(&worst, finding);
     }
-    for (Mode mode = 0; mode < MODE_COUNT; mode++) {
+    for (CheckedMode mode = 0; mode < MODE_COUNT; mode++) {
         worst.claims[mode] = reading->claims[mode];
         worst.has_claim[mode] = has_claim(c, reading, mode);
     }
-    worst.y = reading->element < 0 ? (Place){0, -1} : place_of(c->subject->ys, reading->element);
+    worst.y =
+        reading->element < 0 ? (LeafElement){0, -1} : place_of(c->subject->ys, reading->element);
     return worst;
 }
 
@@ -245,13 +249,13 @@ static Finding examine(Comparison *c, Direction direction) {
     take_samples(c, direction, FIRST_STEP, 1, 1);
     if (!agrees_at_first_step(c)) take_ladder(c, direction);
 
-    const Reading *begin = c->readings.items, *end = begin + c->readings.count;
+    const ScalarOutput *begin = c->readings.items, *end = begin + c->readings.count;
     double steepest = 0;
-    for (const Reading *r = begin; r < end; r++)
+    for (const ScalarOutput *r = begin; r < end; r++)
         if (r->element >= 0 && isfinite(r->claims[MODE_FORWARD]))
             steepest = fmax(steepest, fabs(r->claims[MODE_FORWARD]));
     Finding worst = {.error = -1};
-    for (const Reading *r = begin; r < end; r++) {
+    for (const ScalarOutput *r = begin; r < end; r++) {
         Finding finding = judge_reading(c, r, steepest);
         /* An element is a better place to name than the combination. */
         if (r->element >= 0 || finding.verdict > worst.verdict) keep_worse(&worst, finding);
@@ -261,7 +265,7 @@ static Finding examine(Comparison *c, Direction direction) {
     double unit = direction.count == 1 ? direction.components[0] : 1;
     if (direction.count > 1) worst.x.index = -1;
     worst.differences /= unit;
-    for (Mode mode = 0; mode < MODE_COUNT; mode++) worst.claims[mode] /= unit;
+    for (CheckedMode mode = 0; mode < MODE_COUNT; mode++) worst.claims[mode] /= unit;
     return worst;
 }
 
@@ -307,7 +311,7 @@ static Finding examine_directions(Comparison *c, int64_t first, int64_t count) {
     return worst;
 }
 
-Finding *compare_derivatives(Context *cx, const Subject *subject, Random *random) {
+Finding *compare_derivatives(Context *cx, const CheckedFunction *subject, Random *random) {
     Comparison c = {.cx = cx, .subject = subject, .random = random};
     c.x_size = total_elements(subject->xs);
     c.y_size = total_elements(subject->ys);

@@ -6,7 +6,7 @@
 #include "gradcheck/random_inputs.h"
 #include "graph/program.h"
 
-typedef enum { MODE_REVERSE, MODE_FORWARD, MODE_JACOBIAN, MODE_COUNT } Mode;
+typedef enum { MODE_REVERSE, MODE_FORWARD, MODE_JACOBIAN, MODE_COUNT } CheckedMode;
 
 /* Compiled code and its buffers. `run` returns false if a check in the model failed. */
 typedef struct {
@@ -23,26 +23,26 @@ typedef struct {
     Routine forward;                /* from a tangent of x to that of y */
     Routine reverse;                /* from a cotangent of y to that of x */
     const double *jacobian_product; /* a second output of `forward`, or NULL */
-} Subject;
+} CheckedFunction;
 
 /* An element of a leaf, or with an `index` of -1 a random combination of them. */
 typedef struct {
     int leaf;
     int64_t index;
-} Place;
+} LeafElement;
 
 /* The worst that was seen for one leaf of x. */
 typedef struct {
-    Verdict verdict;
-    double error; /* relative; negative if there was nothing finite to compare */
-    Place x, y;   /* a combination for y is of all its leaves */
+    SlopeVerdict verdict;
+    double error;     /* relative; negative if there was nothing finite to compare */
+    LeafElement x, y; /* a combination for y is of all its leaves */
     double differences, claims[MODE_COUNT];
     bool has_claim[MODE_COUNT];
     bool modes_disagree;
 } Finding;
 
 /* One for each leaf of x. The value must not fail at the point. */
-Finding *compare_derivatives(Context *cx, const Subject *subject, Random *random);
+Finding *compare_derivatives(Context *cx, const CheckedFunction *subject, Random *random);
 
 /* About how often that calls `value`. */
 int64_t expected_evaluations(Leaves xs);

@@ -91,19 +91,19 @@ static bool has_jump(const Samples *s) {
            fabs(s->above[last - 2] - s->below[last - 2] - rise) < 0.01 * fabs(rise);
 }
 
-Judgement judge_slope(const Samples *s, double claim, double negligible) {
+SlopeJudgement judge_slope(const Samples *s, double claim, double negligible) {
     /* Agreement to so many digits at any step is no accident. */
     double closest = central_difference(s, closest_step(s, claim));
     if (fabs(closest - claim) < SLOPE_TOLERANCE * fabs(claim))
-        return (Judgement){VERDICT_RIGHT, closest, true};
+        return (SlopeJudgement){VERDICT_RIGHT, closest, true};
 
     int step = surest_step(s, true);
     bool is_measured =
         step >= 0 && uncertainty(s, step) < MEASURED * fabs(central_difference(s, step));
     if (!is_measured) step = surest_step(s, false);
-    if (step < 0) return (Judgement){VERDICT_KINK, NAN, false};
+    if (step < 0) return (SlopeJudgement){VERDICT_KINK, NAN, false};
 
-    Judgement judgement = {VERDICT_WRONG, central_difference(s, step), is_measured};
+    SlopeJudgement judgement = {VERDICT_WRONG, central_difference(s, step), is_measured};
     double miss = fabs(judgement.slope - claim);
     /* A saturated slope such as 1 - tanh(x)^2 has few right digits, but errs by next to nothing. */
     double size = fabs(judgement.slope);

@@ -13,7 +13,7 @@ typedef enum {
     VERDICT_CUT,     /* wrong, but for a reason that the model gives */
     VERDICT_NOT_FINITE,
     VERDICT_WRONG,
-} Verdict;
+} SlopeVerdict;
 
 enum { MOST_STEPS = 24 };
 
@@ -28,10 +28,10 @@ typedef struct {
 } Samples;
 
 typedef struct {
-    Verdict verdict;
+    SlopeVerdict verdict;
     double slope;     /* by the differences */
     bool is_measured; /* whether `slope` stands out from rounding */
-} Judgement;
+} SlopeJudgement;
 
 /* Below this, a relative error counts as none. */
 #define SLOPE_TOLERANCE 1e-6
@@ -39,6 +39,6 @@ typedef struct {
 double central_difference(const Samples *samples, int step);
 
 /* `negligible` is how far rounding may take the claim from a slope of zero. */
-Judgement judge_slope(const Samples *samples, double claim, double negligible);
+SlopeJudgement judge_slope(const Samples *samples, double claim, double negligible);
 
 #endif

@@ -81,7 +81,7 @@ typedef struct {
 } ProbeCode;
 
 /* All before any runs, so that a model past a limit is refused at once. */
-static ProbeCode compile_probe(const Checker *checker, const Site *site, bool is_uncut) {
+static ProbeCode compile_probe(const Checker *checker, const DerivativeSite *site, bool is_uncut) {
     Probe probe = make_probe(checker->cx, checker->export, site, is_uncut);
     int64_t calls = expected_evaluations(site->x_leaves);
     ProbeCode code;
@@ -93,7 +93,7 @@ static ProbeCode compile_probe(const Checker *checker, const Site *site, bool is
 }
 
 /* NULL if the site is not reached. */
-static Finding *run_probe(const Checker *checker, const Site *site, ProbeCode code) {
+static Finding *run_probe(const Checker *checker, const DerivativeSite *site, ProbeCode code) {
     const Callable *value = code.value, *forward = code.forward, *reverse = code.reverse;
     pass_arguments(checker, value);
     pass_arguments(checker, forward);
@@ -101,7 +101,7 @@ static Finding *run_probe(const Checker *checker, const Site *site, ProbeCode co
     if (!run(forward) || *result(forward, TANGENT_REACHED) == 0) return NULL;
 
     size_t x_size = (size_t)result_size(forward, TANGENT_POINT);
-    Subject subject = {
+    CheckedFunction subject = {
         .xs = site->x_leaves,
         .ys = site->y_leaves,
         .point = duplicate(checker->cx, result(forward, TANGENT_POINT), x_size, sizeof(double)),
@@ -118,7 +118,7 @@ static Finding *run_probe(const Checker *checker, const Site *site, ProbeCode co
 
 /* A derivative that is right once the model's gradient stops are ignored differs only because of
  * them. */
-static void excuse_cuts(const Checker *checker, const Site *site, Finding *findings) {
+static void excuse_cuts(const Checker *checker, const DerivativeSite *site, Finding *findings) {
     const Finding *uncut = NULL;
     for (int i = 0; i < site->xs.count; i++) {
         Finding *finding = &findings[i];
@@ -133,7 +133,7 @@ static void excuse_cuts(const Checker *checker, const Site *site, Finding *findi
 CheckedSites check_derivatives(Context *cx, const Program *program, const Export *export,
                                const CheckOptions *options) {
     Checker checker = {cx, program, export, options};
-    Sites sites = find_sites(cx, export);
+    DerivativeSites sites = find_sites(cx, export);
     CheckedSites checked = {0};
     FOR_EACH(site, sites) {
         bool is_empty = total_elements(site.x_leaves) == 0 || total_elements(site.y_leaves) == 0;

@@ -7,10 +7,10 @@
 
 /* A rounded value stays so under any scale, as in `round(w / s) * s`. A mask or a sign times a
  * smooth value is smooth. */
-typedef enum { SMOOTH, STEPPED, ROUNDED } Steps;
+typedef enum { SMOOTH, STEPPED, ROUNDED } Smoothness;
 
-static Steps steps_of_operands(const Node *node, const Steps *steps) {
-    Steps most = node->op == OP_WHERE ? STEPPED : SMOOTH;
+static Smoothness steps_of_operands(const Node *node, const Smoothness *steps) {
+    Smoothness most = node->op == OP_WHERE ? STEPPED : SMOOTH;
     bool any_smooth = false;
     int count = node->op == OP_WITH_GRADIENT ? 1 : node->operand_count;
     for (int i = 0; i < count; i++) {
@@ -23,7 +23,7 @@ static Steps steps_of_operands(const Node *node, const Steps *steps) {
     return any_smooth && !(is_scaling && most == ROUNDED) ? SMOOTH : most;
 }
 
-static Steps steps_of(const Node *node, const Steps *steps) {
+static Smoothness steps_of(const Node *node, const Smoothness *steps) {
     switch (node->op) {
     case OP_FLOOR:
     case OP_CEIL:
@@ -43,7 +43,8 @@ static bool is_written(const Node *node, Op marker) {
            strncmp(node->at.source->text + node->at.begin, name, strlen(name)) == 0;
 }
 
-static void mark_surrogates(const Region *region, const bool *is_varied, Steps *steps, bool *cuts) {
+static void mark_surrogates(const Region *region, const bool *is_varied, Smoothness *steps,
+                            bool *cuts) {
     FOR_EACH(node, region->nodes) {
         for (int r = 0; r < region_count(node); r++)
             mark_surrogates(node->regions[r], is_varied, steps, cuts);
@@ -69,8 +70,8 @@ static void mark_stops(Context *cx, const Graph *graph, bool *cuts) {
 
 const bool *find_cuts(Context *cx, const Graph *graph) {
     bool *cuts = NEW_ARRAY(cx, bool, graph->node_count);
-    mark_surrogates(graph->root, find_varied(cx, graph), NEW_ARRAY(cx, Steps, graph->node_count),
-                    cuts);
+    mark_surrogates(graph->root, find_varied(cx, graph),
+                    NEW_ARRAY(cx, Smoothness, graph->node_count), cuts);
     mark_stops(cx, graph, cuts);
     return cuts;
 }

@@ -13,8 +13,8 @@ static void add_value(Context *cx, Nodes *nodes, Leaves *leaves, Node *node, con
     PUSH(cx, *leaves, (Leaf){name, node->type});
 }
 
-static Site whole_site(Context *cx, const Export *export) {
-    Site site = {0};
+static DerivativeSite whole_site(Context *cx, const Export *export) {
+    DerivativeSite site = {0};
     Node *const *input = export->graph->inputs.items;
     bool has_params = has_mark(export, MARK_PARAM);
     FOR_EACH(port, export->arguments) {
@@ -31,8 +31,8 @@ static Site whole_site(Context *cx, const Export *export) {
     return site;
 }
 
-static Site site_of(Context *cx, const Node *derivative) {
-    Site site = {.derivative = derivative};
+static DerivativeSite site_of(Context *cx, const Node *derivative) {
+    DerivativeSite site = {.derivative = derivative};
     Derivative counts = derivative->derivative;
     for (int i = 0; i < counts.y_count; i++) {
         Node *y = derivative->operands[i];
@@ -45,7 +45,7 @@ static Site site_of(Context *cx, const Node *derivative) {
     return site;
 }
 
-static int sites_at(Sites sites, Span at) {
+static int sites_at(DerivativeSites sites, Span at) {
     int count = 0;
     FOR_EACH(site, sites)
         count += site.derivative && site.derivative->at.source == at.source &&
@@ -53,7 +53,8 @@ static int sites_at(Sites sites, Span at) {
     return count;
 }
 
-static void collect_sites(Context *cx, const Region *region, const bool *live, Sites *sites) {
+static void collect_sites(Context *cx, const Region *region, const bool *live,
+                          DerivativeSites *sites) {
     FOR_EACH(node, region->nodes) {
         if (!live[node->id] || node->op == OP_LOOP) continue;
         for (int r = 0; r < region_count(node); r++)
@@ -63,20 +64,20 @@ static void collect_sites(Context *cx, const Region *region, const bool *live, S
     }
 }
 
-Sites find_sites(Context *cx, const Export *export) {
-    Sites sites = {0};
+DerivativeSites find_sites(Context *cx, const Export *export) {
+    DerivativeSites sites = {0};
     PUSH(cx, sites, whole_site(cx, export));
     collect_sites(cx, export->graph->root, find_live_nodes(cx, export->graph), &sites);
     return sites;
 }
 
 typedef struct {
-    const Site *site;
+    const DerivativeSite *site;
     const bool *cuts; /* NULL to keep them */
     Node *shift, *tangent;
     Map shifts;    /* from a binding to its part of `shift` */
     Node *product; /* of the model's Jacobian and `tangent` */
-} Probing;
+} ProbeBuilder;
 
 static Node *flat(Builder *b, Node *x) {
     int64_t count = element_count(x->type);
@@ -84,7 +85,7 @@ static Node *flat(Builder *b, Node *x) {
 }
 
 /* The part of `vector` that belongs to the x at `position`. */
-static Node *part_for(Builder *b, const Site *site, Node *vector, int position) {
+static Node *part_for(Builder *b, const DerivativeSite *site, Node *vector, int position) {
     int64_t start = 0;
     for (int i = 0; i < position; i++) start += element_count(site->xs.items[i]->type);
     Type type = site->xs.items[position]->type;
@@ -92,7 +93,7 @@ static Node *part_for(Builder *b, const Site *site, Node *vector, int position) 
     return build_reshape(b, slice, type.rank, type.dims);
 }
 
-static void add_shift(Builder *b, Probing *probing, const Node *binding, Node *shift) {
+static void add_shift(Builder *b, ProbeBuilder *probing, const Node *binding, Node *shift) {
     Node *earlier = map_get(&probing->shifts, binding);
     map_put(b->cx, &probing->shifts, binding,
             earlier ? build_binary(b, OP_ADD, earlier, shift) : shift);
@@ -111,7 +112,7 @@ static bool has_inner_bindings(const Node *x) {
     return x->op == OP_FINAL && is_bound_inside(x, 1);
 }
 
-static void plan_shift(Builder *b, Probing *probing, const Node *x, Node *shift) {
+static void plan_shift(Builder *b, ProbeBuilder *probing, const Node *x, Node *shift) {
     if (!has_inner_bindings(x)) {
         add_shift(b, probing, x, shift);
     } else if (x->op == OP_FINAL) {
@@ -133,8 +134,8 @@ static Node *shifted(Copier *copier, const Node *binding, Node *value, Node *shi
     return build_bind(b, build_binary(b, OP_ADD, value, shift), binding->name);
 }
 
-static Node *jacobian_product(Builder *b, const Probing *probing, Node *derivative) {
-    const Site *site = probing->site;
+static Node *jacobian_product(Builder *b, const ProbeBuilder *probing, Node *derivative) {
+    const DerivativeSite *site = probing->site;
     Nodes rows = {0};
     FOR_EACH_INDEXED(y_index, y, site->ys) {
         int64_t dims[2] = {element_count(y->type)};
@@ -152,14 +153,14 @@ static Node *jacobian_product(Builder *b, const Probing *probing, Node *derivati
     return build_concat(b, rows.items, rows.count, 0);
 }
 
-static bool shifts_every_use(const Site *site) {
+static bool shifts_every_use(const DerivativeSite *site) {
     FOR_EACH(x, site->xs)
         if (is_exit(x->op) && !has_inner_bindings(x)) return false;
     return true;
 }
 
 static Node *copy_for_probe(Copier *copier, Node *node) {
-    Probing *probing = copier->state;
+    ProbeBuilder *probing = copier->state;
     if (probing->cuts && probing->cuts[node->id]) return copy_of(copier, node->operands[0]);
     Node *shift = map_get(&probing->shifts, node);
     if (shift && node->op == OP_BIND)
@@ -171,14 +172,14 @@ static Node *copy_for_probe(Copier *copier, Node *node) {
     return shift ? shifted(copier, node, copy, shift) : copy;
 }
 
-static Node *at_root(Copier *copier, const Site *site, Node *value) {
+static Node *at_root(Copier *copier, const DerivativeSite *site, Node *value) {
     const Region *region = site->derivative ? site->derivative->region : NULL;
     for (; region && region->parent; region = region->parent)
         value = carry_out(copier, region, value);
     return value;
 }
 
-static Node *joined(Copier *copier, const Site *site, Nodes nodes) {
+static Node *joined(Copier *copier, const DerivativeSite *site, Nodes nodes) {
     Builder *b = copier->b;
     Nodes parts = {0};
     PUSH(b->cx, parts, build_full(b, (Type){F64, 1, (int64_t[]){0}}, 0));
@@ -186,8 +187,9 @@ static Node *joined(Copier *copier, const Site *site, Nodes nodes) {
     return build_concat(b, parts.items, parts.count, 0);
 }
 
-static Copier copy_shifted(Context *cx, const Graph *graph, Probing *probing, bool has_tangent) {
-    const Site *site = probing->site;
+static Copier copy_shifted(Context *cx, const Graph *graph, ProbeBuilder *probing,
+                           bool has_tangent) {
+    const DerivativeSite *site = probing->site;
     Copier copier = begin_copy(cx, graph, graph->inputs.count, copy_for_probe, probing);
     Builder *b = copier.b;
     int64_t size = 0;
@@ -207,7 +209,7 @@ static Copier copy_shifted(Context *cx, const Graph *graph, Probing *probing, bo
     return copier;
 }
 
-static Export *value_export(Context *cx, const Export *export, Probing probing) {
+static Export *value_export(Context *cx, const Export *export, ProbeBuilder probing) {
     Copier copier = copy_shifted(cx, export->graph, &probing, false);
     Graph *graph = copier.b->graph;
     PUSH(cx, graph->outputs, joined(&copier, probing.site, probing.site->ys));
@@ -216,10 +218,10 @@ static Export *value_export(Context *cx, const Export *export, Probing probing) 
     return value;
 }
 
-static Export *tangent_export(Context *cx, const Export *export, Probing probing) {
+static Export *tangent_export(Context *cx, const Export *export, ProbeBuilder probing) {
     Copier copier = copy_shifted(cx, export->graph, &probing, true);
     Builder *b = copier.b;
-    const Site *site = probing.site;
+    const DerivativeSite *site = probing.site;
     Node *operands[] = {joined(&copier, site, site->ys), probing.shift, probing.tangent};
     Node *forward = build_derivative(b, (Derivative){DERIVATIVE_JVP, 1, 1}, operands);
     Node *results[] = {
@@ -233,7 +235,8 @@ static Export *tangent_export(Context *cx, const Export *export, Probing probing
     return export_of_graph(cx, export, b->graph);
 }
 
-Probe make_probe(Context *cx, const Export *export, const Site *site, bool ignores_cuts) {
-    Probing probing = {.site = site, .cuts = ignores_cuts ? find_cuts(cx, export->graph) : NULL};
+Probe make_probe(Context *cx, const Export *export, const DerivativeSite *site, bool ignores_cuts) {
+    ProbeBuilder probing = {.site = site,
+                            .cuts = ignores_cuts ? find_cuts(cx, export->graph) : NULL};
     return (Probe){value_export(cx, export, probing), tangent_export(cx, export, probing)};
 }

@@ -10,13 +10,13 @@ typedef struct {
     const Node *derivative; /* the one that the model takes, or NULL for the export as a whole */
     Nodes xs, ys;
     Leaves x_leaves, y_leaves; /* their names and types */
-} Site;
+} DerivativeSite;
 
-typedef VECTOR(Site) Sites;
+typedef VECTOR(DerivativeSite) DerivativeSites;
 
 /* The export by its `param` arguments, or by all float arguments if there is none; then each
  * derivative outside a loop. A site may have no elements in its xs or ys. */
-Sites find_sites(Context *cx, const Export *export);
+DerivativeSites find_sites(Context *cx, const Export *export);
 
 /* The xs are shifted by the parts of one vector, and the ys are joined into another. Both exports
  * take the leaves of the model's arguments first. */
@@ -33,6 +33,6 @@ enum {
 };
 
 /* With `ignores_cuts`, derivatives pass through the markers that find_cuts names. */
-Probe make_probe(Context *cx, const Export *export, const Site *site, bool ignores_cuts);
+Probe make_probe(Context *cx, const Export *export, const DerivativeSite *site, bool ignores_cuts);
 
 #endif

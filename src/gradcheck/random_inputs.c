@@ -4,10 +4,10 @@ typedef struct {
     double least, limit;
     int64_t least_whole, limit_whole;
     bool is_definite; /* for square matrices */
-} Ranges;
+} DrawRanges;
 
 /* The first attempts take these in turn for every input; later ones pick for each at random. */
-static const Ranges ranges[] = {
+static const DrawRanges ranges[] = {
     {-1, 1, 0, 10, false}, {-1, 1, 0, 5, false},     {-1, 1, 0, 3, false},
     {-1, 1, 0, 2, false},  {0.1, 1, 1, 10, false},   {0.1, 1, 0, 2, false},
     {0.1, 1, 1, 2, true},  {-1, 1, 0, 1, true},      {1, 2, 1, 3, false},
@@ -37,8 +37,8 @@ static void make_definite(Type type, void *data) {
 
 void draw_input(Random *random, Type type, void *data, int attempt) {
     if (attempt >= COUNT_OF(ranges)) attempt = (int)random_between(random, 0, COUNT_OF(ranges));
-    Ranges from = ranges[attempt];
-    if (type.dtype == BOOL) from = (Ranges){.limit_whole = 2};
+    DrawRanges from = ranges[attempt];
+    if (type.dtype == BOOL) from = (DrawRanges){.limit_whole = 2};
     for (int64_t i = 0, count = element_count(type); i < count; i++) {
         Scalar value;
         if (is_float(type.dtype))

@@ -49,7 +49,7 @@ typedef struct {
     Node *node;
     uint8_t labels[MAX_RANK];
     uint64_t present;
-} Factor;
+} ContractionFactor;
 
 static bool has_label(uint64_t set, int label) {
     return set >> label & 1;
@@ -69,8 +69,8 @@ static void find_label_sizes(Builder *b, const Node *x, const uint8_t *labels, c
 }
 
 /* Takes diagonals, and drops the axes along which `x` does not vary. */
-static Factor essential_factor(Builder *b, Node *x, const uint8_t *labels) {
-    Factor factor = {0};
+static ContractionFactor essential_factor(Builder *b, Node *x, const uint8_t *labels) {
+    ContractionFactor factor = {0};
     View view = {0};
     unsigned repeated = repeated_axes(x);
     int place[LABEL_COUNT];
@@ -89,7 +89,7 @@ static Factor essential_factor(Builder *b, Node *x, const uint8_t *labels) {
     return factor;
 }
 
-static void sum_all_but(Builder *b, Factor *factor, uint64_t needed) {
+static void sum_all_but(Builder *b, ContractionFactor *factor, uint64_t needed) {
     unsigned axes = 0;
     for (int axis = 0, kept = 0; axis < factor->node->type.rank; axis++) {
         if (has_label(needed, factor->labels[axis]))
@@ -101,7 +101,8 @@ static void sum_all_but(Builder *b, Factor *factor, uint64_t needed) {
     factor->present &= needed;
 }
 
-static Node *aligned_factor(Builder *b, const Factor *factor, const uint8_t *numbers, Type type) {
+static Node *aligned_factor(Builder *b, const ContractionFactor *factor, const uint8_t *numbers,
+                            Type type) {
     View view = {.rank = type.rank};
     for (int j = 0; j < type.rank; j++) view.dims[j] = type.dims[j];
     for (int axis = 0; axis < factor->node->type.rank; axis++)
@@ -110,7 +111,8 @@ static Node *aligned_factor(Builder *b, const Factor *factor, const uint8_t *num
 }
 
 /* `order` lists the result's labels; every other label is in both factors. */
-static Node *multiply(Builder *b, const Factor *factors, Type type, const uint8_t *order) {
+static Node *multiply(Builder *b, const ContractionFactor *factors, Type type,
+                      const uint8_t *order) {
     int numbers[LABEL_COUNT] = {0}; /* from 1 */
     int count = 0;
     for (int j = 0; j < type.rank; j++) numbers[order[j]] = ++count;
@@ -149,7 +151,8 @@ Node *build_contract(Builder *b, Node *x, const uint8_t *x_labels, Node *y, cons
     Type type = checked_type(b, x->type.dtype, rank, dims);
     if (is_uniformly(x, 0) || is_uniformly(y, 0)) return build_full(b, type, 0);
 
-    Factor factors[2] = {essential_factor(b, x, x_labels), essential_factor(b, y, y_labels)};
+    ContractionFactor factors[2] = {essential_factor(b, x, x_labels),
+                                    essential_factor(b, y, y_labels)};
     uint64_t varying = factors[0].present | factors[1].present;
     sum_all_but(b, &factors[0], wanted | factors[1].present);
     sum_all_but(b, &factors[1], wanted | factors[0].present);

@@ -17,7 +17,7 @@ typedef struct {
     bool accumulates;
 } Product;
 
-typedef void Block(const Product *x, int top, int first);
+typedef void BlockKernel(const Product *x, int top, int first);
 
 static inline int smaller(int a, int b) {
     return a < b ? a : b;
@@ -52,7 +52,7 @@ static Strides swapped(Strides by) {
     return (Strides){by.column, by.row};
 }
 
-static void multiply(Product x, Block *block) {
+static void multiply(Product x, BlockKernel *block) {
     /* Vectors lie along c's rows, so a narrow c is made as its transpose. */
     if (x.n < x.m && (x.n < TILE_ROWS || x.c_by.row == 1))
         x = (Product){x.n,
@@ -74,7 +74,7 @@ static void multiply(Product x, Block *block) {
  * goes in runs, and runs of runs, each with accumulators of its own for a patch of c. */
 enum { PARTS_OF_A_RUN = 64, SHORTEST_RUN = PARTS_OF_A_RUN * BLOCK_DEPTH, PATCH = 8 * TILE_ROWS };
 
-static void multiply_patch(Product x, Block *block) {
+static void multiply_patch(Product x, BlockKernel *block) {
     float sums[PATCH * PATCH];
     Product part = {x.m, x.n, x.k, x.a, x.b, sums, x.a_by, x.b_by, {PATCH, 1}, false};
     if (x.k <= SHORTEST_RUN) {
@@ -97,7 +97,7 @@ static void multiply_patch(Product x, Block *block) {
         }
 }
 
-static void multiply_in_runs(Product x, Block *block) {
+static void multiply_in_runs(Product x, BlockKernel *block) {
     for (int64_t top = 0; top < x.m; top += PATCH)
         for (int64_t left = 0; left < x.n; left += PATCH) {
             Product patch = x;

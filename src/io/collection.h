@@ -10,9 +10,9 @@ typedef struct {
     bool (*is_wanted)(const void *state, const char *name, int entry_count);
     const void *state;
     const char *missing; /* the number that null stands for, or NULL */
-} Selection;
+} EntryFilter;
 
-static inline bool is_selected(const Selection *selection, const char *name, int entry_count) {
+static inline bool is_selected(const EntryFilter *selection, const char *name, int entry_count) {
     return !selection->is_wanted || selection->is_wanted(selection->state, name, entry_count);
 }
 

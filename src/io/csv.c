@@ -21,7 +21,7 @@ typedef struct {
     Column *columns;
     int width;
     bool warned_of_mark, warned_of_non_finite;
-} Reader;
+} CsvReader;
 
 /* Where a column goes: to every `stride`th element of `array`, from `first` on. */
 typedef struct {
@@ -34,9 +34,9 @@ typedef struct {
     const Row *row;
     int column;
     const char *text;
-} Cell;
+} CsvCell;
 
-static const char *describe(const Reader *reader, Cell cell) {
+static const char *describe(const CsvReader *reader, CsvCell cell) {
     const Table *table = reader->table;
     Context *cx = reader->cx;
     const char *place =
@@ -48,9 +48,9 @@ static const char *describe(const Reader *reader, Cell cell) {
 }
 
 /* Finds which columns hold numbers, and the decimal mark of each. */
-static Reader survey(Context *cx, const Table *table) {
+static CsvReader survey(Context *cx, const Table *table) {
     if (table->row_count == 0) fail_at(cx, NOWHERE, "'%s' has no rows of numbers", table->path);
-    Reader reader = {.cx = cx, .table = table, .width = table->headings.count};
+    CsvReader reader = {.cx = cx, .table = table, .width = table->headings.count};
     for (int i = 0; i < table->row_count; i++)
         if (table->body[i].count > reader.width) reader.width = table->body[i].count;
     reader.columns = NEW_ARRAY(cx, Column, reader.width);
@@ -67,7 +67,7 @@ static Reader survey(Context *cx, const Table *table) {
 }
 
 /* A column such as "1,234", "12" takes the mark of the others, if they agree. */
-static void share_marks(Reader *reader) {
+static void share_marks(CsvReader *reader) {
     DecimalMark shared = DECIMAL_UNKNOWN;
     for (int j = 0; j < reader->width; j++) {
         const Column *column = &reader->columns[j];
@@ -80,7 +80,7 @@ static void share_marks(Reader *reader) {
 }
 
 /* For a column whose marks could all be decimal or all group thousands. */
-static DecimalMark assumed_mark(Reader *reader, Cell cell) {
+static DecimalMark assumed_mark(CsvReader *reader, CsvCell cell) {
     bool has_comma = strchr(cell.text, ',');
     if (!is_numeral(cell.text) || (!has_comma && !strchr(cell.text, '.'))) return DECIMAL_POINT;
     if (reader->table->separator == ';') {
@@ -98,7 +98,7 @@ static DecimalMark assumed_mark(Reader *reader, Cell cell) {
     return DECIMAL_POINT;
 }
 
-static _Noreturn void refuse_cell(const Reader *reader, Cell cell) {
+static _Noreturn void refuse_cell(const CsvReader *reader, CsvCell cell) {
     const char *fault = "is not a number";
     bool may_be_unit = cell.row == reader->table->body && reader->table->headings.count > 1 &&
                        !numeral_bytes(cell.row) && (!is_gap(cell.text) || *cell.text == '-');
@@ -111,7 +111,7 @@ static _Noreturn void refuse_cell(const Reader *reader, Cell cell) {
     fail_at(reader->cx, NOWHERE, "%s %s", describe(reader, cell), fault);
 }
 
-static Scalar fill_gap(const Reader *reader, Cell cell, DType dtype) {
+static Scalar fill_gap(const CsvReader *reader, CsvCell cell, DType dtype) {
     const char *missing = reader->table->missing;
     Numeral numeral;
     Scalar value;
@@ -121,7 +121,7 @@ static Scalar fill_gap(const Reader *reader, Cell cell, DType dtype) {
     return value;
 }
 
-static Scalar read_cell(Reader *reader, Cell cell, DType dtype) {
+static Scalar read_cell(CsvReader *reader, CsvCell cell, DType dtype) {
     if (reader->table->missing && is_gap(cell.text)) return fill_gap(reader, cell, dtype);
     DecimalMark mark = reader->columns[cell.column].mark;
     Numeral numeral;
@@ -139,21 +139,22 @@ static Scalar read_cell(Reader *reader, Cell cell, DType dtype) {
 }
 
 /* A cell too many or too few may have moved the others out of their columns. */
-static void check_width(const Reader *reader, const Row *row, const char **cells, int least,
+static void check_width(const CsvReader *reader, const Row *row, const char **cells, int least,
                         int most) {
     if (row->written < least)
         fail_at(reader->cx, NOWHERE, "%s is missing: the row is shorter than the others",
-                describe(reader, (Cell){row, row->written, ""}));
+                describe(reader, (CsvCell){row, row->written, ""}));
     if (row->count > most)
         fail_at(reader->cx, NOWHERE, "%s lies beyond the %d column%s of the header%s",
-                describe(reader, (Cell){row, row->count - 1, cells[row->count - 1]}), most,
+                describe(reader, (CsvCell){row, row->count - 1, cells[row->count - 1]}), most,
                 most == 1 ? "" : "s",
                 reader->table->separator == ','
                     ? "\nhelp: a cell with a comma in it needs quotes around it"
                     : "");
 }
 
-static void read_body(Reader *reader, const Destination *destinations, int count, int most_cells) {
+static void read_body(CsvReader *reader, const Destination *destinations, int count,
+                      int most_cells) {
     for (int k = 0; k < count; k++) reader->columns[destinations[k].column].is_read = true;
     share_marks(reader);
     int least_cells = reader->width < most_cells ? reader->width : most_cells;
@@ -165,7 +166,7 @@ static void read_body(Reader *reader, const Destination *destinations, int count
         for (int j = 0; j < row->count; j++) cells[j] = j ? next_cell(cells[j - 1]) : row->cells;
         check_width(reader, row, cells, least_cells, most_cells);
         for (const Destination *to = destinations; to < destinations + count; to++) {
-            Cell cell = {row, to->column, to->column < row->count ? cells[to->column] : ""};
+            CsvCell cell = {row, to->column, to->column < row->count ? cells[to->column] : ""};
             DType dtype = to->array.type.dtype;
             write_element(to->array.data, dtype, to->first + (int64_t)i * to->stride,
                           read_cell(reader, cell, dtype));
@@ -184,7 +185,7 @@ static void check_alignment(Context *cx, const Table *table) {
 }
 
 void read_columns(Context *cx, const Table *table, TableColumn *columns, int count) {
-    Reader reader = survey(cx, table);
+    CsvReader reader = survey(cx, table);
     if (table->separator == ' ') check_alignment(cx, table);
     Destination *destinations = NEW_ARRAY(cx, Destination, count);
     int64_t rows = table->row_count;
@@ -195,14 +196,14 @@ void read_columns(Context *cx, const Table *table, TableColumn *columns, int cou
     read_body(&reader, destinations, count, table->headings.count);
 }
 
-static Cell top_cell(const Table *table, int column) {
+static CsvCell top_cell(const Table *table, int column) {
     const char *text = column < table->body->count ? table->body->cells : "";
     for (int j = 0; j < column && column < table->body->count; j++) text = next_cell(text);
-    return (Cell){table->body, column, text};
+    return (CsvCell){table->body, column, text};
 }
 
 /* pandas and R write their row numbers under an empty heading. */
-static bool holds_row_numbers(const Reader *reader, int column) {
+static bool holds_row_numbers(const CsvReader *reader, int column) {
     Strings headings = reader->table->headings;
     return column == 0 && headings.count == reader->width && reader->width > 1 &&
            (!*headings.items[0] || strcmp(headings.items[0], "Unnamed: 0") == 0);
@@ -210,7 +211,7 @@ static bool holds_row_numbers(const Reader *reader, int column) {
 
 /* A column with no numbers is passed over if it has a heading, or labels the rows. Any other may
  * be a damaged one. */
-static bool is_wanted(const Reader *reader, int column) {
+static bool is_wanted(const CsvReader *reader, int column) {
     const Table *table = reader->table;
     if (reader->columns[column].holds_numbers) return !holds_row_numbers(reader, column);
     if (table->missing && !reader->columns[column].holds_text) return true;
@@ -219,8 +220,8 @@ static bool is_wanted(const Reader *reader, int column) {
 }
 
 /* Only a column of plain text goes without a word. */
-static void warn_of_omission(const Reader *reader, int column) {
-    Cell cell = top_cell(reader->table, column);
+static void warn_of_omission(const CsvReader *reader, int column) {
+    CsvCell cell = top_cell(reader->table, column);
     if (reader->columns[column].holds_numbers)
         warn_at(reader->cx, NOWHERE,
                 "'%s', column 1 has no name, so it is taken for row numbers and left out",
@@ -232,7 +233,7 @@ static void warn_of_omission(const Reader *reader, int column) {
 }
 
 Array read_matrix(Context *cx, const Table *table, DType dtype) {
-    Reader reader = survey(cx, table);
+    CsvReader reader = survey(cx, table);
     VECTOR(Destination) destinations = {0};
     for (int j = 0; j < reader.width; j++)
         if (is_wanted(&reader, j))

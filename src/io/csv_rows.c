@@ -13,7 +13,7 @@ typedef struct {
     Rows rows;
     Row row;
     bool row_is_open, is_past_comments;
-} Splitter;
+} RowSplitter;
 
 static size_t space_length(const char *text, size_t length) {
     if (length >= 1 && (*text == ' ' || *text == '\t')) return 1;
@@ -32,7 +32,7 @@ static Bytes trimmed(Bytes text) {
 }
 
 static void take_cell(void *chars, size_t length, void *state) {
-    Splitter *splitter = state;
+    RowSplitter *splitter = state;
     Bytes cell = trimmed((Bytes){chars, length});
     if (cell.length == 0 && splitter->merges_separators) return;
     splitter->row.written++;
@@ -45,7 +45,7 @@ static void take_cell(void *chars, size_t length, void *state) {
 
 static void take_row(int terminator, void *state) {
     (void)terminator;
-    Splitter *splitter = state;
+    RowSplitter *splitter = state;
     Rows *rows = &splitter->rows;
     if (splitter->row.count) {
         rows->items[rows->count++] = splitter->row;
@@ -56,13 +56,13 @@ static void take_row(int terminator, void *state) {
     splitter->row_is_open = false;
 }
 
-static bool feed(Splitter *splitter, Bytes text) {
+static bool feed(RowSplitter *splitter, Bytes text) {
     return csv_parse(&splitter->parser, text.data, text.length, take_cell, take_row, splitter) ==
            text.length;
 }
 
 /* Among rows of cells, "% of total" is a label. */
-static size_t comment_mark_length(Splitter *splitter, Bytes line) {
+static size_t comment_mark_length(RowSplitter *splitter, Bytes line) {
     if (starts_with(line, "# ")) return 2;
     if (!starts_with(line, "%")) return 0;
     char separator = (char)csv_get_delim(&splitter->parser);
@@ -74,7 +74,7 @@ static size_t comment_mark_length(Splitter *splitter, Bytes line) {
 
 /* A stray quote, as in 5" pipe, is harmless within a line. One that runs on could swallow rows, so
  * the rest of such a row must be strictly right. */
-static bool split_line(Splitter *splitter, Bytes line, int number) {
+static bool split_line(RowSplitter *splitter, Bytes line, int number) {
     csv_set_opts(&splitter->parser, CSV_REPALL_NL | (splitter->row_is_open ? CSV_STRICT : 0));
     if (!splitter->row_is_open) {
         /* The fence around a table that was copied from Markdown. */
@@ -123,7 +123,7 @@ Rows split_rows(Context *cx, Bytes text, char separator, int most_lines) {
     for (; rest.length && lines < most_lines; lines++)
         empty_lines += may_be_empty(take_line(&rest));
 
-    Splitter splitter = {.merges_separators = separator == ' '};
+    RowSplitter splitter = {.merges_separators = separator == ' '};
     splitter.end = allocate(cx, text.length - rest.length + 1, 1);
     splitter.rows.items = NEW_ARRAY(cx, Row, lines);
     splitter.rows.empty = NEW_ARRAY(cx, Row, empty_lines);

@@ -67,11 +67,11 @@ typedef struct {
     int header; /* a row, if `named` */
     int named;  /* how many names the header holds */
     size_t numeral_bytes;
-} Reading;
+} SeparatorScore;
 
-static Reading try_separator(Context *cx, Bytes text, char separator, Strings names) {
+static SeparatorScore try_separator(Context *cx, Bytes text, char separator, Strings names) {
     Rows rows = split_rows(cx, text, separator, SAMPLED_LINES);
-    Reading reading = {.separator = separator};
+    SeparatorScore reading = {.separator = separator};
     bool data_has_begun = false;
     for (int i = 0; i < rows.count; i++) {
         const Row *row = &rows.items[i];
@@ -94,10 +94,10 @@ static Reading try_separator(Context *cx, Bytes text, char separator, Strings na
     return reading;
 }
 
-static Reading best_reading(Context *cx, Bytes text, Strings names) {
-    Reading best = {.separator = ','};
+static SeparatorScore best_reading(Context *cx, Bytes text, Strings names) {
+    SeparatorScore best = {.separator = ','};
     for (const char *separator = SEPARATORS; *separator; separator++) {
-        Reading reading = try_separator(cx, text, *separator, names);
+        SeparatorScore reading = try_separator(cx, text, *separator, names);
         if (reading.named > best.named ||
             (reading.named == best.named && reading.numeral_bytes > best.numeral_bytes))
             best = reading;
@@ -269,7 +269,7 @@ static int find_column(Context *cx, const Table *table, const char *name, String
 Table query_table(Context *cx, const char *path, Bytes bytes, const TableQuery *query) {
     Strings names = query->names;
     Bytes text = decode_text(cx, path, bytes);
-    Reading reading = best_reading(cx, text, names);
+    SeparatorScore reading = best_reading(cx, text, names);
     Rows rows = split_rows(cx, text, reading.separator, INT_MAX);
     if (rows.bad_quote_line)
         fail_at(cx, NOWHERE, "'%s', row %d: a quote is not closed", path, rows.bad_quote_line);

@@ -23,20 +23,20 @@ typedef struct {
     size_t limit;
     int descriptor;
     Bytes bytes;
-} Reading;
+} FileRead;
 
-static _Noreturn void fail_to_read(Context *cx, const Reading *reading) {
+static _Noreturn void fail_to_read(Context *cx, const FileRead *reading) {
     fail_at(cx, reading->at, "cannot read '%s': %s", reading->path, strerror(errno));
 }
 
-static void check_length(Context *cx, const Reading *reading, uint64_t length) {
+static void check_length(Context *cx, const FileRead *reading, uint64_t length) {
     if (length > reading->limit)
         fail_at(cx, reading->at, "'%s' is larger than the limit of %zu MiB", reading->path,
                 reading->limit >> 20);
 }
 
 static void read_to_end(Context *cx, void *state) {
-    Reading *reading = state;
+    FileRead *reading = state;
     struct stat status;
     if (fstat(reading->descriptor, &status) != 0) fail_to_read(cx, reading);
     check_length(cx, reading, (uint64_t)status.st_size);
@@ -59,7 +59,7 @@ static void read_to_end(Context *cx, void *state) {
 }
 
 Bytes read_file(Context *cx, Span at, const char *path, size_t limit) {
-    Reading reading = {at, path, limit, open(path, O_RDONLY | O_CLOEXEC), {0}};
+    FileRead reading = {at, path, limit, open(path, O_RDONLY | O_CLOEXEC), {0}};
     if (reading.descriptor < 0) fail_to_read(cx, &reading);
     bool succeeded = context_try(cx, read_to_end, &reading);
     close(reading.descriptor);
@@ -68,7 +68,7 @@ Bytes read_file(Context *cx, Span at, const char *path, size_t limit) {
 }
 
 Bytes read_standard_input(Context *cx, size_t limit) {
-    Reading reading = {NOWHERE, STANDARD_INPUT, limit, STDIN_FILENO, {0}};
+    FileRead reading = {NOWHERE, STANDARD_INPUT, limit, STDIN_FILENO, {0}};
     read_to_end(cx, &reading);
     return reading.bytes;
 }
@@ -77,14 +77,14 @@ Bytes read_standard_input(Context *cx, size_t limit) {
 typedef struct {
     const char *draft; /* NULL unless it exists */
     const char *place; /* NULL for a device or a pipe */
-} Move;
+} PendingRename;
 
 typedef struct {
     const OutputFile *files;
-    Move *moves;
+    PendingRename *moves;
     int count;
     int locked_folder;
-} Writing;
+} FileWrite;
 
 static _Noreturn void fail_to_write(Context *cx, const char *path, int error) {
     fail_at(cx, NOWHERE, "cannot write '%s': %s", path, strerror(error));
@@ -111,7 +111,7 @@ static void make_folders_above(Context *cx, const char *path) {
 }
 
 /* Unlike mkstemp, this gives the file the permissions that the umask asks for. */
-static int create_draft(Context *cx, Move *move) {
+static int create_draft(Context *cx, PendingRename *move) {
     const char *slash = strrchr(move->place, '/');
     int folder = slash ? (int)(slash + 1 - move->place) : 0;
     for (int attempt = 0;; attempt++) {
@@ -138,7 +138,7 @@ static const char *place_for(Context *cx, const char *path) {
     return target;
 }
 
-static void write_draft(Context *cx, const OutputFile *file, Move *move) {
+static void write_draft(Context *cx, const OutputFile *file, PendingRename *move) {
     struct stat old;
     bool exists = stat(move->place, &old) == 0;
     if (exists && S_ISDIR(old.st_mode)) fail_to_write(cx, file->path, EISDIR);
@@ -159,7 +159,7 @@ static int lock_folder(const char *path) {
 }
 
 static void write_then_move(Context *cx, void *state) {
-    Writing *writing = state;
+    FileWrite *writing = state;
     for (int i = 0; i < writing->count; i++)
         if (writing->moves[i].place) make_folders_above(cx, writing->moves[i].place);
     for (int i = 0; i < writing->count; i++)
@@ -167,7 +167,7 @@ static void write_then_move(Context *cx, void *state) {
     if (writing->count > 1)
         writing->locked_folder = lock_folder(folder_of(cx, writing->files[0].path));
     for (int i = 0; i < writing->count; i++) {
-        Move *move = &writing->moves[i];
+        PendingRename *move = &writing->moves[i];
         if (move->draft && rename(move->draft, move->place) != 0)
             fail_to_write(cx, writing->files[i].path, errno);
         move->draft = NULL;
@@ -175,7 +175,7 @@ static void write_then_move(Context *cx, void *state) {
 }
 
 void write_files(Context *cx, const OutputFile *files, int count) {
-    Writing writing = {files, NEW_ARRAY(cx, Move, count), count, -1};
+    FileWrite writing = {files, NEW_ARRAY(cx, PendingRename, count), count, -1};
     for (int i = 0; i < count; i++) writing.moves[i].place = place_for(cx, files[i].path);
     /* A pipe may block, so it comes before signals are held. */
     for (int i = 0; i < count; i++)
@@ -200,7 +200,7 @@ void check_writable(Context *cx, const char *path) {
         folder = folder_of(cx, folder);
 
     /* Only trying tells: access() passes some file systems that take no new file. */
-    Move trial = {.place = format(cx, "%s/", folder)};
+    PendingRename trial = {.place = format(cx, "%s/", folder)};
     HeldSignals signals = hold_signals();
     int descriptor = create_draft(cx, &trial), error = errno;
     if (descriptor >= 0) {

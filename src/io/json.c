@@ -20,9 +20,9 @@ typedef struct {
     int64_t dims[LIMIT_RANK], position[LIMIT_RANK];
     Array array; /* without data in the first pass, which checks it and finds its type */
     int64_t count;
-} Tensor;
+} JsonTensor;
 
-static _Noreturn void refuse(const Tensor *tensor, int depth, const char *reason) {
+static _Noreturn void refuse(const JsonTensor *tensor, int depth, const char *reason) {
     Text place = {0};
     for (int axis = 0; axis < depth; axis++)
         text_printf(tensor->cx, &place, "[%" PRId64 "]", tensor->position[axis]);
@@ -31,7 +31,7 @@ static _Noreturn void refuse(const Tensor *tensor, int depth, const char *reason
             text_string(&place), reason);
 }
 
-static double non_finite_value(const Tensor *tensor, const char *text) {
+static double non_finite_value(const JsonTensor *tensor, const char *text) {
     const char *word = text + (*text == '-' || *text == '+');
     if (strcasecmp(word, "nan") == 0) return NAN;
     if (strcasecmp(word, "inf") != 0 && strcasecmp(word, "infinity") != 0)
@@ -40,7 +40,7 @@ static double non_finite_value(const Tensor *tensor, const char *text) {
     return *text == '-' ? -INFINITY : INFINITY;
 }
 
-static DType missing_value(const Tensor *tensor, Scalar *value) {
+static DType missing_value(const JsonTensor *tensor, Scalar *value) {
     if (!tensor->missing)
         refuse(tensor, tensor->rank, "is null or left out, not a number\n" MISSING_HELP);
     value->real = strtod(tensor->missing, NULL);
@@ -49,7 +49,7 @@ static DType missing_value(const Tensor *tensor, Scalar *value) {
     return I64;
 }
 
-static DType read_scalar(const Tensor *tensor, const json_t *json, Scalar *value) {
+static DType read_scalar(const JsonTensor *tensor, const json_t *json, Scalar *value) {
     switch (json_typeof(json)) {
     case JSON_TRUE:
     case JSON_FALSE: value->whole = json_is_true(json); return BOOL;
@@ -62,7 +62,7 @@ static DType read_scalar(const Tensor *tensor, const json_t *json, Scalar *value
     }
 }
 
-static void visit(Tensor *tensor, const json_t *json, int depth) {
+static void visit(JsonTensor *tensor, const json_t *json, int depth) {
     if (depth == tensor->rank) {
         Scalar value;
         DType from = read_scalar(tensor, json, &value);
@@ -85,7 +85,7 @@ static void visit(Tensor *tensor, const json_t *json, int depth) {
 
 static Array read_tensor(Context *cx, const char *path, const char *name, const json_t *json,
                          const char *missing) {
-    Tensor tensor = {.cx = cx, .path = path, .name = name, .missing = missing};
+    JsonTensor tensor = {.cx = cx, .path = path, .name = name, .missing = missing};
     for (const json_t *first = json; json_is_array(first); first = json_array_get(first, 0)) {
         if (tensor.rank == LIMIT_RANK)
             refuse(&tensor, 0, format(cx, "has more axes than the limit of %d", LIMIT_RANK));
@@ -169,7 +169,7 @@ static void find_members(Document *document, const char *name, json_t *json) {
         find_members(document, format(cx, "%s%s%s", name, *name ? "." : "", key), member);
 }
 
-NamedArrays select_json(Context *cx, const char *path, Bytes bytes, const Selection *selection) {
+NamedArrays select_json(Context *cx, const char *path, Bytes bytes, const EntryFilter *selection) {
     if (bytes.length > LIMIT_JSON_BYTES)
         fail_at(cx, NOWHERE, "'%s' is larger than the limit of %zu MiB", path,
                 LIMIT_JSON_BYTES >> 20);

@@ -8,10 +8,10 @@
 /* The tensors of one object, with those of a nested object named by their paths. A list of objects
  * gives a tensor for each key, and a document that is one tensor gives it the name "". Each is of
  * bool, i64 or f64, whichever first holds it all. An empty list hides the axes after it. */
-NamedArrays select_json(Context *cx, const char *path, Bytes bytes, const Selection *selection);
+NamedArrays select_json(Context *cx, const char *path, Bytes bytes, const EntryFilter *selection);
 
 static inline NamedArrays parse_json(Context *cx, const char *path, Bytes bytes) {
-    return select_json(cx, path, bytes, &(Selection){0});
+    return select_json(cx, path, bytes, &(EntryFilter){0});
 }
 
 /* The inverse, on one line. Names must need no escapes, and a struct's fields be adjacent. */

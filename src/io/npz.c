@@ -37,7 +37,7 @@ static Bytes unpack(Context *cx, zip_t *archive, const zip_stat_t *entry, const 
     return (Bytes){data, entry->size};
 }
 
-NamedArrays select_npz(Context *cx, const char *path, Bytes bytes, const Selection *selection) {
+NamedArrays select_npz(Context *cx, const char *path, Bytes bytes, const EntryFilter *selection) {
     zip_t *archive = open_archive(cx, path, bytes);
     NamedArrays arrays = {0};
     size_t room = LIMIT_DATA_FILE_BYTES;

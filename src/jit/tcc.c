@@ -23,12 +23,12 @@ typedef struct {
     Text messages;
     Mapping code; /* empty unless `address` is in it */
     void *address;
-} Job;
+} TccJob;
 
 typedef struct {
     size_t capacity;
     _Alignas(16) char bytes[];
-} Allocation;
+} TccAllocation;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Context scratch;
@@ -64,8 +64,8 @@ FILE *libtcc_stdout, *libtcc_stderr;
 char **libtcc_environ;
 
 void *libtcc_calloc(size_t count, size_t size) {
-    size_t bytes = sizeof(Allocation) + count * size;
-    Allocation *allocation = is_relocating ? map_block(bytes) : allocate(&scratch, 1, bytes);
+    size_t bytes = sizeof(TccAllocation) + count * size;
+    TccAllocation *allocation = is_relocating ? map_block(bytes) : allocate(&scratch, 1, bytes);
     allocation->capacity = count * size;
     return allocation->bytes;
 }
@@ -76,7 +76,7 @@ void *libtcc_malloc(size_t size) {
 
 void *libtcc_realloc(void *old, size_t size) {
     if (!old) return libtcc_malloc(size);
-    size_t capacity = ((Allocation *)old - 1)->capacity;
+    size_t capacity = ((TccAllocation *)old - 1)->capacity;
     if (size <= capacity) return old;
     return memcpy(libtcc_malloc(size > 2 * capacity ? size : 2 * capacity), old, capacity);
 }
@@ -93,7 +93,7 @@ _Noreturn void libtcc_exit(int status) {
 #pragma GCC visibility pop
 
 static void note_message(void *state, const char *message) {
-    Job *job = state;
+    TccJob *job = state;
     text_printf(&scratch, &job->messages, "\nnote: %s", message);
 }
 
@@ -107,7 +107,7 @@ static void relocate(Context *cx, TCCState *tcc) {
     if (status < 0) context_unwind(cx);
 }
 
-static void keep_code(Context *cx, Job *job) {
+static void keep_code(Context *cx, TccJob *job) {
     FOR_EACH_INDEXED(mapping_index, mapping, mappings) {
         if ((uintptr_t)job->address - (uintptr_t)mapping.start >= mapping.bytes) continue;
         job->code = mapping;
@@ -121,7 +121,7 @@ static void keep_code(Context *cx, Job *job) {
 }
 
 static void compile(Context *cx, void *state) {
-    Job *job = state;
+    TccJob *job = state;
     TCCState *tcc = tcc_new();
     tcc_set_error_func(tcc, job, note_message);
     tcc_set_options(tcc, "-nostdlib -nostdinc -w");
@@ -143,7 +143,7 @@ static void forget_compiler(void) {
 }
 
 static void compile_or_fail(Context *cx, void *state) {
-    Job *job = state;
+    TccJob *job = state;
     if (context_try(&scratch, compile, job)) return;
     if (scratch.out_of_memory) {
         cx->out_of_memory = true;
@@ -154,7 +154,7 @@ static void compile_or_fail(Context *cx, void *state) {
 }
 
 void *load_with_tcc(Context *cx, const JitUnit *unit) {
-    Job *job = NEW(cx, Job);
+    TccJob *job = NEW(cx, TccJob);
     job->unit = unit;
     context_defer(cx, unmap, &job->code);
 

@@ -48,7 +48,7 @@ typedef enum {
     USE_DEFINE, /* writes every element */
     USE_FILL,   /* writes a part that no other statement writes */
     USE_UPDATE, /* changes some elements and keeps the rest */
-} Use;
+} BufferUse;
 
 Buffer *home_of(Buffer *buffer);
 const char *name_or(const Buffer *buffer, const char *otherwise); /* its label, or else its name */

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-Expr *kernel_expr(Context *cx, Expr draft) {
+KernelExpr *kernel_expr(Context *cx, KernelExpr draft) {
     return duplicate(cx, &draft, 1, sizeof draft);
 }
 
@@ -20,16 +20,17 @@ Access *new_access(Context *cx, Buffer *buffer, Index *indices) {
     return access;
 }
 
-Expr *new_load(Context *cx, Buffer *buffer, Index *indices) {
+KernelExpr *new_load(Context *cx, Buffer *buffer, Index *indices) {
     Access *access = new_access(cx, buffer, indices);
-    return kernel_expr(cx, (Expr){EXPR_LOAD, buffer->type.dtype, buffer->name, .access = access});
+    return kernel_expr(cx,
+                       (KernelExpr){EXPR_LOAD, buffer->type.dtype, buffer->name, .access = access});
 }
 
 int index_count(const Access *access) {
     return access->buffer ? access->buffer->type.rank : 1;
 }
 
-int operand_count(const Expr *expr) {
+int operand_count(const KernelExpr *expr) {
     return expr->kind == EXPR_OPERATION ? elementwise_ops[expr->op].arity : 0;
 }
 
@@ -38,7 +39,7 @@ void add_index(Context *cx, Index *sum, const Index *part, int64_t scale) {
     sum->offset += scale * part->offset;
     for (int axis = 0; axis < MAX_RANK; axis++) sum->steps[axis] += scale * part->steps[axis];
     FOR_EACH(scaled, part->run_time)
-        PUSH(cx, sum->run_time, (Scaled){scaled.value, scale * scaled.scale});
+        PUSH(cx, sum->run_time, (ScaledIndex){scaled.value, scale * scaled.scale});
 }
 
 Index *add_axes(Context *cx, Kernel *kernel, Type type) {
@@ -62,14 +63,14 @@ Index *reshaped_indices(Context *cx, Type type, const Index *at, int rank) {
 
 static void index_access(Context *cx, Kernel *kernel, Access *access, bool per_term);
 
-static bool is_listed(const Kernel *kernel, const Expr *expr) {
+static bool is_listed(const Kernel *kernel, const KernelExpr *expr) {
     return kernel->exprs.items && expr->number < kernel->exprs.count &&
            kernel->exprs.items[expr->number] == expr;
 }
 
-static void index_expr(Context *cx, Kernel *kernel, Expr **place, bool per_term) {
+static void index_expr(Context *cx, Kernel *kernel, KernelExpr **place, bool per_term) {
     while ((*place)->kind == EXPR_FORWARDED) *place = (*place)->operands[0];
-    Expr *expr = *place;
+    KernelExpr *expr = *place;
     if (is_listed(kernel, expr)) {
         expr->uses++;
         return;
@@ -107,20 +108,20 @@ void index_kernel(Context *cx, Kernel *kernel) {
     index_stores(cx, kernel, false);
 }
 
-static Access *clone_access(Context *cx, const Access *access, Expr *const *clones) {
+static Access *clone_access(Context *cx, const Access *access, KernelExpr *const *clones) {
     Access *clone = new_access(cx, access->buffer, access->indices);
     for (int i = 0; i < index_count(clone); i++)
         for (int k = 0; k < clone->indices[i].run_time.count; k++) {
-            Scaled *scaled = &clone->indices[i].run_time.items[k];
+            ScaledIndex *scaled = &clone->indices[i].run_time.items[k];
             scaled->value = clones[scaled->value->number];
         }
     return clone;
 }
 
 Kernel *clone_kernel(Context *cx, const Kernel *kernel) {
-    Expr **clones = NEW_ARRAY(cx, Expr *, kernel->exprs.count);
+    KernelExpr **clones = NEW_ARRAY(cx, KernelExpr *, kernel->exprs.count);
     FOR_EACH(expr, kernel->exprs) {
-        Expr *clone = clones[expr->number] = kernel_expr(cx, *expr);
+        KernelExpr *clone = clones[expr->number] = kernel_expr(cx, *expr);
         for (int i = 0; i < operand_count(expr); i++)
             clone->operands[i] = clones[expr->operands[i]->number];
         if (expr->access) clone->access = clone_access(cx, expr->access, clones);
@@ -200,7 +201,7 @@ int operation_cost(const Kernel *kernel, bool per_term) {
     return cost;
 }
 
-int transposing_axis(const Kernel *kernel, const Expr *expr) {
+int transposing_axis(const Kernel *kernel, const KernelExpr *expr) {
     const Schedule *schedule = &kernel->schedule;
     if (expr->kind != EXPR_LOAD || !is_float(expr->dtype) || expr->access->gathers ||
         kernel->term || schedule->vector_axis == NO_AXIS)
@@ -212,7 +213,7 @@ int transposing_axis(const Kernel *kernel, const Expr *expr) {
 }
 
 bool multiplies_loads(const Kernel *kernel) {
-    const Expr *term = kernel->term;
+    const KernelExpr *term = kernel->term;
     return term && combining_op(kernel->reduction) == OP_ADD && term->kind == EXPR_OPERATION &&
            term->op == OP_MUL && term->operands[0]->kind == EXPR_LOAD &&
            term->operands[1]->kind == EXPR_LOAD;

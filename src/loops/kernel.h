@@ -5,18 +5,18 @@
 
 #include "loops/buffer.h"
 
-typedef struct Expr Expr;
+typedef struct KernelExpr KernelExpr;
 
 typedef struct {
-    Expr *value;
+    KernelExpr *value;
     int64_t scale;
-} Scaled;
+} ScaledIndex;
 
 /* offset + sum(steps[j] * the position on the kernel's axis j) + the run-time parts. */
 typedef struct {
     int64_t offset;
     int64_t steps[MAX_RANK];
-    VECTOR(Scaled) run_time;
+    VECTOR(ScaledIndex) run_time;
 } Index;
 
 typedef struct {
@@ -40,16 +40,16 @@ typedef enum {
     EXPR_OPERATION,
     EXPR_TOTAL,     /* the combined terms */
     EXPR_FORWARDED, /* stands for operands[0], until the kernel is next indexed */
-} ExprKind;
+} KernelExprKind;
 
-struct Expr {
-    ExprKind kind;
+struct KernelExpr {
+    KernelExprKind kind;
     DType dtype;
     const char *name;
     Scalar constant;
     Access *access;
     Op op;
-    Expr *operands[3];
+    KernelExpr *operands[3];
 
     /* From index_kernel. */
     int number;
@@ -60,8 +60,8 @@ struct Expr {
 
 typedef struct {
     Access *access;
-    Expr *value;
-    Use use;
+    KernelExpr *value;
+    BufferUse use;
     bool adds;
     bool per_term;
     bool may_repeat; /* two points may write one element */
@@ -86,11 +86,11 @@ typedef struct {
     int64_t dims[MAX_RANK];
     unsigned combined; /* axes */
     Op reduction;
-    Expr *term; /* NULL if nothing is combined */
+    KernelExpr *term; /* NULL if nothing is combined */
     VECTOR(Store) stores;
 
     /* From index_kernel. */
-    VECTOR(Expr *) exprs; /* operands first */
+    VECTOR(KernelExpr *) exprs; /* operands first */
     VECTOR(Access *) accesses;
 
     int block_axis;   /* 1 + the vector axis, if this is one cache block of a product */
@@ -98,11 +98,11 @@ typedef struct {
     Schedule schedule;
 } Kernel;
 
-Expr *kernel_expr(Context *cx, Expr draft);
-Expr *new_load(Context *cx, Buffer *buffer, Index *indices);
+KernelExpr *kernel_expr(Context *cx, KernelExpr draft);
+KernelExpr *new_load(Context *cx, Buffer *buffer, Index *indices);
 Access *new_access(Context *cx, Buffer *buffer, Index *indices);
 int index_count(const Access *access);
-int operand_count(const Expr *expr);
+int operand_count(const KernelExpr *expr);
 
 /* Adds `scale` times `part` to `sum`. */
 void add_index(Context *cx, Index *sum, const Index *part, int64_t scale);
@@ -141,7 +141,7 @@ int operation_cost(const Kernel *kernel, bool per_term);
 
 /* For a load of floats that is strided along the vector axis: another axis, at least a vector
  * long, along which it is contiguous. Otherwise NO_AXIS. */
-int transposing_axis(const Kernel *kernel, const Expr *expr);
+int transposing_axis(const Kernel *kernel, const KernelExpr *expr);
 
 /* Whether the term is the product of two loads. */
 bool multiplies_loads(const Kernel *kernel);

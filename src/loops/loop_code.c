@@ -1,6 +1,7 @@
 #include "loops/loop_code.h"
 
-Buffer *new_buffer(Context *cx, Code *code, Storage storage, Type type, const char *name, Span at) {
+Buffer *new_buffer(Context *cx, LoopCode *code, Storage storage, Type type, const char *name,
+                   Span at) {
     Buffer *buffer = NEW(cx, Buffer);
     *buffer = (Buffer){code->buffers.count, name, at, type, storage, .innermost = type.rank - 1};
     buffer->is_row_major = storage != IN_WORKSPACE && storage != IN_CONSTANT;
@@ -29,7 +30,7 @@ static bool indexes_at_run_time(const Kernel *kernel) {
     return false;
 }
 
-static void collect_kernel_effects(Context *cx, const Code *code, const Kernel *kernel,
+static void collect_kernel_effects(Context *cx, const LoopCode *code, const Kernel *kernel,
                                    Effects *effects) {
     FOR_EACH(expr, kernel->exprs)
         if (expr->kind == EXPR_LOAD) PUSH(cx, *effects, (Effect){expr->access->buffer, USE_READ});
@@ -37,7 +38,7 @@ static void collect_kernel_effects(Context *cx, const Code *code, const Kernel *
     FOR_EACH(store, kernel->stores) PUSH(cx, *effects, (Effect){store.access->buffer, store.use});
 }
 
-void collect_effects(Context *cx, const Code *code, const Statement *statement, bool nested,
+void collect_effects(Context *cx, const LoopCode *code, const Statement *statement, bool nested,
                      Effects *effects) {
     switch (statement->kind) {
     case STATEMENT_KERNEL: collect_kernel_effects(cx, code, statement->kernel, effects); break;
@@ -68,14 +69,14 @@ static void list_statements(Context *cx, const Block *block, Occurrence around, 
     }
 }
 
-Occurrences all_statements(Context *cx, const Code *code) {
+Occurrences all_statements(Context *cx, const LoopCode *code) {
     Occurrences list = {0};
     for (int i = 0; i < code->function_count; i++)
         list_statements(cx, &code->functions[i], (Occurrence){.function = i, .runs = 1}, &list);
     return list;
 }
 
-Blocks all_blocks(Context *cx, Code *code) {
+Blocks all_blocks(Context *cx, LoopCode *code) {
     Blocks blocks = {0};
     for (int i = 0; i < code->function_count; i++) PUSH(cx, blocks, &code->functions[i]);
     FOR_EACH(block, blocks)

@@ -31,7 +31,7 @@ struct Statement {
     Buffers stacks; /* what a loop fills, a part in each trip */
 };
 
-struct Code {
+struct LoopCode {
     Block functions[2]; /* the plain function; or forward and backward */
     int function_count;
     Buffers buffers;
@@ -46,20 +46,21 @@ static inline int block_count(const Statement *statement) {
     return statement->kind == STATEMENT_BRANCH ? 2 : statement->kind == STATEMENT_LOOP;
 }
 
-Buffer *new_buffer(Context *cx, Code *code, Storage storage, Type type, const char *name, Span at);
+Buffer *new_buffer(Context *cx, LoopCode *code, Storage storage, Type type, const char *name,
+                   Span at);
 Statement *new_statement(Context *cx, StatementKind kind, Span at);
 /* Indexes the kernel. */
 Statement *kernel_statement(Context *cx, Kernel *kernel, Span at);
 
 typedef struct {
     Buffer *buffer;
-    Use use;
+    BufferUse use;
 } Effect;
 
 typedef VECTOR(Effect) Effects;
 
 /* Appends what the statement does, reads first; `nested` adds what its blocks do. */
-void collect_effects(Context *cx, const Code *code, const Statement *statement, bool nested,
+void collect_effects(Context *cx, const LoopCode *code, const Statement *statement, bool nested,
                      Effects *effects);
 
 /* A statement, and how many times one call of its function runs it at most. */
@@ -72,12 +73,12 @@ typedef struct {
 typedef VECTOR(Occurrence) Occurrences;
 
 /* Every statement, in the order of the text. */
-Occurrences all_statements(Context *cx, const Code *code);
+Occurrences all_statements(Context *cx, const LoopCode *code);
 
 typedef VECTOR(Block *) Blocks;
 
 /* Every block, each before those inside it. */
-Blocks all_blocks(Context *cx, Code *code);
+Blocks all_blocks(Context *cx, LoopCode *code);
 
 /* Removes the entries that a pass has set to NULL. */
 void close_gaps(Block *block);

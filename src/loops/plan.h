@@ -4,7 +4,7 @@
 
 #include "graph/program.h"
 
-typedef struct Code Code;
+typedef struct LoopCode LoopCode;
 
 typedef struct {
     const char *name;
@@ -22,7 +22,7 @@ typedef struct {
     double flops[2];            /* of the plain function; or of forward, and of backward */
     double host_flops;          /* the part of those that gradc's own kernels do for libtcc */
     VECTOR(BufferCost) buffers; /* those in the workspace, largest first */
-    Code *code;
+    LoopCode *code;
 } Plan;
 
 typedef struct {

@@ -17,15 +17,15 @@ enum {
 
 typedef struct {
     Context *cx;
-    Code *code;
+    LoopCode *code;
     Span at;
     int depth_axis, width_axis;
     int64_t block_depth, block_width, panel_width;
     bool packs;
-} Blocker;
+} CacheBlocker;
 
 /* Splits the width into panels, so that a packed block holds each panel in one piece. */
-static void add_panels(const Blocker *blocker, Block *out, Kernel *kernel) {
+static void add_panels(const CacheBlocker *blocker, Block *out, Kernel *kernel) {
     int axis = blocker->width_axis;
     if (blocker->packs && kernel->dims[axis] > blocker->panel_width) {
         int panels = kernel->rank++;
@@ -41,10 +41,10 @@ static void add_panels(const Blocker *blocker, Block *out, Kernel *kernel) {
     PUSH(blocker->cx, *out, kernel_statement(blocker->cx, kernel, blocker->at));
 }
 
-typedef void AddPart(const Blocker *blocker, Block *out, Kernel *kernel);
+typedef void AddPart(const CacheBlocker *blocker, Block *out, Kernel *kernel);
 
 /* Adds as many parts of that length as fit from `start` on, and returns where they end. */
-static int64_t add_parts(const Blocker *blocker, Block *out, const Kernel *kernel, int axis,
+static int64_t add_parts(const CacheBlocker *blocker, Block *out, const Kernel *kernel, int axis,
                          int64_t start, int64_t length, AddPart *add) {
     Context *cx = blocker->cx;
     int64_t count = length ? (kernel->dims[axis] - start) / length : 0;
@@ -58,7 +58,7 @@ static int64_t add_parts(const Blocker *blocker, Block *out, const Kernel *kerne
     return start + count * length;
 }
 
-static void add_widths(const Blocker *blocker, Block *out, Kernel *kernel) {
+static void add_widths(const CacheBlocker *blocker, Block *out, Kernel *kernel) {
     int axis = blocker->width_axis;
     int64_t done = add_parts(blocker, out, kernel, axis, 0, blocker->block_width, add_panels);
     int64_t in_panels = (kernel->dims[axis] - done) / blocker->panel_width * blocker->panel_width;
@@ -67,7 +67,7 @@ static void add_widths(const Blocker *blocker, Block *out, Kernel *kernel) {
 }
 
 /* Each block of the depth adds to the totals, and what the kernel does with those comes last. */
-static void add_depths(const Blocker *blocker, Block *out, const Kernel *kernel) {
+static void add_depths(const CacheBlocker *blocker, Block *out, const Kernel *kernel) {
     Context *cx = blocker->cx;
     Accumulation steps = accumulate(cx, blocker->code, kernel, blocker->width_axis, blocker->at);
     if (steps.clear) PUSH(cx, *out, kernel_statement(cx, steps.clear, blocker->at));
@@ -88,7 +88,8 @@ static int64_t block_length(int64_t length, int64_t blocks) {
     return (length + blocks - 1) / blocks;
 }
 
-static bool plan_slabs(Blocker *blocker, const Kernel *kernel, const Expr *swept, int room) {
+static bool plan_slabs(CacheBlocker *blocker, const Kernel *kernel, const KernelExpr *swept,
+                       int room) {
     const int64_t *steps = swept->access->flat.steps;
     int64_t element = dtypes[swept->dtype].bytes;
     int64_t length = kernel->dims[blocker->depth_axis];
@@ -113,7 +114,7 @@ static bool plan_slabs(Blocker *blocker, const Kernel *kernel, const Expr *swept
     return true;
 }
 
-static void plan_packed_blocks(Blocker *blocker, const Kernel *kernel, const Expr *swept,
+static void plan_packed_blocks(CacheBlocker *blocker, const Kernel *kernel, const KernelExpr *swept,
                                int room) {
     double depth = point_count(kernel, kernel->combined);
     int64_t length = kernel->dims[blocker->depth_axis];
@@ -125,12 +126,13 @@ static void plan_packed_blocks(Blocker *blocker, const Kernel *kernel, const Exp
     blocker->block_width = blocker->panel_width * (1 + (int64_t)(room / 2.0 / (panel_bytes + 1)));
 }
 
-Block block_for_cache(Context *cx, Code *code, const Statement *statement, const Target *target) {
+Block block_for_cache(Context *cx, LoopCode *code, const Statement *statement,
+                      const Target *target) {
     Kernel *kernel = statement->kernel;
     Block out = {0};
     if (!multiplies_loads(kernel) || kernel->block_axis || kernel->rank >= MAX_RANK - 1) return out;
     VectorChoice vectors = choose_vectors(kernel, target);
-    const Expr *swept = vectors.axis == NO_AXIS ? NULL : swept_operand(kernel, vectors.axis);
+    const KernelExpr *swept = vectors.axis == NO_AXIS ? NULL : swept_operand(kernel, vectors.axis);
     if (!swept || point_count(kernel, ~swept->varies) < LEAST_SWEEPS) return out;
     FOR_EACH(store, kernel->stores)
         if (store.per_term || (store.may_repeat && !store.adds)) return out;
@@ -140,13 +142,13 @@ Block block_for_cache(Context *cx, Code *code, const Statement *statement, const
     double room = target->cache_bytes / (wants_packing(kernel, swept, vectors.axis) ? 4.0 : 1);
     if (depth * (double)(kernel->dims[vectors.axis] * element) <= room) return out;
 
-    Blocker blocker = {cx,
-                       code,
-                       statement->at,
-                       longest_axis(kernel, kernel->combined),
-                       vectors.axis,
-                       .panel_width = (int64_t)vectors.lanes *
-                                      (target->registers / REGISTERS_FOR_EACH_PANEL_VECTOR)};
+    CacheBlocker blocker = {cx,
+                            code,
+                            statement->at,
+                            longest_axis(kernel, kernel->combined),
+                            vectors.axis,
+                            .panel_width = (int64_t)vectors.lanes *
+                                           (target->registers / REGISTERS_FOR_EACH_PANEL_VECTOR)};
     if (!plan_slabs(&blocker, kernel, swept, target->cache_bytes))
         plan_packed_blocks(&blocker, kernel, swept, target->cache_bytes);
     if (blocker.block_depth < kernel->dims[blocker.depth_axis]) {

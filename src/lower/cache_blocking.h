@@ -9,6 +9,7 @@
 #include "target/target.h"
 
 /* The statements that replace the kernel statement, or none if it is fine as it is. */
-Block block_for_cache(Context *cx, Code *code, const Statement *statement, const Target *target);
+Block block_for_cache(Context *cx, LoopCode *code, const Statement *statement,
+                      const Target *target);
 
 #endif

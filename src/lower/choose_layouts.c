@@ -10,36 +10,36 @@ typedef struct {
     Kernel *kernel;
     double runs, cycles, tried_cycles;
     int reached, costed; /* the last move to do so */
-} Site;
+} KernelSite;
 
-typedef VECTOR(Site *) Sites;
+typedef VECTOR(KernelSite *) KernelSites;
 
 typedef struct {
-    Sites users;
+    KernelSites users;
     int reached;
-} Placement;
+} BufferUsers;
 
 typedef struct {
-    Site *site;
+    KernelSite *site;
     int axis;
-} Step;
+} LayoutStep;
 
 typedef struct {
     Buffer *home;
     int old_innermost;
-} Change;
+} LayoutChange;
 
 typedef struct {
     Context *cx;
     const Target *target;
-    Placement *placements; /* by the id of a home */
+    BufferUsers *placements; /* by the id of a home */
     int move;
-    VECTOR(Step) steps;
-    VECTOR(Change) changes;
-    Sites affected;
-} Search;
+    VECTOR(LayoutStep) steps;
+    VECTOR(LayoutChange) changes;
+    KernelSites affected;
+} LayoutSearch;
 
-static double site_cycles(const Search *search, const Site *site) {
+static double site_cycles(const LayoutSearch *search, const KernelSite *site) {
     flatten_accesses(search->cx, site->kernel);
     return site->runs * choose_vectors(site->kernel, search->target).cycles;
 }
@@ -63,27 +63,27 @@ static int axis_in(const Kernel *kernel, const Buffer *home, int buffer_axis) {
     return best;
 }
 
-static void reach_buffer(Search *search, Buffer *home, int innermost) {
-    Placement *placement = &search->placements[home->id];
+static void reach_buffer(LayoutSearch *search, Buffer *home, int innermost) {
+    BufferUsers *placement = &search->placements[home->id];
     if (placement->reached == search->move) return;
     placement->reached = search->move;
     if (home->innermost != innermost)
-        PUSH(search->cx, search->changes, (Change){home, home->innermost});
+        PUSH(search->cx, search->changes, (LayoutChange){home, home->innermost});
     home->innermost = innermost;
     FOR_EACH(user, placement->users) {
         int axis = user->reached == search->move ? NO_AXIS : axis_in(user->kernel, home, innermost);
         if (axis == NO_AXIS) continue;
         user->reached = search->move;
-        PUSH(search->cx, search->steps, (Step){user, axis});
+        PUSH(search->cx, search->steps, (LayoutStep){user, axis});
     }
 }
 
-static void spread(Search *search, Step first, int reach) {
+static void spread(LayoutSearch *search, LayoutStep first, int reach) {
     search->steps.count = search->changes.count = 0;
     first.site->reached = ++search->move;
     PUSH(search->cx, search->steps, first);
     for (int i = 0; i < search->steps.count && i < reach; i++) {
-        Step step = search->steps.items[i];
+        LayoutStep step = search->steps.items[i];
         FOR_EACH(access, step.site->kernel->accesses) {
             Buffer *home = free_home(access);
             for (int axis = 0; home && axis < home->type.rank; axis++)
@@ -92,7 +92,7 @@ static void spread(Search *search, Step first, int reach) {
     }
 }
 
-static bool try_move(Search *search, Step first, int reach) {
+static bool try_move(LayoutSearch *search, LayoutStep first, int reach) {
     spread(search, first, reach);
     search->affected.count = 0;
     double before = 0;
@@ -114,14 +114,14 @@ static bool try_move(Search *search, Step first, int reach) {
     return false;
 }
 
-static Sites find_sites(Search *search, const Code *code) {
-    Sites sites = {0};
+static KernelSites find_sites(LayoutSearch *search, const LoopCode *code) {
+    KernelSites sites = {0};
     Occurrences statements = all_statements(search->cx, code);
     FOR_EACH(found, statements) {
         Kernel *kernel = found.statement->kernel;
         if (!kernel || kernel->rank == 0) continue;
-        Site *site = NEW(search->cx, Site);
-        *site = (Site){.kernel = kernel, .runs = found.runs};
+        KernelSite *site = NEW(search->cx, KernelSite);
+        *site = (KernelSite){.kernel = kernel, .runs = found.runs};
         site->cycles = site_cycles(search, site);
         PUSH(search->cx, sites, site);
         FOR_EACH(access, kernel->accesses)
@@ -131,18 +131,19 @@ static Sites find_sites(Search *search, const Code *code) {
     return sites;
 }
 
-void choose_layouts(Context *cx, Code *code, const Target *target) {
+void choose_layouts(Context *cx, LoopCode *code, const Target *target) {
     if (!target->vector_bytes) return;
-    Search search = {cx, target, NEW_ARRAY(cx, Placement, code->buffers.count), .move = 0};
-    Sites sites = find_sites(&search, code);
+    LayoutSearch search = {cx, target, NEW_ARRAY(cx, BufferUsers, code->buffers.count), .move = 0};
+    KernelSites sites = find_sites(&search, code);
     bool improved = true;
     for (int round = 0; round < ROUNDS && improved; round++) {
         improved = false;
         FOR_EACH(site, sites) {
             if (site->cycles < LEAST_CYCLES_TO_IMPROVE) continue;
             for (int axis = 0; axis < site->kernel->rank; axis++) {
-                if (site->kernel->term) improved |= try_move(&search, (Step){site, axis}, FAR);
-                improved |= try_move(&search, (Step){site, axis}, NEAR);
+                if (site->kernel->term)
+                    improved |= try_move(&search, (LayoutStep){site, axis}, FAR);
+                improved |= try_move(&search, (LayoutStep){site, axis}, NEAR);
             }
         }
     }

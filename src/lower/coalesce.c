@@ -8,7 +8,7 @@
 typedef struct {
     Context *cx;
     Lifetimes lifetimes;
-} Sharer;
+} Coalescer;
 
 /* Whether the statement, which ends the life of `old` and begins that of `fresh`, reads each
  * element only at the point where it overwrites it. */
@@ -42,7 +42,7 @@ static int first_ending_from(Lifetime life, int moment) {
     return low;
 }
 
-static bool interfere(const Sharer *sharer, const Buffer *a, const Buffer *b) {
+static bool interfere(const Coalescer *sharer, const Buffer *a, const Buffer *b) {
     Lifetime few = sharer->lifetimes.of[a->id];
     Lifetime many = sharer->lifetimes.of[b->id];
     if (few.count > many.count) return interfere(sharer, b, a);
@@ -66,7 +66,7 @@ static bool is_writable(const Buffer *buffer) {
            buffer->storage == IN_INOUT;
 }
 
-static bool share_home(Sharer *sharer, Buffer *a, Buffer *b) {
+static bool share_home(Coalescer *sharer, Buffer *a, Buffer *b) {
     Buffer *home = home_of(a);
     Buffer *guest = home_of(b);
     if (home == guest) return true;
@@ -105,24 +105,24 @@ typedef struct {
     Statement *copy;
     double bytes_moved;
     int number;
-} Candidate;
+} CopyCandidate;
 
 static int dearest_first(const void *a, const void *b) {
-    const Candidate *p = a;
-    const Candidate *q = b;
+    const CopyCandidate *p = a;
+    const CopyCandidate *q = b;
     if (p->bytes_moved != q->bytes_moved) return p->bytes_moved > q->bytes_moved ? -1 : 1;
     return p->number - q->number;
 }
 
-void remove_copies(Context *cx, Code *code) {
-    Sharer sharer = {cx, find_lifetimes(cx, code)};
+void remove_copies(Context *cx, LoopCode *code) {
+    Coalescer sharer = {cx, find_lifetimes(cx, code)};
     Occurrences statements = all_statements(cx, code);
-    Candidate *copies = NEW_ARRAY(cx, Candidate, statements.count);
+    CopyCandidate *copies = NEW_ARRAY(cx, CopyCandidate, statements.count);
     int count = 0;
     FOR_EACH(found, statements) {
         if (found.statement->kind != STATEMENT_COPY) continue;
         double bytes = found.runs * (double)buffer_bytes(found.statement->to);
-        copies[count] = (Candidate){found.statement, bytes, count};
+        copies[count] = (CopyCandidate){found.statement, bytes, count};
         count++;
     }
     qsort(copies, (size_t)count, sizeof *copies, dearest_first);
@@ -136,8 +136,8 @@ static bool same_layout(Buffer *a, Buffer *b) {
     return same_type(a->type, b->type) && innermost_axis(a) == innermost_axis(b);
 }
 
-void overwrite_dead_buffers(Context *cx, Code *code) {
-    Sharer sharer = {cx, find_lifetimes(cx, code)};
+void overwrite_dead_buffers(Context *cx, LoopCode *code) {
+    Coalescer sharer = {cx, find_lifetimes(cx, code)};
     FOR_EACH(statement, sharer.lifetimes.statements) {
         if (!statement || statement->kind != STATEMENT_KERNEL) continue;
         FOR_EACH(store, statement->kernel->stores) {

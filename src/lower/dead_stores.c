@@ -53,7 +53,7 @@ static void sweep(Context *cx, bool *is_read, Block *block) {
     close_gaps(block);
 }
 
-void remove_dead_stores(Context *cx, Code *code) {
+void remove_dead_stores(Context *cx, LoopCode *code) {
     bool *is_read = NEW_ARRAY(cx, bool, code->buffers.count);
     for (int i = code->function_count - 1; i >= 0; i--) sweep(cx, is_read, &code->functions[i]);
 }

@@ -16,21 +16,21 @@ enum {
 typedef struct {
     const Block *block;
     int written, touched;
-} History;
+} LastAccess;
 
 typedef struct {
     Context *cx;
-    Code *code;
+    LoopCode *code;
     const Target *target;
-    History *histories; /* by buffer */
+    LastAccess *histories; /* by buffer */
     Block *block;
     int fence;
     Effects effects;
 } Fuser;
 
-static History *history_of(const Fuser *fuser, const Buffer *buffer) {
-    History *history = &fuser->histories[buffer->id];
-    if (history->block != fuser->block) *history = (History){.block = fuser->block};
+static LastAccess *history_of(const Fuser *fuser, const Buffer *buffer) {
+    LastAccess *history = &fuser->histories[buffer->id];
+    if (history->block != fuser->block) *history = (LastAccess){.block = fuser->block};
     return history;
 }
 
@@ -43,7 +43,7 @@ static Effects effects_of(Fuser *fuser, const Statement *statement) {
 static void record(Fuser *fuser, const Statement *statement, int place) {
     Effects effects = effects_of(fuser, statement);
     FOR_EACH(effect, effects) {
-        History *history = history_of(fuser, effect.buffer);
+        LastAccess *history = history_of(fuser, effect.buffer);
         /* A copy may become an update in place, so nothing that reads its source may sink past. */
         bool writes = effect.use != USE_READ || (statement->kind == STATEMENT_COPY &&
                                                  statement->to->replaces == effect.buffer);
@@ -56,7 +56,7 @@ static void record(Fuser *fuser, const Statement *statement, int place) {
 static bool is_free_since(Fuser *fuser, const Statement *statement, int place) {
     Effects effects = effects_of(fuser, statement);
     FOR_EACH(effect, effects) {
-        const History *history = history_of(fuser, effect.buffer);
+        const LastAccess *history = history_of(fuser, effect.buffer);
         if ((effect.use == USE_READ ? history->written : history->touched) > place) return false;
     }
     return true;
@@ -80,11 +80,11 @@ typedef struct {
     bool host_writes;
     const Index *places[MAX_RANK]; /* for each of the guest's axes, in terms of the host's */
     bool per_term;
-} Fit;
+} AxisMatch;
 
 /* A store that defines a buffer meets each element once, whatever its indices. A load must be seen
  * to do so. */
-static bool match_axes(Fit *fit, const Access *in_host, const Access *in_guest) {
+static bool match_axes(AxisMatch *fit, const Access *in_host, const Access *in_guest) {
     Type type = in_host->buffer->type;
     unsigned host_axes = 0;
     unsigned guest_axes = 0;
@@ -107,8 +107,8 @@ static bool match_axes(Fit *fit, const Access *in_host, const Access *in_guest) 
            host_axes == (fit->per_term ? all : all & ~fit->host->combined);
 }
 
-static bool fits_alike(const Fit *fit, const Access *in_host, const Access *in_guest) {
-    Fit other = *fit;
+static bool fits_alike(const AxisMatch *fit, const Access *in_host, const Access *in_guest) {
+    AxisMatch other = *fit;
     if (!match_axes(&other, in_host, in_guest)) return false;
     for (int axis = 0; axis < fit->guest->rank; axis++)
         if (!same_index(other.places[axis], fit->places[axis])) return false;
@@ -122,7 +122,7 @@ static const Store *store_to(const Kernel *kernel, const Buffer *buffer) {
 }
 
 /* Every buffer that the two share must be one whose value passes from writer to reader. */
-static bool can_forward_all(const Fit *fit, const Kernel *writer, const Kernel *reader) {
+static bool can_forward_all(const AxisMatch *fit, const Kernel *writer, const Kernel *reader) {
     FOR_EACH(access, writer->accesses)
         if (access->buffer && store_to(reader, access->buffer) &&
             store_to(reader, access->buffer)->use != USE_FILL)
@@ -140,7 +140,7 @@ static bool can_forward_all(const Fit *fit, const Kernel *writer, const Kernel *
     return true;
 }
 
-static bool is_worthwhile(const Fuser *fuser, const Fit *fit) {
+static bool is_worthwhile(const Fuser *fuser, const AxisMatch *fit) {
     const Kernel *host = fit->host;
     const Kernel *guest = fit->guest;
     if (host->exprs.count + guest->exprs.count > MOST_EXPRESSIONS) return false;
@@ -156,7 +156,7 @@ static bool is_worthwhile(const Fuser *fuser, const Fit *fit) {
     return !fit->per_term && operation_cost(host, false) + operation_cost(guest, false) <= dearest;
 }
 
-static void move_to_host_axes(Context *cx, const Fit *fit) {
+static void move_to_host_axes(Context *cx, const AxisMatch *fit) {
     FOR_EACH(access, fit->guest->accesses) {
         for (int i = 0; i < index_count(access); i++) {
             Index *index = &access->indices[i];
@@ -168,12 +168,12 @@ static void move_to_host_axes(Context *cx, const Fit *fit) {
     }
 }
 
-static void join(Context *cx, const Fit *fit, const Kernel *writer, const Kernel *reader) {
+static void join(Context *cx, const AxisMatch *fit, const Kernel *writer, const Kernel *reader) {
     move_to_host_axes(cx, fit);
     FOR_EACH(expr, reader->exprs) {
         const Store *store =
             expr->kind == EXPR_LOAD ? store_to(writer, expr->access->buffer) : NULL;
-        if (store) *expr = (Expr){EXPR_FORWARDED, .operands = {store->value}};
+        if (store) *expr = (KernelExpr){EXPR_FORWARDED, .operands = {store->value}};
     }
     FOR_EACH(store, fit->guest->stores) {
         store.per_term = fit->per_term;
@@ -194,8 +194,8 @@ static int fuse_through(Fuser *fuser, int place, const Access *load) {
     const Store *store = store_to(writer, load->buffer);
     if (!store || writer->rank == 0 || (writer->term && reader->term)) return 0;
 
-    Fit fit = {reader->term ? reader : writer, reader->term ? writer : reader,
-               .host_writes = !reader->term};
+    AxisMatch fit = {reader->term ? reader : writer, reader->term ? writer : reader,
+                     .host_writes = !reader->term};
     if (!match_axes(&fit, reader->term ? load : store->access,
                     reader->term ? store->access : load) ||
         !can_forward_all(&fit, writer, reader) || !is_worthwhile(fuser, &fit))
@@ -244,8 +244,8 @@ static void fuse_block(Fuser *fuser, Block *block) {
     close_gaps(block);
 }
 
-void fuse_kernels(Context *cx, Code *code, const Target *target) {
-    Fuser fuser = {cx, code, target, NEW_ARRAY(cx, History, code->buffers.count), .fence = 0};
+void fuse_kernels(Context *cx, LoopCode *code, const Target *target) {
+    Fuser fuser = {cx, code, target, NEW_ARRAY(cx, LastAccess, code->buffers.count), .fence = 0};
     Blocks blocks = all_blocks(cx, code);
     FOR_EACH(block, blocks) fuse_block(&fuser, block);
 }

@@ -1,16 +1,16 @@
 /* Finds the loop-invariant loads, so that their operands can be packed outside those loops. */
 #include "lower/passes.h"
 
-typedef struct Around Around;
+typedef struct EnclosingLoop EnclosingLoop;
 
 /* A loop, and those directly around it. */
-struct Around {
-    const Around *outer;
+struct EnclosingLoop {
+    const EnclosingLoop *outer;
     int64_t trips;
     Map written; /* homes */
 };
 
-static void mark_load(Access *access, const Around *loop) {
+static void mark_load(Access *access, const EnclosingLoop *loop) {
     access->steady_loops = 0;
     access->repeats = 1;
     for (int i = 0; i < index_count(access); i++)
@@ -21,12 +21,13 @@ static void mark_load(Access *access, const Around *loop) {
     }
 }
 
-static void mark_block(Context *cx, const Code *code, const Block *block, const Around *around) {
+static void mark_block(Context *cx, const LoopCode *code, const Block *block,
+                       const EnclosingLoop *around) {
     FOR_EACH(statement, *block) {
         if (statement->kernel)
             FOR_EACH(expr, statement->kernel->exprs)
                 if (expr->kind == EXPR_LOAD) mark_load(expr->access, around);
-        Around loop = {around, statement->trips, {0}};
+        EnclosingLoop loop = {around, statement->trips, {0}};
         Effects effects = {0};
         bool is_loop = statement->kind == STATEMENT_LOOP;
         if (is_loop) collect_effects(cx, code, statement, true, &effects);
@@ -37,6 +38,6 @@ static void mark_block(Context *cx, const Code *code, const Block *block, const 
     }
 }
 
-void mark_steady_loads(Context *cx, Code *code) {
+void mark_steady_loads(Context *cx, LoopCode *code) {
     for (int i = 0; i < code->function_count; i++) mark_block(cx, code, &code->functions[i], NULL);
 }

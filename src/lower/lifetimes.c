@@ -5,7 +5,7 @@ typedef struct {
     int owner; /* the moment of its loop or branch */
     int start, end;
     bool is_loop;
-} Level;
+} EnclosingBlock;
 
 typedef struct {
     int moment, depth;
@@ -14,14 +14,14 @@ typedef struct {
 
 typedef struct {
     Context *cx;
-    const Code *code;
+    const LoopCode *code;
     Lifetimes result;
     Lifetime *own;           /* by buffer, before homes are taken into account */
     Definition *definitions; /* by buffer: the latest */
-    VECTOR(Level) levels;
+    VECTOR(EnclosingBlock) levels;
     Effects effects;
     int backward_start, end;
-} Walker;
+} LivenessWalk;
 
 static int moment_count(const Block *block) {
     int count = 2;
@@ -34,7 +34,7 @@ static int moment_count(const Block *block) {
 }
 
 /* Intervals come in order of their ends, but for those that a loop stretches. */
-static void cover(Walker *walker, const Buffer *buffer, int first, int last) {
+static void cover(LivenessWalk *walker, const Buffer *buffer, int first, int last) {
     Lifetime *life = &walker->own[buffer->id];
     while (life->count && LAST(*life).last >= first) {
         Interval old = POP(*life);
@@ -44,7 +44,7 @@ static void cover(Walker *walker, const Buffer *buffer, int first, int last) {
     PUSH(walker->cx, *life, (Interval){first, last});
 }
 
-static void define(Walker *walker, const Buffer *buffer, int moment) {
+static void define(LivenessWalk *walker, const Buffer *buffer, int moment) {
     walker->definitions[buffer->id] = (Definition){moment, walker->levels.count, true};
     cover(walker, buffer, moment, moment);
 }
@@ -57,7 +57,7 @@ static bool is_covered(const Lifetime *life, int first, int last) {
 
 /* Extends the lifetime from the definition to this use. It covers all of a loop that holds only the
  * use, but of a branch just the arm that holds it. */
-static void use(Walker *walker, const Buffer *buffer, int moment) {
+static void use(LivenessWalk *walker, const Buffer *buffer, int moment) {
     Definition definition = walker->definitions[buffer->id];
     int first = definition.moment;
     /* Backward may run many times, so it must leave the tape as it found it. */
@@ -66,7 +66,7 @@ static void use(Walker *walker, const Buffer *buffer, int moment) {
         return;
     }
     for (int depth = definition.depth; depth < walker->levels.count; depth++) {
-        Level level = walker->levels.items[depth];
+        EnclosingBlock level = walker->levels.items[depth];
         if (level.is_loop) {
             moment = level.end;
             break;
@@ -78,14 +78,14 @@ static void use(Walker *walker, const Buffer *buffer, int moment) {
     cover(walker, buffer, first, moment);
 }
 
-static int next_moment(Walker *walker, Statement *statement) {
+static int next_moment(LivenessWalk *walker, Statement *statement) {
     PUSH(walker->cx, walker->result.statements, statement);
     return walker->result.statements.count - 1;
 }
 
-static void walk_statements(Walker *walker, const Block *block);
+static void walk_statements(LivenessWalk *walker, const Block *block);
 
-static void walk_blocks(Walker *walker, const Statement *statement, int moment) {
+static void walk_blocks(LivenessWalk *walker, const Statement *statement, int moment) {
     bool is_loop = statement->kind == STATEMENT_LOOP;
     FOR_EACH(stack, statement->stacks)
         if (!walker->definitions[stack->id].exists) define(walker, stack, moment);
@@ -94,7 +94,7 @@ static void walk_blocks(Walker *walker, const Statement *statement, int moment) 
             FOR_EACH(carry, statement->passed) use(walker, carry, moment);
         int start = next_moment(walker, NULL);
         int end = start + moment_count(&statement->blocks[i]) - 1;
-        PUSH(walker->cx, walker->levels, (Level){moment, start, end, is_loop});
+        PUSH(walker->cx, walker->levels, (EnclosingBlock){moment, start, end, is_loop});
         if (is_loop) {
             define(walker, statement->variable, start);
             FOR_EACH(carry, statement->passed) define(walker, carry, start);
@@ -107,7 +107,7 @@ static void walk_blocks(Walker *walker, const Statement *statement, int moment) 
     FOR_EACH(passed, statement->passed) define(walker, passed, walker->result.statements.count - 1);
 }
 
-static void walk_statements(Walker *walker, const Block *block) {
+static void walk_statements(LivenessWalk *walker, const Block *block) {
     FOR_EACH(statement, *block) {
         int moment = next_moment(walker, statement);
         walker->effects.count = 0;
@@ -124,7 +124,7 @@ static void walk_statements(Walker *walker, const Block *block) {
 
 /* Outputs and `inout` arguments live to the end of their own function, and the other function may
  * not use their memory. */
-static void hand_back(Walker *walker, int function, int end) {
+static void hand_back(LivenessWalk *walker, int function, int end) {
     FOR_EACH(buffer, walker->code->buffers) {
         if (buffer->storage != IN_OUTPUT && buffer->storage != IN_INOUT) continue;
         if (buffer->function == function)
@@ -161,10 +161,10 @@ static void join_overlaps(Lifetime *life) {
     life->count = kept;
 }
 
-Lifetimes find_lifetimes(Context *cx, const Code *code) {
+Lifetimes find_lifetimes(Context *cx, const LoopCode *code) {
     int count = code->buffers.count;
-    Walker walker = {cx, code, .own = NEW_ARRAY(cx, Lifetime, count),
-                     .definitions = NEW_ARRAY(cx, Definition, count)};
+    LivenessWalk walker = {cx, code, .own = NEW_ARRAY(cx, Lifetime, count),
+                           .definitions = NEW_ARRAY(cx, Definition, count)};
     walker.backward_start = moment_count(&code->functions[0]);
     walker.end = walker.backward_start + moment_count(&code->functions[1]) - 1;
     for (int function = 0; function < code->function_count; function++) {

@@ -17,7 +17,7 @@ typedef struct {
     VECTOR(Statement *) statements; /* by moment; NULL at a block's start and end */
 } Lifetimes;
 
-Lifetimes find_lifetimes(Context *cx, const Code *code);
+Lifetimes find_lifetimes(Context *cx, const LoopCode *code);
 
 /* Adds the intervals of `from` to `to`, keeping it sorted. */
 void merge_lifetime(Context *cx, Lifetime *to, Lifetime from);

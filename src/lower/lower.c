@@ -26,7 +26,7 @@ static void count_flops(Context *cx, Plan *plan) {
     }
 }
 
-static Plan *lower(Context *cx, const Graph *graph, const Boundary *boundary,
+static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *boundary,
                    const Target *target) {
     graph = prepare_graph(cx, graph);
     NodeFacts *facts = NEW_ARRAY(cx, NodeFacts, graph->node_count);
@@ -35,7 +35,7 @@ static Plan *lower(Context *cx, const Graph *graph, const Boundary *boundary,
     name_nodes_for_c(cx, graph, boundary, facts);
 
     Plan *plan = NEW(cx, Plan);
-    Code *code = plan->code = translate_graph(cx, graph, boundary, facts);
+    LoopCode *code = plan->code = translate_graph(cx, graph, boundary, facts);
     remove_dead_stores(cx, code);
     fuse_kernels(cx, code, target);
     remove_dead_stores(cx, code);
@@ -52,7 +52,7 @@ static Plan *lower(Context *cx, const Graph *graph, const Boundary *boundary,
     return plan;
 }
 
-static void name_outputs(Context *cx, Boundary *boundary, Ports ports, Mark mark) {
+static void name_outputs(Context *cx, CallingConvention *boundary, Ports ports, Mark mark) {
     FOR_EACH(port, ports) {
         Leaves leaves = port.mark == mark ? port_leaves(cx, &port) : (Leaves){0};
         FOR_EACH(leaf, leaves)
@@ -61,8 +61,8 @@ static void name_outputs(Context *cx, Boundary *boundary, Ports ports, Mark mark
     }
 }
 
-static Boundary boundary_of(Context *cx, const Export *export) {
-    Boundary boundary = {0};
+static CallingConvention boundary_of(Context *cx, const Export *export) {
+    CallingConvention boundary = {0};
     FOR_EACH(argument, export->arguments) {
         for (int left = leaf_count(argument.layout); left; left--) {
             if (argument.mark == MARK_INOUT) PUSH(cx, boundary.inouts, boundary.argument_count);
@@ -77,12 +77,12 @@ static Boundary boundary_of(Context *cx, const Export *export) {
 }
 
 Plan *lower_plain(Context *cx, const Export *export, const Target *target) {
-    Boundary boundary = boundary_of(cx, export);
+    CallingConvention boundary = boundary_of(cx, export);
     return lower(cx, export->graph, &boundary, target);
 }
 
 Plan *lower_gradient(Context *cx, const Export *export, const Target *target) {
-    Boundary boundary = boundary_of(cx, export);
+    CallingConvention boundary = boundary_of(cx, export);
     boundary.has_backward = true;
     return lower(cx, export->gradient, &boundary, target);
 }

@@ -26,7 +26,7 @@ typedef struct {
     bool is_compared;
     bool needs_buffer;
     bool is_consumed; /* something would like to change it in place */
-} Demand;
+} UseSummary;
 
 /* The cost of computing a node where it is used. */
 typedef struct {
@@ -35,18 +35,18 @@ typedef struct {
     bool reads_workspace;
     bool reads_unsaved; /* workspace that the tape has no other reason to hold */
     bool adds_product;
-} Inlined;
+} InlineCost;
 
 typedef struct {
     Context *cx;
     const Target *target;
     NodeFacts *facts;
-    Demand *demands;
-    Inlined *inlined;
+    UseSummary *demands;
+    InlineCost *inlined;
     Nodes nodes; /* the live ones, each after its operands */
-} Chooser;
+} Materialiser;
 
-static void list_nodes(Chooser *chooser, const Region *region) {
+static void list_nodes(Materialiser *chooser, const Region *region) {
     FOR_EACH(node, region->nodes) {
         if (!chooser->facts[node->id].is_live) continue;
         for (int i = 0; i < region_count(node); i++) list_nodes(chooser, node->regions[i]);
@@ -61,12 +61,12 @@ static bool is_view(Op op) {
     return op == OP_TAKE || op == OP_BARRIER || op == OP_RESHAPE;
 }
 
-static bool is_used_once(Demand demand) {
+static bool is_used_once(UseSummary demand) {
     return demand.users <= 1 && !demand.is_reread && !demand.is_elsewhere && !demand.is_later;
 }
 
-static void mark_special_uses(Chooser *chooser, const Node *node) {
-    Demand *demands = chooser->demands;
+static void mark_special_uses(Materialiser *chooser, const Node *node) {
+    UseSummary *demands = chooser->demands;
     Node *const *operands = node->operands;
     switch (node->op) {
     case OP_CARRY:
@@ -88,8 +88,8 @@ static bool is_gather(const Node *take) {
     return false;
 }
 
-static bool should_store_view(const Chooser *chooser, const Node *view) {
-    Demand demand = chooser->demands[view->id];
+static bool should_store_view(const Materialiser *chooser, const Node *view) {
+    UseSummary demand = chooser->demands[view->id];
     if (demand.needs_buffer) return true;
     if (view->op != OP_TAKE) return false;
     /* The tuned products want even strides. */
@@ -112,15 +112,15 @@ static const Region *region_of_use(const Node *user, int operand) {
     return is_exit(user->op) && operand ? user->operands[0]->regions[operand - 1] : user->region;
 }
 
-static void pass_demand_on(Chooser *chooser, const Node *user) {
+static void pass_demand_on(Materialiser *chooser, const Node *user) {
     const NodeFacts *facts = chooser->facts;
-    Demand through = {.users = 1};
+    UseSummary through = {.users = 1};
     if (is_view(user->op) && !facts[user->id].is_stored) through = chooser->demands[user->id];
     int64_t points = points_visited(chooser->cx, user);
     for (int i = 0; i < (user->op == OP_BARRIER ? 1 : user->operand_count); i++) {
         const Node *operand = user->operands[i];
         if (is_elementwise(user->op) && i && operand == user->operands[i - 1]) continue;
-        Demand *demand = &chooser->demands[operand->id];
+        UseSummary *demand = &chooser->demands[operand->id];
         demand->users += through.users < 2 ? through.users : 2;
         demand->is_ranked |= through.is_ranked || user->op == OP_MAX || user->op == OP_MIN;
         demand->is_compared |=
@@ -136,11 +136,11 @@ static void pass_demand_on(Chooser *chooser, const Node *user) {
     }
 }
 
-static Inlined measure_inlined(const Chooser *chooser, const Node *node) {
-    Inlined total = {0};
+static InlineCost measure_inlined(const Materialiser *chooser, const Node *node) {
+    InlineCost total = {0};
     for (int i = 0; i < (node->op == OP_BARRIER ? 1 : node->operand_count); i++) {
         const Node *operand = node->operands[i];
-        Inlined part = chooser->inlined[operand->id];
+        InlineCost part = chooser->inlined[operand->id];
         total.cost += part.cost;
         if (operand->op == OP_INPUT ||
             (operand->op == OP_CONSTANT && !operand->constant.is_uniform))
@@ -173,13 +173,13 @@ static bool finishes_reduction(const Node *node) {
 
 /* The C compiler may fuse two copies differently. Then no element equals the maximum, or a mask
  * lets through what it should guard against. */
-static bool needs_one_rounding(Demand demand, const Node *node, Inlined inlined) {
+static bool needs_one_rounding(UseSummary demand, const Node *node, InlineCost inlined) {
     if (!is_float(node->type.dtype)) return inlined.adds_product;
     return demand.is_ranked || (demand.is_compared && inlined.adds_product);
 }
 
 /* Whether the node is large, and cheap to recompute from inputs `growth` times smaller. */
-static bool grows_cheaply(const Chooser *chooser, const Node *node, Inlined inlined,
+static bool grows_cheaply(const Materialiser *chooser, const Node *node, InlineCost inlined,
                           double growth) {
     int64_t elements = element_count(node->type);
     int64_t large = chooser->target->cache_bytes / SHARE_OF_THE_CACHE;
@@ -188,8 +188,9 @@ static bool grows_cheaply(const Chooser *chooser, const Node *node, Inlined inli
            (double)inlined.reads * growth <= (double)elements;
 }
 
-static bool should_store_elementwise(const Chooser *chooser, const Node *node, Inlined inlined) {
-    Demand demand = chooser->demands[node->id];
+static bool should_store_elementwise(const Materialiser *chooser, const Node *node,
+                                     InlineCost inlined) {
+    UseSummary demand = chooser->demands[node->id];
     if (demand.needs_buffer || chooser->facts[node->id].twin) return true;
     if (node->type.rank == 0)
         return !is_used_once(demand) || (node->name && demand.is_computed_with) ||
@@ -210,10 +211,10 @@ static bool should_store_elementwise(const Chooser *chooser, const Node *node, I
     return node->type.dtype != BOOL || demand.is_elsewhere || inlined.cost > DEAREST_REPEATED_MASK;
 }
 
-static void decide(Chooser *chooser, const Node *node) {
+static void decide(Materialiser *chooser, const Node *node) {
     NodeFacts *facts = &chooser->facts[node->id];
-    Demand demand = chooser->demands[node->id];
-    Inlined inlined = {0};
+    UseSummary demand = chooser->demands[node->id];
+    InlineCost inlined = {0};
     if (is_elementwise(node->op) || is_view(node->op)) {
         inlined = measure_inlined(chooser, node);
         facts->is_stored |= inlined.depth > DEEPEST_TENSOR_EXPRESSION;
@@ -228,13 +229,14 @@ static void decide(Chooser *chooser, const Node *node) {
     }
     bool is_tensor = node->type.rank > 0;
     if (facts->is_stored)
-        inlined = (Inlined){.reads = element_count(node->type),
-                            .reads_workspace = is_tensor,
-                            .reads_unsaved = is_tensor && (!demand.is_later || facts->is_remade)};
+        inlined =
+            (InlineCost){.reads = element_count(node->type),
+                         .reads_workspace = is_tensor,
+                         .reads_unsaved = is_tensor && (!demand.is_later || facts->is_remade)};
     chooser->inlined[node->id] = inlined;
 }
 
-static void pair_sines_with_cosines(Chooser *chooser) {
+static void pair_sines_with_cosines(Materialiser *chooser) {
     Map first_by_angle = {0};
     FOR_EACH(node, chooser->nodes) {
         if ((node->op != OP_SIN && node->op != OP_COS) || node->type.rank) continue;
@@ -252,7 +254,7 @@ static void pair_sines_with_cosines(Chooser *chooser) {
     }
 }
 
-static void mark_unchecked(const Chooser *chooser, const Graph *graph) {
+static void mark_unchecked(const Materialiser *chooser, const Graph *graph) {
     NodeFacts *facts = chooser->facts;
     FOR_EACH(input, graph->inputs) facts[input->id].is_unchecked = true;
     FOR_EACH(node, chooser->nodes)
@@ -265,14 +267,14 @@ static void mark_unchecked(const Chooser *chooser, const Graph *graph) {
     }
 }
 
-void choose_stored_nodes(Context *cx, const Graph *graph, const Boundary *boundary,
+void choose_stored_nodes(Context *cx, const Graph *graph, const CallingConvention *boundary,
                          const Target *target, NodeFacts *facts) {
-    Chooser chooser = {cx,
-                       target,
-                       facts,
-                       NEW_ARRAY(cx, Demand, graph->node_count),
-                       NEW_ARRAY(cx, Inlined, graph->node_count),
-                       .nodes = {0}};
+    Materialiser chooser = {cx,
+                            target,
+                            facts,
+                            NEW_ARRAY(cx, UseSummary, graph->node_count),
+                            NEW_ARRAY(cx, InlineCost, graph->node_count),
+                            .nodes = {0}};
     list_nodes(&chooser, graph->root);
     pair_sines_with_cosines(&chooser);
     for (int i = 0; i < graph->outputs.count; i++) {

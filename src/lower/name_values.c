@@ -15,10 +15,10 @@ typedef struct {
     NodeFacts *facts;
     bool *is_derivative; /* by id: named as one, or made from such and not named */
     Map vocabularies;    /* by Source */
-} Namer;
+} ValueNamer;
 
-static const Vocabulary *vocabulary_at(Namer *namer, Span at) {
-    const Vocabulary *vocabulary = map_get(&namer->vocabularies, at.source);
+static const SourceNames *vocabulary_at(ValueNamer *namer, Span at) {
+    const SourceNames *vocabulary = map_get(&namer->vocabularies, at.source);
     if (!vocabulary)
         map_put(namer->cx, &namer->vocabularies, at.source,
                 vocabulary = read_vocabulary(namer->cx, at.source));
@@ -33,7 +33,7 @@ static size_t derivative_marks(const char *name) {
 
 /* The library names its own variables too, but the reader knows only those in the model's text.
  * Passes add to a name at either end, as in `d_along_4`. */
-static bool has_model_name(Namer *namer, const Node *node) {
+static bool has_model_name(ValueNamer *namer, const Node *node) {
     if (!node->name || !node->at.source) return node->name;
     const NameMap *words = &vocabulary_at(namer, node->at)->words;
     for (const char *name = node->name;; name += 2) {
@@ -89,7 +89,7 @@ static const char *noun_for(const Node *node) {
 }
 
 /* NULL unless the node is a simple function of one value that has a short name. */
-static const char *name_by_operand(const Namer *namer, const Node *node) {
+static const char *name_by_operand(const ValueNamer *namer, const Node *node) {
     Context *cx = namer->cx;
     const Node *x = node->operand_count ? node->operands[0] : NULL;
     if (!x || x->op == OP_CONSTANT) return NULL;
@@ -108,7 +108,7 @@ static const char *name_by_operand(const Namer *namer, const Node *node) {
     return NULL;
 }
 
-static void list_nodes(const Namer *namer, const Region *region, Nodes *nodes) {
+static void list_nodes(const ValueNamer *namer, const Region *region, Nodes *nodes) {
     if (region->counter) PUSH(namer->cx, *nodes, region->counter);
     FOR_EACH(carry, region->carries) PUSH(namer->cx, *nodes, carry);
     FOR_EACH(node, region->nodes) {
@@ -121,7 +121,7 @@ static void list_nodes(const Namer *namer, const Region *region, Nodes *nodes) {
     }
 }
 
-static void keep_model_name(Namer *namer, const Node *node, const char *name) {
+static void keep_model_name(ValueNamer *namer, const Node *node, const char *name) {
     NodeFacts *facts = &namer->facts[node->id];
     facts->name = name;
     facts->variable = stem_of(namer->cx, name);
@@ -129,7 +129,7 @@ static void keep_model_name(Namer *namer, const Node *node, const char *name) {
 
 /* A user on the same line knows best, since it may be named after a function that the line calls.
  */
-static void go_towards(Namer *namer, const Node *node, const Node *user) {
+static void go_towards(ValueNamer *namer, const Node *node, const Node *user) {
     NodeFacts *facts = &namer->facts[node->id];
     const char *variable = namer->facts[user->id].variable;
     if (facts->name || !variable) return;
@@ -144,7 +144,7 @@ static void go_towards(Namer *namer, const Node *node, const Node *user) {
 
 /* Also in place of a stem such as `softmax_cross_entropy`, which would drown what is added to it.
  */
-static void take_line_subject(Namer *namer, const Node *node) {
+static void take_line_subject(ValueNamer *namer, const Node *node) {
     NodeFacts *facts = &namer->facts[node->id];
     if (!node->at.source || (facts->variable && strlen(facts->variable) <= LONGEST_STEM)) return;
     int line = span_line(node->at) - 1 - node->at.source->lines_before;
@@ -155,7 +155,7 @@ static void take_line_subject(Namer *namer, const Node *node) {
 }
 
 /* From the last node to the first, so that the earliest user has the last word. */
-static void find_variables(Namer *namer, Nodes nodes) {
+static void find_variables(ValueNamer *namer, Nodes nodes) {
     for (int i = nodes.count - 1; i >= 0; i--) {
         const Node *node = nodes.items[i];
         take_line_subject(namer, node);
@@ -163,7 +163,7 @@ static void find_variables(Namer *namer, Nodes nodes) {
     }
 }
 
-static void mark_derivative(const Namer *namer, const Node *node) {
+static void mark_derivative(const ValueNamer *namer, const Node *node) {
     bool *is_derivative = &namer->is_derivative[node->id];
     const char *name = node->name ? node->name : namer->facts[node->id].name;
     if (name) *is_derivative = derivative_marks(name);
@@ -179,7 +179,7 @@ static const char *library_name(Context *cx, const char *name, const char *varia
                   name + marks);
 }
 
-static void derive_name(Namer *namer, const Node *node) {
+static void derive_name(ValueNamer *namer, const Node *node) {
     NodeFacts *facts = &namer->facts[node->id];
     if (facts->name || is_owner(node->op) || node->op == OP_ASSERT) return;
     take_line_subject(namer, node);
@@ -190,8 +190,9 @@ static void derive_name(Namer *namer, const Node *node) {
     facts->name = facts->variable ? format(namer->cx, "%s_%s", facts->variable, noun) : noun;
 }
 
-void name_nodes_for_c(Context *cx, const Graph *graph, const Boundary *boundary, NodeFacts *facts) {
-    Namer namer = {cx, facts, NEW_ARRAY(cx, bool, graph->node_count), {0}};
+void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *boundary,
+                      NodeFacts *facts) {
+    ValueNamer namer = {cx, facts, NEW_ARRAY(cx, bool, graph->node_count), {0}};
     Nodes nodes = {0};
     list_nodes(&namer, graph->root, &nodes);
     FOR_EACH(input, graph->inputs)

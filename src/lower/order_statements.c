@@ -4,12 +4,12 @@
  */
 #include "lower/passes.h"
 
-typedef VECTOR(int) Numbers;
+typedef VECTOR(int) TaskNumbers;
 
 typedef struct {
     Statement *statement;
     Effects effects; /* one for each buffer and use */
-    Numbers successors;
+    TaskNumbers successors;
     int waiting_for;
     bool is_done;
 } Task;
@@ -17,32 +17,32 @@ typedef struct {
 /* The tasks of the block that have read or written a buffer so far. */
 typedef struct {
     const Block *block;
-    Numbers writers, readers; /* that a later statement must follow */
-    Numbers interested;       /* all its readers, and those that would overwrite it */
+    TaskNumbers writers, readers; /* that a later statement must follow */
+    TaskNumbers interested;       /* all its readers, and those that would overwrite it */
     int readers_left;
     bool is_local; /* defined in this block */
     int last_task, last_uses;
-} Usage;
+} BufferDependences;
 
 typedef enum { URGENT, ORDINARY, HELD_BACK } Priority;
 
 typedef struct {
     Context *cx;
-    Code *code;
+    LoopCode *code;
     Block *block;
-    Usage *usages; /* by buffer */
+    BufferDependences *usages; /* by buffer */
     Task *tasks;
     VECTOR(int64_t) heap; /* priority, then number; a task may be in it more than once */
     Effects scratch;
-} Scheduler;
+} ListScheduler;
 
-static Usage *usage_of(const Scheduler *s, const Buffer *buffer) {
-    Usage *usage = &s->usages[buffer->id];
-    if (usage->block != s->block) *usage = (Usage){.block = s->block, .last_task = -1};
+static BufferDependences *usage_of(const ListScheduler *s, const Buffer *buffer) {
+    BufferDependences *usage = &s->usages[buffer->id];
+    if (usage->block != s->block) *usage = (BufferDependences){.block = s->block, .last_task = -1};
     return usage;
 }
 
-static void follow(Scheduler *s, int number, Numbers earlier) {
+static void follow(ListScheduler *s, int number, TaskNumbers earlier) {
     FOR_EACH(other, earlier) {
         if (other == number) continue;
         PUSH(s->cx, s->tasks[other].successors, number);
@@ -50,8 +50,8 @@ static void follow(Scheduler *s, int number, Numbers earlier) {
     }
 }
 
-static void add_effect(Scheduler *s, int number, Effect effect) {
-    Usage *usage = usage_of(s, effect.buffer);
+static void add_effect(ListScheduler *s, int number, Effect effect) {
+    BufferDependences *usage = usage_of(s, effect.buffer);
     if (usage->last_task != number) usage->last_uses = 0;
     if (usage->last_uses >> effect.use & 1) return;
     usage->last_task = number;
@@ -71,7 +71,7 @@ static void add_effect(Scheduler *s, int number, Effect effect) {
     PUSH(s->cx, usage->writers, number);
     usage->is_local |= effect.use != USE_UPDATE;
     if (effect.use != USE_DEFINE || !effect.buffer->replaces) return;
-    Usage *replaced = usage_of(s, effect.buffer->replaces);
+    BufferDependences *replaced = usage_of(s, effect.buffer->replaces);
     PUSH(s->cx, replaced->interested, number);
 }
 
@@ -81,7 +81,7 @@ static bool reads(const Task *task, const Buffer *buffer) {
     return false;
 }
 
-static Priority priority_of(const Scheduler *s, const Task *task) {
+static Priority priority_of(const ListScheduler *s, const Task *task) {
     StatementKind kind = task->statement->kind;
     if (kind != STATEMENT_KERNEL && kind != STATEMENT_COPY) return ORDINARY;
     /* A copy vanishes only if it is the last use of its source. */
@@ -92,7 +92,7 @@ static Priority priority_of(const Scheduler *s, const Task *task) {
     bool sets_variable = false;
     FOR_EACH(effect, task->effects) {
         const Buffer *buffer = effect.buffer;
-        const Usage *usage = usage_of(s, buffer);
+        const BufferDependences *usage = usage_of(s, buffer);
         sets_variable |= buffer->storage == IN_VARIABLE && effect.use != USE_READ;
         if (buffer->storage != IN_WORKSPACE || buffer->type.rank == 0) continue;
         const Buffer *old = effect.use == USE_DEFINE ? buffer->replaces : NULL;
@@ -108,7 +108,7 @@ static Priority priority_of(const Scheduler *s, const Task *task) {
     return growth < 0 || (growth == 0 && !sets_variable) ? URGENT : ORDINARY;
 }
 
-static void offer(Scheduler *s, int number) {
+static void offer(ListScheduler *s, int number) {
     const Task *task = &s->tasks[number];
     if (task->waiting_for || task->is_done) return;
     int64_t key = (int64_t)priority_of(s, task) << 32 | number;
@@ -119,7 +119,7 @@ static void offer(Scheduler *s, int number) {
     s->heap.items[at] = key;
 }
 
-static int take_first(Scheduler *s) {
+static int take_first(ListScheduler *s) {
     int64_t *keys = s->heap.items;
     int first = (int)(keys[0] & INT32_MAX);
     int64_t moved = POP(s->heap);
@@ -133,10 +133,10 @@ static int take_first(Scheduler *s) {
     return first;
 }
 
-static void retire(Scheduler *s, Task *task) {
+static void retire(ListScheduler *s, Task *task) {
     task->is_done = true;
     FOR_EACH(effect, task->effects) {
-        Usage *usage = usage_of(s, effect.buffer);
+        BufferDependences *usage = usage_of(s, effect.buffer);
         if (effect.use == USE_READ && --usage->readers_left <= 1 && effect.buffer->type.rank)
             FOR_EACH(number, usage->interested) offer(s, number);
     }
@@ -146,7 +146,7 @@ static void retire(Scheduler *s, Task *task) {
     }
 }
 
-static void order_block(Scheduler *s, Block *block) {
+static void order_block(ListScheduler *s, Block *block) {
     s->block = block;
     s->tasks = NEW_ARRAY(s->cx, Task, block->count);
     for (int number = 0; number < block->count; number++) {
@@ -166,8 +166,8 @@ static void order_block(Scheduler *s, Block *block) {
     REQUIRE(s->cx, placed == block->count);
 }
 
-void order_statements(Context *cx, Code *code) {
-    Scheduler s = {cx, code, .usages = NEW_ARRAY(cx, Usage, code->buffers.count)};
+void order_statements(Context *cx, LoopCode *code) {
+    ListScheduler s = {cx, code, .usages = NEW_ARRAY(cx, BufferDependences, code->buffers.count)};
     Blocks blocks = all_blocks(cx, code);
     FOR_EACH(block, blocks) order_block(&s, block);
 }

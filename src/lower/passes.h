@@ -15,7 +15,7 @@ typedef struct {
     VECTOR(int) inouts; /* positions among the inputs */
     Strings output_names;
     bool has_backward;
-} Boundary;
+} CallingConvention;
 
 /* What is settled about each node before any code is made. */
 typedef struct {
@@ -33,39 +33,41 @@ typedef struct {
 } NodeFacts;
 
 /* These fill in `facts`, which is indexed by id. */
-void assign_functions(Context *cx, const Graph *graph, const Boundary *boundary, NodeFacts *facts);
-void choose_stored_nodes(Context *cx, const Graph *graph, const Boundary *boundary,
+void assign_functions(Context *cx, const Graph *graph, const CallingConvention *boundary,
+                      NodeFacts *facts);
+void choose_stored_nodes(Context *cx, const Graph *graph, const CallingConvention *boundary,
                          const Target *target, NodeFacts *facts);
-void name_nodes_for_c(Context *cx, const Graph *graph, const Boundary *boundary, NodeFacts *facts);
+void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *boundary,
+                      NodeFacts *facts);
 
 /* A kernel and a new buffer for each stored node, and a copy wherever a value changes buffers. */
-Code *translate_graph(Context *cx, const Graph *graph, const Boundary *boundary,
-                      const NodeFacts *facts);
+LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConvention *boundary,
+                          const NodeFacts *facts);
 
 /* Joins kernels that run over the same points, and drops the stores that nothing then reads. */
-void fuse_kernels(Context *cx, Code *code, const Target *target);
-void remove_dead_stores(Context *cx, Code *code);
+void fuse_kernels(Context *cx, LoopCode *code, const Target *target);
+void remove_dead_stores(Context *cx, LoopCode *code);
 
 /* Reorders each block so that memory is freed early and updates can be made in place. */
-void order_statements(Context *cx, Code *code);
+void order_statements(Context *cx, LoopCode *code);
 
 /* Coalesces the two sides of a copy where that is safe, and turns other copies into kernels. */
-void remove_copies(Context *cx, Code *code);
+void remove_copies(Context *cx, LoopCode *code);
 
 /* Records for each load the enclosing loops in which it is invariant. */
-void mark_steady_loads(Context *cx, Code *code);
+void mark_steady_loads(Context *cx, LoopCode *code);
 
 /* Picks each buffer's innermost axis, so that the costly kernels get whole vectors. */
-void choose_layouts(Context *cx, Code *code, const Target *target);
+void choose_layouts(Context *cx, LoopCode *code, const Target *target);
 
 /* Puts chains of large kernels in loops over strips, and shrinks the buffers between them. */
-void run_in_strips(Context *cx, Code *code, const Target *target);
+void run_in_strips(Context *cx, LoopCode *code, const Target *target);
 
 /* Picks each kernel's vectors, tile and loop order, packing and blocking operands as needed. */
-void schedule_kernels(Context *cx, Code *code, const Target *target);
+void schedule_kernels(Context *cx, LoopCode *code, const Target *target);
 
 /* Lets a kernel overwrite a buffer that it reads for the last time. */
-void overwrite_dead_buffers(Context *cx, Code *code);
+void overwrite_dead_buffers(Context *cx, LoopCode *code);
 
 /* Gives every buffer its offset, and totals the memory. */
 void plan_memory(Context *cx, Plan *plan, const Target *target);

@@ -74,7 +74,7 @@ static int64_t struct_bytes(const Plan *plan) {
 }
 
 /* The variables that are alive together, as if none had a register. */
-static int64_t estimate_stack(Context *cx, const Code *code, const Lifetimes *lifetimes) {
+static int64_t estimate_stack(Context *cx, const LoopCode *code, const Lifetimes *lifetimes) {
     int64_t *changes = NEW_ARRAY(cx, int64_t, lifetimes->statements.count + 1);
     FOR_EACH(buffer, code->buffers) {
         if (buffer->storage != IN_VARIABLE) continue;
@@ -104,7 +104,7 @@ static void check_limits(Context *cx, const Plan *plan) {
 }
 
 void plan_memory(Context *cx, Plan *plan, const Target *target) {
-    const Code *code = plan->code;
+    const LoopCode *code = plan->code;
     Lifetimes lifetimes = find_lifetimes(cx, code);
     Tenant *tenants = NEW_ARRAY(cx, Tenant, code->buffers.count);
     int count = 0;

@@ -31,7 +31,7 @@ static int copies_over(const Kernel *kernel, const int *copies, unsigned axes) {
     return product;
 }
 
-static bool is_in_inner_loop(const Kernel *kernel, const Expr *expr) {
+static bool is_in_inner_loop(const Kernel *kernel, const KernelExpr *expr) {
     if (expr->kind != EXPR_LOAD) return false;
     return kernel->term ? expr->varies && expr->per_term
                         : has_axis(expr->varies, kernel->schedule.order[kernel->rank - 1]);
@@ -122,7 +122,7 @@ static double finishing_cycles(const Tiler *tiler, Schedule *schedule) {
 static bool spans_panels(const Kernel *kernel, const int *copies) {
     int axis = kernel->block_axis - 1;
     if (!kernel->packs_block || axis != kernel->schedule.vector_axis) return false;
-    const Expr *packed = swept_operand(kernel, axis);
+    const KernelExpr *packed = swept_operand(kernel, axis);
     return packed && copies_over(kernel, copies, packed->varies & ~kernel->combined) > copies[axis];
 }
 

@@ -10,18 +10,18 @@
 
 enum { LEAST_PRODUCTS_FOR_THE_HOST = 256 };
 
-typedef struct Scheduler Scheduler;
+typedef struct KernelScheduler KernelScheduler;
 
-struct Scheduler {
+struct KernelScheduler {
     Context *cx;
-    Code *code;
+    LoopCode *code;
     const Target *target;
-    Scheduler *outer; /* of the block around this one */
+    KernelScheduler *outer; /* of the block around this one */
     Block scheduled;
 };
 
-static void schedule_statement(Scheduler *s, Statement *statement);
-static void schedule_block(Scheduler *outer, Block *block);
+static void schedule_statement(KernelScheduler *s, Statement *statement);
+static void schedule_block(KernelScheduler *outer, Block *block);
 
 static bool keeps_order(const Kernel *kernel) {
     FOR_EACH(store, kernel->stores)
@@ -68,7 +68,7 @@ static void order_loops(Kernel *kernel) {
 
 /* Has the load read a copy that is laid out as the loops visit it, with the vector axis last.
  * The copy is made outside the loops that would only make it again. */
-static void pack(Scheduler *s, Statement *statement, Expr *load) {
+static void pack(KernelScheduler *s, Statement *statement, KernelExpr *load) {
     const Kernel *kernel = statement->kernel;
     int axes[MAX_RANK];
     int rank = 0;
@@ -96,7 +96,7 @@ static void pack(Scheduler *s, Statement *statement, Expr *load) {
     Buffer *packed = new_buffer(s->cx, s->code, IN_WORKSPACE, type, name, statement->at);
     Kernel *copy = NEW(s->cx, Kernel);
     Store store = {new_access(s->cx, packed, add_axes(s->cx, copy, type)), .use = USE_DEFINE};
-    store.value = kernel_expr(s->cx, (Expr){EXPR_LOAD, load->dtype, .access = source});
+    store.value = kernel_expr(s->cx, (KernelExpr){EXPR_LOAD, load->dtype, .access = source});
     PUSH(s->cx, copy->stores, store);
     index_kernel(s->cx, copy);
     for (int i = 0; i < load->access->steady_loops && s->outer; i++) s = s->outer;
@@ -105,10 +105,10 @@ static void pack(Scheduler *s, Statement *statement, Expr *load) {
     load->access = new_access(s->cx, packed, in_kernel);
 }
 
-static void pack_operands(Scheduler *s, Statement *statement) {
+static void pack_operands(KernelScheduler *s, Statement *statement) {
     Kernel *kernel = statement->kernel;
     int axis = kernel->schedule.vector_axis;
-    VECTOR(Expr *) loads = {0};
+    VECTOR(KernelExpr *) loads = {0};
     FOR_EACH(expr, kernel->exprs)
         if (axis != NO_AXIS && wants_packing(kernel, expr, axis)) PUSH(s->cx, loads, expr);
     FOR_EACH(load, loads) pack(s, statement, load);
@@ -168,7 +168,7 @@ static void hand_to_host(Kernel *kernel) {
                                   (kernel->term->dtype != F32 || calls <= MOST_CALLS_IN_A_SUM);
 }
 
-static void schedule_statement(Scheduler *s, Statement *statement) {
+static void schedule_statement(KernelScheduler *s, Statement *statement) {
     Kernel *kernel = statement->kernel;
     if (kernel) {
         flatten_accesses(s->cx, kernel);
@@ -194,13 +194,13 @@ static void schedule_statement(Scheduler *s, Statement *statement) {
     PUSH(s->cx, s->scheduled, statement);
 }
 
-static void schedule_block(Scheduler *outer, Block *block) {
-    Scheduler s = {outer->cx, outer->code, outer->target, outer, {0}};
+static void schedule_block(KernelScheduler *outer, Block *block) {
+    KernelScheduler s = {outer->cx, outer->code, outer->target, outer, {0}};
     FOR_EACH(statement, *block) schedule_statement(&s, statement);
     *block = s.scheduled;
 }
 
-void schedule_kernels(Context *cx, Code *code, const Target *target) {
+void schedule_kernels(Context *cx, LoopCode *code, const Target *target) {
     for (int i = 0; i < code->function_count; i++)
-        schedule_block(&(Scheduler){cx, code, target, NULL, {0}}, &code->functions[i]);
+        schedule_block(&(KernelScheduler){cx, code, target, NULL, {0}}, &code->functions[i]);
 }

@@ -8,11 +8,11 @@
 
 typedef struct {
     Context *cx;
-    Vocabulary *vocabulary;
+    SourceNames *vocabulary;
     int depth; /* in round and square brackets */
     const char *function;
     const char *subject; /* of the statement in hand */
-} Reader;
+} NameScanner;
 
 size_t word_length(const char *text, size_t most) {
     size_t length = 0;
@@ -26,7 +26,7 @@ static bool assigns(const char *c, const char *begin, const char *end) {
     return *c == '=' && c > begin && !strchr("=<>!", c[-1]) && (c + 1 == end || c[1] != '=');
 }
 
-static const char *read_line(Reader *reader, const char *begin, const char *end) {
+static const char *read_line(NameScanner *reader, const char *begin, const char *end) {
     if (!reader->depth) reader->subject = NULL;
     const char *word = ""; /* the last one outside brackets */
     for (const char *c = begin; c < end && *c != '#';) {
@@ -52,8 +52,8 @@ static const char *read_line(Reader *reader, const char *begin, const char *end)
     return reader->subject ? reader->subject : reader->function;
 }
 
-const Vocabulary *read_vocabulary(Context *cx, const Source *source) {
-    Reader reader = {cx, NEW(cx, Vocabulary), .depth = 0};
+const SourceNames *read_vocabulary(Context *cx, const Source *source) {
+    NameScanner reader = {cx, NEW(cx, SourceNames), .depth = 0};
     reader.vocabulary->subjects = NEW_ARRAY(cx, const char *, source->line_count);
     for (int i = 0; i < source->line_count; i++) {
         Span line = span_whole_line((Span){source, source->line_starts[i], source->line_starts[i]});

@@ -10,9 +10,9 @@ typedef struct {
     /* By line, from 0: the variable that it assigns, or else the function that it is in, or NULL.
      */
     const char **subjects;
-} Vocabulary;
+} SourceNames;
 
-const Vocabulary *read_vocabulary(Context *cx, const Source *source);
+const SourceNames *read_vocabulary(Context *cx, const Source *source);
 
 /* How many of the first `most` bytes can be part of a name. */
 size_t word_length(const char *text, size_t most);

@@ -7,15 +7,15 @@ enum { FORWARD, BACKWARD };
 typedef struct {
     Context *cx;
     NodeFacts *facts;
-} Cutter;
+} Partitioner;
 
 /* A node of the root region, with all that it holds. */
 typedef struct {
     Nodes members;
     bool has_check;
-} Unit;
+} RootNodeGroup;
 
-static void gather_unit(const Cutter *cutter, Node *node, Unit *unit) {
+static void gather_unit(const Partitioner *cutter, Node *node, RootNodeGroup *unit) {
     PUSH(cutter->cx, unit->members, node);
     unit->has_check |= is_check(node->op);
     for (int i = 0; i < region_count(node); i++) {
@@ -30,20 +30,20 @@ static void gather_unit(const Cutter *cutter, Node *node, Unit *unit) {
     FOR_EACH(exit, cutter->facts[node->id].exits) PUSH(cutter->cx, unit->members, exit);
 }
 
-static bool uses_any(const Unit *unit, const bool *marked) {
+static bool uses_any(const RootNodeGroup *unit, const bool *marked) {
     FOR_EACH(member, unit->members)
         for (int i = 0; i < member->operand_count; i++)
             if (marked[member->operands[i]->id]) return true;
     return false;
 }
 
-static bool holds_any(const Unit *unit, const bool *marked) {
+static bool holds_any(const RootNodeGroup *unit, const bool *marked) {
     FOR_EACH(member, unit->members)
         if (marked[member->id]) return true;
     return false;
 }
 
-static void cut(const Cutter *cutter, const Graph *graph, const Boundary *boundary) {
+static void cut(const Partitioner *cutter, const Graph *graph, const CallingConvention *boundary) {
     Context *cx = cutter->cx;
     bool *needs_cotangent = NEW_ARRAY(cx, bool, graph->node_count);
     bool *forward_needs = NEW_ARRAY(cx, bool, graph->node_count);
@@ -52,10 +52,10 @@ static void cut(const Cutter *cutter, const Graph *graph, const Boundary *bounda
     for (int i = 0; i < boundary->result_count; i++)
         forward_needs[graph->outputs.items[i]->id] = true;
 
-    VECTOR(Unit) units = {0};
+    VECTOR(RootNodeGroup) units = {0};
     FOR_EACH(node, graph->root->nodes) {
         if (!cutter->facts[node->id].is_live || is_exit(node->op)) continue;
-        Unit unit = {0};
+        RootNodeGroup unit = {0};
         gather_unit(cutter, node, &unit);
         bool is_late = uses_any(&unit, needs_cotangent);
         FOR_EACH(member, unit.members) needs_cotangent[member->id] = is_late;
@@ -63,7 +63,7 @@ static void cut(const Cutter *cutter, const Graph *graph, const Boundary *bounda
         PUSH(cx, units, unit);
     }
     while (units.count) {
-        Unit unit = POP(units);
+        RootNodeGroup unit = POP(units);
         bool is_forward = holds_any(&unit, forward_needs);
         FOR_EACH(member, unit.members) {
             REQUIRE(cx, !is_forward || !needs_cotangent[member->id]);
@@ -81,10 +81,11 @@ static void list_exits(const Map *exits, const Region *region, NodeFacts *facts)
     }
 }
 
-void assign_functions(Context *cx, const Graph *graph, const Boundary *boundary, NodeFacts *facts) {
+void assign_functions(Context *cx, const Graph *graph, const CallingConvention *boundary,
+                      NodeFacts *facts) {
     const bool *live = find_live_nodes(cx, graph);
     for (int id = 0; id < graph->node_count; id++) facts[id].is_live = live[id];
-    Cutter cutter = {cx, facts};
+    Partitioner cutter = {cx, facts};
     Map exits = find_exits(cx, graph);
     list_exits(&exits, graph->root, facts);
     if (boundary->has_backward) cut(&cutter, graph, boundary);

@@ -5,14 +5,14 @@
 Kernel *part_of(Context *cx, const Kernel *whole, int axis, int64_t start, int64_t length,
                 Buffer *counter) {
     Kernel *part = clone_kernel(cx, whole);
-    Expr *count = counter ? new_load(cx, counter, NULL) : NULL;
+    KernelExpr *count = counter ? new_load(cx, counter, NULL) : NULL;
     part->dims[axis] = length;
     FOR_EACH(access, part->accesses) {
         for (Index *index = access->indices; index < access->indices + index_count(access);
              index++) {
             index->offset += index->steps[axis] * start;
             if (count && index->steps[axis])
-                PUSH(cx, index->run_time, (Scaled){count, index->steps[axis] * length});
+                PUSH(cx, index->run_time, (ScaledIndex){count, index->steps[axis] * length});
             if (length == 1) index->steps[axis] = 0;
         }
     }
@@ -20,7 +20,8 @@ Kernel *part_of(Context *cx, const Kernel *whole, int axis, int64_t start, int64
     return part;
 }
 
-Statement *new_loop_of_parts(Context *cx, Code *code, int64_t trips, const char *name, Span at) {
+Statement *new_loop_of_parts(Context *cx, LoopCode *code, int64_t trips, const char *name,
+                             Span at) {
     Statement *loop = new_statement(cx, STATEMENT_LOOP, at);
     loop->trips = trips;
     loop->variable = new_buffer(cx, code, IN_VARIABLE, scalar_type(I32), name, at);
@@ -52,7 +53,8 @@ static Kernel *outer_part(Context *cx, const Kernel *kernel) {
     return outer;
 }
 
-static void store_totals(Context *cx, Kernel *kernel, Store totals, Expr value, Use use) {
+static void store_totals(Context *cx, Kernel *kernel, Store totals, KernelExpr value,
+                         BufferUse use) {
     totals.access = new_access(cx, totals.access->buffer, totals.access->indices);
     totals.value = kernel_expr(cx, value);
     totals.use = use;
@@ -62,7 +64,8 @@ static void store_totals(Context *cx, Kernel *kernel, Store totals, Expr value, 
     index_kernel(cx, kernel);
 }
 
-static Access *new_totals(Context *cx, Code *code, const Kernel *kernel, int vector_axis, Span at) {
+static Access *new_totals(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
+                          Span at) {
     Index *indices = NEW_ARRAY(cx, Index, kernel->rank);
     int64_t dims[MAX_RANK];
     for (int axis = 0; axis < kernel->rank; axis++) {
@@ -99,16 +102,18 @@ static const Store *plain_store(const Kernel *kernel, int vector_axis) {
     return is_scalar || found->access->flat.steps[vector_axis] == 1 ? found : NULL;
 }
 
-Accumulation accumulate(Context *cx, Code *code, const Kernel *kernel, int vector_axis, Span at) {
+Accumulation accumulate(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
+                        Span at) {
     DType dtype = kernel->term->dtype;
     const Store *plain = plain_store(kernel, vector_axis);
     Store totals =
         plain ? *plain : (Store){new_totals(cx, code, kernel, vector_axis, at), .use = USE_DEFINE};
     Accumulation steps = {.adding = clone_kernel(cx, kernel)};
-    store_totals(cx, steps.adding, totals, (Expr){EXPR_TOTAL, dtype, .name = NULL}, USE_UPDATE);
+    store_totals(cx, steps.adding, totals, (KernelExpr){EXPR_TOTAL, dtype, .name = NULL},
+                 USE_UPDATE);
     if (!totals.adds) {
         steps.clear = outer_part(cx, kernel);
-        store_totals(cx, steps.clear, totals, (Expr){EXPR_CONSTANT, dtype, .name = NULL},
+        store_totals(cx, steps.clear, totals, (KernelExpr){EXPR_CONSTANT, dtype, .name = NULL},
                      USE_DEFINE);
     }
     if (plain) return steps;

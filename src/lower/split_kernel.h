@@ -10,7 +10,7 @@ Kernel *part_of(Context *cx, const Kernel *whole, int axis, int64_t start, int64
                 Buffer *counter);
 
 /* Its counter has that name. */
-Statement *new_loop_of_parts(Context *cx, Code *code, int64_t trips, const char *name, Span at);
+Statement *new_loop_of_parts(Context *cx, LoopCode *code, int64_t trips, const char *name, Span at);
 
 /* Tells the loop which buffers its trips fill between them. */
 void note_fills(Context *cx, Statement *loop, const Kernel *kernel);
@@ -22,6 +22,7 @@ typedef struct {
     Kernel *finish; /* or NULL, if the totals are the result */
 } Accumulation;
 
-Accumulation accumulate(Context *cx, Code *code, const Kernel *kernel, int vector_axis, Span at);
+Accumulation accumulate(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
+                        Span at);
 
 #endif

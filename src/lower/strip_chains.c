@@ -88,7 +88,7 @@ static int joining_axis(const Chain *chain, const Kernel *kernel) {
     return spreading_axis(chain, kernel);
 }
 
-static bool conflicts(const Chain *chain, Role role) {
+static bool conflicts(const Chain *chain, StripRole role) {
     FOR_EACH(effect, chain->effects) {
         const Passage *passage = passage_of(chain, effect.buffer);
         if (passage->writes[role] || (effect.use != USE_READ && passage->reads[role])) return true;
@@ -96,7 +96,7 @@ static bool conflicts(const Chain *chain, Role role) {
     return false;
 }
 
-static void record(const Chain *chain, Buffer *buffer, Use use, Role role) {
+static void record(const Chain *chain, Buffer *buffer, BufferUse use, StripRole role) {
     Passage *passage = passage_of(chain, buffer);
     (use == USE_READ ? passage->reads : passage->writes)[role] = true;
 }
@@ -132,7 +132,7 @@ static void record_slices(Chain *chain, Kernel *kernel, int axis) {
     }
 }
 
-static Role add_link(Chain *chain, Link link) {
+static StripRole add_link(Chain *chain, ChainLink link) {
     PUSH(chain->cx, chain->links, link);
     FOR_EACH(effect, chain->effects) record(chain, effect.buffer, effect.use, link.role);
     if (link.role != IN_THE_LOOP) return link.role;
@@ -160,17 +160,17 @@ bool begin_chain(Chain *chain, Statement *statement, int axis) {
     chain->length = statement->kernel->dims[axis];
     if (!can_join(chain, statement->kernel, axis)) return false;
     take_effects(chain, statement);
-    add_link(chain, (Link){statement, IN_THE_LOOP, axis});
+    add_link(chain, (ChainLink){statement, IN_THE_LOOP, axis});
     return true;
 }
 
-Role extend_chain(Chain *chain, Statement *statement) {
+StripRole extend_chain(Chain *chain, Statement *statement) {
     take_effects(chain, statement);
     if (conflicts(chain, AFTER_THE_LOOP))
-        return add_link(chain, (Link){statement, AFTER_THE_LOOP, NO_AXIS});
+        return add_link(chain, (ChainLink){statement, AFTER_THE_LOOP, NO_AXIS});
     int axis = statement->kernel ? joining_axis(chain, statement->kernel) : NO_AXIS;
-    Role role = axis != NO_AXIS                 ? IN_THE_LOOP
-                : conflicts(chain, IN_THE_LOOP) ? AFTER_THE_LOOP
-                                                : BEFORE_THE_LOOP;
-    return add_link(chain, (Link){statement, role, axis});
+    StripRole role = axis != NO_AXIS                 ? IN_THE_LOOP
+                     : conflicts(chain, IN_THE_LOOP) ? AFTER_THE_LOOP
+                                                     : BEFORE_THE_LOOP;
+    return add_link(chain, (ChainLink){statement, role, axis});
 }

@@ -6,13 +6,13 @@
 
 #include "loops/loop_code.h"
 
-typedef enum { BEFORE_THE_LOOP, IN_THE_LOOP, AFTER_THE_LOOP } Role;
+typedef enum { BEFORE_THE_LOOP, IN_THE_LOOP, AFTER_THE_LOOP } StripRole;
 
 typedef struct {
     Statement *statement;
-    Role role;
+    StripRole role;
     int axis; /* of a kernel in the loop */
-} Link;
+} ChainLink;
 
 /* How the statements of a chain read and write one buffer, and those coalesced with it. */
 typedef struct {
@@ -31,11 +31,11 @@ typedef struct {
 
 typedef struct {
     Context *cx;
-    const Code *code;
+    const LoopCode *code;
     Passage *by_id; /* scratch, with room for `capacity` buffers */
     int capacity, number;
     int64_t length; /* of the axis */
-    VECTOR(Link) links;
+    VECTOR(ChainLink) links;
     VECTOR(Passage *) passages; /* of the loop */
     Effects effects;
 } Chain;
@@ -44,6 +44,6 @@ typedef struct {
 bool begin_chain(Chain *chain, Statement *statement, int axis);
 
 /* Takes the block's next statement. */
-Role extend_chain(Chain *chain, Statement *statement);
+StripRole extend_chain(Chain *chain, Statement *statement);
 
 #endif

@@ -25,32 +25,32 @@ static const double NEARLY = 0.9;
 
 typedef struct {
     Context *cx;
-    Code *code;
+    LoopCode *code;
     const Target *target;
     Chain chain;
     VECTOR(int) uses; /* by home, in all the code */
     Effects effects;
-} Stripper;
+} StripMiner;
 
 typedef struct {
     int axis, links;
     int64_t strip;
     double gain; /* in bytes */
-} Choice;
+} StripChoice;
 
 /* The least strip length that suits every kernel in the loop, and what it must be a multiple of. */
 typedef struct {
     int64_t least, multiple;
-} Grain;
+} StripConstraint;
 
-static void tally(Stripper *s, const Statement *statement, int change) {
+static void tally(StripMiner *s, const Statement *statement, int change) {
     s->effects.count = 0;
     collect_effects(s->cx, s->code, statement, true, &s->effects);
     while (s->uses.count < s->code->buffers.count) PUSH(s->cx, s->uses, 0);
     FOR_EACH(effect, s->effects) s->uses.items[home_of(effect.buffer)->id] += change;
 }
 
-static bool can_shrink(const Stripper *s, const Passage *passage) {
+static bool can_shrink(const StripMiner *s, const Passage *passage) {
     return passage->home->storage == IN_WORKSPACE && passage->axis != NO_AXIS &&
            passage->is_defined_first && passage->accesses == s->uses.items[passage->home->id];
 }
@@ -59,7 +59,7 @@ static int64_t larger(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
-static void refine_grain(const Stripper *s, Link link, Grain *grain) {
+static void refine_grain(const StripMiner *s, ChainLink link, StripConstraint *grain) {
     const Kernel *kernel = link.statement->kernel;
     bool sums = has_axis(kernel->combined, link.axis);
     if (sums && kernel->term->dtype == F32)
@@ -80,7 +80,7 @@ static void refine_grain(const Stripper *s, Link link, Grain *grain) {
 }
 
 /* One that divides the length if there is any near, since a remainder doubles the code. */
-static int64_t strip_near(int64_t length, Grain grain, double wanted) {
+static int64_t strip_near(int64_t length, StripConstraint grain, double wanted) {
     enum { MOST_TRIES = 4096 };
     int64_t least = (grain.least + grain.multiple - 1) / grain.multiple * grain.multiple;
     int64_t most = (int64_t)fmin(wanted, (double)length / 2) / grain.multiple * grain.multiple;
@@ -113,7 +113,7 @@ static double workspace_of(const Kernel *kernel) {
 }
 
 /* The workspace that strips would save, compared with the kernel of the chain that needs most. */
-static double bytes_saved(const Stripper *s, double share) {
+static double bytes_saved(const StripMiner *s, double share) {
     double before = 0;
     FOR_EACH(link, s->chain.links)
         if (link.role == IN_THE_LOOP) before = fmax(before, workspace_of(link.statement->kernel));
@@ -135,7 +135,7 @@ static double chain_bytes(const Chain *chain, bool sliced) {
 }
 
 /* The bytes that strips would no longer move between the cache and memory. */
-static double traffic_saved(const Stripper *s, int64_t strip, double share) {
+static double traffic_saved(const StripMiner *s, int64_t strip, double share) {
     double room = s->target->cache_bytes;
     double sliced = chain_bytes(&s->chain, true);
     if (sliced <= 2 * room || chain_bytes(&s->chain, false) > fmax(room, sliced * share) / 3)
@@ -156,7 +156,7 @@ static double traffic_saved(const Stripper *s, int64_t strip, double share) {
     return after > 0.75 * before ? 0 : (before - after) * (sliced * share > room ? 0.75 : 1);
 }
 
-static Choice weigh(const Stripper *s, int axis, Grain grain) {
+static StripChoice weigh(const StripMiner *s, int axis, StripConstraint grain) {
     double length = (double)s->chain.length;
     bool is_small = s->target->saves_memory;
     double fitting = s->target->cache_bytes / 2.0 / chain_bytes(&s->chain, true) * length;
@@ -165,31 +165,31 @@ static Choice weigh(const Stripper *s, int axis, Grain grain) {
     double gain = share > 0.5 ? 0
                   : is_small  ? bytes_saved(s, share)
                               : traffic_saved(s, strip, share);
-    return (Choice){axis, s->chain.links.count, strip, gain};
+    return (StripChoice){axis, s->chain.links.count, strip, gain};
 }
 
-static Choice best_chain_from(Stripper *s, const Block *block, int first) {
-    Choice best = {0};
+static StripChoice best_chain_from(StripMiner *s, const Block *block, int first) {
+    StripChoice best = {0};
     const Kernel *seed = block->items[first]->kernel;
     if (!seed || point_count(seed, ~0U) * sizeof(double) < s->target->cache_bytes / 4.0)
         return best;
     for (int axis = 0; axis < seed->rank; axis++) {
         if (seed->dims[axis] == 1 || !begin_chain(&s->chain, block->items[first], axis)) continue;
-        Grain grain = {1, 1};
+        StripConstraint grain = {1, 1};
         refine_grain(s, s->chain.links.items[0], &grain);
         for (int place = first + 1; place < block->count && place < first + MOST_LINKS; place++) {
             Statement *statement = block->items[place];
             if (statement->kind == STATEMENT_FENCE) break;
             if (extend_chain(&s->chain, statement) != IN_THE_LOOP) continue;
             refine_grain(s, LAST(s->chain.links), &grain);
-            Choice choice = weigh(s, axis, grain);
+            StripChoice choice = weigh(s, axis, grain);
             if (choice.gain * NEARLY > best.gain) best = choice;
         }
     }
     return best;
 }
 
-static Statement *part_in_strip(Stripper *s, Link link, int64_t start, int64_t length,
+static Statement *part_in_strip(StripMiner *s, ChainLink link, int64_t start, int64_t length,
                                 Statement *loop) {
     Kernel *part = part_of(s->cx, link.statement->kernel, link.axis, start, length,
                            loop ? loop->variable : NULL);
@@ -211,7 +211,7 @@ static Statement *part_in_strip(Stripper *s, Link link, int64_t start, int64_t l
 }
 
 /* Adds what the link runs before and after the loop, and leaves in it what runs inside. */
-static void add_around(Stripper *s, Link *link, Block *before, Block *after) {
+static void add_around(StripMiner *s, ChainLink *link, Block *before, Block *after) {
     Context *cx = s->cx;
     const Kernel *kernel = link->statement->kernel;
     Span at = link->statement->at;
@@ -226,7 +226,7 @@ static void add_around(Stripper *s, Link *link, Block *before, Block *after) {
     }
 }
 
-static void shrink(Stripper *s, Passage *passage, int64_t strip) {
+static void shrink(StripMiner *s, Passage *passage, int64_t strip) {
     Type type = passage->home->type;
     int64_t dims[MAX_RANK];
     for (int axis = 0; axis < type.rank; axis++)
@@ -235,7 +235,7 @@ static void shrink(Stripper *s, Passage *passage, int64_t strip) {
 }
 
 /* Returns what replaces the statements of the chain. */
-static Block cut_chain(Stripper *s, Statement **statements, Choice choice) {
+static Block cut_chain(StripMiner *s, Statement **statements, StripChoice choice) {
     Context *cx = s->cx;
     Chain *chain = &s->chain;
     begin_chain(chain, statements[0], choice.axis);
@@ -265,15 +265,15 @@ static Block cut_chain(Stripper *s, Statement **statements, Choice choice) {
     return out;
 }
 
-static void strip_block(Stripper *s, Block *block) {
-    Choice *choices = NEW_ARRAY(s->cx, Choice, block->count);
+static void strip_block(StripMiner *s, Block *block) {
+    StripChoice *choices = NEW_ARRAY(s->cx, StripChoice, block->count);
     for (int place = 0; place < block->count; place++)
         choices[place] = best_chain_from(s, block, place);
     Block out = {0};
     for (int place = 0; place < block->count;) {
-        Choice choice = choices[place];
+        StripChoice choice = choices[place];
         for (int later = place + 1; later < place + choice.links; later++)
-            if (choices[later].gain > NEARLY * choice.gain) choice = (Choice){0};
+            if (choices[later].gain > NEARLY * choice.gain) choice = (StripChoice){0};
         if (choice.strip) {
             Block cut = cut_chain(s, &block->items[place], choice);
             FOR_EACH(statement, cut) PUSH(s->cx, out, statement);
@@ -287,9 +287,9 @@ static void strip_block(Stripper *s, Block *block) {
         for (int i = 0; i < block_count(statement); i++) strip_block(s, &statement->blocks[i]);
 }
 
-void run_in_strips(Context *cx, Code *code, const Target *target) {
+void run_in_strips(Context *cx, LoopCode *code, const Target *target) {
     if (!target->cache_bytes) return;
-    Stripper s = {cx, code, target, {cx, code, .number = 0}, .uses = {0}};
+    StripMiner s = {cx, code, target, {cx, code, .number = 0}, .uses = {0}};
     for (int i = 0; i < code->function_count; i++)
         FOR_EACH(statement, code->functions[i]) tally(&s, statement, 1);
     for (int i = 0; i < code->function_count; i++) strip_block(&s, &code->functions[i]);

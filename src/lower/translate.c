@@ -15,7 +15,8 @@ static Index *begin_kernel(Translator *t, Type space) {
     return add_axes(t->cx, t->kernel, space);
 }
 
-static Store *add_store(Translator *t, Buffer *buffer, Index *at, Expr *value, Use use) {
+static Store *add_store(Translator *t, Buffer *buffer, Index *at, KernelExpr *value,
+                        BufferUse use) {
     PUSH(t->cx, t->kernel->stores,
          (Store){new_access(t->cx, buffer, at), value, use, .adds = false});
     return &LAST(t->kernel->stores);
@@ -90,15 +91,15 @@ typedef struct {
     Buffer *to;
     const Node *value;
     Buffer *from;
-} Move;
+} ParallelMove;
 
-typedef VECTOR(Move) Moves;
+typedef VECTOR(ParallelMove) ParallelMoves;
 
 /* As if all at once: a value that one of the moves overwrites is set aside first. */
-static void move_together(Translator *t, Moves moves, Span at) {
+static void move_together(Translator *t, ParallelMoves moves, Span at) {
     Map overwritten = {0};
     FOR_EACH(move, moves) map_put(t->cx, &overwritten, move.to, move.to);
-    for (Move *move = moves.items; move < moves.items + moves.count; move++) {
+    for (ParallelMove *move = moves.items; move < moves.items + moves.count; move++) {
         move->from = stored(t, move->value, at);
         if (move->from != move->to && map_get(&overwritten, move->from))
             assign(t, move->from = buffer_like(t, move->value), move->value, at);
@@ -118,9 +119,9 @@ static void translate_reduction(Translator *t, const Node *node, Buffer *result)
         if (!has_axis(combined, axis)) kept[next++] = point[axis];
         if (space.dims[axis] > 1) kernel->combined |= (unsigned)has_axis(combined, axis) << own++;
     }
-    Expr *value = NULL;
+    KernelExpr *value = NULL;
     if (node->op == OP_CONTRACT) {
-        value = kernel_expr(t->cx, (Expr){EXPR_OPERATION, node->type.dtype, .op = OP_MUL});
+        value = kernel_expr(t->cx, (KernelExpr){EXPR_OPERATION, node->type.dtype, .op = OP_MUL});
         for (int k = 0; k < 2; k++) {
             const Node *factor = node->operands[k];
             Index *at = NEW_ARRAY(t->cx, Index, factor->type.rank);
@@ -134,7 +135,7 @@ static void translate_reduction(Translator *t, const Node *node, Buffer *result)
     if (kernel->combined) {
         kernel->reduction = node->op;
         kernel->term = value;
-        value = kernel_expr(t->cx, (Expr){EXPR_TOTAL, node->type.dtype, .name = NULL});
+        value = kernel_expr(t->cx, (KernelExpr){EXPR_TOTAL, node->type.dtype, .name = NULL});
     }
     add_store(t, result, kept, value, USE_DEFINE);
     end_kernel(t, node->at);
@@ -206,7 +207,7 @@ static void stack_item(Translator *t, const Node *stack, Statement *loop) {
     PUSH(t->cx, loop->stacks, buffer);
     Index *point = begin_kernel(t, item->type);
     Index *at = NEW_ARRAY(t->cx, Index, stack->type.rank);
-    PUSH(t->cx, at[0].run_time, (Scaled){new_load(t->cx, loop->variable, point), 1});
+    PUSH(t->cx, at[0].run_time, (ScaledIndex){new_load(t->cx, loop->variable, point), 1});
     for (int axis = 0; axis < item->type.rank; axis++) at[axis + 1] = point[axis];
     add_store(t, buffer, at, element_of(t, item, point), USE_FILL);
     end_kernel(t, item->at);
@@ -218,7 +219,7 @@ static void translate_loop(Translator *t, const Node *node) {
     loop->trips = body->trips;
     loop->reversed = body->reversed;
     loop->variable = t->buffers[body->counter->id] = buffer_like(t, body->counter);
-    Moves moves = {0};
+    ParallelMoves moves = {0};
     FOR_EACH(carry, body->carries) {
         if (!t->facts[carry->id].is_live) continue;
         Buffer *buffer = t->buffers[carry->id] = buffer_like(t, carry);
@@ -226,7 +227,7 @@ static void translate_loop(Translator *t, const Node *node) {
         buffer->replaces = buffer_of(t, carry->operands[0]);
         assign(t, buffer, carry->operands[0], node->at);
         PUSH(t->cx, loop->passed, buffer);
-        PUSH(t->cx, moves, (Move){buffer, carry->operands[1], NULL});
+        PUSH(t->cx, moves, (ParallelMove){buffer, carry->operands[1], NULL});
     }
     Block *outer = t->block;
     t->block = &loop->blocks[0];
@@ -298,7 +299,7 @@ static void translate_region(Translator *t, const Region *region, int function) 
     }
 }
 
-static void bind_inputs(Translator *t, const Graph *graph, const Boundary *boundary) {
+static void bind_inputs(Translator *t, const Graph *graph, const CallingConvention *boundary) {
     FOR_EACH(input, graph->inputs) {
         t->buffers[input->id] = buffer_for(t, input, IN_INPUT);
         t->buffers[input->id]->position = input->position;
@@ -309,7 +310,7 @@ static void bind_inputs(Translator *t, const Graph *graph, const Boundary *bound
     }
 }
 
-static void write_outputs(Translator *t, const Graph *graph, const Boundary *boundary,
+static void write_outputs(Translator *t, const Graph *graph, const CallingConvention *boundary,
                           int function) {
     int end = function ? graph->outputs.count : boundary->result_count;
     for (int i = function ? boundary->result_count : 0; i < end; i++) {
@@ -323,9 +324,9 @@ static void write_outputs(Translator *t, const Graph *graph, const Boundary *bou
 }
 
 static void write_inouts(Translator *t, const Graph *graph, int first) {
-    Moves moves = {0};
+    ParallelMoves moves = {0};
     FOR_EACH(inout, t->code->inouts)
-        PUSH(t->cx, moves, (Move){inout, graph->outputs.items[first++], NULL});
+        PUSH(t->cx, moves, (ParallelMove){inout, graph->outputs.items[first++], NULL});
     move_together(t, moves, NOWHERE);
 }
 
@@ -346,9 +347,9 @@ static void save_variables(Translator *t, const Graph *graph) {
     }
 }
 
-Code *translate_graph(Context *cx, const Graph *graph, const Boundary *boundary,
-                      const NodeFacts *facts) {
-    Code *code = NEW(cx, Code);
+LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConvention *boundary,
+                          const NodeFacts *facts) {
+    LoopCode *code = NEW(cx, LoopCode);
     code->function_count = 1 + boundary->has_backward;
     code->guard = new_buffer(cx, code, IN_INPUT, scalar_type(BOOL), NULL, NOWHERE);
     Translator t = {cx,

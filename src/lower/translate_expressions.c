@@ -35,7 +35,7 @@ static void add_index_operand(Translator *t, Index *sum, const Node *node, Index
     Node *const *operands = node->operands;
     if (node->type.rank || node->op == OP_COUNTER ||
         !is_affine_in_counters(node, DEEPEST_ABSORBED)) {
-        PUSH(t->cx, sum->run_time, (Scaled){element_of(t, node, at), scale});
+        PUSH(t->cx, sum->run_time, (ScaledIndex){element_of(t, node, at), scale});
     } else if (node->op == OP_CONSTANT) {
         sum->offset += scale * constant_element(node, 0).whole;
     } else if (node->op == OP_MUL) {
@@ -55,21 +55,21 @@ static bool may_stray(const Translator *t, const Node *view, const Node *index) 
     return t->facts[index->id].is_unchecked;
 }
 
-static Expr *bounded(Context *cx, Op op, Expr *index, int64_t bound) {
-    Expr *limit = kernel_expr(cx, (Expr){EXPR_CONSTANT, I32, .constant.whole = bound});
+static KernelExpr *bounded(Context *cx, Op op, KernelExpr *index, int64_t bound) {
+    KernelExpr *limit = kernel_expr(cx, (KernelExpr){EXPR_CONSTANT, I32, .constant.whole = bound});
     return kernel_expr(
-        cx, (Expr){EXPR_OPERATION, I32, index->name, .op = op, .operands = {index, limit}});
+        cx, (KernelExpr){EXPR_OPERATION, I32, index->name, .op = op, .operands = {index, limit}});
 }
 
 /* The nearest index that keeps the whole view within the axis. */
-static Expr *clamped_index(Translator *t, const Node *view, int axis, Index *at) {
+static KernelExpr *clamped_index(Translator *t, const Node *view, int axis, Index *at) {
     const AxisMap *map = &view->map[axis];
     Type space = view_type(view);
     int64_t least = -map->offset;
     int64_t most = view->operands[0]->type.dims[axis] - 1 - map->offset;
     for (int j = 0; j < space.rank; j++)
         *(map->steps[j] < 0 ? &least : &most) -= map->steps[j] * (space.dims[j] - 1);
-    Expr *index = element_of(t, view->operands[map->index_operand], at);
+    KernelExpr *index = element_of(t, view->operands[map->index_operand], at);
     return bounded(t->cx, OP_MINIMUM, bounded(t->cx, OP_MAXIMUM, index, least), most);
 }
 
@@ -84,32 +84,33 @@ Index *viewed_indices(Translator *t, const Node *node, Index *at) {
         if (!map->index_operand) continue;
         const Node *index = node->operands[map->index_operand];
         if (may_stray(t, node, index))
-            PUSH(t->cx, indices[axis].run_time, (Scaled){clamped_index(t, node, axis, at), 1});
+            PUSH(t->cx, indices[axis].run_time, (ScaledIndex){clamped_index(t, node, axis, at), 1});
         else
             add_index_operand(t, &indices[axis], index, at, 1);
     }
     return indices;
 }
 
-static Expr *reshaped_element(Translator *t, const Node *node, const Index *at) {
+static KernelExpr *reshaped_element(Translator *t, const Node *node, const Index *at) {
     Buffer *source = buffer_of(t, node->operands[0]);
     source->is_row_major = true;
     return new_load(t->cx, source, reshaped_indices(t->cx, node->type, at, source->type.rank));
 }
 
-static Expr *position_as(Context *cx, DType dtype, Index *at) {
-    Expr *position =
-        kernel_expr(cx, (Expr){EXPR_POSITION, I32, .access = new_access(cx, NULL, at)});
+static KernelExpr *position_as(Context *cx, DType dtype, Index *at) {
+    KernelExpr *position =
+        kernel_expr(cx, (KernelExpr){EXPR_POSITION, I32, .access = new_access(cx, NULL, at)});
     if (dtype == I32) return position;
-    return kernel_expr(cx, (Expr){EXPR_OPERATION, dtype, .op = OP_CONVERT, .operands = {position}});
+    return kernel_expr(
+        cx, (KernelExpr){EXPR_OPERATION, dtype, .op = OP_CONVERT, .operands = {position}});
 }
 
-Expr *compute_element(Translator *t, const Node *node, Index *at) {
+KernelExpr *compute_element(Translator *t, const Node *node, Index *at) {
     DType dtype = node->type.dtype;
     switch (node->op) {
     case OP_CONSTANT:
-        return kernel_expr(t->cx,
-                           (Expr){EXPR_CONSTANT, dtype, .constant = constant_element(node, 0)});
+        return kernel_expr(
+            t->cx, (KernelExpr){EXPR_CONSTANT, dtype, .constant = constant_element(node, 0)});
     case OP_IOTA: return position_as(t->cx, dtype, at);
     case OP_TAKE: return element_of(t, node->operands[0], viewed_indices(t, node, at));
     case OP_BARRIER: return element_of(t, node->operands[0], at);
@@ -117,17 +118,17 @@ Expr *compute_element(Translator *t, const Node *node, Index *at) {
     default: break;
     }
     REQUIRE(t->cx, is_elementwise(node->op));
-    Expr draft = {EXPR_OPERATION, dtype, t->facts[node->id].name, .op = node->op};
+    KernelExpr draft = {EXPR_OPERATION, dtype, t->facts[node->id].name, .op = node->op};
     for (int i = 0; i < node->operand_count; i++)
         draft.operands[i] = element_of(t, node->operands[i], at);
     return kernel_expr(t->cx, draft);
 }
 
-Expr *element_of(Translator *t, const Node *node, Index *at) {
+KernelExpr *element_of(Translator *t, const Node *node, Index *at) {
     Memo *memo = &t->memos[node->id];
     if (memo->kernel == t->kernel && (memo->at == at || node->type.rank == 0)) return memo->expr;
     Buffer *buffer = buffer_of(t, node);
-    Expr *expr = buffer ? new_load(t->cx, buffer, at) : compute_element(t, node, at);
+    KernelExpr *expr = buffer ? new_load(t->cx, buffer, at) : compute_element(t, node, at);
     *memo = (Memo){t->kernel, at, expr};
     return expr;
 }

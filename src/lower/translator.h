@@ -8,12 +8,12 @@
 typedef struct {
     const Kernel *kernel;
     const Index *at;
-    Expr *expr;
+    KernelExpr *expr;
 } Memo;
 
 typedef struct {
     Context *cx;
-    Code *code;
+    LoopCode *code;
     const NodeFacts *facts;
     Buffer **buffers; /* by id */
     Memo *memos;      /* by id */
@@ -32,10 +32,10 @@ Buffer *buffer_for(Translator *t, const Node *node, Storage storage);
 Buffer *buffer_of(Translator *t, const Node *node);
 
 /* The node's element at the indices `at`, one for each of its axes. */
-Expr *element_of(Translator *t, const Node *node, Index *at);
+KernelExpr *element_of(Translator *t, const Node *node, Index *at);
 
 /* Likewise, but computed even if the node is stored. */
-Expr *compute_element(Translator *t, const Node *node, Index *at);
+KernelExpr *compute_element(Translator *t, const Node *node, Index *at);
 
 /* Where the element `at` of a TAKE's or a PUT's view lies in operand 0. */
 Index *viewed_indices(Translator *t, const Node *node, Index *at);

@@ -12,7 +12,7 @@ static const double PACKED_ELEMENT = 0.8;
 static const double SUM_ACROSS_LANES = 2.0;
 static const double PARTIAL_VECTOR = 0.3; /* more than a whole one, as a share */
 
-static bool has_vector_operation(const Expr *expr) {
+static bool has_vector_operation(const KernelExpr *expr) {
     if (expr->kind != EXPR_OPERATION) return true;
     DType from = expr->operands[operand_count(expr) - 1]->dtype;
     if (expr->op == OP_CONVERT)
@@ -20,7 +20,7 @@ static bool has_vector_operation(const Expr *expr) {
     return from != I64;
 }
 
-static bool reads_tensor(const Expr *expr) {
+static bool reads_tensor(const KernelExpr *expr) {
     return expr->kind == EXPR_LOAD && expr->access->buffer->type.rank;
 }
 
@@ -84,16 +84,16 @@ static bool is_strided(const Access *access, int axis) {
     return access->buffer && access->flat.steps[axis] != 0 && access->flat.steps[axis] != 1;
 }
 
-Expr *swept_operand(const Kernel *kernel, int axis) {
+KernelExpr *swept_operand(const Kernel *kernel, int axis) {
     if (!kernel->term) return NULL;
-    Expr *const *factors = kernel->term->operands;
+    KernelExpr *const *factors = kernel->term->operands;
     bool first = has_axis(factors[0]->varies, axis);
     if (has_axis(kernel->combined, axis) || first == has_axis(factors[1]->varies, axis))
         return NULL;
     return factors[!first]->access->gathers ? NULL : factors[!first];
 }
 
-bool wants_packing(const Kernel *kernel, const Expr *load, int axis) {
+bool wants_packing(const Kernel *kernel, const KernelExpr *load, int axis) {
     if (kernel->packs_block && axis + 1 == kernel->block_axis &&
         load == swept_operand(kernel, axis))
         return true;

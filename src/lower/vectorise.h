@@ -22,9 +22,9 @@ VectorChoice choose_vectors(const Kernel *kernel, const Target *target);
 bool continues(const Kernel *kernel, int outer, int inner, int64_t length);
 
 /* The one factor of a product that moves along the axis, which is not summed; or NULL. */
-Expr *swept_operand(const Kernel *kernel, int axis);
+KernelExpr *swept_operand(const Kernel *kernel, int axis);
 
 /* Whether the load is better made from a copy that is contiguous along the axis. */
-bool wants_packing(const Kernel *kernel, const Expr *load, int axis);
+bool wants_packing(const Kernel *kernel, const KernelExpr *load, int axis);
 
 #endif

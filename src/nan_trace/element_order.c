@@ -41,8 +41,8 @@ static const Node *running_node(const Clock *clock, Nodes nodes, double tick) {
     return NULL;
 }
 
-Moment moment_at(Context *cx, const Clock *clock, double tick) {
-    Moment moment = {0};
+ExecutionPoint moment_at(Context *cx, const Clock *clock, double tick) {
+    ExecutionPoint moment = {0};
     const Node *node = running_node(clock, clock->graph->inputs, tick);
     if (!node) node = running_node(clock, clock->graph->root->nodes, tick);
     for (;;) {

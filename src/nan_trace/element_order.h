@@ -22,8 +22,8 @@ typedef struct {
     const Node *node;
     int64_t element;
     VECTOR(int64_t) counters; /* of the loops around the node, outermost first */
-} Moment;
+} ExecutionPoint;
 
-Moment moment_at(Context *cx, const Clock *clock, double tick);
+ExecutionPoint moment_at(Context *cx, const Clock *clock, double tick);
 
 #endif

@@ -19,15 +19,15 @@ typedef struct {
     int value_count; /* the outputs that are not gradients */
     Engine engine;
     Clock clock;
-} Inquiry;
+} NanTrace;
 
 typedef struct {
     const char *victim; /* NULL if every output is finite */
     const char *effect;
-    Moment moment; /* with no node for a constant */
+    ExecutionPoint moment; /* with no node for a constant */
 } Culprit;
 
-static NamedArrays run_graph(const Inquiry *inquiry, Graph *graph) {
+static NamedArrays run_graph(const NanTrace *inquiry, Graph *graph) {
     Callable *callable = compile_graph(inquiry->cx, inquiry->program, inquiry->loaded, graph,
                                        inquiry->inputs, inquiry->engine);
     call(inquiry->cx, callable);
@@ -76,14 +76,14 @@ static bool has_op_at(const Region *region, const Node *like) {
 }
 
 /* Only the gradients need it, or the model as written has no such operation there. */
-static bool is_in_derivative(const Inquiry *inquiry, const Node *node) {
+static bool is_in_derivative(const NanTrace *inquiry, const Node *node) {
     Graph values = *inquiry->graph;
     values.outputs.count = inquiry->value_count;
     return !find_live_nodes(inquiry->cx, &values)[node->id] ||
            !has_op_at(inquiry->loaded->graph->root, node);
 }
 
-static const char *whereabouts(Context *cx, const Moment *moment) {
+static const char *whereabouts(Context *cx, const ExecutionPoint *moment) {
     Text text = {0};
     Type type = ticking_type(moment->node);
     if (type.rank > 0)
@@ -102,10 +102,10 @@ static const char *whereabouts(Context *cx, const Moment *moment) {
     return text_string(&text);
 }
 
-static void blame_operation(const Inquiry *inquiry, Culprit culprit, const char *cause,
+static void blame_operation(const NanTrace *inquiry, Culprit culprit, const char *cause,
                             const char *advice) {
     Context *cx = inquiry->cx;
-    const Moment *moment = &culprit.moment;
+    const ExecutionPoint *moment = &culprit.moment;
     const Node *node = moment->node;
     NamedArrays captured = run_graph(inquiry, capture_moment(cx, inquiry->graph, moment));
     const double *values = LAST(captured).array.data;
@@ -116,7 +116,7 @@ static void blame_operation(const Inquiry *inquiry, Culprit culprit, const char 
             advice);
 }
 
-static Culprit find_culprit(const Inquiry *inquiry, Blame blame) {
+static Culprit find_culprit(const NanTrace *inquiry, Blame blame) {
     Context *cx = inquiry->cx;
     NamedArrays origins = run_graph(inquiry, trace_origins(cx, &inquiry->clock, blame));
     double first = INFINITY;
@@ -139,7 +139,7 @@ static bool is_operation(Culprit culprit) {
     return culprit.moment.node && culprit.moment.node->op != OP_INPUT;
 }
 
-static const char *input_text(const Inquiry *inquiry, Moment moment) {
+static const char *input_text(const NanTrace *inquiry, ExecutionPoint moment) {
     Context *cx = inquiry->cx;
     NamedArray input = inquiry->inputs.items[moment.node->position];
     Type type = input.array.type;
@@ -149,7 +149,7 @@ static const char *input_text(const Inquiry *inquiry, Moment moment) {
 }
 
 /* Gaps in the data may be meant, and then the fault lies with the line that lets them through. */
-static void blame_leak(const Inquiry *inquiry, Culprit input) {
+static void blame_leak(const NanTrace *inquiry, Culprit input) {
     Context *cx = inquiry->cx;
     Culprit mask = find_culprit(inquiry, BLAME_FAILED_MASK);
     if (is_operation(mask)) {
@@ -175,11 +175,11 @@ static void blame_leak(const Inquiry *inquiry, Culprit input) {
                 input_text(inquiry, input.moment));
 }
 
-static Inquiry begin_inquiry(Context *cx, const Export *loaded, NamedArrays arguments,
-                             NamedArrays cotangents) {
+static NanTrace begin_inquiry(Context *cx, const Export *loaded, NamedArrays arguments,
+                              NamedArrays cotangents) {
     Export export = *loaded;
     differentiate(cx, &export, &(DiffOptions){0});
-    Inquiry inquiry = {
+    NanTrace inquiry = {
         .cx = cx, .loaded = loaded, .graph = cotangents.count ? export.gradient : export.graph};
     FOR_EACH(argument, arguments) PUSH(cx, inquiry.inputs, argument);
     FOR_EACH(cotangent, cotangents) PUSH(cx, inquiry.inputs, cotangent);
@@ -193,7 +193,7 @@ static Inquiry begin_inquiry(Context *cx, const Export *loaded, NamedArrays argu
 
 bool explain_nan(Context *cx, const Program *program, const Export *export, NamedArrays arguments,
                  NamedArrays cotangents, Engine engine) {
-    Inquiry inquiry = begin_inquiry(cx, export, arguments, cotangents);
+    NanTrace inquiry = begin_inquiry(cx, export, arguments, cotangents);
     inquiry.program = program;
     inquiry.engine = engine;
     inquiry.clock = new_clock(cx, inquiry.graph);

@@ -264,7 +264,7 @@ Graph *trace_origins(Context *cx, const Clock *clock, Blame blame) {
 }
 
 typedef struct {
-    const Moment *moment;
+    const ExecutionPoint *moment;
     Node *values;
     const Region *region; /* of the old graph, where `values` has got to */
     int loops_left;
@@ -274,7 +274,7 @@ static Node *as_item(Builder *b, Node *scalar) {
     return build_reshape(b, build_convert(b, scalar, F64), 1, (int64_t[]){1});
 }
 
-static Node *captured_values(Copier *copier, const Moment *moment, Node *result) {
+static Node *captured_values(Copier *copier, const ExecutionPoint *moment, Node *result) {
     Builder *b = copier->b;
     const Node *node = moment->node;
     Nodes items = {0};
@@ -311,7 +311,7 @@ static Node *capture_node(Copier *copier, Node *node) {
     return copy;
 }
 
-Graph *capture_moment(Context *cx, const Graph *graph, const Moment *moment) {
+Graph *capture_moment(Context *cx, const Graph *graph, const ExecutionPoint *moment) {
     Capture capture = {.moment = moment, .loops_left = moment->counters.count};
     Graph *copy = copy_graph(cx, graph, capture_node, &capture);
     REQUIRE(cx, capture.values != NULL);

@@ -27,6 +27,6 @@ static inline double tick_of_origin(double origin) {
 
 /* Gives one f64 vector: a number for each operand of the moment's node, then its result. They are
  * the elements themselves for an elementwise op, and otherwise the operands' largest magnitudes. */
-Graph *capture_moment(Context *cx, const Graph *graph, const Moment *moment);
+Graph *capture_moment(Context *cx, const Graph *graph, const ExecutionPoint *moment);
 
 #endif

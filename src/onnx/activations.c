@@ -3,8 +3,8 @@
 
 #define USUAL_EPSILON 1e-5F
 
-static void apply(Importer *im, const char *function, Code *first_option, Code *second_option) {
-    const Tensor *x = float_input(im, 0);
+static void apply(Importer *im, const char *function, GdCode *first_option, GdCode *second_option) {
+    const OnnxTensor *x = float_input(im, 0);
     set_result(im, x->dtype, x->shape, CALL(im, function, x->code, first_option, second_option));
 }
 
@@ -28,7 +28,7 @@ void convert_gelu(Importer *im) {
 }
 
 void convert_prelu(Importer *im) {
-    const Tensor *x = input_at(im, 0), *slope = input_like(im, 1, x);
+    const OnnxTensor *x = input_at(im, 0), *slope = input_like(im, 1, x);
     /* Before opset 7, a vector holds one slope for each channel. */
     if (im->opset < 7 && slope->shape.rank == 1)
         slope = unsqueezed_tensor(im, slope, number_range(im->cx, 1, x->shape.rank - 1));
@@ -45,17 +45,17 @@ void convert_softmax(Importer *im) {
           keyword_flag(im, "flatten", flattens && axis < rank - 1, false));
 }
 
-static Code *epsilon_of(Importer *im) {
+static GdCode *epsilon_of(Importer *im) {
     return code_real(im, float_attribute(im, "epsilon", USUAL_EPSILON), F32);
 }
 
-static Code *epsilon_keyword(Importer *im) {
+static GdCode *epsilon_keyword(Importer *im) {
     return keyword_real(im, "eps", float_attribute(im, "epsilon", USUAL_EPSILON), USUAL_EPSILON);
 }
 
 /* A float input with one value for each channel of `x`, in the type of `x`. */
-static Code *per_channel(Importer *im, int index, const Tensor *x) {
-    const Tensor *values = float_input(im, index);
+static GdCode *per_channel(Importer *im, int index, const OnnxTensor *x) {
+    const OnnxTensor *values = float_input(im, index);
     require_rank(im, values, 1, 1);
     agreed_length(im, values->shape.dims[0],
                   x->shape.rank > 1 ? x->shape.dims[1] : size_of(im->cx, 1));
@@ -63,17 +63,17 @@ static Code *per_channel(Importer *im, int index, const Tensor *x) {
 }
 
 /* The batch's own statistic, which output `index` blends with the running one. */
-static Code *batch_statistic(Importer *im, const char *function, const Tensor *x, int index) {
+static GdCode *batch_statistic(Importer *im, const char *function, const OnnxTensor *x, int index) {
     require_rank(im, x, 2, LIMIT_RANK);
     Numbers axes = number_range(im->cx, 1, x->shape.rank);
     axes.items[0] = 0;
-    Code *current = CALL(im, function, x->code, keyword(im, "axis", code_numbers(im, axes)));
+    GdCode *current = CALL(im, function, x->code, keyword(im, "axis", code_numbers(im, axes)));
 
-    const Tensor *running = input_at(im, index + 2);
+    const OnnxTensor *running = input_at(im, index + 2);
     float momentum = float_attribute(im, "momentum", 0.9F);
-    Code *kept = code_infix(im, code_real(im, momentum, F32), "*", running->code);
-    Code *added = code_infix(im, code_real(im, 1 - momentum, F32), "*", current);
-    Code *blend = code_infix(im, kept, "+", added);
+    GdCode *kept = code_infix(im, code_real(im, momentum, F32), "*", running->code);
+    GdCode *added = code_infix(im, code_real(im, 1 - momentum, F32), "*", current);
+    GdCode *blend = code_infix(im, kept, "+", added);
     if (running->dtype != x->dtype) blend = code_cast(im, blend, running->dtype);
     set_output(im, index, new_tensor(im, running->dtype, running->shape, blend));
     return current;
@@ -83,10 +83,10 @@ void convert_batch_norm(Importer *im) {
     if (!int_attribute(im, "spatial", 1)) refuse(im, "the attribute spatial = 0 is not supported");
     if (im->opset < 7 && !int_attribute(im, "is_test", 0))
         refuse(im, "the attribute is_test = 0 is not supported");
-    const Tensor *x = float_input(im, 0);
+    const OnnxTensor *x = float_input(im, 0);
     require_rank(im, x, 1, LIMIT_RANK);
-    Code *gain = per_channel(im, 1, x), *bias = per_channel(im, 2, x);
-    Code *mean = per_channel(im, 3, x), *variance = per_channel(im, 4, x);
+    GdCode *gain = per_channel(im, 1, x), *bias = per_channel(im, 2, x);
+    GdCode *mean = per_channel(im, 3, x), *variance = per_channel(im, 4, x);
     if (int_attribute(im, "training_mode", 0)) {
         mean = batch_statistic(im, "mean", x, 1);
         variance = batch_statistic(im, "var", x, 2);
@@ -96,29 +96,29 @@ void convert_batch_norm(Importer *im) {
 }
 
 /* The optional outputs: the mean, and the reciprocal of the standard deviation. */
-static void set_layer_statistics(Importer *im, const Tensor *x, int axis) {
+static void set_layer_statistics(Importer *im, const OnnxTensor *x, int axis) {
     Shape shape = x->shape;
     for (int reduced = axis; reduced < shape.rank; reduced++)
         shape.dims[reduced] = size_of(im->cx, 1);
-    Code *axes = keyword(im, "axis", code_numbers(im, number_range(im->cx, axis, shape.rank)));
-    Code *keeps = keyword_flag(im, "keepdims", true, false);
-    Code *variance = code_infix(im, CALL(im, "var", x->code, axes, keeps), "+", epsilon_of(im));
-    Code *statistics[] = {CALL(im, "mean", x->code, axes, keeps), CALL(im, "rsqrt", variance)};
+    GdCode *axes = keyword(im, "axis", code_numbers(im, number_range(im->cx, axis, shape.rank)));
+    GdCode *keeps = keyword_flag(im, "keepdims", true, false);
+    GdCode *variance = code_infix(im, CALL(im, "var", x->code, axes, keeps), "+", epsilon_of(im));
+    GdCode *statistics[] = {CALL(im, "mean", x->code, axes, keeps), CALL(im, "rsqrt", variance)};
     for (int i = 0; i < COUNT_OF(statistics); i++) {
-        Code *code = x->dtype == F32 ? statistics[i] : code_cast(im, statistics[i], F32);
+        GdCode *code = x->dtype == F32 ? statistics[i] : code_cast(im, statistics[i], F32);
         set_output(im, i + 1, new_tensor(im, F32, shape, code));
     }
 }
 
 void convert_layer_norm(Importer *im) {
     if (int_attribute(im, "stash_type", 1) != 1) refuse(im, "only stash_type = 1 is supported");
-    const Tensor *x = float_input(im, 0), *gain = input_like(im, 1, x);
-    const Tensor *bias = optional_input_like(im, 2, x);
+    const OnnxTensor *x = float_input(im, 0), *gain = input_like(im, 1, x);
+    const OnnxTensor *bias = optional_input_like(im, 2, x);
     int axis = checked_axis(im, int_attribute(im, "axis", -1), x->shape.rank);
     Shape shape = broadcast_shape(im, &x->shape, &gain->shape);
     if (bias) shape = broadcast_shape(im, &shape, &bias->shape);
 
-    Code *code;
+    GdCode *code;
     if (axis == x->shape.rank - 1) {
         code =
             CALL(im, "layer_norm", x->code, gain->code, optional_code(bias), epsilon_keyword(im));

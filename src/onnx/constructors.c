@@ -48,9 +48,9 @@ void convert_shape(Importer *im) {
 }
 
 /* PyTorch's arange may count in floats, but then still by whole numbers. */
-static const Size *range_bound(Importer *im, int index) {
-    const Tensor *bound = as_scalar(im, input_like(im, index, input_at(im, 0)));
-    const Size *size = static_size(im, index);
+static const SymbolicSize *range_bound(Importer *im, int index) {
+    const OnnxTensor *bound = as_scalar(im, input_like(im, index, input_at(im, 0)));
+    const SymbolicSize *size = static_size(im, index);
     if (!bound->fill || (!bound->fill->size && bound->fill->real != (double)size->number))
         refuse(im, "only a range of whole numbers is supported");
     return size;
@@ -58,25 +58,27 @@ static const Size *range_bound(Importer *im, int index) {
 
 void convert_range(Importer *im) {
     Context *cx = im->cx;
-    const Size *start = range_bound(im, 0), *stop = range_bound(im, 1), *step = range_bound(im, 2);
+    const SymbolicSize *start = range_bound(im, 0), *stop = range_bound(im, 1),
+                       *step = range_bound(im, 2);
     if (!is_fixed(step) || step->number == 0 || fabs((double)step->number) > INT32_MAX)
         refuse(im, "a step of %s is not supported", size_text(cx, step));
     int64_t direction = step->number < 0 ? -1 : 1, stride = direction * step->number;
-    const Size *distance = size_times(cx, size_subtract(cx, stop, start), direction);
-    const Size *length = size_divide(cx, size_plus(cx, distance, stride - 1), size_of(cx, stride));
+    const SymbolicSize *distance = size_times(cx, size_subtract(cx, stop, start), direction);
+    const SymbolicSize *length =
+        size_divide(cx, size_plus(cx, distance, stride - 1), size_of(cx, stride));
     Shape shape = {0};
     add_axis(im, &shape, size_max(cx, length, size_of(cx, 0)));
 
     bool is_plain = size_is(start, 0) && size_is(step, 1);
-    Code *code = CALL(im, "arange", is_plain ? NULL : code_size(im, start), code_size(im, stop),
-                      size_is(step, 1) ? NULL : code_size(im, step));
+    GdCode *code = CALL(im, "arange", is_plain ? NULL : code_size(im, start), code_size(im, stop),
+                        size_is(step, 1) ? NULL : code_size(im, step));
     DType dtype = input_at(im, 0)->dtype;
     set_result(im, dtype, shape, as_glue(code_cast(im, code, dtype)));
 }
 
 void convert_one_hot(Importer *im) {
-    const Tensor *indices = input_at(im, 0), *values = input_at(im, 2);
-    const Size *depth = static_size(im, 1);
+    const OnnxTensor *indices = input_at(im, 0), *values = input_at(im, 2);
+    const SymbolicSize *depth = static_size(im, 1);
     require_rank(im, values, 1, 1);
     agreed_length(im, values->shape.dims[0], size_of(im->cx, 2));
     int rank = indices->shape.rank,
@@ -85,11 +87,11 @@ void convert_one_hot(Importer *im) {
     for (int i = 0; i <= rank; i++)
         add_axis(im, &shape, i == axis ? depth : indices->shape.dims[i - (i > axis)]);
 
-    Code *hot = is_float(indices->dtype) ? code_cast(im, indices->code, I64) : indices->code;
+    GdCode *hot = is_float(indices->dtype) ? code_cast(im, indices->code, I64) : indices->code;
     if (im->opset >= 11) hot = CALL(im, "wrap_index", hot, code_size(im, depth));
-    Code *code = CALL(im, "one_hot", hot, code_size(im, depth),
-                      keyword(im, "on", code_typed(im, tensor_item(im, values, 0, 1))),
-                      keyword(im, "off", tensor_item(im, values, 0, 0)->code),
-                      keyword_number(im, "axis", axis, rank));
+    GdCode *code = CALL(im, "one_hot", hot, code_size(im, depth),
+                        keyword(im, "on", code_typed(im, tensor_item(im, values, 0, 1))),
+                        keyword(im, "off", tensor_item(im, values, 0, 0)->code),
+                        keyword_number(im, "axis", axis, rank));
     set_result(im, values->dtype, shape, code_narrowed(im, code, values->dtype));
 }

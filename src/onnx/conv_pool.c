@@ -10,11 +10,11 @@ enum { FIRST_SPATIAL = 2, MOST_SPATIAL = 2, MOST_AXES = FIRST_SPATIAL + MOST_SPA
 typedef enum { PAD_AS_GIVEN, PAD_NONE, PAD_SAME_UPPER, PAD_SAME_LOWER } AutoPad;
 
 typedef struct {
-    const Size *before[MOST_AXES], *after[MOST_AXES];
+    const SymbolicSize *before[MOST_AXES], *after[MOST_AXES];
 } Padding;
 
 typedef struct {
-    const Tensor *x;
+    const OnnxTensor *x;
     Numbers size, stride, dilation; /* for each spatial axis */
     Padding padding;                /* with any that lets a last window overhang */
     Padding declared;               /* without that */
@@ -37,14 +37,14 @@ static void require_few_axes(Importer *im, int spatial) {
         refuse(im, "a %d-D window ('kernel_shape') is not supported, only 1-D and 2-D", spatial);
 }
 
-static Numbers kernel_size(Importer *im, const Tensor *weights, int spatial) {
+static Numbers kernel_size(Importer *im, const OnnxTensor *weights, int spatial) {
     Numbers given = window_attribute(im, "kernel_shape", spatial, 1), size = {0};
     bool is_given = static_numbers(im, "kernel_shape", NO_INPUT).count > 0;
     if (!weights && !is_given) refuse(im, "the attribute 'kernel_shape' is missing");
     if (!weights) return given;
     require_rank(im, weights, FIRST_SPATIAL + spatial, FIRST_SPATIAL + spatial);
     for (int i = 0; i < spatial; i++) {
-        const Size *length = weights->shape.dims[FIRST_SPATIAL + i];
+        const SymbolicSize *length = weights->shape.dims[FIRST_SPATIAL + i];
         if (is_given) length = agreed_length(im, length, size_of(im->cx, given.items[i]));
         if (!is_fixed(length) || length->number == 0)
             refuse(im, "its kernel must have a fixed size");
@@ -64,10 +64,11 @@ static int64_t reach_of(const Window *window, int spatial_axis) {
     return (window->size.items[spatial_axis] - 1) * window->dilation.items[spatial_axis] + 1;
 }
 
-static const Size *window_count(Context *cx, const Window *window, int i, const Size *after) {
-    const Size *length = window->x->shape.dims[FIRST_SPATIAL + i];
+static const SymbolicSize *window_count(Context *cx, const Window *window, int i,
+                                        const SymbolicSize *after) {
+    const SymbolicSize *length = window->x->shape.dims[FIRST_SPATIAL + i];
     length = size_add(cx, length, size_add(cx, window->padding.before[FIRST_SPATIAL + i], after));
-    const Size *room = size_plus(cx, length, -reach_of(window, i));
+    const SymbolicSize *room = size_plus(cx, length, -reach_of(window, i));
     return size_plus(cx, size_divide(cx, room, size_of(cx, window->stride.items[i])), 1);
 }
 
@@ -75,12 +76,13 @@ static const Size *window_count(Context *cx, const Window *window, int i, const 
 static void pad_to_same(Context *cx, Window *window, int i, AutoPad mode) {
     int axis = FIRST_SPATIAL + i;
     int64_t stride = window->stride.items[i];
-    const Size *length = window->x->shape.dims[axis];
-    const Size *strides = size_divide(cx, size_plus(cx, length, -1), size_of(cx, stride));
-    const Size *covered = size_plus(cx, size_times(cx, strides, stride), reach_of(window, i));
-    const Size *total = size_max(cx, size_subtract(cx, covered, length), size_of(cx, 0));
-    const Size *half = size_divide(cx, total, size_of(cx, 2)),
-               *rest = size_subtract(cx, total, half);
+    const SymbolicSize *length = window->x->shape.dims[axis];
+    const SymbolicSize *strides = size_divide(cx, size_plus(cx, length, -1), size_of(cx, stride));
+    const SymbolicSize *covered =
+        size_plus(cx, size_times(cx, strides, stride), reach_of(window, i));
+    const SymbolicSize *total = size_max(cx, size_subtract(cx, covered, length), size_of(cx, 0));
+    const SymbolicSize *half = size_divide(cx, total, size_of(cx, 2)),
+                       *rest = size_subtract(cx, total, half);
     window->padding.before[axis] = mode == PAD_SAME_UPPER ? half : rest;
     window->padding.after[axis] = mode == PAD_SAME_UPPER ? rest : half;
     window->result.dims[axis] = size_plus(cx, strides, 1);
@@ -91,8 +93,9 @@ static void pad_to_same(Context *cx, Window *window, int i, AutoPad mode) {
 static void pad_for_ceiling(Context *cx, Window *window, int i) {
     int axis = FIRST_SPATIAL + i;
     int64_t wider = window->padding.after[axis]->number + window->stride.items[i] - 1;
-    const Size *after = size_min(cx, size_of(cx, wider), size_of(cx, reach_of(window, i) - 1));
-    const Size *count = window_count(cx, window, i, after);
+    const SymbolicSize *after =
+        size_min(cx, size_of(cx, wider), size_of(cx, reach_of(window, i) - 1));
+    const SymbolicSize *count = window_count(cx, window, i, after);
     if (size_equals(count, window->result.dims[axis])) return;
     window->padding.after[axis] = after;
     window->declared.after[axis] = size_min(cx, window->declared.after[axis], after);
@@ -117,7 +120,7 @@ static void place_windows(Importer *im, Window *window, AutoPad mode) {
     for (int i = 0; i < spatial; i++) {
         if (mode == PAD_AS_GIVEN && int_attribute(im, "ceil_mode", 0))
             pad_for_ceiling(cx, window, i);
-        const Size **count = &window->result.dims[FIRST_SPATIAL + i];
+        const SymbolicSize **count = &window->result.dims[FIRST_SPATIAL + i];
         if (is_fixed(*count) && (*count)->number < 1)
             refuse(im, "its window is larger than %s", tensor_type_text(cx, window->x));
         *count = size_as_length(cx, *count);
@@ -128,11 +131,11 @@ static void place_windows(Importer *im, Window *window, AutoPad mode) {
 static Window read_window(Importer *im, int weights_index) {
     AutoPad mode = (AutoPad)choice_attribute(im, "auto_pad", "NOTSET VALID SAME_UPPER SAME_LOWER");
     require_few_axes(im, static_numbers(im, "kernel_shape", NO_INPUT).count);
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     require_rank(im, x, FIRST_SPATIAL + 1, LIMIT_RANK);
     int spatial = x->shape.rank - FIRST_SPATIAL;
     require_few_axes(im, spatial);
-    const Tensor *weights = weights_index == NO_INPUT ? NULL : input_like(im, weights_index, x);
+    const OnnxTensor *weights = weights_index == NO_INPUT ? NULL : input_like(im, weights_index, x);
     Window window = {.x = x,
                      .size = kernel_size(im, weights, spatial),
                      .stride = window_attribute(im, "strides", spatial, 1),
@@ -148,12 +151,12 @@ static bool all_are(Numbers numbers, int64_t value) {
     return true;
 }
 
-static Code *per_axis(Importer *im, Numbers numbers) {
+static GdCode *per_axis(Importer *im, Numbers numbers) {
     if (numbers.count > 1 && all_are(numbers, numbers.items[0])) numbers.count = 1;
     return code_numbers(im, numbers);
 }
 
-static Code *keyword_per_axis(Importer *im, const char *name, Numbers numbers, int64_t usual) {
+static GdCode *keyword_per_axis(Importer *im, const char *name, Numbers numbers, int64_t usual) {
     return all_are(numbers, usual) ? NULL : keyword(im, name, per_axis(im, numbers));
 }
 
@@ -163,8 +166,8 @@ static bool is_unpadded(const Padding *padding) {
     return true;
 }
 
-static Code *padded(Importer *im, const Window *window, Code *x, const Padding *padding,
-                    Code *fill) {
+static GdCode *padded(Importer *im, const Window *window, GdCode *x, const Padding *padding,
+                      GdCode *fill) {
     if (is_unpadded(padding)) return x;
     return CALL(im, "pad", x, code_widths(im, padding->before, padding->after, window->result.rank),
                 fill);
@@ -172,11 +175,11 @@ static Code *padded(Importer *im, const Window *window, Code *x, const Padding *
 
 /* The library's layers pad both sides alike, and its pools by less than a window. Returns their
  * argument if that serves, and otherwise pads `*x` with `fill`. */
-static Code *padding_keyword(Importer *im, const Window *window, const Padding *padding,
-                             bool is_pool, Code **x, Code *fill) {
+static GdCode *padding_keyword(Importer *im, const Window *window, const Padding *padding,
+                               bool is_pool, GdCode **x, GdCode *fill) {
     Numbers widths = {0};
     for (int i = 0; i < window->size.count; i++) {
-        const Size *width = padding->before[FIRST_SPATIAL + i];
+        const SymbolicSize *width = padding->before[FIRST_SPATIAL + i];
         if (!is_fixed(width) || !size_equals(width, padding->after[FIRST_SPATIAL + i]) ||
             (is_pool && width->number >= reach_of(window, i))) {
             *x = padded(im, window, *x, padding, fill);
@@ -189,9 +192,9 @@ static Code *padding_keyword(Importer *im, const Window *window, const Padding *
 
 void convert_conv(Importer *im) {
     Window window = read_window(im, 1);
-    const Tensor *x = float_input(im, 0), *weights = input_at(im, 1);
-    const Tensor *bias = optional_input_like(im, 2, x);
-    const Size *filters = weights->shape.dims[0];
+    const OnnxTensor *x = float_input(im, 0), *weights = input_at(im, 1);
+    const OnnxTensor *bias = optional_input_like(im, 2, x);
+    const SymbolicSize *filters = weights->shape.dims[0];
     int64_t groups = int_attribute(im, "group", 1);
     if (groups < 1 || (is_fixed(filters) && filters->number % groups))
         refuse(im, "%s filters do not make %" PRId64 " groups", size_text(im->cx, filters), groups);
@@ -202,8 +205,8 @@ void convert_conv(Importer *im) {
     }
     window.result.dims[1] = filters;
 
-    Code *input = x->code;
-    Code *padding = padding_keyword(im, &window, &window.padding, false, &input, NULL);
+    GdCode *input = x->code;
+    GdCode *padding = padding_keyword(im, &window, &window.padding, false, &input, NULL);
     set_result(im, x->dtype, window.result,
                CALL(im, format(im->cx, "conv%dd", window.size.count), input, weights->code,
                     optional_code(bias), keyword_per_axis(im, "stride", window.stride, 1), padding,
@@ -211,38 +214,40 @@ void convert_conv(Importer *im) {
                     keyword_number(im, "groups", groups, 1)));
 }
 
-static Code *pool_stride(Importer *im, const Window *window) {
+static GdCode *pool_stride(Importer *im, const Window *window) {
     for (int i = 0; i < window->size.count; i++)
         if (window->stride.items[i] != window->size.items[i])
             return keyword(im, "stride", per_axis(im, window->stride));
     return NULL;
 }
 
-static Code *pooled(Importer *im, const Window *window, const char *kind, Code *x, Code *padding) {
+static GdCode *pooled(Importer *im, const Window *window, const char *kind, GdCode *x,
+                      GdCode *padding) {
     return CALL(im, format(im->cx, "%s_pool%dd", kind, window->size.count), x,
                 per_axis(im, window->size), pool_stride(im, window), padding,
                 keyword_per_axis(im, "dilation", window->dilation, 1));
 }
 
-static Code *lowest_of(Importer *im, DType dtype) {
+static GdCode *lowest_of(Importer *im, DType dtype) {
     return is_float(dtype) ? code_real(im, -INFINITY, dtype) : code_number(im, dtypes[dtype].least);
 }
 
 /* The place of each maximum in the flattened input. With `storage_order`, columns come first. */
-static Code *maximum_places(Importer *im, const Window *window) {
+static GdCode *maximum_places(Importer *im, const Window *window) {
     Shape shape = window->x->shape;
     bool by_columns = int_attribute(im, "storage_order", 0) && shape.rank == MOST_AXES;
     if (by_columns) {
         shape.dims[FIRST_SPATIAL] = window->x->shape.dims[FIRST_SPATIAL + 1];
         shape.dims[FIRST_SPATIAL + 1] = window->x->shape.dims[FIRST_SPATIAL];
     }
-    Code *places = CALL(im, "arange", code_size(im, shape_product(im->cx, &shape, 0, shape.rank)));
+    GdCode *places =
+        CALL(im, "arange", code_size(im, shape_product(im->cx, &shape, 0, shape.rank)));
     places = CALL(im, "reshape", code_cast(im, places, I64), code_shape(im, &shape));
     if (by_columns) places = code_transposed(im, places);
 
     /* Bytes are widened, so that the padding is below them all and is never the first maximum. */
     DType dtype = is_float(window->x->dtype) ? window->x->dtype : I32;
-    Code *values = dtype == I32 ? code_cast(im, window->x->code, I32) : window->x->code;
+    GdCode *values = dtype == I32 ? code_cast(im, window->x->code, I32) : window->x->code;
     return CALL(im, "max_pool_select",
                 padded(im, window, values, &window->padding, lowest_of(im, dtype)),
                 padded(im, window, places, &window->padding, NULL), per_axis(im, window->size),
@@ -254,16 +259,16 @@ void convert_max_pool(Importer *im) {
     DType dtype = window.x->dtype;
     if (!is_float(dtype) && dtype != I8 && dtype != U8)
         refuse(im, "it does not take %s", dtypes[dtype].name);
-    Code *input = window.x->code;
-    Code *padding =
+    GdCode *input = window.x->code;
+    GdCode *padding =
         padding_keyword(im, &window, &window.padding, true, &input, lowest_of(im, dtype));
     set_result(im, dtype, window.result,
                code_narrowed(im, pooled(im, &window, "max", input, padding), dtype));
     set_output(im, 1, new_tensor(im, I64, window.result, maximum_places(im, &window)));
 }
 
-static Code *averaged(Importer *im, const Window *window, Code *x, const Padding *padding) {
-    Code *argument = padding_keyword(im, window, padding, true, &x, NULL);
+static GdCode *averaged(Importer *im, const Window *window, GdCode *x, const Padding *padding) {
+    GdCode *argument = padding_keyword(im, window, padding, true, &x, NULL);
     return pooled(im, window, "avg", x, argument);
 }
 
@@ -271,7 +276,7 @@ static Code *averaged(Importer *im, const Window *window, Code *x, const Padding
 void convert_average_pool(Importer *im) {
     Context *cx = im->cx;
     Window window = read_window(im, NO_INPUT);
-    const Tensor *x = float_input(im, 0);
+    const OnnxTensor *x = float_input(im, 0);
     Padding counted = int_attribute(im, "count_include_pad", 0) ? window.declared : no_padding(cx);
     Padding uncounted = no_padding(cx);
     Shape plane = {FIRST_SPATIAL, {size_of(cx, 1), size_of(cx, 1)}};
@@ -279,12 +284,12 @@ void convert_average_pool(Importer *im) {
         uncounted.before[axis] =
             size_subtract(cx, window.padding.before[axis], counted.before[axis]);
         uncounted.after[axis] = size_subtract(cx, window.padding.after[axis], counted.after[axis]);
-        const Size *margins = size_add(cx, counted.before[axis], counted.after[axis]);
+        const SymbolicSize *margins = size_add(cx, counted.before[axis], counted.after[axis]);
         add_axis(im, &plane, size_add(cx, x->shape.dims[axis], margins));
     }
-    Code *code = averaged(im, &window, x->code, &window.padding);
+    GdCode *code = averaged(im, &window, x->code, &window.padding);
     if (!is_unpadded(&uncounted)) {
-        Code *ones = CALL(im, "ones", code_shape(im, &plane));
+        GdCode *ones = CALL(im, "ones", code_shape(im, &plane));
         code = code_infix(im, code, "/", averaged(im, &window, ones, &uncounted));
     }
     set_result(im, x->dtype, window.result, code);

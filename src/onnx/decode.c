@@ -7,13 +7,13 @@
 /* A subgraph nests three messages, and real models have only a few levels of them. */
 enum { DEEPEST_MESSAGE = 100 };
 
-typedef enum { WELL_FORMED, MALFORMED, TRUNCATED, TOO_DEEP } Verdict;
+typedef enum { WELL_FORMED, MALFORMED, TRUNCATED, TOO_DEEP } WireStatus;
 
 typedef struct {
     const uint8_t *at, *end;
 } Cursor;
 
-static Verdict read_varint(Cursor *cursor, uint64_t *value) {
+static WireStatus read_varint(Cursor *cursor, uint64_t *value) {
     *value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
         if (cursor->at == cursor->end) return TRUNCATED;
@@ -25,9 +25,9 @@ static Verdict read_varint(Cursor *cursor, uint64_t *value) {
 }
 
 /* Steps over the value of a field, and gives the bytes of one that has a length. */
-static Verdict read_value(Cursor *cursor, uint64_t wire_type, Cursor *body) {
+static WireStatus read_value(Cursor *cursor, uint64_t wire_type, Cursor *body) {
     uint64_t length = 0;
-    Verdict verdict = WELL_FORMED;
+    WireStatus verdict = WELL_FORMED;
     switch (wire_type) {
     case PROTOBUF_C_WIRE_TYPE_VARINT: return read_varint(cursor, &length);
     case PROTOBUF_C_WIRE_TYPE_64BIT: length = 8; break;
@@ -49,12 +49,12 @@ static bool is_name_with_nul(const ProtobufCFieldDescriptor *field, Cursor body)
 }
 
 /* protobuf-c recurses without a limit and gives no reason when it fails, so this goes first. */
-static Verdict inspect(const ProtobufCMessageDescriptor *message, Cursor cursor, int depth) {
+static WireStatus inspect(const ProtobufCMessageDescriptor *message, Cursor cursor, int depth) {
     if (depth > DEEPEST_MESSAGE) return TOO_DEEP;
     while (cursor.at < cursor.end) {
         uint64_t key;
         Cursor body = {cursor.at, cursor.at};
-        Verdict verdict = read_varint(&cursor, &key);
+        WireStatus verdict = read_varint(&cursor, &key);
         if (verdict != WELL_FORMED) return verdict;
         if (key >> 3 == 0 || key > UINT32_MAX) return MALFORMED;
         verdict = read_value(&cursor, key & 7, &body);
@@ -95,7 +95,7 @@ static void keep_memory(void *cx, void *memory) {
 
 const Onnx__ModelProto *decode_model(Context *cx, const char *path, Bytes bytes) {
     const uint8_t *data = (const uint8_t *)bytes.data;
-    Verdict verdict =
+    WireStatus verdict =
         inspect(&onnx__model_proto__descriptor, (Cursor){data, data + bytes.length}, 0);
     if (verdict == TOO_DEEP)
         fail_at(cx, NOWHERE, "%s is nested more than %d levels deep", path, DEEPEST_MESSAGE);

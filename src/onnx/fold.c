@@ -7,7 +7,7 @@ static Element real_element(double value, DType dtype) {
     return (Element){.real = convert_scalar((Scalar){.real = value}, F64, dtype).real};
 }
 
-const Tensor *fold_function(Importer *im, const Tensor *x, double (*function)(double)) {
+const OnnxTensor *fold_function(Importer *im, const OnnxTensor *x, double (*function)(double)) {
     if (!x->elements || !function || !is_float(x->dtype)) return NULL;
     int count = followed_count(&x->shape);
     Element *elements = NEW_ARRAY(im->cx, Element, count);
@@ -28,7 +28,7 @@ static bool cast_element(Context *cx, Element *element, DType from, DType to) {
     return true;
 }
 
-const Tensor *fold_cast(Importer *im, const Tensor *x, DType dtype) {
+const OnnxTensor *fold_cast(Importer *im, const OnnxTensor *x, DType dtype) {
     if (x->fill) {
         Element fill = *x->fill;
         if (!cast_element(im->cx, &fill, x->dtype, dtype)) return NULL;
@@ -42,13 +42,13 @@ const Tensor *fold_cast(Importer *im, const Tensor *x, DType dtype) {
     return known_tensor(im, dtype, x->shape, elements);
 }
 
-static Element broadcast_element(const Tensor *x, const Shape *shape, int index) {
-    Walk walk = broadcast_walk(x, shape->rank);
+static Element broadcast_element(const OnnxTensor *x, const Shape *shape, int index) {
+    StridedView walk = broadcast_walk(x, shape->rank);
     return walked_element(x, &walk, shape, index);
 }
 
-const Tensor *fold_where(Importer *im, const Tensor *condition, const Tensor *a, const Tensor *b,
-                         Shape shape) {
+const OnnxTensor *fold_where(Importer *im, const OnnxTensor *condition, const OnnxTensor *a,
+                             const OnnxTensor *b, Shape shape) {
     int count = followed_count(&shape);
     if (count < 0 || !condition->elements || !a->elements || !b->elements) return NULL;
     Element *elements = NEW_ARRAY(im->cx, Element, count);
@@ -63,11 +63,12 @@ static bool is(const char *operation, const char *name) {
     return strcmp(operation, name) == 0;
 }
 
-static const Size *decided(Context *cx, bool holds, bool fails) {
+static const SymbolicSize *decided(Context *cx, bool holds, bool fails) {
     return holds || fails ? size_of(cx, holds) : NULL;
 }
 
-static const Size *compare_sizes(Context *cx, const Size *a, const char *operation, const Size *b) {
+static const SymbolicSize *compare_sizes(Context *cx, const SymbolicSize *a, const char *operation,
+                                         const SymbolicSize *b) {
     bool above = size_exceeds(cx, a, b), below = size_exceeds(cx, b, a);
     if (is(operation, "==")) return decided(cx, size_equals(a, b), above || below);
     if (is(operation, ">")) return decided(cx, above, size_at_least(cx, b, a));
@@ -77,7 +78,8 @@ static const Size *compare_sizes(Context *cx, const Size *a, const char *operati
     return NULL;
 }
 
-static const Size *combine_sizes(Context *cx, const Size *a, const char *operation, const Size *b) {
+static const SymbolicSize *combine_sizes(Context *cx, const SymbolicSize *a, const char *operation,
+                                         const SymbolicSize *b) {
     if (is(operation, "+")) return size_add(cx, a, b);
     if (is(operation, "-")) return size_subtract(cx, a, b);
     if (is(operation, "*")) return size_multiply(cx, a, b);
@@ -88,7 +90,7 @@ static const Size *combine_sizes(Context *cx, const Size *a, const char *operati
     if (is(operation, "/") && b->least > 0) {
         if (is_fixed(a) && is_fixed(b)) return size_of(cx, a->number / b->number);
         if (a->least >= 0) return size_divide(cx, a, b);
-        const Size *zero = size_of(cx, 0), *negated = size_times(cx, a, -1);
+        const SymbolicSize *zero = size_of(cx, 0), *negated = size_times(cx, a, -1);
         return size_subtract(cx, size_divide(cx, size_max(cx, a, zero), b),
                              size_divide(cx, size_max(cx, negated, zero), b));
     }
@@ -119,8 +121,8 @@ static bool combine_elements(Context *cx, Element a, const char *operation, Elem
     return result->size && cast_element(cx, result, I64, dtype);
 }
 
-const Tensor *fold_pair(Importer *im, const Tensor *a, const char *operation, const Tensor *b,
-                        DType dtype, Shape shape) {
+const OnnxTensor *fold_pair(Importer *im, const OnnxTensor *a, const char *operation,
+                            const OnnxTensor *b, DType dtype, Shape shape) {
     int count = followed_count(&shape);
     if (count < 0 || !a->elements || !b->elements) return NULL;
     Element *elements = NEW_ARRAY(im->cx, Element, count);

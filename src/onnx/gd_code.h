@@ -26,17 +26,17 @@ typedef enum {
     CODE_PART,    /* one result of its operand, a call that has several */
     CODE_INPUT,
     CODE_WEIGHT,
-} CodeKind;
+} GdCodeKind;
 
-typedef VECTOR(Code *) Codes;
+typedef VECTOR(GdCode *) GdCodes;
 
-struct Code {
-    CodeKind kind;
+struct GdCode {
+    GdCodeKind kind;
     int index; /* in the importer's list */
     Precedence precedence;
     const char *pattern; /* each '#' stands for the next operand */
-    Codes operands;
-    Codes parts;        /* of a call that has several results */
+    GdCodes operands;
+    GdCodes parts;      /* of a call that has several results */
     const char *name;   /* what the model calls it, or NULL for a step within one node */
     const char *origin; /* the first output of the node that made it */
     bool is_glue;       /* too slight for a line of its own, if it has one use */
@@ -44,50 +44,52 @@ struct Code {
     bool is_trained;
 };
 
-Code *code_literal(Importer *im, const char *text);
-Code *code_number(Importer *im, int64_t number);
-Code *code_size(Importer *im, const Size *size);
-Code *code_real(Importer *im, double value, DType dtype);
+GdCode *code_literal(Importer *im, const char *text);
+GdCode *code_number(Importer *im, int64_t number);
+GdCode *code_size(Importer *im, const SymbolicSize *size);
+GdCode *code_real(Importer *im, double value, DType dtype);
 
 /* "[2, batch]" */
-const char *sizes_text(Context *cx, const Size *const *sizes, int count);
+const char *sizes_text(Context *cx, const SymbolicSize *const *sizes, int count);
 
 /* A list, or one bare number if there is just one. */
-Code *code_numbers(Importer *im, Numbers numbers);
+GdCode *code_numbers(Importer *im, Numbers numbers);
 
 /* As `pad` takes them. */
-Code *code_widths(Importer *im, const Size *const *before, const Size *const *after, int rank);
+GdCode *code_widths(Importer *im, const SymbolicSize *const *before,
+                    const SymbolicSize *const *after, int rank);
 
-Code *code_input(Importer *im, const char *name);
-Code *code_weight(Importer *im, Array array);
+GdCode *code_input(Importer *im, const char *name);
+GdCode *code_weight(Importer *im, Array array);
 
-Code *code_infix(Importer *im, Code *left, const char *symbol, Code *right);
-Code *code_prefix(Importer *im, const char *symbol, Code *operand);
-Code *code_transposed(Importer *im, Code *matrix);
-Code *code_list(Importer *im, Codes items);
+GdCode *code_infix(Importer *im, GdCode *left, const char *symbol, GdCode *right);
+GdCode *code_prefix(Importer *im, const char *symbol, GdCode *operand);
+GdCode *code_transposed(Importer *im, GdCode *matrix);
+GdCode *code_list(Importer *im, GdCodes items);
 
 /* `x[...]` with one entry for each of `count` axes. NULL is ":", and "#" stands for `index`. */
-Code *code_subscript(Importer *im, Code *x, const char *const *entries, int count, Code *index);
+GdCode *code_subscript(Importer *im, GdCode *x, const char *const *entries, int count,
+                       GdCode *index);
 
 /* Arguments that are NULL are left out. */
-Code *code_call(Importer *im, const char *function, Code *const *arguments, int count);
+GdCode *code_call(Importer *im, const char *function, GdCode *const *arguments, int count);
 #define CALL(im, function, ...)                                                                    \
-    code_call(im, function, (Code *[]){__VA_ARGS__},                                               \
-              sizeof((Code *[]){__VA_ARGS__}) / sizeof(Code *))
+    code_call(im, function, (GdCode *[]){__VA_ARGS__},                                             \
+              sizeof((GdCode *[]){__VA_ARGS__}) / sizeof(GdCode *))
 
 /* Named arguments. Each is NULL when it need not be given. */
-Code *keyword(Importer *im, const char *name, Code *value);
-Code *keyword_number(Importer *im, const char *name, int64_t value, int64_t usual);
-Code *keyword_real(Importer *im, const char *name, float value, float usual);
-Code *keyword_flag(Importer *im, const char *name, bool value, bool usual);
+GdCode *keyword(Importer *im, const char *name, GdCode *value);
+GdCode *keyword_number(Importer *im, const char *name, int64_t value, int64_t usual);
+GdCode *keyword_real(Importer *im, const char *name, float value, float usual);
+GdCode *keyword_flag(Importer *im, const char *name, bool value, bool usual);
 
 /* The next result of `call`, named after its node and `label`. */
-Code *code_part(Importer *im, Code *call, const char *label);
+GdCode *code_part(Importer *im, GdCode *call, const char *label);
 
-Code *as_glue(Code *code);
-Code *code_cast(Importer *im, Code *code, DType dtype);
+GdCode *as_glue(GdCode *code);
+GdCode *code_cast(Importer *im, GdCode *code, DType dtype);
 
 /* Arithmetic on a storage type gives i32, where ONNX keeps the type. */
-Code *code_narrowed(Importer *im, Code *code, DType dtype);
+GdCode *code_narrowed(Importer *im, GdCode *code, DType dtype);
 
 #endif

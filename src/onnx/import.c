@@ -19,11 +19,11 @@ typedef struct {
     NameMap used;       /* the names that a node or a result reads */
     NameMap statistics; /* those that batch normalisation takes as its running mean or variance */
     NameMap weights;    /* the initializers */
-    NameMap symbols;    /* the Size for each of the model's names for one */
+    NameMap symbols;    /* the SymbolicSize for each of the model's names for one */
     NameSet symbol_names;
     Strings trainable;
     bool *pattern_matched;
-    Ports inputs, results;
+    OnnxPorts inputs, results;
 } Translation;
 
 static Translation *translation_of(Importer *im) {
@@ -95,7 +95,7 @@ static bool is_trained(Translation *t, const char *name, DType dtype) {
 static void define_weight(Importer *im, const char *name, Array array) {
     bool trained = is_trained(translation_of(im), name, array.type.dtype);
     bool keeps_name = trained || (is_float(array.type.dtype) && array.type.rank > 0);
-    const Tensor *tensor = keeps_name ? weight_tensor(im, array) : constant_tensor(im, array);
+    const OnnxTensor *tensor = keeps_name ? weight_tensor(im, array) : constant_tensor(im, array);
     tensor->code->is_trained = trained;
     define_tensor(im, name, tensor);
 }
@@ -124,7 +124,7 @@ static void read_weights(Translation *t) {
     }
 }
 
-static const Size *new_symbol(Translation *t, const char *name) {
+static const SymbolicSize *new_symbol(Translation *t, const char *name) {
     const char *unique = take_unique_name(t->im.cx, &t->symbol_names, clean_name(t->im.cx, name));
     PUSH(t->im.cx, t->im.symbols, unique);
     return size_symbol(t->im.cx, unique);
@@ -135,8 +135,8 @@ static bool is_fixed_dimension(const Onnx__TensorShapeProto__Dimension *dim) {
            dim->dim_value >= 0;
 }
 
-static const Size *input_length(Translation *t, const char *input, size_t axis,
-                                const Onnx__TensorShapeProto__Dimension *dim) {
+static const SymbolicSize *input_length(Translation *t, const char *input, size_t axis,
+                                        const Onnx__TensorShapeProto__Dimension *dim) {
     Context *cx = t->im.cx;
     if (is_fixed_dimension(dim)) return size_of(cx, dim->dim_value);
     bool is_named = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM &&
@@ -163,7 +163,7 @@ static void read_input(Importer *im, const void *item) {
     Shape shape = {0};
     for (size_t axis = 0; axis < type->shape->n_dim; axis++)
         add_axis(im, &shape, input_length(translation_of(im), name, axis, type->shape->dim[axis]));
-    Port port = {name, new_tensor(im, dtype, shape, code_input(im, name))};
+    OnnxPort port = {name, new_tensor(im, dtype, shape, code_input(im, name))};
     define_tensor(im, name, port.tensor);
     PUSH(im->cx, translation_of(im)->inputs, port);
 }
@@ -241,7 +241,7 @@ static bool fits_declared_shape(const Shape *shape, const Onnx__TensorShapeProto
 
 static void read_result(Importer *im, const void *item) {
     const Onnx__ValueInfoProto *value = item;
-    Port port = {or_empty(value->name), find_tensor(im, or_empty(value->name))};
+    OnnxPort port = {or_empty(value->name), find_tensor(im, or_empty(value->name))};
     const Onnx__TypeProto__Tensor *type = declared_type(value);
     if (type && ((type->elem_type && dtype_of_onnx(im, type->elem_type) != port.tensor->dtype) ||
                  !fits_declared_shape(&port.tensor->shape, type->shape)))

@@ -35,11 +35,11 @@ typedef struct {
     Importer *im;
     void (*action)(Importer *im, const void *item);
     const void *item;
-} Attempt;
+} ImportAttempt;
 
 static void run_attempt(Context *cx, void *state) {
     (void)cx;
-    const Attempt *call = state;
+    const ImportAttempt *call = state;
     call->action(call->im, call->item);
 }
 
@@ -47,7 +47,7 @@ bool attempt(Importer *im, const char *subject, void (*action)(Importer *im, con
              const void *item) {
     im->subject = subject;
     im->abandoned = false;
-    if (context_try(im->cx, run_attempt, &(Attempt){im, action, item})) return true;
+    if (context_try(im->cx, run_attempt, &(ImportAttempt){im, action, item})) return true;
     if (!im->abandoned) context_unwind(im->cx);
     return false;
 }

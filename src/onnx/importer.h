@@ -8,8 +8,8 @@
 #include "onnx/decode.h"
 #include "onnx/import.h"
 
-typedef struct Code Code;
-typedef struct Operator Operator;
+typedef struct GdCode GdCode;
+typedef struct OnnxOperator OnnxOperator;
 
 typedef struct {
     Context *cx;
@@ -17,11 +17,11 @@ typedef struct {
     int opset;
     NameMap tensors;        /* by their names in the model */
     NameMap external_files; /* the Bytes of each that has been read */
-    VECTOR(Code *) codes;   /* each after its operands */
+    VECTOR(GdCode *) codes; /* each after its operands */
     Strings symbols;        /* the names of the symbolic sizes */
 
     const Onnx__NodeProto *node; /* being translated, or NULL */
-    const Operator *op;          /* its row of the table */
+    const OnnxOperator *op;      /* its row of the table */
     const char *subject;         /* what a refusal is about: "node 'conv1' (Conv)" */
     Strings refusals;
     bool abandoned; /* the context is being unwound to skip the subject, not for an error */

@@ -5,38 +5,39 @@
 
 /* A slice of one axis as ONNX gives it. A zeroed one is the whole axis. */
 typedef struct {
-    const Size *start, *stop;
+    const SymbolicSize *start, *stop;
     int64_t step;
-} Cut;
+} AxisSlice;
 
 /* Exporters write a huge number for "to the end", and no axis is longer than this. */
-static const Size *position_in(Context *cx, const Size *bound, const Size *length,
-                               const Size *least, const Size *greatest) {
+static const SymbolicSize *position_in(Context *cx, const SymbolicSize *bound,
+                                       const SymbolicSize *length, const SymbolicSize *least,
+                                       const SymbolicSize *greatest) {
     if (is_fixed(bound) && bound->number >= LIMIT_TENSOR_ELEMENTS) return greatest;
     if (is_fixed(bound) && bound->number <= -LIMIT_TENSOR_ELEMENTS)
         return size_min(cx, least, greatest);
-    const Size *position = size_max(cx, size_wrap(cx, bound, length), least);
+    const SymbolicSize *position = size_max(cx, size_wrap(cx, bound, length), least);
     bool counts_back = is_fixed(bound) && bound->number < 0 && length->least >= 1;
     return counts_back ? position : size_min(cx, position, greatest);
 }
 
 typedef struct {
-    const Size *first, *count;
+    const SymbolicSize *first, *count;
     const char *text; /* NULL for the whole axis */
-} Selection;
+} AxisSelection;
 
-static Selection selection_of(Context *cx, Cut cut, const Size *length) {
-    const Size *zero = size_of(cx, 0), *last = size_plus(cx, length, -1);
+static AxisSelection selection_of(Context *cx, AxisSlice cut, const SymbolicSize *length) {
+    const SymbolicSize *zero = size_of(cx, 0), *last = size_plus(cx, length, -1);
     bool forward = cut.step > 0;
-    const Size *begin = forward ? zero : last, *end = forward ? length : size_of(cx, -1);
-    const Size *first = position_in(cx, cut.start, length, zero, forward ? length : last);
-    const Size *stop =
+    const SymbolicSize *begin = forward ? zero : last, *end = forward ? length : size_of(cx, -1);
+    const SymbolicSize *first = position_in(cx, cut.start, length, zero, forward ? length : last);
+    const SymbolicSize *stop =
         position_in(cx, cut.stop, length, forward ? zero : end, forward ? length : last);
     int64_t stride = forward ? cut.step : -cut.step;
-    const Size *distance =
+    const SymbolicSize *distance =
         forward ? size_subtract(cx, stop, first) : size_subtract(cx, first, stop);
     distance = size_plus(cx, size_max(cx, distance, zero), stride - 1);
-    Selection selection = {first, size_divide(cx, distance, size_of(cx, stride)), NULL};
+    AxisSelection selection = {first, size_divide(cx, distance, size_of(cx, stride)), NULL};
 
     /* Going backwards from before the start, ONNX takes element 0, where the language takes none.
      */
@@ -47,15 +48,15 @@ static Selection selection_of(Context *cx, Cut cut, const Size *length) {
     return selection;
 }
 
-static const Tensor *sliced(Importer *im, const Tensor *x, const Cut *cuts) {
+static const OnnxTensor *sliced(Importer *im, const OnnxTensor *x, const AxisSlice *cuts) {
     Shape shape = {0};
-    Walk walk = broadcast_walk(x, x->shape.rank);
+    StridedView walk = broadcast_walk(x, x->shape.rank);
     bool can_walk = true;
     const char *entries[LIMIT_RANK] = {0};
     for (int axis = 0; axis < x->shape.rank; axis++) {
-        const Size *length = x->shape.dims[axis];
+        const SymbolicSize *length = x->shape.dims[axis];
         if (cuts[axis].step) {
-            Selection selection = selection_of(im->cx, cuts[axis], length);
+            AxisSelection selection = selection_of(im->cx, cuts[axis], length);
             can_walk &= is_fixed(selection.first);
             walk.offset += can_walk ? selection.first->number * walk.strides[axis] : 0;
             walk.strides[axis] *= cuts[axis].step;
@@ -64,38 +65,39 @@ static const Tensor *sliced(Importer *im, const Tensor *x, const Cut *cuts) {
         }
         add_axis(im, &shape, length);
     }
-    Code *code = code_subscript(im, x->code, entries, shape.rank, NULL);
+    GdCode *code = code_subscript(im, x->code, entries, shape.rank, NULL);
     return code == x->code ? x : viewed_tensor(im, x, shape, can_walk ? &walk : NULL, code);
 }
 
 void convert_slice(Importer *im) {
-    const Tensor *x = input_at(im, 0);
-    Sizes starts = static_sizes(im, "starts", 1), stops = static_sizes(im, "ends", 2);
+    const OnnxTensor *x = input_at(im, 0);
+    SymbolicSizes starts = static_sizes(im, "starts", 1), stops = static_sizes(im, "ends", 2);
     Numbers axes = static_numbers(im, "axes", 3), steps = static_numbers(im, NULL, 4);
     axes =
         checked_axes(im, axes.count ? axes : number_range(im->cx, 0, starts.count), x->shape.rank);
     if (starts.count != axes.count || stops.count != axes.count ||
         (steps.count && steps.count != axes.count))
         refuse(im, "its starts, ends, axes and steps must be equally many");
-    Cut cuts[LIMIT_RANK] = {0};
+    AxisSlice cuts[LIMIT_RANK] = {0};
     for (int i = 0; i < axes.count; i++) {
         int64_t step = steps.count ? steps.items[i] : 1;
         if (step == 0) refuse(im, "a step is 0");
         step = step > INT32_MAX ? INT32_MAX : step < -INT32_MAX ? -INT32_MAX : step;
-        cuts[axes.items[i]] = (Cut){starts.items[i], stops.items[i], step};
+        cuts[axes.items[i]] = (AxisSlice){starts.items[i], stops.items[i], step};
     }
     set_output(im, 0, sliced(im, x, cuts));
 }
 
 /* Equal parts, but that the last may be shorter. */
-static Sizes even_split(Importer *im, const Size *length, int count) {
+static SymbolicSizes even_split(Importer *im, const SymbolicSize *length, int count) {
     Context *cx = im->cx;
     if (int_attribute(im, "num_outputs", count) != count)
         refuse(im, "'num_outputs' differs from its %d outputs", count);
     if (im->opset < 18 && is_fixed(length) && length->number % count)
         refuse(im, "%" PRId64 " does not split into %d equal parts", length->number, count);
-    const Size *part = size_divide(cx, size_plus(cx, length, count - 1), size_of(cx, count));
-    Sizes parts = {0};
+    const SymbolicSize *part =
+        size_divide(cx, size_plus(cx, length, count - 1), size_of(cx, count));
+    SymbolicSizes parts = {0};
     for (int i = 0; i < count - 1; i++) PUSH(cx, parts, part);
     PUSH(cx, parts, size_subtract(cx, length, size_times(cx, part, count - 1)));
     return parts;
@@ -103,33 +105,34 @@ static Sizes even_split(Importer *im, const Size *length, int count) {
 
 void convert_split(Importer *im) {
     Context *cx = im->cx;
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     int axis = checked_axis(im, int_attribute(im, "axis", 0), x->shape.rank);
     int count = (int)im->node->n_output;
-    Sizes parts = static_sizes(im, "split", 1);
+    SymbolicSizes parts = static_sizes(im, "split", 1);
     if (parts.count == 0) parts = even_split(im, x->shape.dims[axis], count);
     if (parts.count != count) refuse(im, "it has %d lengths for %d outputs", parts.count, count);
-    const Size *start = size_of(cx, 0);
+    const SymbolicSize *start = size_of(cx, 0);
     for (int i = 0; i < count; i++) {
         if (is_fixed(parts.items[i]) && parts.items[i]->number < 0)
             refuse(im, "a part has a negative length");
-        Cut cuts[LIMIT_RANK] = {0};
-        cuts[axis] = (Cut){start, size_as_length(cx, size_add(cx, start, parts.items[i])), 1};
+        AxisSlice cuts[LIMIT_RANK] = {0};
+        cuts[axis] = (AxisSlice){start, size_as_length(cx, size_add(cx, start, parts.items[i])), 1};
         set_output(im, i, sliced(im, x, cuts));
         start = cuts[axis].stop;
     }
     agreed_length(im, start, x->shape.dims[axis]);
 }
 
-static const Tensor *index_input(Importer *im, int index) {
-    const Tensor *indices = input_at(im, index);
+static const OnnxTensor *index_input(Importer *im, int index) {
+    const OnnxTensor *indices = input_at(im, index);
     if (indices->dtype != I32 && indices->dtype != I64)
         refuse(im, "its indices must be i32 or i64, but are %s", dtypes[indices->dtype].name);
     return indices;
 }
 
 /* Only compile-time indices count from the end by themselves. */
-static Code *wrapped_indices(Importer *im, const Tensor *indices, const Size *length) {
+static GdCode *wrapped_indices(Importer *im, const OnnxTensor *indices,
+                               const SymbolicSize *length) {
     bool may_be_negative = !indices->elements;
     for (int i = 0; !may_be_negative && i < followed_count(&indices->shape); i++)
         may_be_negative = indices->elements[i].size->least < 0;
@@ -138,15 +141,15 @@ static Code *wrapped_indices(Importer *im, const Tensor *indices, const Size *le
 }
 
 /* NULL unless the elements and the indices are known. */
-static const Element *gathered_elements(Importer *im, const Tensor *x, int axis,
-                                        const Tensor *indices, const Shape *shape) {
+static const Element *gathered_elements(Importer *im, const OnnxTensor *x, int axis,
+                                        const OnnxTensor *indices, const Shape *shape) {
     int count = followed_count(shape);
     if (!x->elements || !indices->elements || count < 0) return NULL;
     int64_t length = x->shape.dims[axis]->number, taken = followed_count(&indices->shape);
     int64_t inner = shape_product(im->cx, &x->shape, axis + 1, x->shape.rank)->number;
     Element *elements = NEW_ARRAY(im->cx, Element, count);
     for (int i = 0; i < count; i++) {
-        const Size *index = indices->elements[i / inner % taken].size;
+        const SymbolicSize *index = indices->elements[i / inner % taken].size;
         if (!is_fixed(index) || index->number < -length || index->number >= length) return NULL;
         int64_t row = i / inner / taken * length + (index->number + length) % length;
         elements[i] = x->elements[row * inner + i % inner];
@@ -155,7 +158,7 @@ static const Element *gathered_elements(Importer *im, const Tensor *x, int axis,
 }
 
 void convert_gather(Importer *im) {
-    const Tensor *x = input_at(im, 0), *indices = index_input(im, 1);
+    const OnnxTensor *x = input_at(im, 0), *indices = index_input(im, 1);
     int axis = checked_axis(im, int_attribute(im, "axis", 0), x->shape.rank);
     if (indices->shape.rank == 0 && indices->fill && is_fixed(indices->fill->size)) {
         set_output(im, 0, tensor_item(im, x, axis, indices->fill->size->number));
@@ -173,8 +176,8 @@ void convert_gather(Importer *im) {
     }
     const char *entries[LIMIT_RANK] = {0};
     entries[axis] = "#";
-    Code *code = code_subscript(im, code_typed(im, x), entries, x->shape.rank,
-                                wrapped_indices(im, indices, x->shape.dims[axis]));
+    GdCode *code = code_subscript(im, code_typed(im, x), entries, x->shape.rank,
+                                  wrapped_indices(im, indices, x->shape.dims[axis]));
     code->is_glue = false;
     set_result(im, x->dtype, shape, code);
 }
@@ -182,16 +185,16 @@ void convert_gather(Importer *im) {
 /* On the other axes, ONNX lets the indices be shorter than the data, and does not broadcast them.
  */
 void convert_gather_elements(Importer *im) {
-    const Tensor *x = input_at(im, 0), *indices = index_input(im, 1);
+    const OnnxTensor *x = input_at(im, 0), *indices = index_input(im, 1);
     int axis = checked_axis(im, int_attribute(im, "axis", 0), x->shape.rank);
     require_rank(im, indices, x->shape.rank, x->shape.rank);
-    Cut cuts[LIMIT_RANK] = {0};
+    AxisSlice cuts[LIMIT_RANK] = {0};
     for (int at = 0; at < x->shape.rank; at++) {
         if (at == axis) continue;
         if (is_fixed(indices->shape.dims[at]) &&
             size_exceeds(im->cx, indices->shape.dims[at], x->shape.dims[at]))
             refuse(im, "its indices are longer than its data on axis %d", at);
-        cuts[at] = (Cut){size_of(im->cx, 0), indices->shape.dims[at], 1};
+        cuts[at] = (AxisSlice){size_of(im->cx, 0), indices->shape.dims[at], 1};
     }
     set_result(im, x->dtype, indices->shape,
                CALL(im, "take_along_axis", code_typed(im, sliced(im, x, cuts)),
@@ -199,11 +202,11 @@ void convert_gather_elements(Importer *im) {
 }
 
 typedef struct {
-    const Size *before[LIMIT_RANK], *after[LIMIT_RANK];
+    const SymbolicSize *before[LIMIT_RANK], *after[LIMIT_RANK];
 } Widths;
 
 static Widths pad_widths(Importer *im, int rank) {
-    Sizes pads = static_sizes(im, "pads", 1);
+    SymbolicSizes pads = static_sizes(im, "pads", 1);
     Numbers axes = optional_input(im, 3) ? checked_axes(im, static_numbers(im, NULL, 3), rank)
                                          : number_range(im->cx, 0, rank);
     if (pads.count != 2 * axes.count)
@@ -219,16 +222,16 @@ static Widths pad_widths(Importer *im, int rank) {
 }
 
 /* Takes the negative widths out of `widths` and off `x`. */
-static const Tensor *cropped(Importer *im, const Tensor *x, Widths *widths) {
+static const OnnxTensor *cropped(Importer *im, const OnnxTensor *x, Widths *widths) {
     Context *cx = im->cx;
-    const Size *zero = size_of(cx, 0);
-    Cut cuts[LIMIT_RANK] = {0};
+    const SymbolicSize *zero = size_of(cx, 0);
+    AxisSlice cuts[LIMIT_RANK] = {0};
     for (int axis = 0; axis < x->shape.rank; axis++) {
-        const Size *start = size_max(cx, size_times(cx, widths->before[axis], -1), zero);
-        const Size *stop =
+        const SymbolicSize *start = size_max(cx, size_times(cx, widths->before[axis], -1), zero);
+        const SymbolicSize *stop =
             size_add(cx, x->shape.dims[axis], size_min(cx, widths->after[axis], zero));
         if (size_exceeds(cx, start, stop)) refuse(im, "it crops more than all of axis %d", axis);
-        cuts[axis] = (Cut){start, size_as_length(cx, stop), 1};
+        cuts[axis] = (AxisSlice){start, size_as_length(cx, stop), 1};
         widths->before[axis] = size_max(cx, widths->before[axis], zero);
         widths->after[axis] = size_max(cx, widths->after[axis], zero);
     }
@@ -236,8 +239,8 @@ static const Tensor *cropped(Importer *im, const Tensor *x, Widths *widths) {
 }
 
 /* NULL for zero. */
-static Code *pad_value(Importer *im, const Tensor *x) {
-    const Tensor *value = optional_input_like(im, 2, x);
+static GdCode *pad_value(Importer *im, const OnnxTensor *x) {
+    const OnnxTensor *value = optional_input_like(im, 2, x);
     if (value) return is_filled_with(value, 0) ? NULL : as_scalar(im, value)->code;
     float attribute = float_attribute(im, "value", 0);
     return attribute == 0 ? NULL : code_real(im, attribute, F32);
@@ -247,13 +250,13 @@ void convert_pad(Importer *im) {
     static const char *const functions[] = {"pad", "pad_reflect", "pad_edge", "pad_wrap"};
     int mode = choice_attribute(im, "mode", "constant reflect edge wrap");
     Widths widths = pad_widths(im, input_at(im, 0)->shape.rank);
-    const Tensor *x = cropped(im, input_at(im, 0), &widths);
+    const OnnxTensor *x = cropped(im, input_at(im, 0), &widths);
     Shape shape = {0};
     for (int axis = 0; axis < x->shape.rank; axis++) {
-        const Size *added = size_add(im->cx, widths.before[axis], widths.after[axis]);
+        const SymbolicSize *added = size_add(im->cx, widths.before[axis], widths.after[axis]);
         add_axis(im, &shape, size_add(im->cx, x->shape.dims[axis], added));
     }
-    Code *code =
+    GdCode *code =
         CALL(im, functions[mode], x->code, code_widths(im, widths.before, widths.after, shape.rank),
              mode == 0 ? pad_value(im, x) : NULL);
     code = code_narrowed(im, code, x->dtype);
@@ -261,9 +264,9 @@ void convert_pad(Importer *im) {
 }
 
 void convert_trilu(Importer *im) {
-    const Tensor *x = input_at(im, 0), *k = optional_input(im, 1);
+    const OnnxTensor *x = input_at(im, 0), *k = optional_input(im, 1);
     require_rank(im, x, 2, LIMIT_RANK);
-    Code *diagonal = k && !is_filled_with(k, 0) ? as_scalar(im, index_input(im, 1))->code : NULL;
-    Code *code = CALL(im, int_attribute(im, "upper", 1) ? "triu" : "tril", x->code, diagonal);
+    GdCode *diagonal = k && !is_filled_with(k, 0) ? as_scalar(im, index_input(im, 1))->code : NULL;
+    GdCode *code = CALL(im, int_attribute(im, "upper", 1) ? "triu" : "tril", x->code, diagonal);
     set_result(im, x->dtype, x->shape, code_narrowed(im, code, x->dtype));
 }

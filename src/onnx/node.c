@@ -5,17 +5,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-const Tensor refused_tensor = {0};
+const OnnxTensor refused_tensor = {0};
 
-void define_tensor(Importer *im, const char *name, const Tensor *tensor) {
+void define_tensor(Importer *im, const char *name, const OnnxTensor *tensor) {
     if (name_get(&im->tensors, name))
         refuse(im, "the model defines '%s' twice", printable(im->cx, name));
     if (!tensor->code->name) tensor->code->name = name;
     name_put(im->cx, &im->tensors, name, tensor);
 }
 
-const Tensor *find_tensor(Importer *im, const char *name) {
-    const Tensor *tensor = name_get(&im->tensors, name);
+const OnnxTensor *find_tensor(Importer *im, const char *name) {
+    const OnnxTensor *tensor = name_get(&im->tensors, name);
     if (!tensor) refuse(im, "nothing before it defines '%s'", printable(im->cx, name));
     if (tensor == &refused_tensor) abandon_subject(im);
     return tensor;
@@ -25,50 +25,50 @@ int input_count(const Importer *im) {
     return (int)im->node->n_input;
 }
 
-const Tensor *optional_input(Importer *im, int index) {
+const OnnxTensor *optional_input(Importer *im, int index) {
     bool given = index >= 0 && index < input_count(im) && *im->node->input[index];
     return given ? find_tensor(im, im->node->input[index]) : NULL;
 }
 
-const Tensor *input_at(Importer *im, int index) {
-    const Tensor *tensor = optional_input(im, index);
+const OnnxTensor *input_at(Importer *im, int index) {
+    const OnnxTensor *tensor = optional_input(im, index);
     if (!tensor) refuse(im, "input %d is missing", index + 1);
     return tensor;
 }
 
-const Tensor *input_like(Importer *im, int index, const Tensor *like) {
-    const Tensor *tensor = input_at(im, index);
+const OnnxTensor *input_like(Importer *im, int index, const OnnxTensor *like) {
+    const OnnxTensor *tensor = input_at(im, index);
     if (tensor->dtype != like->dtype)
         refuse(im, "input %d must be %s, but is %s", index + 1, dtypes[like->dtype].name,
                tensor_type_text(im->cx, tensor));
     return tensor;
 }
 
-const Tensor *optional_input_like(Importer *im, int index, const Tensor *like) {
+const OnnxTensor *optional_input_like(Importer *im, int index, const OnnxTensor *like) {
     return optional_input(im, index) ? input_like(im, index, like) : NULL;
 }
 
-const Tensor *float_input(Importer *im, int index) {
-    const Tensor *tensor = input_at(im, index);
+const OnnxTensor *float_input(Importer *im, int index) {
+    const OnnxTensor *tensor = input_at(im, index);
     if (!is_float(tensor->dtype))
         refuse(im, "input %d must be a float, but is %s", index + 1,
                tensor_type_text(im->cx, tensor));
     return tensor;
 }
 
-void require_rank(Importer *im, const Tensor *tensor, int least, int most) {
+void require_rank(Importer *im, const OnnxTensor *tensor, int least, int most) {
     int rank = tensor->shape.rank;
     if (rank >= least && rank <= most) return;
     refuse(im, "an input is %s, but must have at %s %d axes", tensor_type_text(im->cx, tensor),
            rank < least ? "least" : "most", rank < least ? least : most);
 }
 
-const Tensor *as_scalar(Importer *im, const Tensor *tensor) {
+const OnnxTensor *as_scalar(Importer *im, const OnnxTensor *tensor) {
     if (followed_count(&tensor->shape) != 1)
         refuse(im, "an input is %s, but must have one element", tensor_type_text(im->cx, tensor));
     const char *entries[LIMIT_RANK];
     for (int axis = 0; axis < tensor->shape.rank; axis++) entries[axis] = "0";
-    Code *code = code_subscript(im, tensor->code, entries, tensor->shape.rank, NULL);
+    GdCode *code = code_subscript(im, tensor->code, entries, tensor->shape.rank, NULL);
     return reshaped_tensor(im, tensor, (Shape){0}, code);
 }
 
@@ -76,11 +76,11 @@ bool wants_output(const Importer *im, int index) {
     return (size_t)index < im->node->n_output && *im->node->output[index];
 }
 
-void set_output(Importer *im, int index, const Tensor *tensor) {
+void set_output(Importer *im, int index, const OnnxTensor *tensor) {
     if (wants_output(im, index)) define_tensor(im, im->node->output[index], tensor);
 }
 
-void set_result(Importer *im, DType dtype, Shape shape, Code *code) {
+void set_result(Importer *im, DType dtype, Shape shape, GdCode *code) {
     set_output(im, 0, new_tensor(im, dtype, shape, code));
 }
 
@@ -123,17 +123,17 @@ int choice_attribute(Importer *im, const char *name, const char *choices) {
     return position;
 }
 
-static const Size *element_as_size(Importer *im, Element element, DType dtype) {
+static const SymbolicSize *element_as_size(Importer *im, Element element, DType dtype) {
     if (element.size) return element.size;
     return size_of(im->cx, convert_scalar((Scalar){.real = element.real}, dtype, I64).whole);
 }
 
-Sizes static_sizes(Importer *im, const char *attribute, int index) {
+SymbolicSizes static_sizes(Importer *im, const char *attribute, int index) {
     Context *cx = im->cx;
     const Onnx__AttributeProto *listed = ATTRIBUTE(im, attribute, INTS);
-    const Tensor *tensor = optional_input(im, index);
+    const OnnxTensor *tensor = optional_input(im, index);
     if (listed && tensor) refuse(im, "'%s' is both an attribute and an input", attribute);
-    Sizes sizes = {0};
+    SymbolicSizes sizes = {0};
     for (size_t i = 0; listed && i < listed->n_ints; i++)
         PUSH(cx, sizes, size_of(cx, listed->ints[i]));
     if (!tensor) return sizes;
@@ -149,7 +149,7 @@ Sizes static_sizes(Importer *im, const char *attribute, int index) {
 }
 
 Numbers static_numbers(Importer *im, const char *attribute, int index) {
-    Sizes sizes = static_sizes(im, attribute, index);
+    SymbolicSizes sizes = static_sizes(im, attribute, index);
     Numbers numbers = {0};
     FOR_EACH(size, sizes) {
         if (!is_fixed(size))
@@ -176,14 +176,14 @@ Numbers checked_axes(Importer *im, Numbers axes, int rank) {
     return checked;
 }
 
-const Size *static_size(Importer *im, int index) {
+const SymbolicSize *static_size(Importer *im, int index) {
     as_scalar(im, input_at(im, index));
     return static_sizes(im, NULL, index).items[0];
 }
 
 Shape static_shape(Importer *im, int index) {
     require_rank(im, input_at(im, index), 0, 1);
-    Sizes lengths = static_sizes(im, NULL, index);
+    SymbolicSizes lengths = static_sizes(im, NULL, index);
     Shape shape = {0};
     FOR_EACH(length, lengths) add_axis(im, &shape, length);
     return shape;

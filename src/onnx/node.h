@@ -7,33 +7,33 @@
 #include "onnx/tensor.h"
 
 /* Stands in the importer's map for a value that could not be translated. */
-extern const Tensor refused_tensor;
+extern const OnnxTensor refused_tensor;
 
 /* Gives `name` its value, and the value that name if it has none yet. */
-void define_tensor(Importer *im, const char *name, const Tensor *tensor);
-const Tensor *find_tensor(Importer *im, const char *name);
+void define_tensor(Importer *im, const char *name, const OnnxTensor *tensor);
+const OnnxTensor *find_tensor(Importer *im, const char *name);
 
 int input_count(const Importer *im);
-const Tensor *input_at(Importer *im, int index);
-const Tensor *optional_input(Importer *im, int index);
+const OnnxTensor *input_at(Importer *im, int index);
+const OnnxTensor *optional_input(Importer *im, int index);
 
 /* An input that has the element type of `like`. */
-const Tensor *input_like(Importer *im, int index, const Tensor *like);
-const Tensor *optional_input_like(Importer *im, int index, const Tensor *like);
-const Tensor *float_input(Importer *im, int index);
+const OnnxTensor *input_like(Importer *im, int index, const OnnxTensor *like);
+const OnnxTensor *optional_input_like(Importer *im, int index, const OnnxTensor *like);
+const OnnxTensor *float_input(Importer *im, int index);
 
-void require_rank(Importer *im, const Tensor *tensor, int least, int most);
+void require_rank(Importer *im, const OnnxTensor *tensor, int least, int most);
 
 /* The one element of a tensor of any rank. */
-const Tensor *as_scalar(Importer *im, const Tensor *tensor);
+const OnnxTensor *as_scalar(Importer *im, const OnnxTensor *tensor);
 
-static inline Code *optional_code(const Tensor *tensor) {
+static inline GdCode *optional_code(const OnnxTensor *tensor) {
     return tensor ? tensor->code : NULL;
 }
 
 bool wants_output(const Importer *im, int index);
-void set_output(Importer *im, int index, const Tensor *tensor);
-void set_result(Importer *im, DType dtype, Shape shape, Code *code);
+void set_output(Importer *im, int index, const OnnxTensor *tensor);
+void set_result(Importer *im, DType dtype, Shape shape, GdCode *code);
 
 /* NULL if the node has no such attribute. */
 const Onnx__AttributeProto *find_attribute(Importer *im, const char *name,
@@ -51,13 +51,13 @@ int choice_attribute(Importer *im, const char *name, const char *choices);
 /* Integers that must be known at import. Older opsets give them as an attribute, and newer ones as
  * an input; `attribute` may be NULL and `index` NO_INPUT. Empty if there is neither. */
 enum { NO_INPUT = -1 };
-Sizes static_sizes(Importer *im, const char *attribute, int index);
+SymbolicSizes static_sizes(Importer *im, const char *attribute, int index);
 
 /* The same, for those that cannot depend on a symbolic size. */
 Numbers static_numbers(Importer *im, const char *attribute, int index);
 
 /* Inputs that must be given. */
-const Size *static_size(Importer *im, int index);
+const SymbolicSize *static_size(Importer *im, int index);
 Shape static_shape(Importer *im, int index);
 
 /* Counted from 0. */

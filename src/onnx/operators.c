@@ -10,7 +10,7 @@
 #define WINDOW "auto_pad dilations kernel_shape pads strides "
 #define RECURRENT "activations direction hidden_size layout output_sequence "
 
-static const Operator operators[] = {
+static const OnnxOperator operators[] = {
     {"Abs", convert_signed_function, 1, "", "abs", fabs},
     {"Acos", convert_function, 1, "", "acos", NULL},
     {"Add", convert_arithmetic, 2, OLD_BROADCAST, "+", NULL},
@@ -109,7 +109,7 @@ static const Operator operators[] = {
     {"Where", convert_where, 3, "", NULL, NULL},
 };
 
-const Operator *find_operator(const char *name) {
+const OnnxOperator *find_operator(const char *name) {
     for (int i = 0; i < COUNT_OF(operators); i++)
         if (strcmp(operators[i].name, name) == 0) return &operators[i];
     return NULL;

@@ -7,7 +7,7 @@
 
 typedef void Converter(Importer *im);
 
-struct Operator {
+struct OnnxOperator {
     const char *name;
     Converter *convert;
     int most_inputs;
@@ -17,7 +17,7 @@ struct Operator {
 };
 
 /* NULL if there is none. */
-const Operator *find_operator(const char *name);
+const OnnxOperator *find_operator(const char *name);
 
 /* elementwise.c */
 Converter convert_function, convert_signed_function, convert_negation, convert_not,

@@ -15,21 +15,21 @@ static Shape product_shape(Importer *im, const Shape *a, const Shape *b) {
 }
 
 void convert_matmul(Importer *im) {
-    const Tensor *a = input_at(im, 0), *b = input_like(im, 1, a);
+    const OnnxTensor *a = input_at(im, 0), *b = input_like(im, 1, a);
     require_rank(im, a, 1, LIMIT_RANK);
     require_rank(im, b, 1, LIMIT_RANK);
     set_result(im, a->dtype, product_shape(im, &a->shape, &b->shape),
                as_glue(code_infix(im, a->code, "@", b->code)));
 }
 
-static const Tensor *gemm_matrix(Importer *im, const Tensor *x, const char *transposes) {
+static const OnnxTensor *gemm_matrix(Importer *im, const OnnxTensor *x, const char *transposes) {
     require_rank(im, x, 2, 2);
     if (!int_attribute(im, transposes, 0)) return x;
     Shape shape = {2, {x->shape.dims[1], x->shape.dims[0]}};
     return new_tensor(im, x->dtype, shape, code_transposed(im, x->code));
 }
 
-static Code *scaled(Importer *im, Code *code, DType dtype, const char *attribute) {
+static GdCode *scaled(Importer *im, GdCode *code, DType dtype, const char *attribute) {
     float factor = float_attribute(im, attribute, 1);
     if (factor == 1) return code;
     if (!is_float(dtype)) refuse(im, "'%s' is not supported with integers", attribute);
@@ -37,11 +37,11 @@ static Code *scaled(Importer *im, Code *code, DType dtype, const char *attribute
 }
 
 void convert_gemm(Importer *im) {
-    const Tensor *a = gemm_matrix(im, input_at(im, 0), "transA");
-    const Tensor *b = gemm_matrix(im, input_like(im, 1, a), "transB");
-    const Tensor *bias = optional_input_like(im, 2, a);
+    const OnnxTensor *a = gemm_matrix(im, input_at(im, 0), "transA");
+    const OnnxTensor *b = gemm_matrix(im, input_like(im, 1, a), "transB");
+    const OnnxTensor *bias = optional_input_like(im, 2, a);
     Shape shape = product_shape(im, &a->shape, &b->shape);
-    Code *code = scaled(im, code_infix(im, a->code, "@", b->code), a->dtype, "alpha");
+    GdCode *code = scaled(im, code_infix(im, a->code, "@", b->code), a->dtype, "alpha");
     if (bias && float_attribute(im, "beta", 1) != 0) {
         require_rank(im, bias, 0, 2);
         shape = broadcast_shape(im, &shape, &bias->shape);
@@ -54,10 +54,10 @@ void convert_gemm(Importer *im) {
 enum { LABEL_COUNT = 128 };
 
 typedef struct {
-    const Size *lengths[LABEL_COUNT];
+    const SymbolicSize *lengths[LABEL_COUNT];
     int uses[LABEL_COUNT];
     int elided; /* the most axes that an operand has under "..." */
-} Labels;
+} EinsumLabels;
 
 static bool is_letter(int character) {
     return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z');
@@ -78,14 +78,15 @@ static Numbers term_labels(Importer *im, const char *term, int elided) {
     return labels;
 }
 
-static Numbers operand_labels(Importer *im, const char *term, const Tensor *x, Labels *all) {
+static Numbers operand_labels(Importer *im, const char *term, const OnnxTensor *x,
+                              EinsumLabels *all) {
     int elided = x->shape.rank - term_labels(im, term, 0).count;
     Numbers labels = term_labels(im, term, elided);
     if (labels.count != x->shape.rank)
         refuse(im, "'%s' does not fit %s", printable(im->cx, term), tensor_type_text(im->cx, x));
     if (elided > all->elided) all->elided = elided;
     for (int axis = 0; axis < labels.count; axis++) {
-        const Size **length = &all->lengths[labels.items[axis]];
+        const SymbolicSize **length = &all->lengths[labels.items[axis]];
         *length =
             *length ? broadcast_length(im, *length, x->shape.dims[axis]) : x->shape.dims[axis];
         all->uses[labels.items[axis]]++;
@@ -94,7 +95,7 @@ static Numbers operand_labels(Importer *im, const char *term, const Tensor *x, L
 }
 
 /* Without an arrow, the result has the dots and then, in order, the letters that occur once. */
-static const char *implied_result(Context *cx, const Labels *all) {
+static const char *implied_result(Context *cx, const EinsumLabels *all) {
     Text term = {0};
     if (all->elided) text_printf(cx, &term, "...");
     for (int label = 0; label < LABEL_COUNT; label++)
@@ -103,7 +104,8 @@ static const char *implied_result(Context *cx, const Labels *all) {
 }
 
 /* ONNX lets an axis of length 1 stand for any length. */
-static Code *stretched(Importer *im, const Tensor *x, Numbers labels, const Labels *all) {
+static GdCode *stretched(Importer *im, const OnnxTensor *x, Numbers labels,
+                         const EinsumLabels *all) {
     Shape shape = {0};
     FOR_EACH(label, labels) add_axis(im, &shape, all->lengths[label]);
     if (shapes_equal(&shape, &x->shape)) return x->code;
@@ -125,8 +127,8 @@ void convert_einsum(Importer *im) {
     if (arrow) *arrow = '\0';
     const char *operands = format(cx, "%s", rest);
     int count = input_count(im);
-    const Tensor *first = input_at(im, 0);
-    Labels all = {0};
+    const OnnxTensor *first = input_at(im, 0);
+    EinsumLabels all = {0};
     Numbers *labels = NEW_ARRAY(cx, Numbers, count);
     for (int i = 0; i < count; i++) {
         const char *term = strsep(&rest, ",");
@@ -144,10 +146,10 @@ void convert_einsum(Importer *im) {
         all.uses[label] = 0;
         add_axis(im, &shape, all.lengths[label]);
     }
-    Codes arguments = {0};
+    GdCodes arguments = {0};
     PUSH(cx, arguments, code_literal(im, format(cx, "\"%s->%s\"", operands, result)));
     for (int i = 0; i < count; i++)
         PUSH(cx, arguments, stretched(im, input_at(im, i), labels[i], &all));
-    Code *code = code_call(im, "einsum", arguments.items, arguments.count);
+    GdCode *code = code_call(im, "einsum", arguments.items, arguments.count);
     set_result(im, first->dtype, shape, code_narrowed(im, code, first->dtype));
 }

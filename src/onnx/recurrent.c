@@ -13,14 +13,14 @@ typedef struct {
     const char *gate_order; /* ONNX's, in the library's letters */
     int gates;
     int results; /* every step's output, then each last state; there are as many activations */
-} Cell;
+} RecurrentCell;
 
 typedef struct {
-    const Cell *cell;
+    const RecurrentCell *cell;
     int direction, directions;
     bool batch_first;
     Strings activations; /* the library's names, or none for the usual ones */
-    const Size *steps, *batch, *hidden;
+    const SymbolicSize *steps, *batch, *hidden;
 } Recurrence;
 
 static Strings read_activations(Importer *im, int count) {
@@ -40,8 +40,8 @@ static Strings read_activations(Importer *im, int count) {
 }
 
 static void require_shape(Importer *im, int index, Shape wanted) {
-    const Tensor *x = index == IN_LENGTHS ? optional_input(im, index)
-                                          : optional_input_like(im, index, input_at(im, IN_X));
+    const OnnxTensor *x = index == IN_LENGTHS ? optional_input(im, index)
+                                              : optional_input_like(im, index, input_at(im, IN_X));
     if (!x) return;
     require_rank(im, x, wanted.rank, wanted.rank);
     for (int axis = 0; axis < wanted.rank; axis++)
@@ -49,19 +49,19 @@ static void require_shape(Importer *im, int index, Shape wanted) {
 }
 
 static Shape state_shape(Context *cx, const Recurrence *rnn) {
-    const Size *directions = size_of(cx, rnn->directions);
+    const SymbolicSize *directions = size_of(cx, rnn->directions);
     return rnn->batch_first ? (Shape){3, {rnn->batch, directions, rnn->hidden}}
                             : (Shape){3, {directions, rnn->batch, rnn->hidden}};
 }
 
-static Recurrence read_recurrence(Importer *im, const Cell *cell) {
+static Recurrence read_recurrence(Importer *im, const RecurrentCell *cell) {
     Context *cx = im->cx;
     Recurrence rnn = {.cell = cell, .batch_first = int_attribute(im, "layout", 0)};
     rnn.direction = choice_attribute(im, "direction", "forward reverse bidirectional");
     rnn.directions = rnn.direction == BIDIRECTIONAL ? 2 : 1;
     rnn.activations = read_activations(im, cell->results * rnn.directions);
 
-    const Tensor *x = float_input(im, IN_X), *r = input_at(im, IN_R);
+    const OnnxTensor *x = float_input(im, IN_X), *r = input_at(im, IN_R);
     require_rank(im, x, 3, 3);
     require_rank(im, r, 3, 3);
     rnn.steps = x->shape.dims[rnn.batch_first];
@@ -70,8 +70,8 @@ static Recurrence read_recurrence(Importer *im, const Cell *cell) {
     if (ATTRIBUTE(im, "hidden_size", INT))
         agreed_length(im, rnn.hidden, size_of(cx, int_attribute(im, "hidden_size", 0)));
 
-    const Size *directions = size_of(cx, rnn.directions),
-               *rows = size_times(cx, rnn.hidden, cell->gates);
+    const SymbolicSize *directions = size_of(cx, rnn.directions),
+                       *rows = size_times(cx, rnn.hidden, cell->gates);
     require_shape(im, IN_W, (Shape){3, {directions, rows, x->shape.dims[2]}});
     require_shape(im, IN_R, (Shape){3, {directions, rows, rnn.hidden}});
     require_shape(im, IN_BIAS, (Shape){2, {directions, size_times(cx, rows, 2)}});
@@ -83,25 +83,25 @@ static Recurrence read_recurrence(Importer *im, const Cell *cell) {
 }
 
 /* One direction's share of an optional input, or NULL if that is absent or zero. */
-static const Tensor *share_of(Importer *im, int index, int axis, int direction) {
-    const Tensor *x = optional_input(im, index);
+static const OnnxTensor *share_of(Importer *im, int index, int axis, int direction) {
+    const OnnxTensor *x = optional_input(im, index);
     return x && !is_filled_with(x, 0) ? tensor_item(im, x, axis, direction) : NULL;
 }
 
-static Code *share_keyword(Importer *im, const char *name, int index, int axis, int direction) {
+static GdCode *share_keyword(Importer *im, const char *name, int index, int axis, int direction) {
     return keyword(im, name, optional_code(share_of(im, index, axis, direction)));
 }
 
 /* ONNX holds the input's bias and the state's bias end to end. */
-static Code *half_of(Importer *im, const Tensor *biases, int half) {
+static GdCode *half_of(Importer *im, const OnnxTensor *biases, int half) {
     if (!biases) return NULL;
     if (biases->parts.count == 2) return biases->parts.items[half]->code;
-    const Size *middle = size_divide(im->cx, biases->shape.dims[0], size_of(im->cx, 2));
+    const SymbolicSize *middle = size_divide(im->cx, biases->shape.dims[0], size_of(im->cx, 2));
     const char *entry = format(im->cx, half ? "%s:" : ":%s", size_text(im->cx, middle));
     return code_subscript(im, biases->code, &entry, 1, NULL);
 }
 
-static Code *activation_keyword(Importer *im, const Recurrence *rnn, int direction, int index) {
+static GdCode *activation_keyword(Importer *im, const Recurrence *rnn, int direction, int index) {
     static const char *const keywords[] = {"gate", "candidate", "output"};
     if (rnn->activations.count == 0 || index >= rnn->cell->results) return NULL;
     const char *function = rnn->activations.items[direction * rnn->cell->results + index];
@@ -109,13 +109,13 @@ static Code *activation_keyword(Importer *im, const Recurrence *rnn, int directi
     return keyword(im, keywords[index], code_literal(im, function));
 }
 
-static Code *swap_steps_and_batch(Importer *im, const Recurrence *rnn, Code *code) {
+static GdCode *swap_steps_and_batch(Importer *im, const Recurrence *rnn, GdCode *code) {
     return rnn->batch_first ? CALL(im, "transpose", code, code_literal(im, "[1, 0, 2]")) : code;
 }
 
-static Code *one_direction(Importer *im, const Recurrence *rnn, int direction, Code *x,
-                           Code *option) {
-    const Tensor *biases = share_of(im, IN_BIAS, 0, direction);
+static GdCode *one_direction(Importer *im, const Recurrence *rnn, int direction, GdCode *x,
+                             GdCode *option) {
+    const OnnxTensor *biases = share_of(im, IN_BIAS, 0, direction);
     return CALL(im, rnn->cell->function, x, tensor_item(im, input_at(im, IN_W), 0, direction)->code,
                 tensor_item(im, input_at(im, IN_R), 0, direction)->code, half_of(im, biases, 0),
                 half_of(im, biases, 1), share_keyword(im, "h", IN_H, rnn->batch_first, direction),
@@ -130,27 +130,27 @@ static Code *one_direction(Importer *im, const Recurrence *rnn, int direction, C
 }
 
 /* The results of the directions, each of that shape, along a new axis. */
-static const Tensor *by_direction(Importer *im, Codes results, Shape shape, int axis) {
+static const OnnxTensor *by_direction(Importer *im, GdCodes results, Shape shape, int axis) {
     DType dtype = input_at(im, IN_X)->dtype;
-    const Tensor *first = unsqueezed_tensor(im, new_tensor(im, dtype, shape, results.items[0]),
-                                            number_range(im->cx, axis, axis + 1));
+    const OnnxTensor *first = unsqueezed_tensor(im, new_tensor(im, dtype, shape, results.items[0]),
+                                                number_range(im->cx, axis, axis + 1));
     if (results.count == 1) return first;
     Shape stacked = first->shape;
     stacked.dims[axis] = size_of(im->cx, results.count);
-    Code *code = CALL(im, "stack", code_list(im, results), keyword_number(im, "axis", axis, 0));
+    GdCode *code = CALL(im, "stack", code_list(im, results), keyword_number(im, "axis", axis, 0));
     return new_tensor(im, dtype, stacked, as_glue(code));
 }
 
-static void convert_recurrence(Importer *im, const Cell *cell, Code *option) {
+static void convert_recurrence(Importer *im, const RecurrentCell *cell, GdCode *option) {
     static const char *const labels[][MOST_RESULTS] = {{"y", "h", "c"},
                                                        {"reverse_y", "reverse_h", "reverse_c"}};
     Recurrence rnn = read_recurrence(im, cell);
-    Code *x = swap_steps_and_batch(im, &rnn, input_at(im, IN_X)->code);
-    Codes results[MOST_RESULTS] = {0};
+    GdCode *x = swap_steps_and_batch(im, &rnn, input_at(im, IN_X)->code);
+    GdCodes results[MOST_RESULTS] = {0};
     for (int direction = 0; direction < rnn.directions; direction++) {
-        Code *call = one_direction(im, &rnn, direction, x, option);
+        GdCode *call = one_direction(im, &rnn, direction, x, option);
         for (int i = 0; i < cell->results; i++) {
-            Code *part = code_part(im, call, labels[direction][i]);
+            GdCode *part = code_part(im, call, labels[direction][i]);
             PUSH(im->cx, results[i], i == 0 ? swap_steps_and_batch(im, &rnn, part) : part);
         }
     }
@@ -164,14 +164,14 @@ static void convert_recurrence(Importer *im, const Cell *cell, Code *option) {
 }
 
 void convert_lstm(Importer *im) {
-    static const Cell lstm = {"lstm", "\"iofg\"", 4, 3};
+    static const RecurrentCell lstm = {"lstm", "\"iofg\"", 4, 3};
     if (int_attribute(im, "input_forget", 0))
         refuse(im, "the attribute input_forget = 1 is not supported");
     convert_recurrence(im, &lstm, NULL);
 }
 
 void convert_gru(Importer *im) {
-    static const Cell gru = {"gru", "\"zrn\"", 3, 2};
+    static const RecurrentCell gru = {"gru", "\"zrn\"", 3, 2};
     bool resets_after = int_attribute(im, "linear_before_reset", 0);
     convert_recurrence(im, &gru, keyword_flag(im, "reset_after", resets_after, true));
 }

@@ -32,27 +32,27 @@ static Element empty_reduction(Importer *im, DType dtype) {
 }
 
 /* Exporters find the number of elements as the product of a shape. */
-static Element whole_reduction(Importer *im, const Tensor *x) {
-    const Size *total = empty_reduction(im, x->dtype).size;
+static Element whole_reduction(Importer *im, const OnnxTensor *x) {
+    const SymbolicSize *total = empty_reduction(im, x->dtype).size;
     for (int i = 0; i < followed_count(&x->shape); i++)
         total =
             (is_one_of(im, "sum") ? size_add : size_multiply)(im->cx, total, x->elements[i].size);
     return (Element){.size = total};
 }
 
-static Code *reduction_code(Importer *im, const Tensor *x, Numbers axes, bool keeps) {
+static GdCode *reduction_code(Importer *im, const OnnxTensor *x, Numbers axes, bool keeps) {
     bool through_float = !is_float(x->dtype) && is_one_of(im, "mean norm logsumexp");
-    Code *operand = through_float ? code_cast(im, x->code, F64) : x->code;
-    Code *code =
+    GdCode *operand = through_float ? code_cast(im, x->code, F64) : x->code;
+    GdCode *code =
         CALL(im, im->op->function, operand,
              axes.count < x->shape.rank ? keyword(im, "axis", code_numbers(im, axes)) : NULL,
              keyword_flag(im, "keepdims", keeps, false));
     return through_float ? code_cast(im, code, x->dtype) : code_narrowed(im, code, x->dtype);
 }
 
-static const Tensor *reduced(Importer *im, const Tensor *x, Numbers axes, bool keeps) {
+static const OnnxTensor *reduced(Importer *im, const OnnxTensor *x, Numbers axes, bool keeps) {
     if (axes.count == 0) {
-        Code *magnitude = code_narrowed(im, CALL(im, "abs", x->code), x->dtype);
+        GdCode *magnitude = code_narrowed(im, CALL(im, "abs", x->code), x->dtype);
         return is_one_of(im, "norm") ? new_tensor(im, x->dtype, x->shape, magnitude) : x;
     }
     Shape shape = reduced_shape(im, &x->shape, axes, keeps);
@@ -65,7 +65,7 @@ static const Tensor *reduced(Importer *im, const Tensor *x, Numbers axes, bool k
 }
 
 void convert_reduction(Importer *im) {
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     Numbers axes = checked_axes(im, static_numbers(im, "axes", 1), x->shape.rank);
     if (axes.count == 0 && !int_attribute(im, "noop_with_empty_axes", 0))
         axes = number_range(im->cx, 0, x->shape.rank);
@@ -73,53 +73,53 @@ void convert_reduction(Importer *im) {
 }
 
 void convert_global_pool(Importer *im) {
-    const Tensor *x = float_input(im, 0);
+    const OnnxTensor *x = float_input(im, 0);
     require_rank(im, x, 2, LIMIT_RANK);
     set_output(im, 0, reduced(im, x, number_range(im->cx, 2, x->shape.rank), true));
 }
 
-static Code *flipped(Importer *im, Code *code, int axis) {
+static GdCode *flipped(Importer *im, GdCode *code, int axis) {
     return CALL(im, "flip", code, code_number(im, axis));
 }
 
-static Code *axis_unless_vector(Importer *im, int axis, int rank) {
+static GdCode *axis_unless_vector(Importer *im, int axis, int rank) {
     return rank > 1 ? keyword(im, "axis", code_number(im, axis)) : NULL;
 }
 
 void convert_arg_extreme(Importer *im) {
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     int axis = checked_axis(im, int_attribute(im, "axis", 0), x->shape.rank);
     bool takes_last = int_attribute(im, "select_last_index", 0);
-    Code *code = CALL(im, im->op->function, takes_last ? flipped(im, x->code, axis) : x->code,
-                      axis_unless_vector(im, axis, x->shape.rank));
+    GdCode *code = CALL(im, im->op->function, takes_last ? flipped(im, x->code, axis) : x->code,
+                        axis_unless_vector(im, axis, x->shape.rank));
     if (takes_last)
         code = code_infix(im, code_size(im, size_plus(im->cx, x->shape.dims[axis], -1)), "-", code);
     Numbers axes = number_range(im->cx, axis, axis + 1);
     Shape shape = reduced_shape(im, &x->shape, axes, false);
-    const Tensor *found = new_tensor(im, I64, shape, code_cast(im, code, I64));
+    const OnnxTensor *found = new_tensor(im, I64, shape, code_cast(im, code, I64));
     set_output(im, 0,
                int_attribute(im, "keepdims", 1) ? unsqueezed_tensor(im, found, axes) : found);
 }
 
 /* Moved one place along the axis, with a zero coming in. */
-static Code *shifted(Importer *im, Code *code, int axis, int rank) {
-    const Size *before[LIMIT_RANK], *after[LIMIT_RANK];
+static GdCode *shifted(Importer *im, GdCode *code, int axis, int rank) {
+    const SymbolicSize *before[LIMIT_RANK], *after[LIMIT_RANK];
     const char *entries[LIMIT_RANK] = {0};
     for (int at = 0; at < rank; at++) {
         before[at] = size_of(im->cx, at == axis);
         after[at] = size_of(im->cx, 0);
     }
     entries[axis] = ":-1";
-    Code *padded = CALL(im, "pad", code, code_widths(im, before, after, rank));
+    GdCode *padded = CALL(im, "pad", code, code_widths(im, before, after, rank));
     return code_subscript(im, padded, entries, rank, NULL);
 }
 
 void convert_cumsum(Importer *im) {
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     as_scalar(im, input_at(im, 1));
     int rank = x->shape.rank, axis = checked_axis(im, static_numbers(im, NULL, 1).items[0], rank);
     bool reverses = int_attribute(im, "reverse", 0);
-    Code *code = reverses ? flipped(im, x->code, axis) : x->code;
+    GdCode *code = reverses ? flipped(im, x->code, axis) : x->code;
     if (int_attribute(im, "exclusive", 0)) code = shifted(im, code, axis, rank);
     code = CALL(im, "cumsum", code, axis_unless_vector(im, axis, rank));
     set_result(im, x->dtype, x->shape, reverses ? flipped(im, code, axis) : code);

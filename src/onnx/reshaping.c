@@ -9,24 +9,24 @@ void convert_identity(Importer *im) {
 
 /* The code leaves axis `inferred`, if it is not -1, for the language to work out, so that it stays
  * right when someone edits a size. */
-static void set_reshaped(Importer *im, const Tensor *x, Shape shape, int inferred) {
+static void set_reshaped(Importer *im, const OnnxTensor *x, Shape shape, int inferred) {
     Context *cx = im->cx;
-    const Size *before = shape_product(cx, &x->shape, 0, x->shape.rank);
-    const Size *after = shape_product(cx, &shape, 0, shape.rank);
+    const SymbolicSize *before = shape_product(cx, &x->shape, 0, x->shape.rank);
+    const SymbolicSize *after = shape_product(cx, &shape, 0, shape.rank);
     if (is_fixed(before) && is_fixed(after) && before->number != after->number)
         refuse(im, "cannot reshape %s to %s", tensor_type_text(cx, x),
                sizes_text(cx, shape.dims, shape.rank));
     Shape written = shape;
     if (inferred >= 0 && !size_is(before, 0)) written.dims[inferred] = size_of(cx, -1);
-    Code *code = CALL(im, "reshape", (x->source ? x->source : x)->code, code_shape(im, &written));
+    GdCode *code = CALL(im, "reshape", (x->source ? x->source : x)->code, code_shape(im, &written));
     set_output(im, 0, reshaped_tensor(im, x, shape, code));
 }
 
 void convert_reshape(Importer *im) {
     Context *cx = im->cx;
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     require_rank(im, input_at(im, 1), 1, 1);
-    Sizes wanted = static_sizes(im, NULL, 1);
+    SymbolicSizes wanted = static_sizes(im, NULL, 1);
     Shape shape = {0};
     int inferred = -1;
     FOR_EACH(length, wanted) {
@@ -40,16 +40,16 @@ void convert_reshape(Importer *im) {
         add_axis(im, &shape, length);
     }
     if (inferred >= 0) {
-        const Size *rest = shape_product(cx, &shape, 0, shape.rank);
+        const SymbolicSize *rest = shape_product(cx, &shape, 0, shape.rank);
         if (is_fixed(rest) && rest->number <= 0) refuse(im, "-1 in its shape could be any length");
-        const Size *whole = shape_product(cx, &x->shape, 0, x->shape.rank);
+        const SymbolicSize *whole = shape_product(cx, &x->shape, 0, x->shape.rank);
         shape.dims[inferred] = size_as_length(cx, size_divide(cx, whole, rest));
     }
     set_reshaped(im, x, shape, inferred);
 }
 
 void convert_flatten(Importer *im) {
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     int64_t given = int_attribute(im, "axis", 1);
     int rank = x->shape.rank, axis = given == rank ? rank : checked_axis(im, given, rank);
     Shape shape = {0};
@@ -58,7 +58,7 @@ void convert_flatten(Importer *im) {
     set_reshaped(im, x, shape, axis > 0 && is_fixed(shape.dims[1]) ? 0 : 1);
 }
 
-static Numbers unit_axes(Importer *im, const Tensor *x) {
+static Numbers unit_axes(Importer *im, const OnnxTensor *x) {
     Numbers axes = {0};
     for (int axis = 0; axis < x->shape.rank; axis++) {
         if (!is_fixed(x->shape.dims[axis]))
@@ -70,14 +70,14 @@ static Numbers unit_axes(Importer *im, const Tensor *x) {
 }
 
 void convert_squeeze(Importer *im) {
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     Numbers axes = checked_axes(im, static_numbers(im, "axes", 1), x->shape.rank);
     if (axes.count == 0 && !optional_input(im, 1)) axes = unit_axes(im, x);
     Shape shape = {0};
     const char *entries[LIMIT_RANK] = {0};
     bool is_sure = true;
     for (int axis = 0; axis < x->shape.rank; axis++) {
-        const Size *length = x->shape.dims[axis];
+        const SymbolicSize *length = x->shape.dims[axis];
         if (has_number(axes, axis)) {
             agreed_length(im, length, size_of(im->cx, 1));
             is_sure &= is_fixed(length);
@@ -87,20 +87,20 @@ void convert_squeeze(Importer *im) {
         }
     }
     /* An index would take the first of a symbolic length that is not 1, where a reshape fails. */
-    Code *code = is_sure ? code_subscript(im, x->code, entries, x->shape.rank, NULL)
-                         : CALL(im, "reshape", x->code, code_shape(im, &shape));
+    GdCode *code = is_sure ? code_subscript(im, x->code, entries, x->shape.rank, NULL)
+                           : CALL(im, "reshape", x->code, code_shape(im, &shape));
     set_output(im, 0, reshaped_tensor(im, x, shape, code));
 }
 
 void convert_unsqueeze(Importer *im) {
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     Numbers axes = static_numbers(im, "axes", 1);
     if (axes.count > LIMIT_RANK) refuse(im, "a tensor has more than %d axes", LIMIT_RANK);
     set_output(im, 0, unsqueezed_tensor(im, x, checked_axes(im, axes, x->shape.rank + axes.count)));
 }
 
 void convert_transpose(Importer *im) {
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     int rank = x->shape.rank, moved = 0;
     Numbers order = checked_axes(im, static_numbers(im, "perm", NO_INPUT), rank);
     if (order.count == 0)
@@ -108,35 +108,36 @@ void convert_transpose(Importer *im) {
     if (order.count != rank) refuse(im, "'perm' must name all %d axes", rank);
 
     Shape shape = {0};
-    Walk whole = broadcast_walk(x, rank), walk = {0};
+    StridedView whole = broadcast_walk(x, rank), walk = {0};
     FOR_EACH(axis, order) {
         moved += axis != shape.rank;
         walk.strides[shape.rank] = whole.strides[axis];
         add_axis(im, &shape, x->shape.dims[axis]);
     }
     bool swaps_last_two = moved == 2 && order.items[rank - 1] == rank - 2;
-    Code *code = swaps_last_two ? code_transposed(im, x->code)
-                                : as_glue(CALL(im, "transpose", x->code, code_numbers(im, order)));
+    GdCode *code = swaps_last_two
+                       ? code_transposed(im, x->code)
+                       : as_glue(CALL(im, "transpose", x->code, code_numbers(im, order)));
     set_output(im, 0, moved ? viewed_tensor(im, x, shape, &walk, code) : x);
 }
 
 void convert_expand(Importer *im) {
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     Shape wanted = static_shape(im, 1), shape = broadcast_shape(im, &x->shape, &wanted);
-    Walk walk = broadcast_walk(x, shape.rank);
-    Code *code = as_glue(CALL(im, "broadcast_to", x->code, code_shape(im, &shape)));
+    StridedView walk = broadcast_walk(x, shape.rank);
+    GdCode *code = as_glue(CALL(im, "broadcast_to", x->code, code_shape(im, &shape)));
     set_output(im, 0,
                shapes_equal(&shape, &x->shape) ? x : viewed_tensor(im, x, shape, &walk, code));
 }
 
 void convert_tile(Importer *im) {
-    const Tensor *x = input_at(im, 0);
+    const OnnxTensor *x = input_at(im, 0);
     Shape repeats = static_shape(im, 1), shape = {0};
     if (repeats.rank != x->shape.rank)
         refuse(im, "it needs a count for each of %d axes", x->shape.rank);
     for (int axis = 0; axis < repeats.rank; axis++)
         add_axis(im, &shape, size_multiply(im->cx, x->shape.dims[axis], repeats.dims[axis]));
-    Code *code = CALL(im, "tile", x->code, code_shape(im, &repeats));
+    GdCode *code = CALL(im, "tile", x->code, code_shape(im, &repeats));
     set_output(im, 0,
                shapes_equal(&shape, &x->shape) ? x : viewed_tensor(im, x, shape, NULL, code));
 }
@@ -144,7 +145,7 @@ void convert_tile(Importer *im) {
 static Shape joined_shape(Importer *im, int axis) {
     Shape joined = input_at(im, 0)->shape, checked = {0};
     for (int i = 1; i < input_count(im); i++) {
-        const Tensor *part = input_like(im, i, input_at(im, 0));
+        const OnnxTensor *part = input_like(im, i, input_at(im, 0));
         require_rank(im, part, joined.rank, joined.rank);
         for (int at = 0; at < joined.rank; at++)
             joined.dims[at] = at == axis ? size_add(im->cx, joined.dims[at], part->shape.dims[at])
@@ -155,7 +156,8 @@ static Shape joined_shape(Importer *im, int axis) {
 }
 
 /* NULL unless every part is known. */
-static const Element *joined_elements(Importer *im, Tensors parts, const Shape *shape, int axis) {
+static const Element *joined_elements(Importer *im, OnnxTensors parts, const Shape *shape,
+                                      int axis) {
     int count = followed_count(shape), filled = 0;
     if (count < 0) return NULL;
     FOR_EACH(part, parts)
@@ -173,21 +175,21 @@ static const Element *joined_elements(Importer *im, Tensors parts, const Shape *
     return elements;
 }
 
-static bool have_one_shape(Tensors parts) {
+static bool have_one_shape(OnnxTensors parts) {
     FOR_EACH(part, parts)
         if (!shapes_equal(&part->shape, &parts.items[0]->shape)) return false;
     return true;
 }
 
 void convert_concat(Importer *im) {
-    const Tensor *first = input_at(im, 0);
+    const OnnxTensor *first = input_at(im, 0);
     if (!ATTRIBUTE(im, "axis", INT)) refuse(im, "the attribute 'axis' is missing");
     int axis = checked_axis(im, int_attribute(im, "axis", 0), first->shape.rank);
     Shape shape = joined_shape(im, axis);
-    Tensors parts = {0};
-    Codes codes = {0};
+    OnnxTensors parts = {0};
+    GdCodes codes = {0};
     for (int i = 0; i < input_count(im); i++) {
-        const Tensor *part = input_at(im, i);
+        const OnnxTensor *part = input_at(im, i);
         if (size_is(part->shape.dims[axis], 0)) continue;
         PUSH(im->cx, parts, part);
         PUSH(im->cx, codes, part->code);
@@ -198,8 +200,10 @@ void convert_concat(Importer *im) {
     } else if (elements) {
         set_output(im, 0, known_tensor(im, first->dtype, shape, elements));
     } else {
-        Code *code = CALL(im, "concat", code_list(im, codes), keyword_number(im, "axis", axis, 0));
-        Tensor *joined = new_tensor(im, first->dtype, shape, code_narrowed(im, code, first->dtype));
+        GdCode *code =
+            CALL(im, "concat", code_list(im, codes), keyword_number(im, "axis", axis, 0));
+        OnnxTensor *joined =
+            new_tensor(im, first->dtype, shape, code_narrowed(im, code, first->dtype));
         if (axis == 0 && have_one_shape(parts)) joined->parts = parts;
         set_output(im, 0, joined);
     }

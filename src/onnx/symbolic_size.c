@@ -15,7 +15,7 @@ typedef enum { SYMBOL, QUOTIENT, LESSER, GREATER, WRAPPED } AtomKind;
 /* A symbol, or a function of two sizes that is no polynomial. Its text identifies it. */
 typedef struct {
     AtomKind kind;
-    const Size *left, *right;
+    const SymbolicSize *left, *right;
     const char *text;
     double least;
 } Atom;
@@ -65,7 +65,7 @@ static double least_of_term(const SizeTerm *term) {
     return least;
 }
 
-static const Size *finished(Context *cx, Size size) {
+static const SymbolicSize *finished(Context *cx, SymbolicSize size) {
     if (size.terms.count > MOST_TERMS) fail_too_complex(cx);
     size.least = (double)size.number;
     FOR_EACH(term, size.terms) size.least += least_of_term(term);
@@ -76,7 +76,7 @@ static const SizeTerm *with_factor(Context *cx, const SizeTerm *term, int64_t fa
     return duplicate(cx, &(SizeTerm){factor, term->atoms, term->text}, 1, sizeof *term);
 }
 
-static const Size *monomial(Context *cx, int64_t factor, Atoms atoms) {
+static const SymbolicSize *monomial(Context *cx, int64_t factor, Atoms atoms) {
     if (factor == 0 || atoms.count == 0) return size_of(cx, factor);
     Strings parts = {0};
     FOR_EACH(atom, atoms)
@@ -84,40 +84,40 @@ static const Size *monomial(Context *cx, int64_t factor, Atoms atoms) {
     SizeTerm *term = NEW(cx, SizeTerm);
     *term = (SizeTerm){factor, atoms, join(cx, parts, " * ")};
     if (strlen(term->text) > LONGEST_TERM) fail_too_complex(cx);
-    Size size = {0};
+    SymbolicSize size = {0};
     PUSH(cx, size.terms, term);
     return finished(cx, size);
 }
 
-static const Size *atom_size(Context *cx, Atom atom) {
+static const SymbolicSize *atom_size(Context *cx, Atom atom) {
     Atoms atoms = {0};
     PUSH(cx, atoms, duplicate(cx, &atom, 1, sizeof atom));
     return monomial(cx, 1, atoms);
 }
 
 /* The atom, if the size is just that plus its constant term. */
-static const Atom *lone_atom(const Size *size) {
+static const Atom *lone_atom(const SymbolicSize *size) {
     if (size->terms.count != 1) return NULL;
     const SizeTerm *term = size->terms.items[0];
     return term->factor == 1 && term->atoms.count == 1 ? term->atoms.items[0] : NULL;
 }
 
-const Size *size_of(Context *cx, int64_t number) {
-    return finished(cx, (Size){.number = number});
+const SymbolicSize *size_of(Context *cx, int64_t number) {
+    return finished(cx, (SymbolicSize){.number = number});
 }
 
-const Size *size_symbol(Context *cx, const char *name) {
+const SymbolicSize *size_symbol(Context *cx, const char *name) {
     return atom_size(cx, (Atom){.text = format(cx, "%c%s", SYMBOL_MARK, name), .least = 1});
 }
 
-const Size *size_as_length(Context *cx, const Size *size) {
-    Size *length = duplicate(cx, size, 1, sizeof *size);
+const SymbolicSize *size_as_length(Context *cx, const SymbolicSize *size) {
+    SymbolicSize *length = duplicate(cx, size, 1, sizeof *size);
     length->least = fmax(size->least, 0);
     return length;
 }
 
-const Size *size_add(Context *cx, const Size *a, const Size *b) {
-    Size sum = {.number = wrapping_sum(a->number, b->number)};
+const SymbolicSize *size_add(Context *cx, const SymbolicSize *a, const SymbolicSize *b) {
+    SymbolicSize sum = {.number = wrapping_sum(a->number, b->number)};
     for (int i = 0, j = 0; i < a->terms.count || j < b->terms.count;) {
         int order = i == a->terms.count ? 1
                     : j == b->terms.count
@@ -131,13 +131,13 @@ const Size *size_add(Context *cx, const Size *a, const Size *b) {
     return finished(cx, sum);
 }
 
-const Size *size_plus(Context *cx, const Size *size, int64_t number) {
+const SymbolicSize *size_plus(Context *cx, const SymbolicSize *size, int64_t number) {
     return number ? size_add(cx, size, size_of(cx, number)) : size;
 }
 
-const Size *size_times(Context *cx, const Size *size, int64_t number) {
+const SymbolicSize *size_times(Context *cx, const SymbolicSize *size, int64_t number) {
     if (number == 1) return size;
-    Size product = {.number = wrapping_product(size->number, number)};
+    SymbolicSize product = {.number = wrapping_product(size->number, number)};
     FOR_EACH(term, size->terms) {
         int64_t factor = wrapping_product(term->factor, number);
         if (factor) PUSH(cx, product.terms, with_factor(cx, term, factor));
@@ -145,7 +145,7 @@ const Size *size_times(Context *cx, const Size *size, int64_t number) {
     return finished(cx, product);
 }
 
-const Size *size_subtract(Context *cx, const Size *a, const Size *b) {
+const SymbolicSize *size_subtract(Context *cx, const SymbolicSize *a, const SymbolicSize *b) {
     return size_add(cx, a, size_times(cx, b, -1));
 }
 
@@ -159,9 +159,9 @@ static Atoms merged(Context *cx, Atoms a, Atoms b) {
     return all;
 }
 
-const Size *size_multiply(Context *cx, const Size *a, const Size *b) {
+const SymbolicSize *size_multiply(Context *cx, const SymbolicSize *a, const SymbolicSize *b) {
     if (is_fixed(a)) return size_times(cx, b, a->number);
-    const Size *product = size_times(cx, b, a->number);
+    const SymbolicSize *product = size_times(cx, b, a->number);
     FOR_EACH(left, a->terms) {
         int64_t factor = wrapping_product(left->factor, b->number);
         product = size_add(cx, product, monomial(cx, factor, left->atoms));
@@ -174,22 +174,24 @@ const Size *size_multiply(Context *cx, const Size *a, const Size *b) {
     return a->least >= 0 && b->least >= 0 ? size_as_length(cx, product) : product;
 }
 
-static const char *operand_text(Context *cx, const Size *size) {
+static const char *operand_text(Context *cx, const SymbolicSize *size) {
     const Atom *atom = size->number == 0 ? lone_atom(size) : NULL;
     bool bare = is_fixed(size) || (atom && atom->kind != QUOTIENT);
     return bare ? size_text(cx, size) : format(cx, "(%s)", size_text(cx, size));
 }
 
-static const Size *quotient_atom(Context *cx, const Size *a, const Size *b) {
+static const SymbolicSize *quotient_atom(Context *cx, const SymbolicSize *a,
+                                         const SymbolicSize *b) {
     const char *text = format(cx, "%s // %s", operand_text(cx, a), operand_text(cx, b));
     double least = is_fixed(b) ? floor(a->least / (double)b->number) : a->least < 0 ? -INFINITY : 0;
     return atom_size(cx, (Atom){QUOTIENT, a, b, text, least});
 }
 
-static const Size *divide_by_number(Context *cx, const Size *size, int64_t divisor) {
+static const SymbolicSize *divide_by_number(Context *cx, const SymbolicSize *size,
+                                            int64_t divisor) {
     int64_t remainder = size->number % divisor;
-    Size whole = {.number = size->number / divisor - (remainder < 0)};
-    Size rest = {.number = remainder < 0 ? remainder + divisor : remainder};
+    SymbolicSize whole = {.number = size->number / divisor - (remainder < 0)};
+    SymbolicSize rest = {.number = remainder < 0 ? remainder + divisor : remainder};
     FOR_EACH(term, size->terms) {
         if (term->factor % divisor)
             PUSH(cx, rest.terms, term);
@@ -199,7 +201,7 @@ static const Size *divide_by_number(Context *cx, const Size *size, int64_t divis
     if (is_fixed(&rest)) return finished(cx, whole);
 
     /* (a // m + c) // n is (a + c * m) // (m * n), which keeps a chain of strides short. */
-    const Size *numerator = finished(cx, rest);
+    const SymbolicSize *numerator = finished(cx, rest);
     const Atom *inner = lone_atom(&rest);
     if (inner && inner->kind == QUOTIENT && is_fixed(inner->right) &&
         inner->right->number <= INT32_MAX && divisor <= INT32_MAX) {
@@ -210,7 +212,7 @@ static const Size *divide_by_number(Context *cx, const Size *size, int64_t divis
 }
 
 /* NULL unless the division is exact. */
-static const Size *divide_term(Context *cx, const SizeTerm *term, const SizeTerm *divisor) {
+static const SymbolicSize *divide_term(Context *cx, const SizeTerm *term, const SizeTerm *divisor) {
     if (divisor->factor < 0 || term->factor % divisor->factor) return NULL;
     Atoms rest = {0};
     int matched = 0;
@@ -225,45 +227,45 @@ static const Size *divide_term(Context *cx, const SizeTerm *term, const SizeTerm
     return monomial(cx, term->factor / divisor->factor, rest);
 }
 
-const Size *size_divide(Context *cx, const Size *a, const Size *b) {
+const SymbolicSize *size_divide(Context *cx, const SymbolicSize *a, const SymbolicSize *b) {
     if (is_fixed(b)) return divide_by_number(cx, a, b->number);
     if (size_equals(a, b)) return size_of(cx, 1);
     if (a->number || b->number || b->terms.count > 1) return quotient_atom(cx, a, b);
-    const Size *quotient = size_of(cx, 0);
+    const SymbolicSize *quotient = size_of(cx, 0);
     FOR_EACH(term, a->terms) {
-        const Size *part = divide_term(cx, term, b->terms.items[0]);
+        const SymbolicSize *part = divide_term(cx, term, b->terms.items[0]);
         if (!part) return quotient_atom(cx, a, b);
         quotient = size_add(cx, quotient, part);
     }
     return quotient;
 }
 
-static const Size *function_atom(Context *cx, AtomKind kind, const Size *a, const Size *b,
-                                 double least) {
+static const SymbolicSize *function_atom(Context *cx, AtomKind kind, const SymbolicSize *a,
+                                         const SymbolicSize *b, double least) {
     const char *name = kind == LESSER ? "min" : kind == GREATER ? "max" : "wrap_index";
     const char *text = format(cx, "%s(%s, %s)", name, size_text(cx, a), size_text(cx, b));
     return atom_size(cx, (Atom){kind, a, b, text, least});
 }
 
-const Size *size_min(Context *cx, const Size *a, const Size *b) {
+const SymbolicSize *size_min(Context *cx, const SymbolicSize *a, const SymbolicSize *b) {
     if (size_at_least(cx, b, a)) return a;
     if (size_at_least(cx, a, b)) return b;
     return function_atom(cx, LESSER, a, b, fmin(a->least, b->least));
 }
 
-const Size *size_max(Context *cx, const Size *a, const Size *b) {
+const SymbolicSize *size_max(Context *cx, const SymbolicSize *a, const SymbolicSize *b) {
     if (size_at_least(cx, a, b)) return a;
     if (size_at_least(cx, b, a)) return b;
     return function_atom(cx, GREATER, a, b, fmax(a->least, b->least));
 }
 
-const Size *size_wrap(Context *cx, const Size *index, const Size *length) {
+const SymbolicSize *size_wrap(Context *cx, const SymbolicSize *index, const SymbolicSize *length) {
     if (index->least >= 0) return index;
     if (size_exceeds(cx, size_of(cx, 0), index)) return size_add(cx, index, length);
     return function_atom(cx, WRAPPED, index, length, index->least);
 }
 
-bool size_equals(const Size *a, const Size *b) {
+bool size_equals(const SymbolicSize *a, const SymbolicSize *b) {
     if (a->number != b->number || a->terms.count != b->terms.count) return false;
     for (int i = 0; i < a->terms.count; i++) {
         const SizeTerm *left = a->terms.items[i], *right = b->terms.items[i];
@@ -272,7 +274,7 @@ bool size_equals(const Size *a, const Size *b) {
     return true;
 }
 
-bool size_at_least(Context *cx, const Size *a, const Size *b) {
+bool size_at_least(Context *cx, const SymbolicSize *a, const SymbolicSize *b) {
     if (is_fixed(b)) return is_fixed(a) ? a->number >= b->number : a->least >= (double)b->number;
     if (size_subtract(cx, a, b)->least >= 0) return true;
     const Atom *atom = b->number == 0 ? lone_atom(b) : NULL;
@@ -280,7 +282,7 @@ bool size_at_least(Context *cx, const Size *a, const Size *b) {
            (size_at_least(cx, a, atom->left) || size_at_least(cx, a, atom->right));
 }
 
-bool size_exceeds(Context *cx, const Size *a, const Size *b) {
+bool size_exceeds(Context *cx, const SymbolicSize *a, const SymbolicSize *b) {
     return !size_is(b, INT64_MAX) && size_at_least(cx, a, size_plus(cx, b, 1));
 }
 
@@ -295,7 +297,7 @@ static void append_signed(Context *cx, Text *text, int64_t factor, const char *p
         text_printf(cx, text, "%s%" PRIu64 " * %s", sign, magnitude, product);
 }
 
-const char *size_text(Context *cx, const Size *size) {
+const char *size_text(Context *cx, const SymbolicSize *size) {
     if (size_is(size, INT64_MIN)) return format(cx, "%" PRId64 " - 1", INT64_MIN + 1);
     Text text = {0};
     FOR_EACH(term, size->terms) {

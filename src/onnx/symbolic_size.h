@@ -15,50 +15,50 @@ typedef struct {
     VECTOR(const SizeTerm *) terms;
     int64_t number; /* the constant term */
     double least;   /* a lower bound */
-} Size;
+} SymbolicSize;
 
-typedef VECTOR(const Size *) Sizes;
+typedef VECTOR(const SymbolicSize *) SymbolicSizes;
 typedef VECTOR(int64_t) Numbers;
 
 /* From `first` up to but not including `end`. */
 Numbers number_range(Context *cx, int first, int end);
 bool has_number(Numbers numbers, int64_t number);
 
-static inline bool is_fixed(const Size *size) {
+static inline bool is_fixed(const SymbolicSize *size) {
     return size->terms.count == 0;
 }
 
-static inline bool size_is(const Size *size, int64_t number) {
+static inline bool size_is(const SymbolicSize *size, int64_t number) {
     return is_fixed(size) && size->number == number;
 }
 
-const Size *size_of(Context *cx, int64_t number);
-const Size *size_symbol(Context *cx, const char *name);
+const SymbolicSize *size_of(Context *cx, int64_t number);
+const SymbolicSize *size_symbol(Context *cx, const char *name);
 
 /* The same size, now known to be the length of an axis and so not negative. */
-const Size *size_as_length(Context *cx, const Size *size);
+const SymbolicSize *size_as_length(Context *cx, const SymbolicSize *size);
 
-const Size *size_add(Context *cx, const Size *a, const Size *b);
-const Size *size_subtract(Context *cx, const Size *a, const Size *b);
-const Size *size_multiply(Context *cx, const Size *a, const Size *b);
-const Size *size_plus(Context *cx, const Size *size, int64_t number);
-const Size *size_times(Context *cx, const Size *size, int64_t number);
+const SymbolicSize *size_add(Context *cx, const SymbolicSize *a, const SymbolicSize *b);
+const SymbolicSize *size_subtract(Context *cx, const SymbolicSize *a, const SymbolicSize *b);
+const SymbolicSize *size_multiply(Context *cx, const SymbolicSize *a, const SymbolicSize *b);
+const SymbolicSize *size_plus(Context *cx, const SymbolicSize *size, int64_t number);
+const SymbolicSize *size_times(Context *cx, const SymbolicSize *size, int64_t number);
 
 /* Rounds down. `b` is positive. */
-const Size *size_divide(Context *cx, const Size *a, const Size *b);
+const SymbolicSize *size_divide(Context *cx, const SymbolicSize *a, const SymbolicSize *b);
 
-const Size *size_min(Context *cx, const Size *a, const Size *b);
-const Size *size_max(Context *cx, const Size *a, const Size *b);
+const SymbolicSize *size_min(Context *cx, const SymbolicSize *a, const SymbolicSize *b);
+const SymbolicSize *size_max(Context *cx, const SymbolicSize *a, const SymbolicSize *b);
 
 /* `index`, counted from the end of `length` if it is negative. */
-const Size *size_wrap(Context *cx, const Size *index, const Size *length);
+const SymbolicSize *size_wrap(Context *cx, const SymbolicSize *index, const SymbolicSize *length);
 
 /* These are true only if it is so for every value of the symbols. */
-bool size_equals(const Size *a, const Size *b);
-bool size_at_least(Context *cx, const Size *a, const Size *b);
-bool size_exceeds(Context *cx, const Size *a, const Size *b);
+bool size_equals(const SymbolicSize *a, const SymbolicSize *b);
+bool size_at_least(Context *cx, const SymbolicSize *a, const SymbolicSize *b);
+bool size_exceeds(Context *cx, const SymbolicSize *a, const SymbolicSize *b);
 
 /* As a .gd expression, which has no brackets around it. */
-const char *size_text(Context *cx, const Size *size);
+const char *size_text(Context *cx, const SymbolicSize *size);
 
 #endif

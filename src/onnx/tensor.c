@@ -5,7 +5,7 @@
 
 enum { MOST_FOLLOWED = 1024, MOST_WRITTEN_OUT = 16 };
 
-void add_axis(Importer *im, Shape *shape, const Size *length) {
+void add_axis(Importer *im, Shape *shape, const SymbolicSize *length) {
     if (shape->rank == LIMIT_RANK) refuse(im, "a tensor has more than %d axes", LIMIT_RANK);
     if (is_fixed(length) && (length->number < 0 || length->number > LIMIT_TENSOR_ELEMENTS))
         refuse(im, "%" PRId64 " cannot be the length of an axis", length->number);
@@ -23,8 +23,8 @@ bool shapes_equal(const Shape *a, const Shape *b) {
     return true;
 }
 
-const Size *shape_product(Context *cx, const Shape *shape, int first, int end) {
-    const Size *product = size_of(cx, 1);
+const SymbolicSize *shape_product(Context *cx, const Shape *shape, int first, int end) {
+    const SymbolicSize *product = size_of(cx, 1);
     for (int axis = first; axis < end; axis++)
         product = size_multiply(cx, product, shape->dims[axis]);
     return product;
@@ -48,14 +48,14 @@ int followed_count(const Shape *shape) {
     return count;
 }
 
-const Size *agreed_length(Importer *im, const Size *a, const Size *b) {
+const SymbolicSize *agreed_length(Importer *im, const SymbolicSize *a, const SymbolicSize *b) {
     if (is_fixed(a) && is_fixed(b) && a->number != b->number)
         refuse(im, "axes of lengths %" PRId64 " and %" PRId64 " do not match", a->number,
                b->number);
     return is_fixed(b) ? b : a;
 }
 
-const Size *broadcast_length(Importer *im, const Size *a, const Size *b) {
+const SymbolicSize *broadcast_length(Importer *im, const SymbolicSize *a, const SymbolicSize *b) {
     if (size_is(a, 1)) return b;
     if (size_is(b, 1)) return a;
     return is_fixed(a) || is_fixed(b) ? agreed_length(im, a, b) : size_max(im->cx, a, b);
@@ -69,40 +69,40 @@ Shape broadcast_shape(Importer *im, const Shape *a, const Shape *b) {
     return shape;
 }
 
-Code *code_shape(Importer *im, const Shape *shape) {
+GdCode *code_shape(Importer *im, const Shape *shape) {
     return code_literal(im, sizes_text(im->cx, shape->dims, shape->rank));
 }
 
-static Code *code_element(Importer *im, Element element, DType dtype) {
+static GdCode *code_element(Importer *im, Element element, DType dtype) {
     if (!element.size) return code_real(im, element.real, dtype);
     if (dtype == BOOL) return code_literal(im, element.size->number ? "true" : "false");
-    Code *code = code_size(im, element.size);
+    GdCode *code = code_size(im, element.size);
     if (!is_float(dtype)) return code;
     return code_literal(im, format(im->cx, "%s(%s)", dtypes[dtype].name, code->pattern));
 }
 
-Code *code_typed(Importer *im, const Tensor *tensor) {
+GdCode *code_typed(Importer *im, const OnnxTensor *tensor) {
     bool is_literal = (tensor->elements || tensor->fill) && tensor->code->kind != CODE_WEIGHT;
     bool is_wide = tensor->dtype == I64 || tensor->dtype == F64;
     return is_literal && is_wide ? code_cast(im, tensor->code, tensor->dtype) : tensor->code;
 }
 
-const char *tensor_type_text(Context *cx, const Tensor *tensor) {
+const char *tensor_type_text(Context *cx, const OnnxTensor *tensor) {
     const Shape *shape = &tensor->shape;
     return format(cx, "%s%s", dtypes[tensor->dtype].name,
                   shape->rank ? sizes_text(cx, shape->dims, shape->rank) : "");
 }
 
-Tensor *new_tensor(Importer *im, DType dtype, Shape shape, Code *code) {
-    Tensor *tensor = NEW(im->cx, Tensor);
-    *tensor = (Tensor){.dtype = dtype, .shape = shape, .code = code};
+OnnxTensor *new_tensor(Importer *im, DType dtype, Shape shape, GdCode *code) {
+    OnnxTensor *tensor = NEW(im->cx, OnnxTensor);
+    *tensor = (OnnxTensor){.dtype = dtype, .shape = shape, .code = code};
     if (fixed_extent(&shape) > LIMIT_TENSOR_ELEMENTS)
         refuse(im, "%s has too many elements", tensor_type_text(im->cx, tensor));
     return tensor;
 }
 
-static Code *code_full(Importer *im, DType dtype, const Shape *shape, Element fill) {
-    Code *element = code_element(im, fill, dtype);
+static GdCode *code_full(Importer *im, DType dtype, const Shape *shape, Element fill) {
+    GdCode *element = code_element(im, fill, dtype);
     if (shape->rank == 0) return element;
     bool is_zero = !fill.size && fill.real == 0 && !signbit(fill.real);
     return as_glue(is_zero ? CALL(im, "zeros", code_shape(im, shape))
@@ -110,7 +110,8 @@ static Code *code_full(Importer *im, DType dtype, const Shape *shape, Element fi
 }
 
 /* Takes from `*next` the elements of one tensor of the axes from `axis` on. */
-static const char *nested_list(Importer *im, const Tensor *tensor, int axis, const Element **next) {
+static const char *nested_list(Importer *im, const OnnxTensor *tensor, int axis,
+                               const Element **next) {
     if (axis == tensor->shape.rank) return code_element(im, *(*next)++, tensor->dtype)->pattern;
     Strings parts = {0};
     for (int i = 0; i < tensor->shape.dims[axis]->number; i++)
@@ -118,7 +119,7 @@ static const char *nested_list(Importer *im, const Tensor *tensor, int axis, con
     return format(im->cx, "[%s]", join(im->cx, parts, ", "));
 }
 
-static Array array_of(Context *cx, const Tensor *tensor, int count) {
+static Array array_of(Context *cx, const OnnxTensor *tensor, int count) {
     int64_t dims[LIMIT_RANK];
     for (int axis = 0; axis < tensor->shape.rank; axis++)
         dims[axis] = tensor->shape.dims[axis]->number;
@@ -137,7 +138,7 @@ static bool same_element(Element a, Element b) {
     return !a.size && !b.size && a.real == b.real && !signbit(a.real) == !signbit(b.real);
 }
 
-static Code *code_of_known(Importer *im, const Tensor *tensor, int count) {
+static GdCode *code_of_known(Importer *im, const OnnxTensor *tensor, int count) {
     if (count == 0 || tensor->shape.rank == 0 || (tensor->fill && count > 4))
         return code_full(im, tensor->dtype, &tensor->shape, *tensor->fill);
     bool is_symbolic = false;
@@ -146,14 +147,14 @@ static Code *code_of_known(Importer *im, const Tensor *tensor, int count) {
     if (count > MOST_WRITTEN_OUT && !is_symbolic)
         return code_weight(im, array_of(im->cx, tensor, count));
     const Element *next = tensor->elements;
-    Code *code = code_literal(im, nested_list(im, tensor, 0, &next));
+    GdCode *code = code_literal(im, nested_list(im, tensor, 0, &next));
     if (count > 1) as_glue(code)->kind = CODE_EXPRESSION;
     return code;
 }
 
-const Tensor *known_tensor(Importer *im, DType dtype, Shape shape, const Element *elements) {
+const OnnxTensor *known_tensor(Importer *im, DType dtype, Shape shape, const Element *elements) {
     int count = followed_count(&shape);
-    Tensor *tensor = new_tensor(im, dtype, shape, NULL);
+    OnnxTensor *tensor = new_tensor(im, dtype, shape, NULL);
     tensor->elements = elements;
     Element zero = {.size = is_float(dtype) ? NULL : size_of(im->cx, 0)};
     tensor->fill = count ? elements : duplicate(im->cx, &zero, 1, sizeof zero);
@@ -163,10 +164,10 @@ const Tensor *known_tensor(Importer *im, DType dtype, Shape shape, const Element
     return tensor;
 }
 
-const Tensor *filled_tensor(Importer *im, DType dtype, Shape shape, Element fill) {
+const OnnxTensor *filled_tensor(Importer *im, DType dtype, Shape shape, Element fill) {
     int count = followed_count(&shape);
     if (count < 0) {
-        Tensor *tensor = new_tensor(im, dtype, shape, code_full(im, dtype, &shape, fill));
+        OnnxTensor *tensor = new_tensor(im, dtype, shape, code_full(im, dtype, &shape, fill));
         tensor->fill = duplicate(im->cx, &fill, 1, sizeof fill);
         return tensor;
     }
@@ -182,7 +183,7 @@ static Shape shape_of_array(Importer *im, Array array) {
     return shape;
 }
 
-const Tensor *weight_tensor(Importer *im, Array array) {
+const OnnxTensor *weight_tensor(Importer *im, Array array) {
     return new_tensor(im, array.type.dtype, shape_of_array(im, array), code_weight(im, array));
 }
 
@@ -192,7 +193,7 @@ Element array_element(Context *cx, Array array, int64_t index) {
                                       : (Element){.size = size_of(cx, value.whole)};
 }
 
-const Tensor *constant_tensor(Importer *im, Array array) {
+const OnnxTensor *constant_tensor(Importer *im, Array array) {
     Shape shape = shape_of_array(im, array);
     int count = followed_count(&shape);
     if (count < 0) return weight_tensor(im, array);
@@ -201,24 +202,24 @@ const Tensor *constant_tensor(Importer *im, Array array) {
     return known_tensor(im, array.type.dtype, shape, elements);
 }
 
-bool is_filled_with(const Tensor *tensor, int64_t number) {
+bool is_filled_with(const OnnxTensor *tensor, int64_t number) {
     const Element *fill = tensor->fill;
     return fill && (fill->size ? size_is(fill->size, number) : fill->real == (double)number);
 }
 
-const Tensor *reshaped_tensor(Importer *im, const Tensor *x, Shape shape, Code *code) {
-    const Tensor *source = x->source ? x->source : x;
+const OnnxTensor *reshaped_tensor(Importer *im, const OnnxTensor *x, Shape shape, GdCode *code) {
+    const OnnxTensor *source = x->source ? x->source : x;
     if (shapes_equal(&shape, &x->shape)) return x;
     if (shapes_equal(&shape, &source->shape)) return source;
     if (x->fill) return filled_tensor(im, x->dtype, shape, *x->fill);
     if (x->elements && followed_count(&shape) == followed_count(&x->shape))
         return known_tensor(im, x->dtype, shape, x->elements);
-    Tensor *tensor = new_tensor(im, x->dtype, shape, as_glue(code));
+    OnnxTensor *tensor = new_tensor(im, x->dtype, shape, as_glue(code));
     tensor->source = source;
     return tensor;
 }
 
-const Tensor *unsqueezed_tensor(Importer *im, const Tensor *x, Numbers axes) {
+const OnnxTensor *unsqueezed_tensor(Importer *im, const OnnxTensor *x, Numbers axes) {
     Shape shape = {0};
     const char *entries[LIMIT_RANK];
     for (int axis = 0, next = 0; axis < x->shape.rank + axes.count; axis++) {
@@ -229,8 +230,8 @@ const Tensor *unsqueezed_tensor(Importer *im, const Tensor *x, Numbers axes) {
     return reshaped_tensor(im, x, shape, code_subscript(im, x->code, entries, shape.rank, NULL));
 }
 
-const Tensor *tensor_item(Importer *im, const Tensor *x, int axis, int64_t index) {
-    const Size *length = x->shape.dims[axis];
+const OnnxTensor *tensor_item(Importer *im, const OnnxTensor *x, int axis, int64_t index) {
+    const SymbolicSize *length = x->shape.dims[axis];
     if (is_fixed(length) && (index < -length->number || index >= length->number))
         refuse(im, "index %" PRId64 " is outside axis %d of %s", index, axis,
                tensor_type_text(im->cx, x));
@@ -238,9 +239,9 @@ const Tensor *tensor_item(Importer *im, const Tensor *x, int axis, int64_t index
         return tensor_item(im, x->parts.items[index], 0, 0);
     const char *entries[LIMIT_RANK] = {0};
     entries[axis] = format(im->cx, "%" PRId64, index);
-    Code *code = code_subscript(im, x->code, entries, x->shape.rank, NULL);
+    GdCode *code = code_subscript(im, x->code, entries, x->shape.rank, NULL);
 
-    Walk whole = broadcast_walk(x, x->shape.rank), walk = {0};
+    StridedView whole = broadcast_walk(x, x->shape.rank), walk = {0};
     Shape shape = {0};
     for (int kept = 0; kept < x->shape.rank; kept++) {
         if (kept == axis) continue;
@@ -253,8 +254,8 @@ const Tensor *tensor_item(Importer *im, const Tensor *x, int axis, int64_t index
     return viewed_tensor(im, x, shape, &walk, code);
 }
 
-Walk broadcast_walk(const Tensor *x, int rank) {
-    Walk walk = {0};
+StridedView broadcast_walk(const OnnxTensor *x, int rank) {
+    StridedView walk = {0};
     int64_t stride = 1;
     for (int back = 1; x->elements && back <= x->shape.rank; back++) {
         int64_t length = x->shape.dims[x->shape.rank - back]->number;
@@ -264,7 +265,8 @@ Walk broadcast_walk(const Tensor *x, int rank) {
     return walk;
 }
 
-Element walked_element(const Tensor *x, const Walk *walk, const Shape *shape, int index) {
+Element walked_element(const OnnxTensor *x, const StridedView *walk, const Shape *shape,
+                       int index) {
     int64_t position = walk->offset, rest = index;
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         position += rest % shape->dims[axis]->number * walk->strides[axis];
@@ -273,8 +275,8 @@ Element walked_element(const Tensor *x, const Walk *walk, const Shape *shape, in
     return x->elements[position];
 }
 
-const Tensor *viewed_tensor(Importer *im, const Tensor *x, Shape shape, const Walk *walk,
-                            Code *code) {
+const OnnxTensor *viewed_tensor(Importer *im, const OnnxTensor *x, Shape shape,
+                                const StridedView *walk, GdCode *code) {
     if (x->fill) return filled_tensor(im, x->dtype, shape, *x->fill);
     int count = followed_count(&shape);
     if (!x->elements || !walk || count < 0) return new_tensor(im, x->dtype, shape, code);

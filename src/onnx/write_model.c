@@ -10,38 +10,38 @@
  * long that they could nest deeper than the parser allows. */
 enum { ALWAYS_FITS = 32, FITS_A_LINE = 72, FITS_A_NODE = 180, WIDTH = 100 };
 
-/* What the writer works out for each Code. */
+/* What the writer works out for each GdCode. */
 typedef struct {
     int uses;
     bool leaves_layer;      /* something outside its own layer uses it */
     const char *expression; /* of its operands' variables and expressions */
     const char *variable;   /* if it has one */
-} Usage;
+} CodeUsage;
 
 typedef struct {
     Importer *im;
     Context *cx;
-    Usage *usage;
+    CodeUsage *usage;
     NameSet library; /* what the code calls or reads, and so nothing may shadow */
     NameSet names;
     NameMap symbols; /* the const for each symbol */
-    Ports inputs, results;
+    OnnxPorts inputs, results;
     bool needs_wrapper; /* an input must keep a name that shadows the library */
     const char *parameter, *weights_type, *start_function;
     Strings declarations, fields, starting_values;
     NameSet file_names;
     ImportedModel model;
-} Writer;
+} ModelWriter;
 
-static Usage *usage_of(const Writer *w, const Code *code) {
+static CodeUsage *usage_of(const ModelWriter *w, const GdCode *code) {
     return &w->usage[code->index];
 }
 
-static const char *origin_of(const Code *code) {
+static const char *origin_of(const GdCode *code) {
     return code->name ? code->name : code->origin;
 }
 
-static bool in_same_layer(const Writer *w, const Code *a, const Code *b) {
+static bool in_same_layer(const ModelWriter *w, const GdCode *a, const GdCode *b) {
     const char *layer = layer_of(w->cx, origin_of(a));
     return *layer && strcmp(layer, layer_of(w->cx, origin_of(b))) == 0;
 }
@@ -53,7 +53,7 @@ static size_t name_length(const char *text) {
 }
 
 /* Notes every name in `text` but symbols, keywords of arguments and what is in quotes. */
-static void note_library_names(Writer *w, const char *text) {
+static void note_library_names(ModelWriter *w, const char *text) {
     for (const char *at = text; *at && *at != '"';) {
         size_t length = name_length(at);
         bool is_symbol = at > text && at[-1] == SYMBOL_MARK, is_field = at > text && at[-1] == '.';
@@ -63,15 +63,15 @@ static void note_library_names(Writer *w, const char *text) {
     }
 }
 
-static void find_usage(Writer *w) {
+static void find_usage(ModelWriter *w) {
     FOR_EACH(result, w->results) {
-        Usage *usage = usage_of(w, result.tensor->code);
+        CodeUsage *usage = usage_of(w, result.tensor->code);
         usage->uses++;
         usage->leaves_layer = true;
         note_library_names(w, tensor_type_text(w->cx, result.tensor));
     }
     for (int i = w->im->codes.count - 1; i >= 0; i--) {
-        const Code *code = w->im->codes.items[i];
+        const GdCode *code = w->im->codes.items[i];
         if (!w->usage[i].uses) continue;
         if (code->kind != CODE_PART) note_library_names(w, code->pattern);
         FOR_EACH(operand, code->operands) {
@@ -84,14 +84,14 @@ static void find_usage(Writer *w) {
         take_name(w->cx, &w->library, dtypes[dtype].name);
 }
 
-static const char *free_name(Writer *w, const char *wanted) {
+static const char *free_name(ModelWriter *w, const char *wanted) {
     const char *name = take_unique_name(w->cx, &w->names, wanted);
     while (is_taken(&w->library, name)) name = take_unique_name(w->cx, &w->names, wanted);
     return name;
 }
 
 /* Callers know the inputs and results by name, so these have the first choice. */
-static void name_ports(Writer *w, Ports ports, const char *kind) {
+static void name_ports(ModelWriter *w, OnnxPorts ports, const char *kind) {
     for (int i = 0; i < ports.count; i++) {
         const char *clean = clean_name(w->cx, ports.items[i].name);
         const char *name = take_unique_name(w->cx, &w->names, clean);
@@ -102,7 +102,7 @@ static void name_ports(Writer *w, Ports ports, const char *kind) {
     }
 }
 
-static void name_interface(Writer *w) {
+static void name_interface(ModelWriter *w) {
     name_ports(w, w->inputs, "input");
     name_ports(w, w->results, "result");
     take_name(w->cx, &w->names, "predict");
@@ -116,7 +116,7 @@ static void name_interface(Writer *w) {
         usage_of(w, input.tensor->code)->variable = shadows ? free_name(w, input.name) : input.name;
     }
     FOR_EACH(result, w->results) {
-        const Code *code = result.tensor->code;
+        const GdCode *code = result.tensor->code;
         bool is_computed = code->kind == CODE_EXPRESSION || code->kind == CODE_PART;
         if (is_computed && !usage_of(w, code)->variable)
             usage_of(w, code)->variable =
@@ -125,14 +125,14 @@ static void name_interface(Writer *w) {
 }
 
 /* Some file systems ignore case. */
-static const char *file_name_for(Writer *w, const char *name) {
+static const char *file_name_for(ModelWriter *w, const char *name) {
     char *lower = duplicate(w->cx, name, strlen(name) + 1, 1);
     for (char *at = lower; *at; at++) *at = (char)tolower((unsigned char)*at);
     const char *unique = take_unique_name(w->cx, &w->file_names, lower);
     return format(w->cx, "%s%s", name, unique + strlen(lower));
 }
 
-static void declare_weight(Writer *w, const Code *code) {
+static void declare_weight(ModelWriter *w, const GdCode *code) {
     Context *cx = w->cx;
     const char *name = free_name(w, short_name(cx, origin_of(code)));
     const char *file = file_name_for(w, name), *type = type_text(cx, code->array.type), *path;
@@ -153,7 +153,7 @@ static void declare_weight(Writer *w, const Code *code) {
 }
 
 /* What a layer gives to others is named after the layer, and a step within it after the step. */
-static const char *variable_for(Writer *w, const Code *code) {
+static const char *variable_for(ModelWriter *w, const GdCode *code) {
     const char *origin = origin_of(code), *layer = layer_of(w->cx, origin);
     bool is_layers_own = *layer && (code->kind == CODE_PART || usage_of(w, code)->leaves_layer);
     const char *step = origin + strlen(layer_of(w->cx, layer));
@@ -162,8 +162,9 @@ static const char *variable_for(Writer *w, const Code *code) {
     return free_name(w, code->name ? name : format(w->cx, "%s_part", name));
 }
 
-static bool fits_within(const Writer *w, const Code *operand, const Code *user, size_t used) {
-    const Usage *usage = usage_of(w, operand);
+static bool fits_within(const ModelWriter *w, const GdCode *operand, const GdCode *user,
+                        size_t used) {
+    const CodeUsage *usage = usage_of(w, operand);
     if (operand->kind == CODE_LITERAL) return true;
     if (operand->kind == CODE_PART || usage->uses > 1) return false;
     size_t length = strlen(usage->expression);
@@ -173,20 +174,20 @@ static bool fits_within(const Writer *w, const Code *operand, const Code *user, 
 }
 
 /* The loosest expression that needs no brackets at `hole` in the pattern of `user`. */
-static Precedence needed_at(const Code *user, const char *hole) {
+static Precedence needed_at(const GdCode *user, const char *hole) {
     if (user->precedence == BINDS_POWER || hole[1] == '[' || hole[1] == '.') return BINDS_PRIMARY;
     if (user->precedence == BINDS_PRIMARY) return BINDS_OR;
     bool chains = hole == user->pattern && user->precedence != BINDS_COMPARISON;
     return chains ? user->precedence : user->precedence + 1;
 }
 
-static void write_expression(Writer *w, const Code *code) {
+static void write_expression(ModelWriter *w, const GdCode *code) {
     Text text = {0};
     size_t used = strlen(code->pattern);
     const char *rest = code->pattern;
     FOR_EACH(operand, code->operands) {
         const char *hole = strchr(rest, '#');
-        Usage *usage = usage_of(w, operand);
+        CodeUsage *usage = usage_of(w, operand);
         if (!usage->variable && !fits_within(w, operand, code, used))
             usage->variable = variable_for(w, operand);
         const char *shown = usage->variable ? usage->variable : usage->expression;
@@ -201,8 +202,8 @@ static void write_expression(Writer *w, const Code *code) {
 }
 
 /* The left side of the statement for `code`, or NULL if it has none. */
-static const char *target_of(const Writer *w, const Code *code) {
-    const Usage *usage = usage_of(w, code);
+static const char *target_of(const ModelWriter *w, const GdCode *code) {
+    const CodeUsage *usage = usage_of(w, code);
     if (!usage->expression) return NULL;
     if (code->parts.count == 0) return usage->variable;
     Strings targets = {0};
@@ -211,7 +212,7 @@ static const char *target_of(const Writer *w, const Code *code) {
     return join(w->cx, targets, ", ");
 }
 
-static const char *body_text(Writer *w) {
+static const char *body_text(ModelWriter *w) {
     FOR_EACH(code, w->im->codes)
         if (code->kind == CODE_WEIGHT && usage_of(w, code)->uses) declare_weight(w, code);
     FOR_EACH(code, w->im->codes)
@@ -227,20 +228,20 @@ static const char *body_text(Writer *w) {
     }
     Strings returned = {0};
     FOR_EACH(result, w->results) {
-        const Usage *usage = usage_of(w, result.tensor->code);
+        const CodeUsage *usage = usage_of(w, result.tensor->code);
         PUSH(w->cx, returned, usage->variable ? usage->variable : usage->expression);
     }
     return format(w->cx, "{\n%s    return %s\n}\n", text_string(&body),
                   join(w->cx, returned, ", "));
 }
 
-static void add_typed_names(Writer *w, Strings *list, Ports ports) {
+static void add_typed_names(ModelWriter *w, Strings *list, OnnxPorts ports) {
     FOR_EACH(port, ports)
         PUSH(w->cx, *list,
              format(w->cx, "%s: %s", port.name, tensor_type_text(w->cx, port.tensor)));
 }
 
-static const char *signature_text(Writer *w) {
+static const char *signature_text(ModelWriter *w) {
     Context *cx = w->cx;
     Strings arguments = {0}, results = {0};
     if (w->fields.count)
@@ -253,7 +254,7 @@ static const char *signature_text(Writer *w) {
     return format(cx, "export fn predict(\n    %s,\n%s", join(cx, arguments, ",\n    "), tail);
 }
 
-static const char *predict_text(Writer *w, const char *body) {
+static const char *predict_text(ModelWriter *w, const char *body) {
     Context *cx = w->cx;
     if (!w->needs_wrapper) return format(cx, "%s %s", signature_text(w), body);
     Strings outer = {0}, inner = {0};
@@ -273,7 +274,7 @@ static const char *predict_text(Writer *w, const char *body) {
                   join(cx, outer, ", "));
 }
 
-static const char *with_symbols_named(Writer *w, const char *marked) {
+static const char *with_symbols_named(ModelWriter *w, const char *marked) {
     Text text = {0};
     for (const char *mark; (mark = strchr(marked, SYMBOL_MARK));) {
         size_t length = name_length(mark + 1);
@@ -286,7 +287,7 @@ static const char *with_symbols_named(Writer *w, const char *marked) {
     return text_string(&text);
 }
 
-static const char *file_text(Writer *w, const char *predict) {
+static const char *file_text(ModelWriter *w, const char *predict) {
     Context *cx = w->cx;
     Text file = {0};
     text_printf(cx, &file, "# Imported from an ONNX model of opset %d.\n\n", w->im->opset);
@@ -307,9 +308,9 @@ static const char *file_text(Writer *w, const char *predict) {
     return text_string(&file);
 }
 
-ImportedModel write_model(Importer *im, Ports inputs, Ports results) {
-    Writer w = {.im = im, .cx = im->cx, .inputs = inputs, .results = results};
-    w.usage = NEW_ARRAY(w.cx, Usage, im->codes.count);
+ImportedModel write_model(Importer *im, OnnxPorts inputs, OnnxPorts results) {
+    ModelWriter w = {.im = im, .cx = im->cx, .inputs = inputs, .results = results};
+    w.usage = NEW_ARRAY(w.cx, CodeUsage, im->codes.count);
     w.model.start_folder = format(w.cx, "%s.start", im->options->stem);
     find_usage(&w);
     name_interface(&w);

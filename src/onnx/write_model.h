@@ -7,11 +7,11 @@
 /* An input or a result of the graph. */
 typedef struct {
     const char *name;
-    const Tensor *tensor;
-} Port;
+    const OnnxTensor *tensor;
+} OnnxPort;
 
-typedef VECTOR(Port) Ports;
+typedef VECTOR(OnnxPort) OnnxPorts;
 
-ImportedModel write_model(Importer *im, Ports inputs, Ports results);
+ImportedModel write_model(Importer *im, OnnxPorts inputs, OnnxPorts results);
 
 #endif

@@ -7,10 +7,10 @@ enum { LEAST_COLUMNS_TO_HALVE = 4 };
 
 typedef struct {
     int64_t start, count;
-} Range;
+} IndexRange;
 
 typedef struct {
-    Range first, second;
+    IndexRange first, second;
 } Halves;
 
 /* Cut between blocks, so that the loops of equal blocks share their code. */
@@ -19,15 +19,15 @@ static Halves halves(int64_t length, int64_t block) {
     return (Halves){{0, first}, {first, length - first}};
 }
 
-static Node *rows_of(Builder *b, Node *x, Range rows) {
+static Node *rows_of(Builder *b, Node *x, IndexRange rows) {
     return build_slice(b, x, 0, rows.start, rows.count, 1);
 }
 
-static Node *columns_of(Builder *b, Node *x, Range columns) {
+static Node *columns_of(Builder *b, Node *x, IndexRange columns) {
     return build_slice(b, x, 1, columns.start, columns.count, 1);
 }
 
-static Node *part_of(Builder *b, Node *x, Range rows, Range columns) {
+static Node *part_of(Builder *b, Node *x, IndexRange rows, IndexRange columns) {
     return columns_of(b, rows_of(b, x, rows), columns);
 }
 
@@ -52,8 +52,8 @@ Node *substitute(Builder *b, Node *a, Node *rhs, unsigned triangle, int64_t bloc
     if (a->type.dims[0] <= block || rhs->type.dims[1] < LEAST_COLUMNS_TO_HALVE)
         return substitute_by_rows(b, a, rhs, triangle);
     Halves cut = halves(a->type.dims[0], block);
-    Range early = triangle & LOWER ? cut.first : cut.second;
-    Range late = triangle & LOWER ? cut.second : cut.first;
+    IndexRange early = triangle & LOWER ? cut.first : cut.second;
+    IndexRange late = triangle & LOWER ? cut.second : cut.first;
     Node *x = substitute(b, part_of(b, a, early, early), rows_of(b, rhs, early), triangle, block);
     Node *rest = minus_product(b, rows_of(b, rhs, late), part_of(b, a, late, early), x);
     Node *y = substitute(b, part_of(b, a, late, late), rest, triangle, block);
@@ -63,8 +63,8 @@ Node *substitute(Builder *b, Node *a, Node *rhs, unsigned triangle, int64_t bloc
 Factors factorise(Builder *b, Node *a, int64_t block) {
     if (a->type.dims[1] <= block) return factorise_by_rows(b, a);
     Halves cut = halves(a->type.dims[1], block);
-    Range top = cut.first;
-    Range bottom = {top.count, a->type.dims[0] - top.count};
+    IndexRange top = cut.first;
+    IndexRange bottom = {top.count, a->type.dims[0] - top.count};
     Factors left = factorise(b, columns_of(b, a, cut.first), block);
     Node *right = reordered(b, columns_of(b, a, cut.second), left.rows);
     Node *corner = rows_of(b, left.lu, top);

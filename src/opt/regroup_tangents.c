@@ -8,13 +8,13 @@ enum { MOST_TERMS = 12, DIRECTIONS_TO_REPAY_A_PRODUCT = 2 };
 typedef struct {
     Node *value;       /* varies with the direction */
     Node *coefficient; /* does not */
-} Term;
+} TangentTerm;
 
 /* What an old node equals, in new nodes. */
 typedef struct {
-    Term terms[2 * MOST_TERMS];
+    TangentTerm terms[2 * MOST_TERMS];
     int count;
-} Sum;
+} TangentSum;
 
 typedef struct {
     const int *uses;
@@ -25,11 +25,11 @@ static bool varies(const Node *operand, const Node *user) {
     return operand->region == user->region;
 }
 
-static Node *add_up(Builder *b, const Sum *sum) {
+static Node *add_up(Builder *b, const TangentSum *sum) {
     Node *total = build_full(b, sum->terms[0].value->type, 0);
     /* Plain terms first, so that each of the others is one multiply-add. */
     for (int pass = 0; pass < 2; pass++) {
-        for (const Term *term = sum->terms; term < sum->terms + sum->count; term++) {
+        for (const TangentTerm *term = sum->terms; term < sum->terms + sum->count; term++) {
             bool is_plain =
                 is_uniformly(term->coefficient, 1) || is_uniformly(term->coefficient, -1);
             if (is_plain == (pass == 0))
@@ -41,22 +41,22 @@ static Node *add_up(Builder *b, const Sum *sum) {
     return total;
 }
 
-static Sum single_term(Copier *copier, Node *old) {
-    return (Sum){{{copy_of(copier, old), build_full(copier->b, old->type, 1)}}, 1};
+static TangentSum single_term(Copier *copier, Node *old) {
+    return (TangentSum){{{copy_of(copier, old), build_full(copier->b, old->type, 1)}}, 1};
 }
 
 /* A sum that several nodes use is computed once, and is then a single term to them. */
-static Sum sum_of(Copier *copier, Node *old) {
+static TangentSum sum_of(Copier *copier, Node *old) {
     const Regrouper *regrouper = copier->state;
-    const Sum *sum = map_get(&regrouper->sums, old);
+    const TangentSum *sum = map_get(&regrouper->sums, old);
     bool is_open =
         sum && sum->count <= MOST_TERMS && (sum->count == 1 || regrouper->uses[old->id] == 1);
     return is_open ? *sum : single_term(copier, old);
 }
 
-static void add_term(Builder *b, Sum *sum, Term added, bool subtracts) {
+static void add_term(Builder *b, TangentSum *sum, TangentTerm added, bool subtracts) {
     if (subtracts) added.coefficient = build_unary(b, OP_NEG, added.coefficient);
-    for (Term *term = sum->terms; term < sum->terms + sum->count; term++) {
+    for (TangentTerm *term = sum->terms; term < sum->terms + sum->count; term++) {
         if (term->value != added.value) continue;
         term->coefficient = build_binary(b, OP_ADD, term->coefficient, added.coefficient);
         return;
@@ -64,8 +64,8 @@ static void add_term(Builder *b, Sum *sum, Term added, bool subtracts) {
     sum->terms[sum->count++] = added;
 }
 
-static Sum scaled_sum(Copier *copier, Node *old, Node *factor) {
-    Sum sum = sum_of(copier, old);
+static TangentSum scaled_sum(Copier *copier, Node *old, Node *factor) {
+    TangentSum sum = sum_of(copier, old);
     int products = 0;
     for (int i = 0; i < sum.count; i++) {
         const Node *coefficient = sum.terms[i].coefficient;
@@ -81,8 +81,8 @@ static Sum scaled_sum(Copier *copier, Node *old, Node *factor) {
 }
 
 /* An empty sum unless the node is linear in what varies. */
-static Sum linear_form(Copier *copier, Node *old) {
-    Sum sum = {.count = 0};
+static TangentSum linear_form(Copier *copier, Node *old) {
+    TangentSum sum = {.count = 0};
     bool is_product =
         old->op == OP_MUL || (old->op == OP_MUL_MASKED && varies(old->operands[0], old));
     if (!is_product && old->op != OP_ADD && old->op != OP_SUB && old->op != OP_NEG) return sum;
@@ -95,7 +95,7 @@ static Sum linear_form(Copier *copier, Node *old) {
     }
     if (!varies(x, old) || !varies(y, old)) return sum;
     if (old->op != OP_NEG) sum = sum_of(copier, x);
-    Sum other = sum_of(copier, y);
+    TangentSum other = sum_of(copier, y);
     for (int i = 0; i < other.count; i++)
         add_term(copier->b, &sum, other.terms[i], old->op != OP_ADD);
     return sum;
@@ -105,7 +105,7 @@ static Node *regroup_node(Copier *copier, Node *old) {
     Regrouper *regrouper = copier->state;
     if (!old->region->is_basis || old->type.rank || !is_float(old->type.dtype))
         return copy_node(copier, old);
-    Sum sum = linear_form(copier, old);
+    TangentSum sum = linear_form(copier, old);
     if (!sum.count) return copy_node(copier, old);
     map_put(copier->b->cx, &regrouper->sums, old, duplicate(copier->b->cx, &sum, 1, sizeof sum));
     return add_up(copier->b, &sum);

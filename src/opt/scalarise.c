@@ -20,15 +20,15 @@ enum {
 typedef struct {
     Node *whole;
     Node **elements;
-} Form;
+} SplitValue;
 
-static Form form_of(Scalariser *s, Node *old) {
+static SplitValue form_of(Scalariser *s, Node *old) {
     Node **elements = split_form(s, old);
-    return (Form){elements ? NULL : copy_of(s->copier, old), elements};
+    return (SplitValue){elements ? NULL : copy_of(s->copier, old), elements};
 }
 
-static Node *adopt(Scalariser *s, Node *old, Form form) {
-    if (form.elements && old->type.rank == 0) form = (Form){form.elements[0], NULL};
+static Node *adopt(Scalariser *s, Node *old, SplitValue form) {
+    if (form.elements && old->type.rank == 0) form = (SplitValue){form.elements[0], NULL};
     set_split_form(s, old, form.elements);
     int64_t count = form.elements && old->name ? element_count(old->type) : 0;
     for (int64_t i = 0; i < count; i++)
@@ -45,7 +45,7 @@ static bool is_live(const Scalariser *s, const Node *old) {
 }
 
 static void pass_carries(Scalariser *s, const Region *body, int operand) {
-    Form *forms = NEW_ARRAY(s->copier->b->cx, Form, body->carries.count);
+    SplitValue *forms = NEW_ARRAY(s->copier->b->cx, SplitValue, body->carries.count);
     for (int i = 0; i < body->carries.count; i++)
         if (is_live(s, body->carries.items[i]))
             forms[i] = form_of(s, body->carries.items[i]->operands[operand]);
@@ -102,7 +102,7 @@ static bool try_unrolling(Scalariser *s, const Node *loop) {
     for (int i = 0; i < exits.count; i++) {
         Node *exit = exits.items[i];
         map_put(b->cx, &s->columns, exit, NULL);
-        adopt(s, exit, stacks[i] ? (Form){NULL, stacks[i]} : form_of(s, exit->operands[1]));
+        adopt(s, exit, stacks[i] ? (SplitValue){NULL, stacks[i]} : form_of(s, exit->operands[1]));
     }
     return true;
 }
@@ -113,12 +113,12 @@ static void begin_carry(Scalariser *s, Region *body, Node *old) {
     b->at = old->at;
     if (old->type.rank == 0 || count == 0 ||
         (count > ALWAYS_CARRIED_AS_SCALARS && !map_get(&s->split_carries, old))) {
-        adopt(s, old, (Form){build_carry(b, body, whole_form(s, old->operands[0])), NULL});
+        adopt(s, old, (SplitValue){build_carry(b, body, whole_form(s, old->operands[0])), NULL});
         return;
     }
     Node **elements = elements_of(s, old->operands[0]);
     for (int64_t i = 0; i < count; i++) elements[i] = build_carry(b, body, elements[i]);
-    adopt(s, old, (Form){NULL, elements});
+    adopt(s, old, (SplitValue){NULL, elements});
 }
 
 /* Returns false if the body should be made again with this carry split. */
@@ -145,12 +145,13 @@ static void finish_exit(Scalariser *s, Node *loop, Node *old, Node *item) {
     for (int64_t i = 0; parts && i < element_count(inner->type); i++)
         parts[i] = old->op == OP_FINAL ? build_final(b, parts[i]) : build_stack(b, loop, parts[i]);
     if (old->op == OP_FINAL) {
-        adopt(s, old, (Form){parts ? NULL : build_final(b, copy_of(s->copier, inner)), parts});
+        adopt(s, old,
+              (SplitValue){parts ? NULL : build_final(b, copy_of(s->copier, inner)), parts});
         return;
     }
     /* Both forms, since those that nothing reads cost nothing. */
     map_put(b->cx, &s->columns, old, parts);
-    adopt(s, old, (Form){build_stack(b, loop, item), NULL});
+    adopt(s, old, (SplitValue){build_stack(b, loop, item), NULL});
 }
 
 static void keep_rolled(Scalariser *s, const Node *old) {
@@ -180,14 +181,14 @@ static void keep_rolled(Scalariser *s, const Node *old) {
 }
 
 /* Both forms of what an arm gives, which must be made while it is open. */
-static Form *copy_arm(Scalariser *s, const Node *branch, int arm, bool *splits) {
+static SplitValue *copy_arm(Scalariser *s, const Node *branch, int arm, bool *splits) {
     Nodes merges = exits_of(&s->exits, branch);
-    Form *forms = NEW_ARRAY(s->copier->b->cx, Form, merges.count);
+    SplitValue *forms = NEW_ARRAY(s->copier->b->cx, SplitValue, merges.count);
     copy_region(s->copier, branch->regions[arm]);
     for (int i = 0; i < merges.count; i++) {
         Node *value = merges.items[i]->operands[1 + arm];
         bool is_small = element_count(value->type) <= MOST_CARRIED_SCALARS;
-        forms[i] = (Form){whole_form(s, value), is_small ? elements_of(s, value) : NULL};
+        forms[i] = (SplitValue){whole_form(s, value), is_small ? elements_of(s, value) : NULL};
         splits[i] |= is_small && split_form(s, value);
     }
     return forms;
@@ -205,7 +206,7 @@ static void copy_branch(Scalariser *s, const Node *old) {
     }
     bool *splits = NEW_ARRAY(b->cx, bool, merges.count);
     Region *arms[2];
-    Form *forms[2];
+    SplitValue *forms[2];
     for (int arm = 0; arm < 2; arm++) {
         arms[arm] = begin_arm(b);
         forms[arm] = copy_arm(s, old, arm, splits);
@@ -218,7 +219,7 @@ static void copy_branch(Scalariser *s, const Node *old) {
         for (int64_t k = 0; parts && k < element_count(merges.items[i]->type); k++)
             parts[k] = build_merge(b, branch, parts[k], forms[1][i].elements[k]);
         Node *whole = parts ? NULL : build_merge(b, branch, forms[0][i].whole, forms[1][i].whole);
-        adopt(s, merges.items[i], (Form){whole, parts});
+        adopt(s, merges.items[i], (SplitValue){whole, parts});
     }
 }
 
@@ -245,7 +246,7 @@ static Node *scalarise_node(Copier *copier, Node *old) {
     if (is_owner(old->op)) return NULL;
 
     int first_id = copier->b->graph->node_count;
-    Form form = {.elements = try_splitting(s, old)};
+    SplitValue form = {.elements = try_splitting(s, old)};
     for (int i = 0; !form.elements && i < old->operand_count; i++)
         if (split_form(s, old->operands[i]))
             set_copy(copier, old->operands[i], whole_form(s, old->operands[i]));

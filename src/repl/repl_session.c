@@ -8,26 +8,26 @@
 
 #include <string.h>
 
-Dialogue with_piece(Context *cx, Dialogue dialogue, const Source *piece) {
+ReplSession with_piece(Context *cx, ReplSession dialogue, const Source *piece) {
     dialogue.pieces.capacity = dialogue.pieces.count;
     PUSH(cx, dialogue.pieces, piece);
     return dialogue;
 }
 
-Dialogue with_text(Context *cx, Dialogue dialogue, const char *text) {
+ReplSession with_text(Context *cx, ReplSession dialogue, const char *text) {
     return with_piece(cx, dialogue, new_source(cx, "<repl>", text, strlen(text)));
 }
 
-static Dialogue without_last(Dialogue dialogue) {
+static ReplSession without_last(ReplSession dialogue) {
     dialogue.pieces.count--;
     return dialogue;
 }
 
-Answer elaborate_last(Context *cx, Dialogue dialogue, Question question) {
+SessionResult elaborate_last(Context *cx, ReplSession dialogue, SessionQuery question) {
     return elaborate_session(cx, dialogue.pieces, dialogue.model, question);
 }
 
-SessionNames defined_names(Context *cx, Dialogue dialogue) {
+SessionNames defined_names(Context *cx, ReplSession dialogue) {
     return session_names(cx, dialogue.pieces, dialogue.model);
 }
 
@@ -37,7 +37,7 @@ static void name_leaves(Context *cx, NamedArrays arrays, Ports ports) {
 }
 
 /* The C has names of its own, since a session's need not be ASCII. */
-static Callable *compile_program(Context *cx, Dialogue dialogue, const Program *program) {
+static Callable *compile_program(Context *cx, ReplSession dialogue, const Program *program) {
     const Export *export = program->exports.items[0];
     Callable *callable =
         compile_callable(cx, &(Program){.path = program->path},
@@ -47,10 +47,10 @@ static Callable *compile_program(Context *cx, Dialogue dialogue, const Program *
     return callable;
 }
 
-Evaluation evaluate_last(Context *cx, Dialogue dialogue) {
+Evaluation evaluate_last(Context *cx, ReplSession dialogue) {
     Evaluation evaluation = {0};
-    evaluation.answer = elaborate_last(cx, dialogue, (Question){0});
-    const Answer *answer = &evaluation.answer;
+    evaluation.answer = elaborate_last(cx, dialogue, (SessionQuery){0});
+    const SessionResult *answer = &evaluation.answer;
     if (!answer->has_checks && (!answer->type || answer->text)) return evaluation;
     Callable *callable = compile_program(cx, dialogue, answer->program);
     call(cx, callable);
@@ -59,7 +59,7 @@ Evaluation evaluate_last(Context *cx, Dialogue dialogue) {
 }
 
 /* NULL unless a piece before the last exports a function whose name is the last piece's text. */
-static Program *named_export(Context *cx, Dialogue dialogue) {
+static Program *named_export(Context *cx, ReplSession dialogue) {
     ElabOptions options = *dialogue.model;
     options.only_export = LAST(dialogue.pieces)->text;
     for (int i = dialogue.pieces.count - 2; i >= 0; i--) {
@@ -72,8 +72,8 @@ static Program *named_export(Context *cx, Dialogue dialogue) {
     return NULL;
 }
 
-static Answer tensor_answer(Context *cx, Dialogue dialogue, Question question) {
-    Answer answer = elaborate_last(cx, dialogue, question);
+static SessionResult tensor_answer(Context *cx, ReplSession dialogue, SessionQuery question) {
+    SessionResult answer = elaborate_last(cx, dialogue, question);
     const Source *piece = LAST(dialogue.pieces);
     if (!answer.type || answer.text)
         fail_at(cx, (Span){piece, 0, piece->length},
@@ -81,11 +81,12 @@ static Answer tensor_answer(Context *cx, Dialogue dialogue, Question question) {
     return answer;
 }
 
-static Program *expression_as_function(Context *cx, Dialogue dialogue) {
-    Program *program = tensor_answer(cx, dialogue, (Question){.literals_are_inputs = true}).program;
+static Program *expression_as_function(Context *cx, ReplSession dialogue) {
+    Program *program =
+        tensor_answer(cx, dialogue, (SessionQuery){.literals_are_inputs = true}).program;
     const Export *export = program->exports.items[0];
     const bool *is_live = find_live_nodes(cx, export->graph);
-    Question used = {0};
+    SessionQuery used = {0};
     FOR_EACH_INDEXED(input_index, input, export->graph->inputs)
         if (is_live[input->id]) PUSH(cx, used.inputs, export->arguments.items[input_index].name);
     return used.inputs.count == export->arguments.count
@@ -93,12 +94,12 @@ static Program *expression_as_function(Context *cx, Dialogue dialogue) {
                : elaborate_last(cx, dialogue, used).program;
 }
 
-Program *last_as_function(Context *cx, Dialogue dialogue) {
+Program *last_as_function(Context *cx, ReplSession dialogue) {
     Program *program = named_export(cx, dialogue);
     return program ? program : expression_as_function(cx, dialogue);
 }
 
-Emitted last_as_c(Context *cx, Dialogue dialogue) {
+Emitted last_as_c(Context *cx, ReplSession dialogue) {
     Program *program = last_as_function(cx, dialogue);
     Ports arguments = program->exports.items[0]->arguments;
     FOR_EACH_INDEXED(port_index, port, arguments)
@@ -108,13 +109,13 @@ Emitted last_as_c(Context *cx, Dialogue dialogue) {
     return generate_c(cx, program, &options, "repl", "repl.h");
 }
 
-Callable *compile_last(Context *cx, Dialogue dialogue) {
+Callable *compile_last(Context *cx, ReplSession dialogue) {
     Program *program = expression_as_function(cx, dialogue);
     Callable *callable = compile_program(cx, dialogue, program);
     Strings names = {0};
     FOR_EACH(argument, callable->arguments) PUSH(cx, names, argument.name);
     if (names.count == 0) return callable;
-    Dialogue reading = with_text(cx, without_last(dialogue), join(cx, names, ", "));
+    ReplSession reading = with_text(cx, without_last(dialogue), join(cx, names, ", "));
     NamedArrays values = evaluate_last(cx, reading).values;
     REQUIRE(cx, values.items && values.count == names.count);
     FOR_EACH_INDEXED(argument_index, argument, callable->arguments) {
@@ -126,7 +127,7 @@ Callable *compile_last(Context *cx, Dialogue dialogue) {
     return callable;
 }
 
-Dialogue with_variable(Context *cx, Dialogue dialogue, const char *name) {
+ReplSession with_variable(Context *cx, ReplSession dialogue, const char *name) {
     SessionNames names = defined_names(cx, dialogue);
     FOR_EACH(defined, names)
         if (strcmp(defined.name, name) == 0) return dialogue;
@@ -138,13 +139,13 @@ static bool is_one_scalar(Ports ports) {
     return layout && !layout->struct_name && layout->tensor.rank == 0;
 }
 
-Callable *compile_curve(Context *cx, Dialogue dialogue, const char *variable) {
+Callable *compile_curve(Context *cx, ReplSession dialogue, const char *variable) {
     const Source *curve = LAST(dialogue.pieces);
-    Dialogue before = with_variable(cx, without_last(dialogue), variable);
-    Question question = {0};
+    ReplSession before = with_variable(cx, without_last(dialogue), variable);
+    SessionQuery question = {0};
     PUSH(cx, question.inputs, variable);
 
-    Answer answer = tensor_answer(cx, with_piece(cx, before, curve), question);
+    SessionResult answer = tensor_answer(cx, with_piece(cx, before, curve), question);
     const Export *export = answer.program->exports.items[0];
     if (!is_one_scalar(export->arguments) || !has_float_leaf(export->arguments.items[0].layout))
         fail_at(cx, NOWHERE, "cannot plot along '%s': it is not a float scalar such as 2.0",

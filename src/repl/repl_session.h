@@ -12,39 +12,39 @@ typedef struct {
     Pieces pieces;
     const ElabOptions *model;
     CallOptions call;
-} Dialogue;
+} ReplSession;
 
-Dialogue with_piece(Context *cx, Dialogue dialogue, const Source *piece);
+ReplSession with_piece(Context *cx, ReplSession dialogue, const Source *piece);
 
 /* The same, for text that nobody typed. */
-Dialogue with_text(Context *cx, Dialogue dialogue, const char *text);
+ReplSession with_text(Context *cx, ReplSession dialogue, const char *text);
 
 /* Binds the name to a float scalar, unless it is defined. */
-Dialogue with_variable(Context *cx, Dialogue dialogue, const char *name);
+ReplSession with_variable(Context *cx, ReplSession dialogue, const char *name);
 
 typedef struct {
-    Answer answer;
+    SessionResult answer;
     NamedArrays values; /* the leaves of the expression that ends the last piece */
 } Evaluation;
 
 /* Fails if the last piece is wrong, or one of its run-time checks fails. */
-Evaluation evaluate_last(Context *cx, Dialogue dialogue);
+Evaluation evaluate_last(Context *cx, ReplSession dialogue);
 
-Answer elaborate_last(Context *cx, Dialogue dialogue, Question question);
+SessionResult elaborate_last(Context *cx, ReplSession dialogue, SessionQuery question);
 
 /* The last piece's expression as a function of the variables in it that hold plain numbers, or the
  * export that it names: a program with that one export. */
-Program *last_as_function(Context *cx, Dialogue dialogue);
+Program *last_as_function(Context *cx, ReplSession dialogue);
 
 /* That function as portable C. */
-Emitted last_as_c(Context *cx, Dialogue dialogue);
+Emitted last_as_c(Context *cx, ReplSession dialogue);
 
 /* That function, compiled, with each argument set to its variable's value. */
-Callable *compile_last(Context *cx, Dialogue dialogue);
+Callable *compile_last(Context *cx, ReplSession dialogue);
 
 /* From the scalar `variable` to the value of the last piece's expression, and its slope. */
-Callable *compile_curve(Context *cx, Dialogue dialogue, const char *variable);
+Callable *compile_curve(Context *cx, ReplSession dialogue, const char *variable);
 
-SessionNames defined_names(Context *cx, Dialogue dialogue);
+SessionNames defined_names(Context *cx, ReplSession dialogue);
 
 #endif

@@ -79,7 +79,7 @@ typedef enum {
 
 typedef struct Stmt Stmt;
 typedef struct Decl Decl;
-typedef VECTOR(Stmt *) Block;
+typedef VECTOR(Stmt *) Stmts;
 
 struct Stmt {
     StmtKind kind;
@@ -87,7 +87,7 @@ struct Stmt {
     Span at;
     Expr *target, *value, *message;
     Operator update;
-    Block body, otherwise;
+    Stmts body, otherwise;
     Decl *declaration;
 };
 
@@ -118,16 +118,16 @@ struct Decl {
     Span head;        /* from the first keyword to the end of the signature */
     Expr *value;      /* of a const, or NULL */
     Parameters parameters, results;
-    Block body;
+    Stmts body;
     bool is_export;
     bool is_extern; /* in the library: the compiler provides the body */
 };
 
 typedef struct {
     const Source *source;
-    Block statements;
+    Stmts statements;
     bool names_f32, names_f64;
-} File;
+} AstFile;
 
 /* These fail past the limit on depth. */
 Expr *new_ast_expr(Context *cx, ExprKind kind, Span at, Exprs parts);

@@ -70,12 +70,12 @@ Expr *read_word(Reader *reader) {
 }
 
 static Reader new_reader(Context *cx, const Source *source, ParseMode mode) {
-    File *file = NEW(cx, File);
+    AstFile *file = NEW(cx, AstFile);
     file->source = source;
     return (Reader){.cx = cx, .file = file, .mode = mode, .token = {.source = source}};
 }
 
-File *parse(Context *cx, const Source *source, ParseMode mode) {
+AstFile *parse(Context *cx, const Source *source, ParseMode mode) {
     if (source->length > LIMIT_SOURCE_BYTES)
         fail_at(cx, NOWHERE, "%s passes the limit of %zu MiB on a source file", source->path,
                 LIMIT_SOURCE_BYTES >> 20);

@@ -11,7 +11,7 @@ typedef enum {
     PARSE_EXPRESSION, /* one STMT_SHOW */
 } ParseMode;
 
-File *parse(Context *cx, const Source *source, ParseMode mode);
+AstFile *parse(Context *cx, const Source *source, ParseMode mode);
 
 /* Whether the text is the start of a piece, but not a whole one. It reports nothing. */
 bool ends_too_soon(Context *cx, const Source *source);

@@ -8,7 +8,7 @@
 
 typedef struct {
     Context *cx;
-    File *file;
+    AstFile *file;
     ParseMode mode;
     bool has_started;     /* the token that names the mode has been sent */
     Span token, previous; /* the last two tokens */

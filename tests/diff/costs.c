@@ -97,7 +97,7 @@ static void visit_too_much_after_unrolling(Context *cx, void *state) {
                        "    return x\n"
                        "}";
     Program *program = load_model_text(cx, "m.gd", text, strlen(text), &(ElabOptions){0});
-    Differ d = {.cx = cx, .options = &(DiffOptions){0}};
+    DiffState d = {.cx = cx, .options = &(DiffOptions){0}};
     resolve_conflicts(&d, program->exports.items[0]->graph);
     d.visits = LIMIT_DERIVATIVE_VISITS;
     count_visit(&d);

@@ -127,7 +127,7 @@ static void sessions_keep_what_was_bound_before_a_redefinition(Context *cx) {
                                         "const N = 3", "a, f()"};
     Pieces pieces = {0};
     for (int i = 0; i < COUNT_OF(lines); i++) PUSH(cx, pieces, source_of(cx, lines[i]));
-    Answer answer = elaborate_session(cx, pieces, &(ElabOptions){0}, (Question){0});
+    SessionResult answer = elaborate_session(cx, pieces, &(ElabOptions){0}, (SessionQuery){0});
     assert_string_equal(answer.type, "(f64[2], f64[3])");
     assert_false(answer.defines);
     assert_true(is_incomplete(cx, source_of(cx, "y = [1,")));

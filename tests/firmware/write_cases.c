@@ -54,7 +54,8 @@ static void print_storage(const Model *model, const CParameter *parameter) {
 }
 
 /* Fills the leaves of the parameters that pass `passes`, or checks them. */
-static void print_leaves(ParameterList parameters, Passes passes, NamedArrays arrays, bool fills) {
+static void print_leaves(ParameterList parameters, ParameterRole passes, NamedArrays arrays,
+                         bool fills) {
     const NamedArray *next = arrays.items;
     FOR_EACH(parameter, parameters) {
         if (parameter->passes != passes) continue;

@@ -3,34 +3,34 @@
 #include "onnx/symbolic_size.h"
 #include "support/test.h"
 
-static const char *shown(Context *cx, const Size *size) {
+static const char *shown(Context *cx, const SymbolicSize *size) {
     Text text = {0};
     for (const char *at = size_text(cx, size); *at; at++)
         if (*at != SYMBOL_MARK) text_append(cx, &text, at, 1);
     return text_string(&text);
 }
 
-static const Size *over(Context *cx, const Size *size, int64_t divisor) {
+static const SymbolicSize *over(Context *cx, const SymbolicSize *size, int64_t divisor) {
     return size_divide(cx, size, size_of(cx, divisor));
 }
 
 static void polynomials_have_one_form(Context *cx) {
-    const Size *a = size_symbol(cx, "a"), *b = size_symbol(cx, "b");
-    const Size *product = size_multiply(cx, size_plus(cx, b, -1), size_plus(cx, a, 2));
+    const SymbolicSize *a = size_symbol(cx, "a"), *b = size_symbol(cx, "b");
+    const SymbolicSize *product = size_multiply(cx, size_plus(cx, b, -1), size_plus(cx, a, 2));
     assert_string_equal(shown(cx, product), "-a + a * b + 2 * b - 2");
     assert_true(size_equals(product, size_multiply(cx, size_plus(cx, a, 2), size_plus(cx, b, -1))));
     assert_true(size_is(size_subtract(cx, product, product), 0));
 }
 
 static void exact_divisions_cancel(Context *cx) {
-    const Size *a = size_symbol(cx, "a"), *b = size_symbol(cx, "b");
-    const Size *volume = size_times(cx, size_multiply(cx, a, b), 12);
+    const SymbolicSize *a = size_symbol(cx, "a"), *b = size_symbol(cx, "b");
+    const SymbolicSize *volume = size_times(cx, size_multiply(cx, a, b), 12);
     assert_string_equal(shown(cx, size_divide(cx, volume, size_times(cx, b, 4))), "3 * a");
     assert_string_equal(shown(cx, size_divide(cx, a, size_times(cx, b, 4))), "a // (4 * b)");
 }
 
 static void quotients_round_down_and_chain(Context *cx) {
-    const Size *half = over(cx, size_plus(cx, size_symbol(cx, "n"), -3), 2);
+    const SymbolicSize *half = over(cx, size_plus(cx, size_symbol(cx, "n"), -3), 2);
     assert_string_equal(shown(cx, half), "(n + 1) // 2 - 2");
     assert_string_equal(shown(cx, over(cx, size_plus(cx, half, 3), 2)), "(n + 3) // 4");
     assert_string_equal(shown(cx, size_times(cx, half, -1)), "-((n + 1) // 2) + 2");
@@ -38,7 +38,7 @@ static void quotients_round_down_and_chain(Context *cx) {
 }
 
 static void only_certain_comparisons_hold(Context *cx) {
-    const Size *n = size_symbol(cx, "n"), *five = size_of(cx, 5);
+    const SymbolicSize *n = size_symbol(cx, "n"), *five = size_of(cx, 5);
     assert_true(size_exceeds(cx, n, size_of(cx, 0)));
     assert_false(size_at_least(cx, n, five));
     assert_false(size_at_least(cx, five, n));
@@ -52,7 +52,7 @@ static void only_certain_comparisons_hold(Context *cx) {
 
 static void square_for_ever(Context *cx, void *state) {
     (void)state;
-    const Size *size = size_plus(cx, size_symbol(cx, "n"), 1);
+    const SymbolicSize *size = size_plus(cx, size_symbol(cx, "n"), 1);
     for (int i = 0; i < 100; i++) size = size_multiply(cx, size, size);
 }
 

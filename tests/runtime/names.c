@@ -4,7 +4,7 @@
 #include <string.h>
 
 static void repeats_are_numbered(Context *cx) {
-    Scope *scope = new_scope(cx, NULL);
+    CScope *scope = new_scope(cx, NULL);
     static const char *const claims[][2] = {
         {"t", "t"},         {"t2", "t2"},        {"t", "t3"},
         {"w1", "w1"},       {"w1", "w1_2"},      {"int", "int_"},
@@ -17,9 +17,9 @@ static void repeats_are_numbered(Context *cx) {
 }
 
 static void nothing_is_shadowed(Context *cx) {
-    Scope *file = new_scope(cx, NULL);
-    Scope *first = new_scope(cx, file);
-    Scope *second = new_scope(cx, file);
+    CScope *file = new_scope(cx, NULL);
+    CScope *first = new_scope(cx, file);
+    CScope *second = new_scope(cx, file);
     assert_string_equal(claim_name(cx, first, "x"), "x");
     assert_string_equal(claim_name(cx, second, "x"), "x");
     assert_string_equal(claim_name(cx, file, "x"), "x2");
