@@ -103,7 +103,7 @@ static const char *shape_help(Context *cx, const Inputs *inputs, const GivenInpu
     if (!given->path && given->array.type.rank == 0 && element_count(expected) >= 0)
         return format(cx, "\nhelp: to fill it with one value, write '%s=full(%s, VALUE)'",
                       given->name, strchr(expected_text(cx, expected), '['));
-    Strings defines = resizing_defines(cx, inputs->outline, given_leaves(cx, inputs));
+    Strings defines = suggest_defines(cx, inputs->unsized_model, given_leaves(cx, inputs));
     if (defines.count == 0) return "";
     return format(cx, "\nhelp: the inputs fit with -D %s", join(cx, defines, " -D "));
 }
@@ -120,8 +120,8 @@ static void check_shape(Context *cx, const Inputs *inputs, const GivenInput *giv
 }
 
 static void settle_from_given(Context *cx, Inputs *inputs) {
-    settle_sizes(cx, inputs->outline, given_leaves(cx, inputs));
-    inputs->arguments = outline_arguments(cx, inputs->outline);
+    infer_model_sizes(cx, inputs->unsized_model, given_leaves(cx, inputs));
+    inputs->arguments = unsized_model_arguments(cx, inputs->unsized_model);
 }
 
 static bool names_const(SessionNames consts, const char *name) {
@@ -131,7 +131,7 @@ static bool names_const(SessionNames consts, const char *name) {
 }
 
 static const char *unknown_text(Context *cx, const Inputs *inputs, const GivenInput *given) {
-    if (names_const(outline_consts(cx, inputs->outline), given->name))
+    if (names_const(unsized_model_consts(cx, inputs->unsized_model), given->name))
         return format(cx, "%s is a const, not an argument\nhelp: set it with -D %s=VALUE",
                       describe(cx, given), given->name);
     const Leaf *field = first_field(inputs, given->name);
@@ -145,7 +145,7 @@ static const char *unknown_text(Context *cx, const Inputs *inputs, const GivenIn
     const char *nearest = nearest_name(given->name, names);
     return format(cx, "unknown %s%s\nnote: '%s' takes %s", describe(cx, given),
                   nearest ? format(cx, "; did you mean '%s'?", nearest) : "",
-                  outline_name(inputs->outline), leaves_text(cx, inputs->arguments));
+                  unsized_model_name(inputs->unsized_model), leaves_text(cx, inputs->arguments));
 }
 
 /* To leave out such a name would give other results than were meant. */
@@ -162,7 +162,7 @@ static bool seems_meant_for_model(Context *cx, const Inputs *inputs, SessionName
 static _Noreturn void fail_unknown(Context *cx, const Inputs *inputs, const GivenInput *given) {
     bool can_load = true;
     FOR_EACH(argument, inputs->arguments) can_load &= is_settled(argument.type);
-    if (can_load) load_outline(cx, inputs->outline);
+    if (can_load) load_unsized_model(cx, inputs->unsized_model);
     fail_at(cx, NOWHERE, "%s", unknown_text(cx, inputs, given));
 }
 
@@ -175,9 +175,9 @@ static void check_names_in_files(Context *cx, const Inputs *inputs) {
     FOR_EACH(given, inputs->values) {
         if (given->provenance == FROM_OPERAND || find_argument(inputs, given->name)) continue;
         if (!has_looked) {
-            Strings paths = all_port_paths(cx, inputs->outline);
+            Strings paths = all_port_paths(cx, inputs->unsized_model);
             FOR_EACH(path, paths) name_put(cx, &known, path, path);
-            consts = outline_consts(cx, inputs->outline);
+            consts = unsized_model_consts(cx, inputs->unsized_model);
             has_looked = true;
         }
         if (name_get(&known, given->name) ||
@@ -220,8 +220,8 @@ static _Noreturn void fail_missing(Context *cx, const Inputs *inputs, Leaves mis
     Text notes = {0};
     FOR_EACH(note, inputs->notes) text_printf(cx, &notes, "\nnote: %s", note);
     fail_at(cx, NOWHERE, "missing input%s for '%s': %s%s\nhelp: write %s=VALUE, %s",
-            missing.count > 1 ? "s" : "", outline_name(inputs->outline), leaves_text(cx, missing),
-            text_string(&notes), missing.items[0].path, help);
+            missing.count > 1 ? "s" : "", unsized_model_name(inputs->unsized_model),
+            leaves_text(cx, missing), text_string(&notes), missing.items[0].path, help);
 }
 
 /* Loading would only say that a const has no value. */
@@ -296,16 +296,16 @@ RunRequest read_request(Context *cx, const Invocation *invocation) {
     Operands operands = split_operands(cx, invocation);
     Inputs *inputs = NEW(cx, Inputs);
     inputs->missing = missing_flag(cx, invocation);
-    inputs->outline = read_outline(cx, invocation->operands.items[0], &invocation->settings.model,
-                                   operands.export_name);
-    inputs->arguments = outline_arguments(cx, inputs->outline);
+    inputs->unsized_model = read_unsized_model(cx, invocation->operands.items[0],
+                                               &invocation->settings.model, operands.export_name);
+    inputs->arguments = unsized_model_arguments(cx, inputs->unsized_model);
     read_inputs(cx, inputs, invocation, operands);
     check_names_in_operands(cx, inputs, NULL);
     check_names_in_files(cx, inputs);
     check_arguments(cx, inputs);
 
-    const Program *program = load_outline(cx, inputs->outline);
-    const Export *export = find_export(cx, program, outline_name(inputs->outline));
+    const Program *program = load_unsized_model(cx, inputs->unsized_model);
+    const Export *export = find_export(cx, program, unsized_model_name(inputs->unsized_model));
     check_names_in_operands(cx, inputs, export);
     return (RunRequest){program, export, inputs};
 }

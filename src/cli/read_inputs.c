@@ -134,7 +134,7 @@ static Strings argument_names(Context *cx, const Inputs *inputs) {
 
 void refuse_unrelated_data(Context *cx, const Inputs *inputs, const char *path) {
     fail_at(cx, NOWHERE, "no column of '%s' is named for an argument of '%s' (%s)\nnote: %s", path,
-            outline_name(inputs->outline), join(cx, argument_names(cx, inputs), ", "),
+            unsized_model_name(inputs->unsized_model), join(cx, argument_names(cx, inputs), ", "),
             LAST(inputs->notes));
 }
 
@@ -228,7 +228,7 @@ static void fill_struct(Context *cx, Inputs *inputs, const char *name, Array sca
 
 static void read_expression(Context *cx, Inputs *inputs, const char *name, const char *text) {
     refuse_bare_list(cx, name, text);
-    NamedArrays leaves = evaluate_input(cx, inputs->outline, name, text);
+    NamedArrays leaves = evaluate_input(cx, inputs->unsized_model, name, text);
     FOR_EACH(leaf, leaves)
         if (leaf.array.type.rank == 0 && first_field(inputs, leaf.name))
             fill_struct(cx, inputs, leaf.name, leaf.array);

@@ -18,7 +18,7 @@ typedef struct {
 } GivenInput;
 
 typedef struct {
-    Outline *outline;
+    UnsizedModel *unsized_model;
     Leaves arguments;
     NameMap by_name; /* a later value replaces an earlier one */
     VECTOR(GivenInput *) values;

@@ -114,16 +114,16 @@ static void take_entry(Context *cx, void *state) {
     Repl *repl = &loop->repl;
     const char *text = loop->entry->text;
     if (*text == ':') {
-        loop->outcome = obey_command(cx, repl, text + 1);
+        loop->outcome = run_repl_command(cx, repl, text + 1);
         return;
     }
     /* Appended in place: the pieces of a long session are not copied for each line. */
-    ReplSession longer = repl->dialogue;
+    ReplSession longer = repl->session;
     PUSH(cx, longer.pieces, loop->entry);
-    loop->outcome = isolate(cx, answer_entry, &longer);
+    loop->outcome = run_in_subprocess(cx, answer_entry, &longer);
     if (loop->outcome == WORK_DONE) repl->last_expression = text;
     if (loop->outcome != WORK_TO_KEEP) longer.pieces.count--;
-    repl->dialogue = longer;
+    repl->session = longer;
 
     bool is_lost = strcmp(text, "help") == 0 || begins_with_word(text, "exit") ||
                    begins_with_word(text, "quit");
@@ -141,8 +141,8 @@ static bool try_entry(Context *cx, ReplLoop *loop, const Source *entry) {
 
 static ExitStatus run_repl(Context *cx, const Invocation *invocation) {
     ReplLoop loop = {0};
-    loop.repl.dialogue.model = &invocation->settings.model;
-    loop.repl.dialogue.call = invocation->settings.call;
+    loop.repl.session.model = &invocation->settings.model;
+    loop.repl.session.call = invocation->settings.call;
     loop.editor = open_editor(cx, complete_in_repl, &loop.repl);
     bool interactive = is_interactive(loop.editor);
     loop.repl.input_name = interactive ? "<repl>" : "<stdin>";

@@ -6,7 +6,7 @@
 #include "repl/repl_session.h"
 
 typedef struct {
-    ReplSession dialogue;
+    ReplSession session;
     const char *input_name;      /* the path of every piece that was typed */
     const char *last_expression; /* for a command that is given none; may be NULL */
     const char *unloaded_path;   /* whose :load failed, for :reload to try again */
@@ -23,14 +23,14 @@ typedef struct {
     /* One of the two: `inspect` runs in isolation on a ReplRequest, and `change` in the REPL
      * itself. */
     Work *inspect;
-    Outcome (*change)(Context *cx, const ReplRequest *order);
+    Outcome (*change)(Context *cx, const ReplRequest *request);
 } ReplCommand;
 
 /* Ends with a zeroed one. */
 extern const ReplCommand repl_commands[];
 
 /* `line` follows the colon. */
-Outcome obey_command(Context *cx, Repl *repl, const char *line);
+Outcome run_repl_command(Context *cx, Repl *repl, const char *line);
 
 /* "x: f64[2]", "fn f(x)" */
 const char *definition_text(Context *cx, const SessionName *name);

@@ -37,10 +37,10 @@ static bool is_name(const char *text) {
 }
 
 /* The session, with the command's operand or else the last expression as its last piece. */
-static ReplSession with_operand(Context *cx, const ReplRequest *order) {
-    const char *text = *order->operand ? order->operand : order->repl->last_expression;
+static ReplSession with_operand(Context *cx, const ReplRequest *request) {
+    const char *text = *request->operand ? request->operand : request->repl->last_expression;
     if (!text) fail_at(cx, NOWHERE, "this command needs an expression, such as grad(y, x)");
-    return with_text(cx, order->repl->dialogue, text);
+    return with_text(cx, request->repl->session, text);
 }
 
 static Outcome print_type(Context *cx, const void *subject) {
@@ -62,14 +62,14 @@ static const char *take_variable(Context *cx, const char **operand) {
 }
 
 static Outcome print_formula(Context *cx, const void *subject) {
-    ReplRequest order = *(const ReplRequest *)subject;
-    Repl repl = *order.repl;
-    const char *variable = take_variable(cx, &order.operand);
+    ReplRequest request = *(const ReplRequest *)subject;
+    Repl repl = *request.repl;
+    const char *variable = take_variable(cx, &request.operand);
     if (variable) {
-        repl.dialogue = with_variable(cx, repl.dialogue, variable);
-        order = (ReplRequest){&repl, format(cx, "jacobian((%s), %s)", order.operand, variable)};
+        repl.session = with_variable(cx, repl.session, variable);
+        request = (ReplRequest){&repl, format(cx, "jacobian((%s), %s)", request.operand, variable)};
     }
-    const Program *program = last_as_function(cx, with_operand(cx, &order));
+    const Program *program = last_as_function(cx, with_operand(cx, &request));
     const Export *export = program->exports.items[0];
     fputs(has_mark(export, MARK_PARAM) ? show_source(cx, program, (Exports){&export, 1, 1})
                                        : show_formula(cx, program, export),
@@ -100,8 +100,8 @@ static Outcome print_time(Context *cx, const void *subject) {
     return WORK_DONE;
 }
 
-static double plot_bound(Context *cx, ReplSession dialogue, const char *text) {
-    NamedArrays values = evaluate_last(cx, with_text(cx, dialogue, text)).values;
+static double plot_bound(Context *cx, ReplSession session, const char *text) {
+    NamedArrays values = evaluate_last(cx, with_text(cx, session, text)).values;
     double bound = NAN;
     if (values.count == 1 && values.items[0].array.type.rank == 0)
         bound = *(double *)convert_array(cx, values.items[0].array, F64, text).data;
@@ -110,20 +110,20 @@ static double plot_bound(Context *cx, ReplSession dialogue, const char *text) {
 }
 
 static Outcome plot(Context *cx, const void *subject) {
-    const ReplRequest *order = subject;
-    ReplSession dialogue = order->repl->dialogue;
-    const char *curve = order->operand;
+    const ReplRequest *request = subject;
+    ReplSession session = request->repl->session;
+    const char *curve = request->operand;
     const char *to_text = take_last_word(cx, &curve);
     const char *from_text = take_last_word(cx, &curve);
     const char *variable = take_last_word(cx, &curve);
     if (!*curve || !is_name(variable))
         fail_at(cx, NOWHERE, "expected :plot y x FROM TO, as in :plot x * sin(x) x -pi pi");
-    double from = plot_bound(cx, dialogue, from_text);
-    double to = plot_bound(cx, dialogue, to_text);
+    double from = plot_bound(cx, session, from_text);
+    double to = plot_bound(cx, session, to_text);
     if (from == to) fail_at(cx, NOWHERE, "the range from %s to %s is empty", from_text, to_text);
 
-    dialogue.call.expected_calls = PLOT_SAMPLES;
-    const Callable *callable = compile_curve(cx, with_text(cx, dialogue, curve), variable);
+    session.call.expected_calls = PLOT_SAMPLES;
+    const Callable *callable = compile_curve(cx, with_text(cx, session, curve), variable);
     Array input = callable->arguments.items[0].array;
     double samples[2][PLOT_SAMPLES];
     for (int i = 0; i < PLOT_SAMPLES; i++) {
@@ -143,21 +143,21 @@ static Outcome plot(Context *cx, const void *subject) {
 }
 
 static Outcome print_variables(Context *cx, const void *subject) {
-    SessionNames names = defined_names(cx, ((const ReplRequest *)subject)->repl->dialogue);
+    SessionNames names = defined_names(cx, ((const ReplRequest *)subject)->repl->session);
     if (names.count == 0) puts("nothing is defined yet");
     FOR_EACH(name, names) puts(definition_text(cx, &name));
     return WORK_DONE;
 }
 
-static Outcome check_dialogue(Context *cx, const void *subject) {
+static Outcome check_session(Context *cx, const void *subject) {
     evaluate_last(cx, *(const ReplSession *)subject);
     return WORK_DONE;
 }
 
-/* Takes `proposed` as the dialogue if all of it still holds together. */
+/* Takes `proposed` as the session if all of it still holds together. */
 static Outcome adopt(Context *cx, Repl *repl, ReplSession proposed) {
-    Outcome outcome = isolate(cx, check_dialogue, &proposed);
-    if (outcome == WORK_DONE) repl->dialogue = proposed;
+    Outcome outcome = run_in_subprocess(cx, check_session, &proposed);
+    if (outcome == WORK_DONE) repl->session = proposed;
     if (outcome == WORK_FAILED && proposed.pieces.count > 1)
         fputs("note: nothing has changed; if a line that you typed is at fault, :clear forgets "
               "those\n",
@@ -170,18 +170,18 @@ static bool is_file(const Repl *repl, const Source *piece) {
 }
 
 static bool is_loaded(const Repl *repl, const char *path) {
-    FOR_EACH(piece, repl->dialogue.pieces)
+    FOR_EACH(piece, repl->session.pieces)
         if (is_file(repl, piece) && (!path || strcmp(piece->path, path) == 0)) return true;
     return false;
 }
 
-static Outcome reload(Context *cx, const ReplRequest *order) {
-    Repl *repl = order->repl;
+static Outcome reload(Context *cx, const ReplRequest *request) {
+    Repl *repl = request->repl;
     if (!is_loaded(repl, NULL) && !repl->unloaded_path)
         fail_at(cx, NOWHERE, "no file is loaded\nhelp: :load FILE.gd loads one");
-    ReplSession proposed = repl->dialogue;
+    ReplSession proposed = repl->session;
     proposed.pieces = (Pieces){0};
-    FOR_EACH(piece, repl->dialogue.pieces)
+    FOR_EACH(piece, repl->session.pieces)
         PUSH(cx, proposed.pieces,
              is_file(repl, piece) ? read_source(cx, NOWHERE, piece->path) : piece);
     if (repl->unloaded_path)
@@ -191,35 +191,35 @@ static Outcome reload(Context *cx, const ReplRequest *order) {
     return outcome;
 }
 
-static Outcome load(Context *cx, const ReplRequest *order) {
-    Repl *repl = order->repl;
-    const char *path = order->operand;
+static Outcome load(Context *cx, const ReplRequest *request) {
+    Repl *repl = request->repl;
+    const char *path = request->operand;
     size_t length = strlen(path);
     if (length > 1 && strchr("\"'", *path) && path[length - 1] == *path)
         path = copy_string(cx, path + 1, length - 2);
     path = with_home(cx, path);
     if (!*path) fail_at(cx, NOWHERE, "expected :load FILE.gd");
     repl->unloaded_path = NULL;
-    if (is_loaded(repl, path)) return reload(cx, order);
+    if (is_loaded(repl, path)) return reload(cx, request);
     Outcome outcome =
-        adopt(cx, repl, with_piece(cx, repl->dialogue, read_source(cx, NOWHERE, path)));
+        adopt(cx, repl, with_piece(cx, repl->session, read_source(cx, NOWHERE, path)));
     if (outcome != WORK_DONE) repl->unloaded_path = path;
     return outcome;
 }
 
-static Outcome clear(Context *cx, const ReplRequest *order) {
-    Repl *repl = order->repl;
+static Outcome clear(Context *cx, const ReplRequest *request) {
+    Repl *repl = request->repl;
     Pieces files = {0};
-    FOR_EACH(piece, repl->dialogue.pieces)
+    FOR_EACH(piece, repl->session.pieces)
         if (is_file(repl, piece)) PUSH(cx, files, piece);
-    repl->dialogue.pieces = files;
+    repl->session.pieces = files;
     repl->last_expression = NULL;
     return WORK_DONE;
 }
 
-static Outcome quit(Context *cx, const ReplRequest *order) {
+static Outcome quit(Context *cx, const ReplRequest *request) {
     (void)cx;
-    order->repl->has_quit = true;
+    request->repl->has_quit = true;
     return WORK_DONE;
 }
 
@@ -251,13 +251,14 @@ static const ReplCommand *find_command(Context *cx, const char *name) {
             nearest ? format(cx, "; did you mean ':%s'?", nearest) : "");
 }
 
-Outcome obey_command(Context *cx, Repl *repl, const char *line) {
+Outcome run_repl_command(Context *cx, Repl *repl, const char *line) {
     size_t length = strcspn(line, " \t");
     const ReplCommand *command = find_command(cx, copy_string(cx, line, length));
     const char *operand = line + length + strspn(line + length, " \t");
     length = strlen(operand);
     while (length && isspace((unsigned char)operand[length - 1])) length--;
     if (length && !*command->operand) fail_at(cx, NOWHERE, ":%s takes nothing", command->name);
-    ReplRequest order = {repl, copy_string(cx, operand, length)};
-    return command->change ? command->change(cx, &order) : isolate(cx, command->inspect, &order);
+    ReplRequest request = {repl, copy_string(cx, operand, length)};
+    return command->change ? command->change(cx, &request)
+                           : run_in_subprocess(cx, command->inspect, &request);
 }

@@ -23,7 +23,7 @@ const char *definition_text(Context *cx, const SessionName *name) {
 static Strings known_names(Context *cx, const Repl *repl) {
     Strings names = {0};
     NameMap own = {0};
-    SessionNames defined = defined_names(cx, repl->dialogue);
+    SessionNames defined = defined_names(cx, repl->session);
     FOR_EACH(name, defined) {
         PUSH(cx, names, name.name);
         name_put(cx, &own, name.name, name.name);
@@ -76,7 +76,7 @@ static void print_described(const char *definition, const char *comment) {
 }
 
 static bool describe_name(Context *cx, const Repl *repl, const char *wanted) {
-    SessionNames defined = defined_names(cx, repl->dialogue);
+    SessionNames defined = defined_names(cx, repl->session);
     FOR_EACH(name, defined) {
         if (strcmp(name.name, wanted) != 0) continue;
         print_described(definition_text(cx, &name), name.comment);
@@ -97,14 +97,14 @@ static bool describe_name(Context *cx, const Repl *repl, const char *wanted) {
 }
 
 Outcome print_repl_help(Context *cx, const void *subject) {
-    const ReplRequest *order = subject;
-    const char *name = order->operand;
+    const ReplRequest *request = subject;
+    const char *name = request->operand;
     if (!*name) {
         print_overview(cx);
     } else if (strcmp(name, "library") == 0) {
         print_library(cx);
-    } else if (!describe_name(cx, order->repl, name)) {
-        const char *nearest = nearest_name(name, known_names(cx, order->repl));
+    } else if (!describe_name(cx, request->repl, name)) {
+        const char *nearest = nearest_name(name, known_names(cx, request->repl));
         fail_at(cx, NOWHERE, "unknown name '%s'%s\nhelp: ':help library' lists the library", name,
                 nearest ? format(cx, "; did you mean '%s'?", nearest) : "");
     }

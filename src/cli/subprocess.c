@@ -33,7 +33,7 @@ static void do_job(Context *cx, void *state) {
     job->outcome = job->work(cx, job->subject);
 }
 
-static _Noreturn void be_child(ChildJob job) {
+static _Noreturn void run_child(ChildJob job) {
     signal(SIGINT, SIG_DFL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     Context cx = {0};
@@ -45,11 +45,11 @@ static _Noreturn void be_child(ChildJob job) {
     _exit((int)job.outcome);
 }
 
-Outcome isolate(Context *cx, Work *work, const void *subject) {
+Outcome run_in_subprocess(Context *cx, Work *work, const void *subject) {
     print_diagnostics(cx);
     pid_t child = fork();
     if (child < 0) fail_at(cx, NOWHERE, "cannot start an evaluation: %s", strerror(errno));
-    if (child == 0) be_child((ChildJob){work, subject, WORK_FAILED});
+    if (child == 0) run_child((ChildJob){work, subject, WORK_FAILED});
     working_child = child;
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;

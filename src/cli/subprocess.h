@@ -12,6 +12,6 @@ typedef Outcome Work(Context *cx, const void *subject);
 void catch_interrupts(void);
 
 /* The child prints its own results and diagnostics. Only the outcome comes back. */
-Outcome isolate(Context *cx, Work *work, const void *subject);
+Outcome run_in_subprocess(Context *cx, Work *work, const void *subject);
 
 #endif

@@ -63,41 +63,41 @@ bool is_differentiable_in(const Node *node, int operand) {
     }
 }
 
-static ActivityMark *visit(DiffState *d, Flow *flow, ActivityMarks *visits, Node *node) {
-    ActivityMark *found = map_get(&flow->marks, node);
+static ActivityMark *visit(DiffState *d, Activity *activity, ActivityMarks *visits, Node *node) {
+    ActivityMark *found = map_get(&activity->marks, node);
     if (found) return found;
     count_visit(d);
     found = NEW(d->cx, ActivityMark);
     found->node = node;
-    map_put(d->cx, &flow->marks, node, found);
+    map_put(d->cx, &activity->marks, node, found);
     PUSH(d->cx, *visits, found);
     return found;
 }
 
 /* Finds what the ys depend on, but stops at nodes too old to depend on an x. */
-static void walk_back(DiffState *d, Flow *flow, Nodes ys, Nodes xs, const Region *scope) {
+static void walk_back(DiffState *d, Activity *activity, Nodes ys, Nodes xs, const Region *scope) {
     int oldest = INT_MAX;
     FOR_EACH(x, xs)
         if (x->id < oldest) oldest = x->id;
     ActivityMarks visits = {0};
     FOR_EACH(y, ys)
-        if (holds_floats(y)) visit(d, flow, &visits, y);
+        if (holds_floats(y)) visit(d, activity, &visits, y);
     FOR_EACH(user, visits) {
         const Node *node = user->node;
         bool is_leaf = node->id <= oldest || node->op == OP_CARRY;
         if (is_leaf && region_contains(node->region, scope)) continue;
         for (int i = 0; i < node->operand_count; i++) {
             if (!is_differentiable_in(node, i)) continue;
-            ActivityMark *used = visit(d, flow, &visits, node->operands[i]);
+            ActivityMark *used = visit(d, activity, &visits, node->operands[i]);
             used->uses = duplicate(d->cx, &(UseEdge){user, used->uses}, 1, sizeof(UseEdge));
         }
     }
 }
 
-static ActivityMarks activate(Context *cx, const Flow *flow, Nodes xs) {
+static ActivityMarks activate(Context *cx, const Activity *activity, Nodes xs) {
     ActivityMarks active = {0};
     FOR_EACH(x, xs) {
-        ActivityMark *start = map_get(&flow->marks, x);
+        ActivityMark *start = map_get(&activity->marks, x);
         if (!start || start->is_active) continue;
         start->is_active = true;
         PUSH(cx, active, start);
@@ -111,9 +111,9 @@ static ActivityMarks activate(Context *cx, const Flow *flow, Nodes xs) {
     return active;
 }
 
-static Nodes *members_of(Context *cx, Flow *flow, const void *key) {
-    Nodes *members = map_get(&flow->members, key);
-    if (!members) map_put(cx, &flow->members, key, members = NEW(cx, Nodes));
+static Nodes *members_of(Context *cx, Activity *activity, const void *key) {
+    Nodes *members = map_get(&activity->members, key);
+    if (!members) map_put(cx, &activity->members, key, members = NEW(cx, Nodes));
     return members;
 }
 
@@ -123,61 +123,62 @@ static int compare_ids(const void *a, const void *b) {
 
 /* An exit is dealt with at its owner's place, so all that it takes from outside must be older. One
  * that is active only as an x has nothing to do with its owner. */
-static void add_exit(Context *cx, Flow *flow, Nodes *steps, Node *exit) {
+static void add_exit(Context *cx, Activity *activity, Nodes *steps, Node *exit) {
     Node *owner = exit->operands[0];
     bool is_fed = false;
     for (int i = 1; i < exit->operand_count; i++) {
         const Node *value = exit->operands[i];
-        if (!is_active(flow, value)) continue;
+        if (!is_active(activity, value)) continue;
         REQUIRE(cx, value->id < owner->id || value->region->owner == owner);
         is_fed = true;
     }
     if (!is_fed) return;
-    Nodes *exits = members_of(cx, flow, owner);
+    Nodes *exits = members_of(cx, activity, owner);
     if (!exits->count) PUSH(cx, *steps, owner);
     PUSH(cx, *exits, exit);
 }
 
-static void put_in_order(Context *cx, Flow *flow, ActivityMarks active, const Region *scope) {
+static void put_in_order(Context *cx, Activity *activity, ActivityMarks active,
+                         const Region *scope) {
     Nodes steps = {0};
     FOR_EACH(found, active) {
         Node *node = found->node;
         if (is_exit(node->op))
-            add_exit(cx, flow, &steps, node);
+            add_exit(cx, activity, &steps, node);
         else if (node->op != OP_CARRY)
             PUSH(cx, steps, node);
     }
     if (steps.count) qsort(steps.items, (size_t)steps.count, sizeof(Node *), compare_ids);
     FOR_EACH(node, steps) {
         bool is_outer = region_contains(node->region, scope);
-        Nodes *members = is_outer ? &flow->outer : members_of(cx, flow, node->region);
+        Nodes *members = is_outer ? &activity->outer : members_of(cx, activity, node->region);
         PUSH(cx, *members, node);
     }
 }
 
-Flow *find_flow(DiffState *d, Nodes ys, Nodes xs, const Region *scope, DiffMode mode) {
+Activity *find_activity(DiffState *d, Nodes ys, Nodes xs, const Region *scope, DiffMode mode) {
     (void)mode;
-    Flow *flow = NEW(d->cx, Flow);
-    walk_back(d, flow, ys, xs, scope);
-    ActivityMarks active = activate(d->cx, flow, xs);
-    put_in_order(d->cx, flow, active, scope);
-    return flow;
+    Activity *activity = NEW(d->cx, Activity);
+    walk_back(d, activity, ys, xs, scope);
+    ActivityMarks active = activate(d->cx, activity, xs);
+    put_in_order(d->cx, activity, active, scope);
+    return activity;
 }
 
-bool is_active(const Flow *flow, const Node *node) {
-    const ActivityMark *found = map_get(&flow->marks, node);
+bool is_active(const Activity *activity, const Node *node) {
+    const ActivityMark *found = map_get(&activity->marks, node);
     return found && found->is_active;
 }
 
-static Nodes members_or_none(const Flow *flow, const void *key) {
-    const Nodes *members = map_get(&flow->members, key);
+static Nodes members_or_none(const Activity *activity, const void *key) {
+    const Nodes *members = map_get(&activity->members, key);
     return members ? *members : (Nodes){0};
 }
 
-Nodes active_nodes(const Flow *flow, const Region *region) {
-    return members_or_none(flow, region);
+Nodes active_nodes(const Activity *activity, const Region *region) {
+    return members_or_none(activity, region);
 }
 
-Nodes active_exits(const Flow *flow, const Node *owner) {
-    return members_or_none(flow, owner);
+Nodes active_exits(const Activity *activity, const Node *owner) {
+    return members_or_none(activity, owner);
 }

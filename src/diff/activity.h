@@ -11,17 +11,17 @@ typedef struct {
     Map marks;
     Map members; /* Nodes, by region or by owner */
     Nodes outer; /* the active nodes of `scope` and the regions around it, in order */
-} Flow;
+} Activity;
 
 /* Looks at one trip of the loops around `scope`, so their carries are leaves, and at all the trips
  * of other loops. */
-Flow *find_flow(DiffState *d, Nodes ys, Nodes xs, const Region *scope, DiffMode mode);
+Activity *find_activity(DiffState *d, Nodes ys, Nodes xs, const Region *scope, DiffMode mode);
 
-bool is_active(const Flow *flow, const Node *node);
+bool is_active(const Activity *activity, const Node *node);
 
 /* In order. An owner stands for its exits, and carries are left out. */
-Nodes active_nodes(const Flow *flow, const Region *region);
-Nodes active_exits(const Flow *flow, const Node *owner);
+Nodes active_nodes(const Activity *activity, const Region *region);
+Nodes active_exits(const Activity *activity, const Node *owner);
 
 /* Whether a change in that operand can change the node smoothly. */
 bool is_differentiable_in(const Node *node, int operand);

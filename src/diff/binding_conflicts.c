@@ -123,7 +123,7 @@ static Reach *reach_in_earlier_trip(ConflictSearch *s, const Reach *reach, const
     return earlier;
 }
 
-static void ask(ConflictSearch *s, Reach *reach, Nodes group) {
+static void add_query(ConflictSearch *s, Reach *reach, Nodes group) {
     PUSH(s->d->cx, s->pending, (ReachQuery){reach, group});
 }
 
@@ -155,14 +155,14 @@ static const Region *deepest_region(Nodes nodes) {
 }
 
 /* The nodes are no longer bound together, so each subgroup is a route to the others' bindings. */
-static void ask_piece_by_piece(ConflictSearch *s, Reach *reach, Nodes group) {
+static void query_each_subgroup(ConflictSearch *s, Reach *reach, Nodes group) {
     for (Nodes rest = group; rest.count;) {
         Nodes piece = take_group(s->d->cx, &rest);
         Nodes others = {0};
         FOR_EACH(node, group)
             if (group_key(node) != group_key(piece.items[0])) PUSH(s->d->cx, others, node);
         FOR_EACH(node, reach->set.nodes) PUSH(s->d->cx, others, node);
-        ask(s, find_reach(s, others, (Nodes){0}, reach->scope), piece);
+        add_query(s, find_reach(s, others, (Nodes){0}, reach->scope), piece);
     }
 }
 
@@ -199,23 +199,23 @@ static Reach *reach_for_finals(ConflictSearch *s, Reach *reach, Nodes finals) {
     return find_reach(s, roots, (Nodes){0}, body);
 }
 
-static void ask_what_they_hold(ConflictSearch *s, Reach *reach, Nodes aliases) {
+static void query_aliased_bindings(ConflictSearch *s, Reach *reach, Nodes aliases) {
     Context *cx = s->d->cx;
     const Node *first = aliases.items[0];
     if (first->op == OP_FINAL) {
-        ask(s, reach_for_finals(s, reach, aliases),
-            operands_at(cx, operands_at(cx, aliases, 1), 1));
+        add_query(s, reach_for_finals(s, reach, aliases),
+                  operands_at(cx, operands_at(cx, aliases, 1), 1));
     } else if (is_open_carry(reach, first)) {
-        ask(s, reach_before_loop(s, reach, first->region), operands_at(cx, aliases, 0));
-        ask(s, reach_in_earlier_trip(s, reach, first->region), operands_at(cx, aliases, 1));
+        add_query(s, reach_before_loop(s, reach, first->region), operands_at(cx, aliases, 0));
+        add_query(s, reach_in_earlier_trip(s, reach, first->region), operands_at(cx, aliases, 1));
     } else {
         for (int i = is_exit(first->op); i < first->operand_count; i++)
-            ask(s, reach, operands_at(cx, aliases, i));
+            add_query(s, reach, operands_at(cx, aliases, i));
     }
 }
 
 /* Whether, in any pending query, the reach holds a binding that the group aliases. */
-static bool any_answer_is_yes(ConflictSearch *s) {
+static bool any_query_reaches_binding(ConflictSearch *s) {
     while (s->pending.count) {
         ReachQuery q = POP(s->pending);
         Node *first = q.group.items[0];
@@ -230,19 +230,19 @@ static bool any_answer_is_yes(ConflictSearch *s) {
             return true;
         }
         if (rest.count)
-            ask_piece_by_piece(s, q.reach, q.group);
+            query_each_subgroup(s, q.reach, q.group);
         else if (is_alias(first))
-            ask_what_they_hold(s, q.reach, q.group);
+            query_aliased_bindings(s, q.reach, q.group);
     }
     return false;
 }
 
-static void prescribe(Context *cx, Conflicts *found, const Node *loop, Remedy needed) {
-    Remedy *remedy = map_get(&found->remedies, loop);
-    if (!remedy) map_put(cx, &found->remedies, loop, remedy = NEW(cx, Remedy));
-    unsigned cuts = remedy->cuts | needed.cuts;
-    if (needed.cuts > remedy->cuts) *remedy = needed;
-    remedy->cuts = cuts;
+static void plan_peeling(Context *cx, Conflicts *found, const Node *loop, PeelPlan needed) {
+    PeelPlan *peel_plan = map_get(&found->peel_plans, loop);
+    if (!peel_plan) map_put(cx, &found->peel_plans, loop, peel_plan = NEW(cx, PeelPlan));
+    unsigned cuts = peel_plan->cuts | needed.cuts;
+    if (needed.cuts > peel_plan->cuts) *peel_plan = needed;
+    peel_plan->cuts = cuts;
 }
 
 /* Whether a trip can hand the carry on unchanged. */
@@ -266,8 +266,8 @@ static Reach *reach_beside_initials(ConflictSearch *s, const Reach *reach, Nodes
     const Region *body = carries.items[0]->region;
     Nodes initials = operands_at(cx, carries, 0);
     Nodes used = operands_at(cx, carries_reached(cx, reach, body), 0);
-    ask(s, find_reach(s, used, (Nodes){0}, body->parent), initials);
-    if (any_answer_is_yes(s)) return NULL;
+    add_query(s, find_reach(s, used, (Nodes){0}, body->parent), initials);
+    if (any_query_reaches_binding(s)) return NULL;
     FOR_EACH(node, reach->set.nodes)
         for (int i = 0; region_contains(body, node->region) && i < node->operand_count; i++)
             if (contains(&reach->set, node->operands[i]) &&
@@ -279,9 +279,9 @@ static Reach *reach_beside_initials(ConflictSearch *s, const Reach *reach, Nodes
 }
 
 static bool earlier_trips_matter(ConflictSearch *s, ReachQuery q) {
-    ask(s, reach_in_earlier_trip(s, q.reach, q.group.items[0]->region),
-        operands_at(s->d->cx, q.group, 1));
-    return any_answer_is_yes(s);
+    add_query(s, reach_in_earlier_trip(s, q.reach, q.group.items[0]->region),
+              operands_at(s->d->cx, q.group, 1));
+    return any_query_reaches_binding(s);
 }
 
 /* False unless each link can be computed again inside the loop. Links made before an enclosing loop
@@ -296,17 +296,18 @@ static bool note_lingering(ConflictSearch *s, Conflicts *found, ReachQuery q) {
     }
     ReachQuery outer = {reach_beside_initials(s, q.reach, q.group), initials.nodes};
     if (!outer.reach) return false;
-    ask(s, outer.reach, outer.group);
-    if (any_answer_is_yes(s)) {
+    add_query(s, outer.reach, outer.group);
+    if (any_query_reaches_binding(s)) {
         FOR_EACH(initial, outer.group)
             if (initial->op != OP_CARRY || initial->region != outer.group.items[0]->region)
                 return false;
         return !earlier_trips_matter(s, outer) && note_lingering(s, found, outer);
     }
-    const Flow *flow = find_flow(s->d, q.reach->roots, initials.nodes, body, MODE_FORWARD);
+    const Activity *activity =
+        find_activity(s->d, q.reach->roots, initials.nodes, body, MODE_FORWARD);
     Nodes links = {0};
     FOR_EACH(node, q.reach->set.nodes) {
-        if (region_contains(body, node->region) || !is_active(flow, node) ||
+        if (region_contains(body, node->region) || !is_active(activity, node) ||
             contains(&initials, node))
             continue;
         if (is_exit(node->op) || node->op == OP_CARRY || node->op == OP_BIND || node->op == OP_PART)
@@ -326,20 +327,21 @@ static void check_carries(ConflictSearch *s, Conflicts *found, const Node *deriv
     Node *first = q.group.items[0];
     const Region *body = first->region;
     if (earlier_trips_matter(s, q)) {
-        prescribe(cx, found, body->owner, (Remedy){UNROLL, derivative, first});
+        plan_peeling(cx, found, body->owner, (PeelPlan){UNROLL, derivative, first});
         return;
     }
-    ask(s, reach_before_loop(s, q.reach, body), operands_at(cx, q.group, 0));
-    if (any_answer_is_yes(s) && !note_lingering(s, found, q))
-        prescribe(cx, found, body->owner, (Remedy){PEEL_FIRST, derivative, first});
+    add_query(s, reach_before_loop(s, q.reach, body), operands_at(cx, q.group, 0));
+    if (any_query_reaches_binding(s) && !note_lingering(s, found, q))
+        plan_peeling(cx, found, body->owner, (PeelPlan){PEEL_FIRST, derivative, first});
 }
 
 /* A binding inside an arm can be reached from outside, but not one inside a loop there. */
-static void prescribe_split(DiffState *d, Conflicts *found, Node *derivative) {
+static void plan_merge_split(DiffState *d, Conflicts *found, Node *derivative) {
     Nodes aliases = find_aliases(d, xs_of(derivative), true);
     FOR_EACH(alias, aliases)
         if (alias->op == OP_FINAL && !region_contains(alias->region, derivative->region))
-            prescribe(d->cx, found, alias->operands[0], (Remedy){PEEL_LAST, derivative, alias});
+            plan_peeling(d->cx, found, alias->operands[0],
+                         (PeelPlan){PEEL_LAST, derivative, alias});
     if (!found->split.count || LAST(found->split) != derivative)
         PUSH(d->cx, found->split, derivative);
 }
@@ -355,12 +357,12 @@ static void check_aliases(DiffState *d, Conflicts *found, Node *derivative, Node
         check_carries(&s, found, derivative, (ReachQuery){reach, group});
         return;
     }
-    ask_what_they_hold(&s, reach, group);
-    if (!any_answer_is_yes(&s)) return;
+    query_aliased_bindings(&s, reach, group);
+    if (!any_query_reaches_binding(&s)) return;
     if (first->op == OP_FINAL)
-        prescribe(d->cx, found, first->operands[0], (Remedy){PEEL_LAST, derivative, first});
+        plan_peeling(d->cx, found, first->operands[0], (PeelPlan){PEEL_LAST, derivative, first});
     else
-        prescribe_split(d, found, derivative);
+        plan_merge_split(d, found, derivative);
 }
 
 /* An x from outside the loop, if the ys depend on those by way of its earlier trips; or NULL. */
@@ -370,9 +372,10 @@ static Node *reaches_back(DiffState *d, const Node *derivative, const Region *bo
     FOR_EACH(x, xs)
         if (!region_contains(body, x->region)) PUSH(d->cx, outer, x);
     if (!outer.count || !body->carries.count) return NULL;
-    const Flow *flow = find_flow(d, ys_of(derivative), outer, body->parent, MODE_FORWARD);
+    const Activity *activity =
+        find_activity(d, ys_of(derivative), outer, body->parent, MODE_FORWARD);
     FOR_EACH(carry, body->carries)
-        if (is_active(flow, carry)) return outer.items[0];
+        if (is_active(activity, carry)) return outer.items[0];
     return NULL;
 }
 
@@ -382,7 +385,7 @@ Conflicts find_conflicts(DiffState *d, Nodes derivatives) {
         d->at = derivative->at;
         for (const Region *region = derivative->region; region; region = region->parent) {
             Node *x = reaches_back(d, derivative, region);
-            if (x) prescribe(d->cx, &found, region->owner, (Remedy){UNROLL, derivative, x});
+            if (x) plan_peeling(d->cx, &found, region->owner, (PeelPlan){UNROLL, derivative, x});
         }
         for (Nodes rest = xs_of(derivative); rest.count;) {
             Nodes group = take_group(d->cx, &rest);
@@ -392,18 +395,19 @@ Conflicts find_conflicts(DiffState *d, Nodes derivatives) {
     return found;
 }
 
-const Node *find_link(DiffState *d, const Remedy *remedy, const Region *body) {
-    Node *variable = remedy->variable;
+const Node *find_link(DiffState *d, const PeelPlan *peel_plan, const Region *body) {
+    Node *variable = peel_plan->variable;
     Nodes own = nodes_at(&variable, 1);
-    const Reach *reach = find_reach(&(ConflictSearch){.d = d}, ys_of(remedy->derivative), own,
-                                    remedy->derivative->region);
+    const Reach *reach = find_reach(&(ConflictSearch){.d = d}, ys_of(peel_plan->derivative), own,
+                                    peel_plan->derivative->region);
     Nodes bindings = find_aliases(d, own, false);
     FOR_EACH(node, reach->set.nodes) {
         bool is_carried = node->op == OP_CARRY
                               ? node->region == body
                               : is_exit(node->op) && node->operands[0] == body->owner;
         if (!node->name || !(is_carried || node->id < body->counter->id)) continue;
-        if (is_active(find_flow(d, nodes_at(&node, 1), bindings, body->parent, MODE_FORWARD), node))
+        if (is_active(find_activity(d, nodes_at(&node, 1), bindings, body->parent, MODE_FORWARD),
+                      node))
             return node;
     }
     return NULL;

@@ -15,7 +15,7 @@ typedef struct {
     unsigned cuts;
     const Node *derivative; /* one that needs them */
     Node *variable;         /* and its x that does */
-} Remedy;
+} PeelPlan;
 
 /* Carries that may keep their first bindings for any number of trips, and the nodes before the loop
  * by which a derivative in it also depends on those bindings. */
@@ -24,9 +24,9 @@ typedef struct {
 } Lingering;
 
 typedef struct {
-    Map remedies;  /* by loop */
-    Map lingering; /* by loop */
-    Nodes split;   /* derivatives whose MERGE xs must give way to the bindings that they merge */
+    Map peel_plans; /* by loop */
+    Map lingering;  /* by loop */
+    Nodes split;    /* derivatives whose MERGE xs must give way to the bindings that they merge */
 } Conflicts;
 
 /* The live derivatives of a graph, in order. */
@@ -37,9 +37,9 @@ Conflicts find_conflicts(DiffState *d, Nodes derivatives);
 /* The xs and all that they may stand for; with `only_merges`, not looking into loops. */
 Nodes find_aliases(DiffState *d, Nodes xs, bool only_merges);
 
-/* A named value, carried by the loop or made before it, by which the remedy's derivative depends on
- * its variable; or NULL. */
-const Node *find_link(DiffState *d, const Remedy *remedy, const Region *body);
+/* A named value, carried by the loop or made before it, by which the peel plan's derivative depends
+ * on its variable; or NULL. */
+const Node *find_link(DiffState *d, const PeelPlan *peel_plan, const Region *body);
 
 /* A graph with the same meaning and no conflicts. */
 const Graph *resolve_conflicts(DiffState *d, const Graph *graph);

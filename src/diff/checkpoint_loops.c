@@ -13,19 +13,20 @@ typedef struct {
     Map is_blocked, loop_exits;
 } LoopCheckpointer;
 
-static void mark_loops(Context *cx, LoopCheckpointer *blocker, const Flow *flow, Nodes nodes) {
+static void mark_loops(Context *cx, LoopCheckpointer *blocker, const Activity *activity,
+                       Nodes nodes) {
     FOR_EACH(node, nodes) {
         if (node->op == OP_LOOP && node->regions[0]->trips >= LEAST_BLOCKED_TRIPS)
             map_put(cx, &blocker->is_blocked, node, node);
         for (int i = 0; i < region_count(node); i++)
-            mark_loops(cx, blocker, flow, active_nodes(flow, node->regions[i]));
+            mark_loops(cx, blocker, activity, active_nodes(activity, node->regions[i]));
     }
 }
 
-static void mark_flow(DiffState *d, LoopCheckpointer *blocker, Nodes ys, Nodes xs,
-                      const Region *scope) {
-    const Flow *flow = find_flow(d, ys, xs, scope, MODE_REVERSE);
-    mark_loops(d->cx, blocker, flow, flow->outer);
+static void mark_activity(DiffState *d, LoopCheckpointer *blocker, Nodes ys, Nodes xs,
+                          const Region *scope) {
+    const Activity *activity = find_activity(d, ys, xs, scope, MODE_REVERSE);
+    mark_loops(d->cx, blocker, activity, activity->outer);
 }
 
 /* Memory is least when each level's states take as much of it as the innermost tape. Each size
@@ -39,25 +40,25 @@ static void choose_sizes(const DiffOptions *options, int64_t trips, int64_t *siz
     sizes[levels] = 0;
 }
 
-static Node *block_loop(Copier *copier, Node *node) {
+static Node *checkpoint_loop(Copier *copier, Node *node) {
     const LoopCheckpointer *blocker = copier->state;
-    if (!map_get(&blocker->is_blocked, node)) return copy_unless_recut(copier, node);
+    if (!map_get(&blocker->is_blocked, node)) return copy_unless_split(copier, node);
     int64_t trips = node->regions[0]->trips;
     int64_t *sizes = NEW_ARRAY(copier->b->cx, int64_t, blocker->options->block_levels + 1);
     choose_sizes(blocker->options, trips, sizes);
-    Recut recut = begin_recut(copier, node, &blocker->loop_exits);
-    copy_trips(&recut, build_index(copier->b, 0), trips, sizes);
-    end_recut(&recut);
+    LoopSplit loop_split = begin_loop_split(copier, node, &blocker->loop_exits);
+    copy_trips(&loop_split, build_index(copier->b, 0), trips, sizes);
+    end_loop_split(&loop_split);
     return NULL;
 }
 
-const Graph *block_long_loops(DiffState *d, const Graph *graph, Nodes params) {
+const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes params) {
     if (!d->options->block_levels) return graph;
     LoopCheckpointer blocker = {d->options, .loop_exits = find_loop_exits(d->cx, graph)};
-    mark_flow(d, &blocker, graph->outputs, params, graph->root);
+    mark_activity(d, &blocker, graph->outputs, params, graph->root);
     Nodes derivatives = find_derivatives(d->cx, graph);
     FOR_EACH(node, derivatives)
         if (node->derivative.kind != DERIVATIVE_JVP)
-            mark_flow(d, &blocker, ys_of(node), xs_of(node), node->region);
-    return copy_graph(d->cx, graph, block_loop, &blocker);
+            mark_activity(d, &blocker, ys_of(node), xs_of(node), node->region);
+    return copy_graph(d->cx, graph, checkpoint_loop, &blocker);
 }

@@ -7,6 +7,6 @@
 
 /* The graph, with blocks as the options ask in each loop that reverse mode will go through: for its
  * own derivatives, or from its outputs to the inputs `params`. */
-const Graph *block_long_loops(DiffState *d, const Graph *graph, Nodes params);
+const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes params);
 
 #endif

@@ -25,7 +25,7 @@ static double bytes_made(const Node *node) {
     return (double)element_count(node->type) * dtypes[node->type.dtype].bytes;
 }
 
-static CutPoint *survey(Context *cx, Nodes nodes) {
+static CutPoint *measure_cut_points(Context *cx, Nodes nodes) {
     CutPoint *places = NEW_ARRAY(cx, CutPoint, nodes.count);
     Map place_of = {0};
     FOR_EACH_INDEXED(node_index, node, nodes) map_put(cx, &place_of, node, &places[node_index]);
@@ -53,8 +53,8 @@ static bool is_better_cut(const CutPoint *place, const CutPoint *best, double go
 }
 
 /* The last place of a segment that starts at `first` and should end near `goal` bytes. */
-static int narrowest_place(const CutPoint *places, int first, int count, double goal,
-                           double slack) {
+static int narrowest_cut_point(const CutPoint *places, int first, int count, double goal,
+                               double slack) {
     int best = first;
     for (int i = first; i < count && places[i].made <= goal + slack; i++)
         if (places[best].made < goal - slack || is_better_cut(&places[i], &places[best], goal))
@@ -64,13 +64,13 @@ static int narrowest_place(const CutPoint *places, int first, int count, double 
 
 Segments cut_segments(Context *cx, Nodes nodes, int count) {
     Segments segments = {0};
-    const CutPoint *places = survey(cx, nodes);
+    const CutPoint *places = measure_cut_points(cx, nodes);
     for (int first = 0; first < nodes.count;) {
         double share = places[nodes.count - 1].made / count;
         int last = segments.count == count - 1
                        ? nodes.count - 1
-                       : narrowest_place(places, first, nodes.count, share * (segments.count + 1),
-                                         share / 2);
+                       : narrowest_cut_point(places, first, nodes.count,
+                                             share * (segments.count + 1), share / 2);
         Segment segment = {.nodes = nodes_at(nodes.items + first, last + 1 - first)};
         FOR_EACH_INDEXED(node_index, node, segment.nodes)
             if (can_forget(node) && places[first + node_index].last_use <= last)

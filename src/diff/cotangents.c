@@ -8,117 +8,120 @@ enum { LEAST_DEFERRED_ELEMENTS = 64 };
 typedef struct {
     Node *node;
     Node *dense;
-    Patches patches; /* held back while there is no `dense` to add them to */
-    int64_t patched_elements;
+    Scatters scatters; /* held back while there is no `dense` to add them to */
+    int64_t scattered_elements;
 
-    /* Only for a node from outside the ledger's region. */
+    /* Only for a node from outside the cotangent map's region. */
     bool is_threaded; /* `dense` includes the parent's total */
     Node *carry;
     Nodes products; /* contractions to be made for all trips at once */
-} Account;
+} RunningSum;
 
-struct Ledger {
+struct CotangentMap {
     DiffState *d;
-    Ledger *parent;
+    CotangentMap *parent;
     const Region *source;
     Region *mirror;
-    Map accounts;
-    VECTOR(Account *) outer_accounts;
+    Map sums;
+    VECTOR(RunningSum *) outer_sums;
 };
 
-Ledger *new_ledger(DiffState *d, Ledger *parent, const Region *source) {
-    Ledger *ledger = NEW(d->cx, Ledger);
-    *ledger = (Ledger){.d = d, .parent = parent, .source = source, .mirror = d->b->region};
-    return ledger;
+CotangentMap *new_cotangent_map(DiffState *d, CotangentMap *parent, const Region *source) {
+    CotangentMap *cotangent_map = NEW(d->cx, CotangentMap);
+    *cotangent_map =
+        (CotangentMap){.d = d, .parent = parent, .source = source, .mirror = d->b->region};
+    return cotangent_map;
 }
 
-static bool is_outer(const Ledger *ledger, const Node *node) {
-    return ledger->source && !region_contains(ledger->source, node->region);
+static bool is_outer(const CotangentMap *cotangent_map, const Node *node) {
+    return cotangent_map->source && !region_contains(cotangent_map->source, node->region);
 }
 
-static Account *account_of(Ledger *ledger, Node *node) {
-    Context *cx = ledger->d->cx;
-    Account *account = map_get(&ledger->accounts, node);
-    if (account) return account;
-    account = NEW(cx, Account);
-    account->node = node;
-    map_put(cx, &ledger->accounts, node, account);
-    if (is_outer(ledger, node)) PUSH(cx, ledger->outer_accounts, account);
-    return account;
+static RunningSum *running_sum_of(CotangentMap *cotangent_map, Node *node) {
+    Context *cx = cotangent_map->d->cx;
+    RunningSum *sum = map_get(&cotangent_map->sums, node);
+    if (sum) return sum;
+    sum = NEW(cx, RunningSum);
+    sum->node = node;
+    map_put(cx, &cotangent_map->sums, node, sum);
+    if (is_outer(cotangent_map, node)) PUSH(cx, cotangent_map->outer_sums, sum);
+    return sum;
 }
 
-static void apply_held_patches(Builder *b, Account *account) {
-    if (!account->patches.count) return;
-    if (!account->dense || is_uniformly(account->dense, 0))
-        account->dense = assemble_patches(b, account->node->type, account->patches);
+static void apply_held_scatters(Builder *b, RunningSum *sum) {
+    if (!sum->scatters.count) return;
+    if (!sum->dense || is_uniformly(sum->dense, 0))
+        sum->dense = assemble_scatters(b, sum->node->type, sum->scatters);
     else
-        FOR_EACH(patch, account->patches) account->dense = apply_patch(b, account->dense, patch);
-    account->patches.count = 0;
-    account->patched_elements = 0;
+        FOR_EACH(scatter, sum->scatters) sum->dense = apply_scatter(b, sum->dense, scatter);
+    sum->scatters.count = 0;
+    sum->scattered_elements = 0;
 }
 
-static void add_dense(Builder *b, Account *account, Node *term) {
-    account->dense = add_terms(b, account->dense, term);
-    apply_held_patches(b, account);
+static void add_dense(Builder *b, RunningSum *sum, Node *term) {
+    sum->dense = add_terms(b, sum->dense, term);
+    apply_held_scatters(b, sum);
 }
 
-static void thread(Ledger *ledger, Account *account) {
-    Builder *b = ledger->d->b;
-    Node *start = cotangent_of(ledger->parent, account->node);
-    if (ledger->source->kind == REGION_LOOP)
-        start = account->carry =
-            name_after(ledger->d, account->node, build_carry(b, ledger->mirror, start));
-    account->is_threaded = true;
-    account->dense = add_terms(b, start, account->dense);
+static void thread_from_parent(CotangentMap *cotangent_map, RunningSum *sum) {
+    Builder *b = cotangent_map->d->b;
+    Node *start = cotangent_of(cotangent_map->parent, sum->node);
+    if (cotangent_map->source->kind == REGION_LOOP)
+        start = sum->carry =
+            name_after(cotangent_map->d, sum->node, build_carry(b, cotangent_map->mirror, start));
+    sum->is_threaded = true;
+    sum->dense = add_terms(b, start, sum->dense);
 }
 
-Node *cotangent_of(Ledger *ledger, Node *node) {
-    Builder *b = ledger->d->b;
-    Account *account = account_of(ledger, node);
+Node *cotangent_of(CotangentMap *cotangent_map, Node *node) {
+    Builder *b = cotangent_map->d->b;
+    RunningSum *sum = running_sum_of(cotangent_map, node);
     Region *current = b->region;
-    b->region = ledger->mirror;
-    if (is_outer(ledger, node) && !account->is_threaded) thread(ledger, account);
-    apply_held_patches(b, account);
+    b->region = cotangent_map->mirror;
+    if (is_outer(cotangent_map, node) && !sum->is_threaded) thread_from_parent(cotangent_map, sum);
+    apply_held_scatters(b, sum);
     b->region = current;
-    return account->dense ? account->dense : build_zeros(b, node->type);
+    return sum->dense ? sum->dense : build_zeros(b, node->type);
 }
 
 /* Such as the outer product that each step of a recurrent layer adds to its weights' gradient. */
-static bool is_worth_deferring(const Ledger *ledger, const Node *node, const Node *term) {
-    if (term->op != OP_CONTRACT || term->region != ledger->mirror || !is_outer(ledger, node) ||
-        ledger->source->kind != REGION_LOOP || ledger->d->options->saves_memory)
+static bool is_worth_deferring(const CotangentMap *cotangent_map, const Node *node,
+                               const Node *term) {
+    if (term->op != OP_CONTRACT || term->region != cotangent_map->mirror ||
+        !is_outer(cotangent_map, node) || cotangent_map->source->kind != REGION_LOOP ||
+        cotangent_map->d->options->saves_memory)
         return false;
     int64_t size = element_count(term->type);
     int64_t stacked =
         element_count(term->operands[0]->type) + element_count(term->operands[1]->type);
     return size >= LEAST_DEFERRED_ELEMENTS && stacked <= size &&
-           stacked * ledger->source->trips <= INT32_MAX;
+           stacked * cotangent_map->source->trips <= INT32_MAX;
 }
 
-void add_cotangent(Ledger *ledger, Node *node, Node *term) {
+void add_cotangent(CotangentMap *cotangent_map, Node *node, Node *term) {
     if (is_uniformly(term, 0)) return;
-    Account *account = account_of(ledger, node);
-    if (is_worth_deferring(ledger, node, term))
-        PUSH(ledger->d->cx, account->products, term);
+    RunningSum *sum = running_sum_of(cotangent_map, node);
+    if (is_worth_deferring(cotangent_map, node, term))
+        PUSH(cotangent_map->d->cx, sum->products, term);
     else
-        add_dense(ledger->d->b, account, term);
+        add_dense(cotangent_map->d->b, sum, term);
 }
 
-void add_patch(Ledger *ledger, Node *node, Patch patch) {
-    Account *account = account_of(ledger, node);
-    PUSH(ledger->d->cx, account->patches, patch);
-    account->patched_elements += element_count(patch.values->type);
-    if (account->dense || account->patched_elements > element_count(node->type))
-        cotangent_of(ledger, node);
+void add_scatter(CotangentMap *cotangent_map, Node *node, Scatter scatter) {
+    RunningSum *sum = running_sum_of(cotangent_map, node);
+    PUSH(cotangent_map->d->cx, sum->scatters, scatter);
+    sum->scattered_elements += element_count(scatter.values->type);
+    if (sum->dense || sum->scattered_elements > element_count(node->type))
+        cotangent_of(cotangent_map, node);
 }
 
 /* The axis along which each trip fills in its own row of the cotangent, or -1. */
-static int row_axis(const Ledger *ledger, const Account *account) {
-    int64_t covered = account->patched_elements * ledger->source->trips;
-    if (!account->patches.count || 2 * covered < element_count(account->node->type)) return -1;
-    int axis = counted_axis(account->patches.items[0], ledger->mirror);
-    FOR_EACH(patch, account->patches)
-        if (counted_axis(patch, ledger->mirror) != axis) return -1;
+static int row_axis(const CotangentMap *cotangent_map, const RunningSum *sum) {
+    int64_t covered = sum->scattered_elements * cotangent_map->source->trips;
+    if (!sum->scatters.count || 2 * covered < element_count(sum->node->type)) return -1;
+    int axis = counted_axis(sum->scatters.items[0], cotangent_map->mirror);
+    FOR_EACH(scatter, sum->scatters)
+        if (counted_axis(scatter, cotangent_map->mirror) != axis) return -1;
     return axis;
 }
 
@@ -160,52 +163,52 @@ static Node *contract_all_trips(Builder *b, Node *loop, const Node *product) {
     return build_contract(b, stacks[0], labels[0], stacks[1], labels[1], product->type.rank, kept);
 }
 
-void end_mirror_loop(Ledger *ledger) {
-    Builder *b = ledger->d->b;
-    Node **rows = NEW_ARRAY(b->cx, Node *, ledger->outer_accounts.count);
-    FOR_EACH_INDEXED(account_index, account, ledger->outer_accounts) {
-        int axis = row_axis(ledger, account);
+void end_mirror_loop(CotangentMap *cotangent_map) {
+    Builder *b = cotangent_map->d->b;
+    Node **rows = NEW_ARRAY(b->cx, Node *, cotangent_map->outer_sums.count);
+    FOR_EACH_INDEXED(running_sum_index, sum, cotangent_map->outer_sums) {
+        int axis = row_axis(cotangent_map, sum);
         if (axis >= 0)
-            rows[account_index] = assemble_row(b, account->node->type, account->patches, axis);
-        else if (account->dense || account->patches.count) {
-            Node *total = cotangent_of(ledger, account->node);
-            set_next(b, account->carry, total);
+            rows[running_sum_index] = assemble_row(b, sum->node->type, sum->scatters, axis);
+        else if (sum->dense || sum->scatters.count) {
+            Node *total = cotangent_of(cotangent_map, sum->node);
+            set_next(b, sum->carry, total);
         }
     }
     Node *loop = end_loop(b);
-    FOR_EACH_INDEXED(account_index, account, ledger->outer_accounts) {
-        Node *node = account->node;
-        if (account->carry)
-            account_of(ledger->parent, node)->dense = build_final(b, account->carry);
-        if (rows[account_index])
-            add_cotangent(ledger->parent, node,
-                          stack_rows(b, loop, rows[account_index], row_axis(ledger, account)));
-        FOR_EACH(product, account->products)
-            add_cotangent(ledger->parent, node, contract_all_trips(b, loop, product));
+    FOR_EACH_INDEXED(running_sum_index, sum, cotangent_map->outer_sums) {
+        Node *node = sum->node;
+        if (sum->carry)
+            running_sum_of(cotangent_map->parent, node)->dense = build_final(b, sum->carry);
+        if (rows[running_sum_index])
+            add_cotangent(
+                cotangent_map->parent, node,
+                stack_rows(b, loop, rows[running_sum_index], row_axis(cotangent_map, sum)));
+        FOR_EACH(product, sum->products)
+            add_cotangent(cotangent_map->parent, node, contract_all_trips(b, loop, product));
     }
 }
 
-void end_mirror_arm(Ledger *ledger) {
-    FOR_EACH(account, ledger->outer_accounts) cotangent_of(ledger, account->node);
-    end_arm(ledger->d->b);
+void end_mirror_arm(CotangentMap *cotangent_map) {
+    FOR_EACH(sum, cotangent_map->outer_sums) cotangent_of(cotangent_map, sum->node);
+    end_arm(cotangent_map->d->b);
 }
 
-static Node *total_after_arm(Ledger *ledger, Node *node) {
-    const Account *account = map_get(&ledger->accounts, node);
-    return account ? account->dense : cotangent_of(ledger->parent, node);
+static Node *total_after_arm(CotangentMap *cotangent_map, Node *node) {
+    const RunningSum *sum = map_get(&cotangent_map->sums, node);
+    return sum ? sum->dense : cotangent_of(cotangent_map->parent, node);
 }
 
-static void merge_totals(Node *branch, Ledger *if_true, Ledger *if_false, Node *node) {
+static void merge_totals(Node *branch, CotangentMap *if_true, CotangentMap *if_false, Node *node) {
     Node *first = total_after_arm(if_true, node);
     Node *second = total_after_arm(if_false, node);
-    account_of(if_true->parent, node)->dense = build_merge(if_true->d->b, branch, first, second);
+    running_sum_of(if_true->parent, node)->dense =
+        build_merge(if_true->d->b, branch, first, second);
 }
 
-void build_mirror_branch(Node *condition, Ledger *if_true, Ledger *if_false) {
+void build_mirror_branch(Node *condition, CotangentMap *if_true, CotangentMap *if_false) {
     Node *branch = build_branch(if_true->d->b, condition, if_true->mirror, if_false->mirror);
-    FOR_EACH(account, if_true->outer_accounts)
-        merge_totals(branch, if_true, if_false, account->node);
-    FOR_EACH(account, if_false->outer_accounts)
-        if (!map_get(&if_true->accounts, account->node))
-            merge_totals(branch, if_true, if_false, account->node);
+    FOR_EACH(sum, if_true->outer_sums) merge_totals(branch, if_true, if_false, sum->node);
+    FOR_EACH(sum, if_false->outer_sums)
+        if (!map_get(&if_true->sums, sum->node)) merge_totals(branch, if_true, if_false, sum->node);
 }

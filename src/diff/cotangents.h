@@ -7,21 +7,21 @@
 #include "diff/diff_state.h"
 #include "diff/view_transpose.h"
 
-typedef struct Ledger Ledger;
+typedef struct CotangentMap CotangentMap;
 
-/* For the mirror of `source`, which is the builder's current region. The outermost ledger has
- * neither parent nor source. */
-Ledger *new_ledger(DiffState *d, Ledger *parent, const Region *source);
+/* For the mirror of `source`, which is the builder's current region. The outermost cotangent map
+ * has neither parent nor source. */
+CotangentMap *new_cotangent_map(DiffState *d, CotangentMap *parent, const Region *source);
 
-void add_cotangent(Ledger *ledger, Node *node, Node *term);
-void add_patch(Ledger *ledger, Node *node, Patch patch);
+void add_cotangent(CotangentMap *cotangent_map, Node *node, Node *term);
+void add_scatter(CotangentMap *cotangent_map, Node *node, Scatter scatter);
 
 /* The sum so far, which may be a constant zero. */
-Node *cotangent_of(Ledger *ledger, Node *node);
+Node *cotangent_of(CotangentMap *cotangent_map, Node *node);
 
-/* These end the mirror, and pass what it added to outer values on to the parent ledger. */
-void end_mirror_loop(Ledger *ledger);
-void end_mirror_arm(Ledger *ledger);
-void build_mirror_branch(Node *condition, Ledger *if_true, Ledger *if_false);
+/* These end the mirror, and pass what it added to outer values on to the parent cotangent map. */
+void end_mirror_loop(CotangentMap *cotangent_map);
+void end_mirror_arm(CotangentMap *cotangent_map);
+void build_mirror_branch(Node *condition, CotangentMap *if_true, CotangentMap *if_false);
 
 #endif

@@ -120,12 +120,12 @@ static void add_gradients(DiffState *d, const Export *export, Graph *graph) {
 void differentiate(Context *cx, Export *export, const DiffOptions *options) {
     DiffState d = {cx, options, .formulas = new_builder(cx, new_graph(cx)), .at = export->at};
     const Graph *resolved = stack_trajectories(cx, resolve_conflicts(&d, export->graph));
-    Graph *graph = expand_derivatives(&d, block_long_loops(&d, resolved, (Nodes){0}));
+    Graph *graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, (Nodes){0}));
     export->graph = strip_markers(cx, graph);
     if (!has_mark(export, MARK_PARAM)) return;
     if (options->block_levels) {
         Nodes params = param_leaves(cx, export, resolved);
-        graph = expand_derivatives(&d, block_long_loops(&d, resolved, params));
+        graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, params));
     }
     add_gradients(&d, export, graph);
     export->gradient = strip_markers(cx, graph);

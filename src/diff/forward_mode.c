@@ -9,7 +9,7 @@ enum { MOST_TAPED_TRIPS = 1024 };
 typedef struct {
     DiffState *d;
     Builder *b;
-    const Flow *flow;
+    const Activity *activity;
     Map seeds, tangents;
     bool may_tape;
 } Forward;
@@ -38,15 +38,15 @@ static void push_loop(Forward *f, TapeFrame *parent, const Node *loop) {
         tapes ? taped_frame(parent, source) : replayed_frame(parent, source, (Nodes){0});
     b->at = loop->at;
     FOR_EACH(carry, source->carries)
-        if (is_active(f->flow, carry))
+        if (is_active(f->activity, carry))
             set_tangent(f, carry, build_carry(b, body, tangent_or_zeros(f, carry->operands[0])));
-    push_nodes(f, frame, active_nodes(f->flow, source));
+    push_nodes(f, frame, active_nodes(f->activity, source));
     FOR_EACH(carry, source->carries)
-        if (is_active(f->flow, carry))
+        if (is_active(f->activity, carry))
             set_next(b, tangent_or_zeros(f, carry), tangent_or_zeros(f, carry->operands[1]));
     b->at = loop->at;
     Node *mirror = end_loop(b);
-    Nodes exits = active_exits(f->flow, loop);
+    Nodes exits = active_exits(f->activity, loop);
     FOR_EACH(exit, exits) {
         Node *inner = tangent_or_zeros(f, exit->operands[1]);
         set_tangent(f, exit, build_like(b, exit, (Node *[]){mirror, inner}));
@@ -60,12 +60,12 @@ static void push_branch(Forward *f, TapeFrame *parent, const Node *branch) {
     for (int i = 0; i < 2; i++) {
         const Region *source = branch->regions[i];
         arms[i] = begin_arm(b);
-        push_nodes(f, taped_frame(parent, source), active_nodes(f->flow, source));
+        push_nodes(f, taped_frame(parent, source), active_nodes(f->activity, source));
         end_arm(b);
     }
     b->at = branch->at;
     Node *mirror = build_branch(b, condition, arms[0], arms[1]);
-    Nodes merges = active_exits(f->flow, branch);
+    Nodes merges = active_exits(f->activity, branch);
     FOR_EACH(merge, merges) {
         Node *if_true = tangent_or_zeros(f, merge->operands[1]);
         Node *if_false = tangent_or_zeros(f, merge->operands[2]);
@@ -75,8 +75,8 @@ static void push_branch(Forward *f, TapeFrame *parent, const Node *branch) {
 
 static void push_checkpoint(Forward *f, TapeFrame *parent, const Node *checkpoint) {
     const Region *source = checkpoint->regions[0];
-    push_nodes(f, taped_frame(parent, source), active_nodes(f->flow, source));
-    Nodes exits = active_exits(f->flow, checkpoint);
+    push_nodes(f, taped_frame(parent, source), active_nodes(f->activity, source));
+    Nodes exits = active_exits(f->activity, checkpoint);
     FOR_EACH(exit, exits) set_tangent(f, exit, map_get(&f->tangents, exit->operands[1]));
 }
 
@@ -111,14 +111,15 @@ static void push_nodes(Forward *f, TapeFrame *frame, Nodes nodes) {
 
 Nodes push_forward(DiffState *d, Nodes ys, Nodes xs, Nodes seeds, bool is_repeated) {
     Span at = d->b->at;
-    Forward f = {.d = d, .b = d->b, .flow = find_flow(d, ys, xs, d->b->region, MODE_FORWARD)};
+    Forward f = {
+        .d = d, .b = d->b, .activity = find_activity(d, ys, xs, d->b->region, MODE_FORWARD)};
     f.may_tape = is_repeated && !d->options->saves_memory;
     for (int i = 0; i < xs.count; i++) {
         Node *x = xs.items[i];
         map_put(d->cx, &f.seeds, x, add_terms(d->b, map_get(&f.seeds, x), seeds.items[i]));
         set_tangent(&f, x, NULL);
     }
-    push_nodes(&f, outermost_frame(d), f.flow->outer);
+    push_nodes(&f, outermost_frame(d), f.activity->outer);
     d->b->at = at;
     Nodes tangents = {0};
     FOR_EACH(y, ys) PUSH(d->cx, tangents, tangent_or_zeros(&f, y));

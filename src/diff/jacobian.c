@@ -5,19 +5,19 @@
 /* Through a loop, reverse mode needs a tape, so it must save more than a few passes. */
 static const double FORWARD_PREFERENCE_IN_LOOPS = 2;
 
-static double active_size(const Flow *flow, Nodes nodes) {
+static double active_size(const Activity *activity, Nodes nodes) {
     double size = 0;
     FOR_EACH(node, nodes)
-        if (is_active(flow, node)) size += (double)element_count(node->type);
+        if (is_active(activity, node)) size += (double)element_count(node->type);
     return size;
 }
 
-static DiffMode choose_mode(const Flow *flow, Nodes ys, Nodes xs) {
+static DiffMode choose_mode(const Activity *activity, Nodes ys, Nodes xs) {
     double preference = 1;
-    FOR_EACH(node, flow->outer)
+    FOR_EACH(node, activity->outer)
         if (node->op == OP_LOOP) preference = FORWARD_PREFERENCE_IN_LOOPS;
-    return active_size(flow, xs) <= preference * active_size(flow, ys) ? MODE_FORWARD
-                                                                       : MODE_REVERSE;
+    return active_size(activity, xs) <= preference * active_size(activity, ys) ? MODE_FORWARD
+                                                                               : MODE_REVERSE;
 }
 
 /* From a stack of rows or columns to the shape of y followed by that of x. */
@@ -62,14 +62,15 @@ static Nodes stack_products(DiffState *d, Node *seeded, Nodes others, DiffMode m
 }
 
 Nodes build_jacobians(DiffState *d, Nodes ys, Nodes xs) {
-    const Flow *flow = find_flow(d, ys, xs, d->b->region, MODE_FORWARD);
-    DiffMode mode = choose_mode(flow, ys, xs);
+    const Activity *activity = find_activity(d, ys, xs, d->b->region, MODE_FORWARD);
+    DiffMode mode = choose_mode(activity, ys, xs);
     bool is_forward = mode == MODE_FORWARD;
     Nodes seeded = is_forward ? xs : ys;
     Nodes others = is_forward ? ys : xs;
     Node **blocks = NEW_ARRAY(d->cx, Node *, (int64_t)ys.count * xs.count);
     FOR_EACH_INDEXED(node_index, node, seeded) {
-        Nodes stacks = is_active(flow, node) ? stack_products(d, node, others, mode) : (Nodes){0};
+        Nodes stacks =
+            is_active(activity, node) ? stack_products(d, node, others, mode) : (Nodes){0};
         for (int other = 0; other < others.count; other++) {
             int i = is_forward ? other : node_index;
             int j = is_forward ? node_index : other;

@@ -24,9 +24,9 @@ typedef struct {
 } LoopPeeler;
 
 static Node *copy_remembering_peels(Copier *copier, Node *node, Peeled *peeled) {
-    Node *copy = copy_unless_recut(copier, node);
-    const Remedy *remedy = map_get(&peeled->before, node);
-    if (remedy) map_put(copier->b->cx, &peeled->after, copy, remedy);
+    Node *copy = copy_unless_split(copier, node);
+    const PeelPlan *peel_plan = map_get(&peeled->before, node);
+    if (peel_plan) map_put(copier->b->cx, &peeled->after, copy, peel_plan);
     return copy;
 }
 
@@ -39,9 +39,9 @@ static double live_size(const Copier *copier, const Region *region) {
     return size;
 }
 
-static const char *why_it_unrolls(DiffState *d, const Remedy *remedy, const Region *body) {
-    const char *variable = remedy->variable->name ? remedy->variable->name : "x";
-    const Node *link = find_link(d, remedy, body);
+static const char *why_it_unrolls(DiffState *d, const PeelPlan *peel_plan, const Region *body) {
+    const char *variable = peel_plan->variable->name ? peel_plan->variable->name : "x";
+    const Node *link = find_link(d, peel_plan, body);
     if (!link)
         return format(d->cx,
                       "note: it depends on '%s' through values that the loop carries\n"
@@ -58,58 +58,61 @@ static const char *why_it_unrolls(DiffState *d, const Remedy *remedy, const Regi
                   link->name, link->name);
 }
 
-static void unroll(DiffState *d, Recut *recut, const Remedy *remedy, int peeled_trips) {
-    Builder *b = recut->copier->b;
-    const Node *derivative = remedy->derivative;
-    int64_t trips = recut->body->trips;
-    bool is_too_large = (double)trips * live_size(recut->copier, recut->body) > LIMIT_GRAPH_NODES;
-    int most_quiet =
-        holds_op(recut->body, OP_BRANCH, OP_BRANCH) ? MOST_QUIET_BRANCHING_TRIPS : MOST_QUIET_TRIPS;
+static void unroll(DiffState *d, LoopSplit *loop_split, const PeelPlan *peel_plan,
+                   int peeled_trips) {
+    Builder *b = loop_split->copier->b;
+    const Node *derivative = peel_plan->derivative;
+    int64_t trips = loop_split->body->trips;
+    bool is_too_large =
+        (double)trips * live_size(loop_split->copier, loop_split->body) > LIMIT_GRAPH_NODES;
+    int most_quiet = holds_op(loop_split->body, OP_BRANCH, OP_BRANCH) ? MOST_QUIET_BRANCHING_TRIPS
+                                                                      : MOST_QUIET_TRIPS;
     if (is_too_large || trips + peeled_trips > most_quiet) {
         const char *need = format(
             b->cx, "this derivative needs the %" PRId64 " trips of the loop on line %d unrolled",
-            trips + peeled_trips, span_line(recut->body->owner->at));
-        const char *why = why_it_unrolls(d, remedy, recut->body);
+            trips + peeled_trips, span_line(loop_split->body->owner->at));
+        const char *why = why_it_unrolls(d, peel_plan, loop_split->body);
         if (is_too_large)
             fail_at(b->cx, derivative->at, "%s, which is past the limit of %d operations\n%s", need,
                     LIMIT_GRAPH_NODES, why);
         warn_at(b->cx, derivative->at, "%s\n%s", need, why);
     }
     if (!d->unrolled_loop || trips > d->unrolled_loop->regions[0]->trips) {
-        d->unrolled_loop = recut->body->owner;
+        d->unrolled_loop = loop_split->body->owner;
         d->unrolled_for = derivative;
     }
-    for (int64_t trip = 0; trip < trips; trip++) copy_trip(recut, build_index(b, trip));
+    for (int64_t trip = 0; trip < trips; trip++) copy_trip(loop_split, build_index(b, trip));
 }
 
-static void peel(LoopPeeler *cutter, Recut *recut, Remedy remedy, unsigned cuts_before) {
-    Builder *b = recut->copier->b;
-    int64_t trips = recut->body->trips;
-    int first = (remedy.cuts & PEEL_FIRST) != 0;
-    int last = (remedy.cuts & PEEL_LAST) != 0;
-    if (first) copy_trip(recut, build_index(b, 0));
+static void peel(LoopPeeler *cutter, LoopSplit *loop_split, PeelPlan peel_plan,
+                 unsigned cuts_before) {
+    Builder *b = loop_split->copier->b;
+    int64_t trips = loop_split->body->trips;
+    int first = (peel_plan.cuts & PEEL_FIRST) != 0;
+    int last = (peel_plan.cuts & PEEL_LAST) != 0;
+    if (first) copy_trip(loop_split, build_index(b, 0));
     int place = b->region->nodes.count;
-    copy_trips(recut, build_index(b, first), trips - first - last, (int64_t[]){0});
+    copy_trips(loop_split, build_index(b, first), trips - first - last, (int64_t[]){0});
     while (b->region->nodes.items[place]->op != OP_LOOP) place++;
-    remedy.cuts |= cuts_before;
+    peel_plan.cuts |= cuts_before;
     map_put(b->cx, &cutter->peeled->after, b->region->nodes.items[place],
-            duplicate(b->cx, &remedy, 1, sizeof remedy));
-    if (last) copy_trip(recut, build_index(b, trips - 1));
+            duplicate(b->cx, &peel_plan, 1, sizeof peel_plan));
+    if (last) copy_trip(loop_split, build_index(b, trips - 1));
 }
 
 /* A loop that needs the same end peeled again would need it for ever. */
-static Node *cut_loop(Copier *copier, Node *node) {
+static Node *peel_or_unroll_loop(Copier *copier, Node *node) {
     LoopPeeler *cutter = copier->state;
-    const Remedy *remedy = map_get(&cutter->conflicts.remedies, node);
-    if (!remedy) return copy_remembering_peels(copier, node, cutter->peeled);
-    const Remedy *before = map_get(&cutter->peeled->before, node);
+    const PeelPlan *peel_plan = map_get(&cutter->conflicts.peel_plans, node);
+    if (!peel_plan) return copy_remembering_peels(copier, node, cutter->peeled);
+    const PeelPlan *before = map_get(&cutter->peeled->before, node);
     unsigned cuts_before = before ? before->cuts : 0;
-    Recut recut = begin_recut(copier, node, &cutter->loop_exits);
-    if (remedy->cuts & (UNROLL | cuts_before) || recut.body->trips <= 2)
-        unroll(cutter->d, &recut, remedy, __builtin_popcount(cuts_before));
+    LoopSplit loop_split = begin_loop_split(copier, node, &cutter->loop_exits);
+    if (peel_plan->cuts & (UNROLL | cuts_before) || loop_split.body->trips <= 2)
+        unroll(cutter->d, &loop_split, peel_plan, __builtin_popcount(cuts_before));
     else
-        peel(cutter, &recut, *remedy, cuts_before);
-    end_recut(&recut);
+        peel(cutter, &loop_split, *peel_plan, cuts_before);
+    end_loop_split(&loop_split);
     return NULL;
 }
 
@@ -246,13 +249,13 @@ static const Graph *split_derivatives(DiffState *d, const Graph *graph, Nodes de
     return copy_graph(d->cx, graph, split_merges, &s);
 }
 
-/* Relinking comes last, since it cuts the ties that the other remedies follow. */
+/* Relinking comes last, since it cuts the ties that the other peel plans follow. */
 const Graph *resolve_conflicts(DiffState *d, const Graph *graph) {
     for (Peeled peeled = {0};; peeled = (Peeled){.before = peeled.after}) {
         Conflicts conflicts = find_conflicts(d, find_derivatives(d->cx, graph));
-        if (conflicts.remedies.count) {
+        if (conflicts.peel_plans.count) {
             LoopPeeler cutter = {d, conflicts, find_loop_exits(d->cx, graph), &peeled};
-            graph = copy_graph(d->cx, graph, cut_loop, &cutter);
+            graph = copy_graph(d->cx, graph, peel_or_unroll_loop, &cutter);
         } else if (conflicts.split.count) {
             graph = split_derivatives(d, graph, conflicts.split, &peeled);
         } else if (conflicts.lingering.count) {

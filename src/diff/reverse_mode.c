@@ -7,19 +7,19 @@
 
 typedef struct {
     Builder *b;
-    const Flow *flow;
+    const Activity *activity;
     TapeFrame *frame;
-    Ledger *ledger;
+    CotangentMap *cotangent_map;
 } Reverse;
 
 static void pull_nodes(const Reverse *r, Nodes nodes);
 
 static void contribute(const Reverse *r, Node *node, Node *term) {
-    if (is_active(r->flow, node)) add_cotangent(r->ledger, node, term);
+    if (is_active(r->activity, node)) add_cotangent(r->cotangent_map, node, term);
 }
 
 static Node *finished_cotangent(const Reverse *r, Node *node) {
-    return name_after(r->frame->d, node, cotangent_of(r->ledger, node));
+    return name_after(r->frame->d, node, cotangent_of(r->cotangent_map, node));
 }
 
 static Nodes finished_cotangents(const Reverse *r, Nodes nodes) {
@@ -29,14 +29,14 @@ static Nodes finished_cotangents(const Reverse *r, Nodes nodes) {
 }
 
 static Reverse enter_mirror(const Reverse *outer, const Region *source) {
-    return (Reverse){outer->b, outer->flow, taped_frame(outer->frame, source),
-                     new_ledger(outer->frame->d, outer->ledger, source)};
+    return (Reverse){outer->b, outer->activity, taped_frame(outer->frame, source),
+                     new_cotangent_map(outer->frame->d, outer->cotangent_map, source)};
 }
 
 static void pull_loop(const Reverse *outer, const Node *loop) {
     Builder *b = outer->b;
     const Region *source = loop->regions[0];
-    Nodes exits = active_exits(outer->flow, loop);
+    Nodes exits = active_exits(outer->activity, loop);
     Nodes seeds = finished_cotangents(outer, exits);
     Region *body = begin_loop(b, source->trips, !source->reversed);
     body->is_basis = source->is_basis;
@@ -52,58 +52,58 @@ static void pull_loop(const Reverse *outer, const Node *loop) {
     Nodes carries = {0};
     Nodes mirrors = {0};
     FOR_EACH(carry, source->carries) {
-        if (!is_active(r.flow, carry)) continue;
+        if (!is_active(r.activity, carry)) continue;
         Node *last = map_get(&last_cotangents, carry);
         Node *mirror = build_carry(b, body, last ? last : build_zeros(b, carry->type));
         contribute(&r, carry->operands[1], name_after(r.frame->d, carry, mirror));
         PUSH(b->cx, carries, carry);
         PUSH(b->cx, mirrors, mirror);
     }
-    pull_nodes(&r, active_nodes(r.flow, source));
+    pull_nodes(&r, active_nodes(r.activity, source));
     b->at = loop->at;
     FOR_EACH_INDEXED(carry_index, carry, carries)
         set_next(b, mirrors.items[carry_index], finished_cotangent(&r, carry));
-    end_mirror_loop(r.ledger);
+    end_mirror_loop(r.cotangent_map);
     FOR_EACH_INDEXED(carry_index, carry, carries)
         contribute(outer, carry->operands[0], build_final(b, mirrors.items[carry_index]));
 }
 
 static void pull_branch(const Reverse *outer, const Node *branch) {
-    Nodes merges = active_exits(outer->flow, branch);
+    Nodes merges = active_exits(outer->activity, branch);
     Nodes seeds = finished_cotangents(outer, merges);
     Node *condition = primal(outer->frame, branch->operands[0]);
-    Ledger *arms[2];
+    CotangentMap *arms[2];
     for (int i = 0; i < 2; i++) {
         begin_arm(outer->b);
         Reverse r = enter_mirror(outer, branch->regions[i]);
         FOR_EACH_INDEXED(merge_index, merge, merges)
             contribute(&r, merge->operands[1 + i], seeds.items[merge_index]);
-        pull_nodes(&r, active_nodes(r.flow, branch->regions[i]));
+        pull_nodes(&r, active_nodes(r.activity, branch->regions[i]));
         outer->b->at = branch->at;
-        end_mirror_arm(arms[i] = r.ledger);
+        end_mirror_arm(arms[i] = r.cotangent_map);
     }
     build_mirror_branch(condition, arms[0], arms[1]);
 }
 
 static void pull_checkpoint(const Reverse *outer, const Node *checkpoint) {
     const Region *source = checkpoint->regions[0];
-    Nodes exits = active_exits(outer->flow, checkpoint);
+    Nodes exits = active_exits(outer->activity, checkpoint);
     Nodes seeds = finished_cotangents(outer, exits);
     Reverse r = *outer;
     r.frame = replayed_frame(outer->frame, source, seeds);
     FOR_EACH_INDEXED(exit_index, exit, exits)
         contribute(&r, exit->operands[1], seeds.items[exit_index]);
-    pull_nodes(&r, active_nodes(r.flow, source));
+    pull_nodes(&r, active_nodes(r.activity, source));
 }
 
 static void pull_take(const Reverse *r, const Node *take, Node *cotangent) {
     View view = primal_view(r->frame, take);
-    Patch patch = new_patch(r->b, take, &view, cotangent);
-    Node *whole = patch_as_whole(r->b, patch);
+    Scatter scatter = new_scatter(r->b, take, &view, cotangent);
+    Node *whole = scatter_as_whole(r->b, scatter);
     if (whole)
-        add_cotangent(r->ledger, take->operands[0], whole);
+        add_cotangent(r->cotangent_map, take->operands[0], whole);
     else
-        add_patch(r->ledger, take->operands[0], patch);
+        add_scatter(r->cotangent_map, take->operands[0], scatter);
 }
 
 static bool may_write_twice(const Node *put) {
@@ -141,7 +141,7 @@ static void pull_put(const Reverse *r, const Node *put, Node *cotangent) {
     Node *written = build_take(b, cotangent, &view);
     Node *zeros = build_zeros(b, written->type);
     if (put->op == OP_PUT) {
-        if (may_write_twice(put) && is_active(r->flow, put->operands[1])) {
+        if (may_write_twice(put) && is_active(r->activity, put->operands[1])) {
             Node *stands = find_last_writes(b, &cotangent, &view, element_count(written->type));
             written = build_where(b, stands, written, zeros);
         }
@@ -183,7 +183,7 @@ static Node *rule_transposed(const Reverse *r, Node *node, Node *cotangent) {
 }
 
 /* A factorisation that failed gives NaN everywhere, even from a cotangent that is all zeros. */
-static Node *unless_unselected(Builder *b, Node *term, Node *cotangent) {
+static Node *mask_failed_factorisation(Builder *b, Node *term, Node *cotangent) {
     Node *is_zero = build_with_number(b, OP_EQUAL, cotangent, 0);
     Node *is_spurious = build_binary(b, OP_AND, build_reduce(b, OP_MIN, is_zero, ~0U),
                                      build_binary(b, OP_NOT_EQUAL, term, term));
@@ -194,7 +194,7 @@ static Node *matrix_op_transposed(const Reverse *r, Node *node, int i, Node *cot
     Node *term =
         i == 0 ? rule_transposed(r, node, cotangent) : solve_transposed(r->frame, node, cotangent);
     bool is_masked = may_hold_masked_zeros(r->b->cx, cotangent, &r->frame->d->masks);
-    return is_masked ? unless_unselected(r->b, term, cotangent) : term;
+    return is_masked ? mask_failed_factorisation(r->b, term, cotangent) : term;
 }
 
 /* What the node's cotangent adds to that of its operand `i`. */
@@ -228,7 +228,7 @@ static Node *term_for_operand(const Reverse *r, Node *node, int i, Node *cotange
 }
 
 static bool flows_to(const Reverse *r, const Node *node, int operand) {
-    return is_differentiable_in(node, operand) && is_active(r->flow, node->operands[operand]);
+    return is_differentiable_in(node, operand) && is_active(r->activity, node->operands[operand]);
 }
 
 static void pull_node(const Reverse *r, Node *node) {
@@ -242,7 +242,7 @@ static void pull_node(const Reverse *r, Node *node) {
     default:
         for (int i = 0; i < node->operand_count; i++)
             if (flows_to(r, node, i))
-                add_cotangent(r->ledger, node->operands[i],
+                add_cotangent(r->cotangent_map, node->operands[i],
                               term_for_operand(r, node, i, cotangent));
     }
 }
@@ -268,21 +268,21 @@ static void pull_in_segments(Reverse r, Nodes nodes) {
         Node *last = LAST(segment.nodes);
         r.frame = outermost_frame(d);
         r.frame->is_forgotten = segment.is_forgotten;
-        r.frame->after =
-            finished_cotangent(&r, is_owner(last->op) ? active_exits(r.flow, last).items[0] : last);
+        r.frame->after = finished_cotangent(
+            &r, is_owner(last->op) ? active_exits(r.activity, last).items[0] : last);
         pull_nodes(&r, segment.nodes);
     }
 }
 
 Nodes pull_back(DiffState *d, Nodes ys, Nodes xs, Nodes seeds) {
     Span at = d->b->at;
-    Reverse r = {d->b, find_flow(d, ys, xs, d->b->region, MODE_REVERSE), outermost_frame(d),
-                 new_ledger(d, NULL, NULL)};
+    Reverse r = {d->b, find_activity(d, ys, xs, d->b->region, MODE_REVERSE), outermost_frame(d),
+                 new_cotangent_map(d, NULL, NULL)};
     FOR_EACH_INDEXED(y_index, y, ys) contribute(&r, y, seeds.items[y_index]);
     if (d->options->segments > 1)
-        pull_in_segments(r, r.flow->outer);
+        pull_in_segments(r, r.activity->outer);
     else
-        pull_nodes(&r, r.flow->outer);
+        pull_nodes(&r, r.activity->outer);
     d->b->at = at;
     return finished_cotangents(&r, xs);
 }

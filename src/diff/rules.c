@@ -49,15 +49,16 @@ static Node *fill_in(const SlopeFormula *formula, const Node *term) {
 }
 
 /* Two such numbers multiply without overflow or underflow. */
-static bool is_modest(const Node *node) {
+static bool is_safe_factor(const Node *node) {
     if (node->op != OP_CONSTANT || !node->constant.is_uniform) return false;
     double size = fabs(constant_element(node, 0).real);
     return size > 1e-12 && size < 1e12;
 }
 
 /* (x * 2) * 0.5 becomes x * 1. Only for a product that differentiation made. */
-static void gather_numbers(Builder *b, Node **product, Node **number) {
-    if ((*product)->op != OP_MUL || !is_modest((*product)->operands[1]) || !is_modest(*number))
+static void merge_constant_factors(Builder *b, Node **product, Node **number) {
+    if ((*product)->op != OP_MUL || !is_safe_factor((*product)->operands[1]) ||
+        !is_safe_factor(*number))
         return;
     *number = build_binary(b, OP_MUL, *number, (*product)->operands[1]);
     *product = (*product)->operands[0];
@@ -82,8 +83,9 @@ Node *times_slope(TapeFrame *frame, Node *node, int operand, Node *factor) {
         formula = formula->operands[2];
     }
     Node *slope = fill_in(&filling, formula);
-    if (formula->op != OP_INPUT && formula != stand_in) gather_numbers(b, &slope, &factor);
-    if (factor->id >= frame->d->first_id && !factor->name) gather_numbers(b, &factor, &slope);
+    if (formula->op != OP_INPUT && formula != stand_in) merge_constant_factors(b, &slope, &factor);
+    if (factor->id >= frame->d->first_id && !factor->name)
+        merge_constant_factors(b, &factor, &slope);
     Node *product = build_binary(b, chain_product(node->op, operand), factor, slope);
     if (!is_unselected) return product;
     return build_where(b, is_unselected, build_zeros(b, product->type), product);

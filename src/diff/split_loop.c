@@ -19,41 +19,42 @@ Map find_loop_exits(Context *cx, const Graph *graph) {
     return found;
 }
 
-Recut begin_recut(Copier *copier, const Node *loop, const Map *loop_exits) {
+LoopSplit begin_loop_split(Copier *copier, const Node *loop, const Map *loop_exits) {
     Builder *b = copier->b;
-    Recut recut = {copier, loop->regions[0], .exits = *(const Nodes *)map_get(loop_exits, loop)};
-    FOR_EACH(carry, recut.body->carries) {
+    LoopSplit loop_split = {copier, loop->regions[0],
+                            .exits = *(const Nodes *)map_get(loop_exits, loop)};
+    FOR_EACH(carry, loop_split.body->carries) {
         if (!copier->live[carry->id]) continue;
-        PUSH(b->cx, recut.sources, carry);
-        PUSH(b->cx, recut.state, copy_of(copier, carry->operands[0]));
+        PUSH(b->cx, loop_split.sources, carry);
+        PUSH(b->cx, loop_split.state, copy_of(copier, carry->operands[0]));
     }
-    FOR_EACH(exit, recut.exits) {
+    FOR_EACH(exit, loop_split.exits) {
         if (exit->op != OP_STACK) continue;
-        PUSH(b->cx, recut.sources, exit);
-        PUSH(b->cx, recut.state, build_full(b, exit->type, -0.0));
+        PUSH(b->cx, loop_split.sources, exit);
+        PUSH(b->cx, loop_split.state, build_full(b, exit->type, -0.0));
     }
-    return recut;
+    return loop_split;
 }
 
-static void set_carries(Recut *recut) {
-    FOR_EACH_INDEXED(source_index, source, recut->sources)
-        set_copy(recut->copier, source, recut->state.items[source_index]);
+static void set_carries(LoopSplit *loop_split) {
+    FOR_EACH_INDEXED(source_index, source, loop_split->sources)
+        set_copy(loop_split->copier, source, loop_split->state.items[source_index]);
 }
 
 /* Floats are stacked by adding to -0, which changes none, and spares reverse mode from clearing
  * each row in a copy of the cotangent. */
-void copy_trip(Recut *recut, Node *number) {
-    Copier *copier = recut->copier;
+void copy_trip(LoopSplit *loop_split, Node *number) {
+    Copier *copier = loop_split->copier;
     Builder *b = copier->b;
-    const Region *body = recut->body;
+    const Region *body = loop_split->body;
     Node *counter =
         body->reversed ? build_binary(b, OP_SUB, build_index(b, body->trips - 1), number) : number;
     set_copy(copier, body->counter, counter);
-    set_carries(recut);
+    set_carries(loop_split);
     copy_region(copier, body);
     b->at = body->owner->at;
-    FOR_EACH_INDEXED(source_index, source, recut->sources) {
-        Node **state = &recut->state.items[source_index];
+    FOR_EACH_INDEXED(source_index, source, loop_split->sources) {
+        Node **state = &loop_split->state.items[source_index];
         Node *value = copy_of(copier, source->operands[1]);
         if (source->op == OP_STACK) {
             View view = item_view(source->type, counter);
@@ -64,54 +65,54 @@ void copy_trip(Recut *recut, Node *number) {
     }
 }
 
-static void copy_block(Recut *recut, Node *first, int64_t count, const int64_t *blocks) {
-    Builder *b = recut->copier->b;
+static void copy_block(LoopSplit *loop_split, Node *first, int64_t count, const int64_t *blocks) {
+    Builder *b = loop_split->copier->b;
     begin_checkpoint(b);
-    copy_trips(recut, first, count, blocks);
+    copy_trips(loop_split, first, count, blocks);
     Node *checkpoint = end_checkpoint(b);
-    FOR_EACH_INDEXED(value_index, value, recut->state)
-        recut->state.items[value_index] = build_leave(b, checkpoint, value);
+    FOR_EACH_INDEXED(value_index, value, loop_split->state)
+        loop_split->state.items[value_index] = build_leave(b, checkpoint, value);
 }
 
 /* A loop over single trips, or over blocks of the first size. */
-static void copy_as_loop(Recut *recut, Node *first, int64_t steps, const int64_t *blocks) {
-    Builder *b = recut->copier->b;
+static void copy_as_loop(LoopSplit *loop_split, Node *first, int64_t steps, const int64_t *blocks) {
+    Builder *b = loop_split->copier->b;
     Region *body = begin_loop(b, steps, false);
-    FOR_EACH_INDEXED(value_index, value, recut->state)
-        recut->state.items[value_index] = build_carry(b, body, value);
+    FOR_EACH_INDEXED(value_index, value, loop_split->state)
+        loop_split->state.items[value_index] = build_carry(b, body, value);
     Node *done = build_with_number(b, OP_MUL, body->counter, blocks[0] ? (double)blocks[0] : 1);
     Node *number = build_binary(b, OP_ADD, first, done);
     if (blocks[0])
-        copy_block(recut, number, blocks[0], blocks + 1);
+        copy_block(loop_split, number, blocks[0], blocks + 1);
     else
-        copy_trip(recut, number);
+        copy_trip(loop_split, number);
     FOR_EACH_INDEXED(carry_index, carry, body->carries)
-        set_next(b, carry, recut->state.items[carry_index]);
+        set_next(b, carry, loop_split->state.items[carry_index]);
     end_loop(b);
     FOR_EACH_INDEXED(carry_index, carry, body->carries)
-        recut->state.items[carry_index] = build_final(b, carry);
+        loop_split->state.items[carry_index] = build_final(b, carry);
 }
 
-void copy_trips(Recut *recut, Node *first, int64_t count, const int64_t *blocks) {
-    Builder *b = recut->copier->b;
+void copy_trips(LoopSplit *loop_split, Node *first, int64_t count, const int64_t *blocks) {
+    Builder *b = loop_split->copier->b;
     if (count == 0) return;
     while (blocks[0] >= count) blocks++;
     int64_t size = blocks[0] ? blocks[0] : 1;
     int64_t rest = count % size;
-    copy_as_loop(recut, first, count / size, blocks);
+    copy_as_loop(loop_split, first, count / size, blocks);
     if (rest)
-        copy_block(recut, build_with_number(b, OP_ADD, first, (double)(count - rest)), rest,
+        copy_block(loop_split, build_with_number(b, OP_ADD, first, (double)(count - rest)), rest,
                    blocks + 1);
 }
 
-void end_recut(Recut *recut) {
-    set_carries(recut);
-    FOR_EACH(exit, recut->exits)
+void end_loop_split(LoopSplit *loop_split) {
+    set_carries(loop_split);
+    FOR_EACH(exit, loop_split->exits)
         if (exit->op == OP_FINAL)
-            set_copy(recut->copier, exit, copy_of(recut->copier, exit->operands[1]));
+            set_copy(loop_split->copier, exit, copy_of(loop_split->copier, exit->operands[1]));
 }
 
-Node *copy_unless_recut(Copier *copier, Node *node) {
-    bool was_recut = is_exit(node->op) && !map_get(&copier->copies, node->operands[0]);
-    return was_recut ? copy_of(copier, node) : copy_node(copier, node);
+Node *copy_unless_split(Copier *copier, Node *node) {
+    bool was_split = is_exit(node->op) && !map_get(&copier->copies, node->operands[0]);
+    return was_split ? copy_of(copier, node) : copy_node(copier, node);
 }

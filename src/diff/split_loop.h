@@ -12,26 +12,26 @@ typedef struct {
     /* The live carries, then the stacks, which are filled in a trip at a time; and their values
      * after the trips that have been copied so far. */
     Nodes sources, state;
-} Recut;
+} LoopSplit;
 
 /* The live exits of each loop of a graph: Nodes, by loop. */
 Map find_loop_exits(Context *cx, const Graph *graph);
 
 /* The copier must know which nodes are live. */
-Recut begin_recut(Copier *copier, const Node *loop, const Map *loop_exits);
+LoopSplit begin_loop_split(Copier *copier, const Node *loop, const Map *loop_exits);
 
 /* Trips are numbered in the order in which they run, from 0. */
-void copy_trip(Recut *recut, Node *number);
+void copy_trip(LoopSplit *loop_split, Node *number);
 
 /* As a loop. `blocks` lists sizes, largest first, and ends in 0: the trips are grouped in
  * checkpoints of the first size, those in checkpoints of the second, and so on. */
-void copy_trips(Recut *recut, Node *first, int64_t count, const int64_t *blocks);
+void copy_trips(LoopSplit *loop_split, Node *first, int64_t count, const int64_t *blocks);
 
 /* Sets the copies of the loop's exits. */
-void end_recut(Recut *recut);
+void end_loop_split(LoopSplit *loop_split);
 
 /* Like copy_node, but an exit of a split loop keeps the copy that it was given. The rewrite must
  * have returned NULL for that loop. */
-Node *copy_unless_recut(Copier *copier, Node *node);
+Node *copy_unless_split(Copier *copier, Node *node);
 
 #endif

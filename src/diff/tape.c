@@ -89,7 +89,7 @@ static Node *replayed_value(Copier *replay, Node *node) {
     return copy_of(replay, node);
 }
 
-static TapeFrame *home_of(TapeFrame *frame, const Node *node) {
+static TapeFrame *owning_frame(TapeFrame *frame, const Node *node) {
     while (frame->source && frame->source != node->region) frame = frame->parent;
     return frame;
 }
@@ -121,7 +121,7 @@ static bool is_cheap(const Node *node) {
 }
 
 static double stored_bytes(TapeFrame *frame, const Node *node) {
-    return home_of(frame, node)->trips * (double)element_count(node->type) *
+    return owning_frame(frame, node)->trips * (double)element_count(node->type) *
            dtypes[node->type.dtype].bytes;
 }
 
@@ -129,7 +129,7 @@ static double bytes_to_recompute(TapeFrame *frame, const Node *node, int depth);
 
 /* The least by which the tape grows to provide `node`. */
 static double bytes_to_provide(TapeFrame *frame, Node *node, int depth) {
-    const TapeFrame *home = home_of(frame, node);
+    const TapeFrame *home = owning_frame(frame, node);
     if (!home->source || known_value(frame, node) || map_get(&home->stored, node)) return 0;
     double stored = stored_bytes(frame, node);
     if (depth == 0 || !is_cheap(node)) return stored;
@@ -159,7 +159,7 @@ static bool is_slice_of_state(const Node *node) {
 }
 
 static bool should_recompute(TapeFrame *frame, const Node *node) {
-    const TapeFrame *home = home_of(frame, node);
+    const TapeFrame *home = owning_frame(frame, node);
     if (!home->source) return true;
     if (!can_recompute(node) || map_get(&home->stored, node)) return false;
     if (frame->d->options->saves_memory && !is_slice_of_state(node)) return true;
@@ -182,7 +182,7 @@ static Node *store(TapeFrame *home, Node *node) {
 }
 
 static Node *load(TapeFrame *frame, Node *node) {
-    TapeFrame *home = home_of(frame, node);
+    TapeFrame *home = owning_frame(frame, node);
     Node *exit = store(home, node);
     map_put(frame->d->cx, &home->stored, node, exit);
     Node *value = primal(frame, exit);
@@ -193,7 +193,7 @@ static Node *load(TapeFrame *frame, Node *node) {
 static Node *recompute(TapeFrame *frame, const Node *node) {
     Builder *b = frame->d->b;
     Node **operands = NEW_ARRAY(b->cx, Node *, node->operand_count);
-    TapeFrame *home = home_of(frame, node);
+    TapeFrame *home = owning_frame(frame, node);
     for (int i = 0; i < node->operand_count; i++) {
         operands[i] = known_value(frame, node->operands[i]);
         if (home->after && operands[i] == node->operands[i])
@@ -232,7 +232,7 @@ static bool is_decision(const Node *node) {
  * or find that `x == max(x)` nowhere. Where memory is short whole masks are still made again, since
  * both sides of them then are too. */
 static bool could_decide_otherwise(TapeFrame *frame, const Node *node) {
-    if (!home_of(frame, node)->source || (frame->d->options->saves_memory && node->type.rank))
+    if (!owning_frame(frame, node)->source || (frame->d->options->saves_memory && node->type.rank))
         return false;
     return is_decision(node) && has_inexact_operand(frame, node);
 }

@@ -6,30 +6,30 @@
 
 enum { NO_AXIS = -1 };
 
-Patch new_patch(Builder *b, const Node *take, const View *view, Node *cotangent) {
+Scatter new_scatter(Builder *b, const Node *take, const View *view, Node *cotangent) {
     int rank = take->operands[0]->type.rank;
-    Patch patch = {.take = take, .summed_axes = repeated_axes(take)};
-    if (take->operand_count > 1) patch.indices = NEW_ARRAY(b->cx, Node *, rank);
-    for (int axis = 0; patch.indices && axis < rank; axis++) {
-        Node *index = patch.indices[axis] = view->axes[axis].index;
-        if (index && index->type.rank) patch.summed_axes = 0;
+    Scatter scatter = {.take = take, .summed_axes = repeated_axes(take)};
+    if (take->operand_count > 1) scatter.indices = NEW_ARRAY(b->cx, Node *, rank);
+    for (int axis = 0; scatter.indices && axis < rank; axis++) {
+        Node *index = scatter.indices[axis] = view->axes[axis].index;
+        if (index && index->type.rank) scatter.summed_axes = 0;
     }
-    patch.values = build_reduce(b, OP_SUM, cotangent, patch.summed_axes);
-    return patch;
+    scatter.values = build_reduce(b, OP_SUM, cotangent, scatter.summed_axes);
+    return scatter;
 }
 
-/* The view of the patch's values in the viewed tensor, or in its row along the axis `skipped`. */
-static View patch_view(Patch patch, int skipped) {
-    const Node *take = patch.take;
+/* The view of the scatter's values in the viewed tensor, or in its row along the axis `skipped`. */
+static View scatter_view(Scatter scatter, int skipped) {
+    const Node *take = scatter.take;
     View view = {0};
     for (int j = 0; j < take->type.rank; j++)
-        if (!has_axis(patch.summed_axes, j)) view.dims[view.rank++] = take->type.dims[j];
+        if (!has_axis(scatter.summed_axes, j)) view.dims[view.rank++] = take->type.dims[j];
     for (int from = 0, axis = 0; from < take->operands[0]->type.rank; from++) {
         if (from == skipped) continue;
         view.axes[axis].offset = take->map[from].offset;
-        view.axes[axis].index = patch.indices ? patch.indices[from] : NULL;
+        view.axes[axis].index = scatter.indices ? scatter.indices[from] : NULL;
         for (int j = 0, kept = 0; j < take->type.rank; j++)
-            if (!has_axis(patch.summed_axes, j))
+            if (!has_axis(scatter.summed_axes, j))
                 view.axes[axis].steps[kept++] = take->map[from].steps[j];
         axis++;
     }
@@ -87,8 +87,8 @@ typedef struct {
     Node *values;
 } Slab;
 
-static bool find_slab(Builder *b, Type type, Patch patch, int skipped, Slab *slab) {
-    View view = patch_view(patch, skipped);
+static bool find_slab(Builder *b, Type type, Scatter scatter, int skipped, Slab *slab) {
+    View view = scatter_view(scatter, skipped);
     Box box;
     if (!find_box(&view, type.rank, &box)) return false;
     *slab = (Slab){.axis = NO_AXIS};
@@ -97,15 +97,16 @@ static bool find_slab(Builder *b, Type type, Patch patch, int skipped, Slab *sla
         if (slab->axis != NO_AXIS) return false;
         *slab = (Slab){.axis = axis, .first = box.first[axis]};
     }
-    slab->values = build_reshape(b, build_take(b, patch.values, &box.inverse), type.rank, box.dims);
+    slab->values =
+        build_reshape(b, build_take(b, scatter.values, &box.inverse), type.rank, box.dims);
     return true;
 }
 
-Node *patch_as_whole(Builder *b, Patch patch) {
-    Type type = patch.take->operands[0]->type;
+Node *scatter_as_whole(Builder *b, Scatter scatter) {
+    Type type = scatter.take->operands[0]->type;
     Slab slab;
-    if (element_count(patch.values->type) != element_count(type)) return NULL;
-    return find_slab(b, type, patch, NO_AXIS, &slab) ? slab.values : NULL;
+    if (element_count(scatter.values->type) != element_count(type)) return NULL;
+    return find_slab(b, type, scatter, NO_AXIS, &slab) ? slab.values : NULL;
 }
 
 static int compare_slabs(const void *a, const void *b) {
@@ -117,19 +118,19 @@ static Node *build_gap(Builder *b, Type type, int axis, int64_t count) {
     return build_slice(b, build_zeros(b, type), axis, 0, count, 1);
 }
 
-/* NULL unless the patches are slabs along one axis that do not overlap. */
-static Node *join_slabs(Builder *b, Type type, Patches patches, int skipped) {
-    Slab *slabs = NEW_ARRAY(b->cx, Slab, patches.count);
-    for (int i = 0; i < patches.count; i++)
-        if (!find_slab(b, type, patches.items[i], skipped, &slabs[i]) ||
+/* NULL unless the scatters are slabs along one axis that do not overlap. */
+static Node *join_slabs(Builder *b, Type type, Scatters scatters, int skipped) {
+    Slab *slabs = NEW_ARRAY(b->cx, Slab, scatters.count);
+    for (int i = 0; i < scatters.count; i++)
+        if (!find_slab(b, type, scatters.items[i], skipped, &slabs[i]) ||
             slabs[i].axis != slabs[0].axis)
             return NULL;
     int axis = slabs[0].axis;
-    if (axis == NO_AXIS) return patches.count == 1 ? slabs[0].values : NULL;
-    qsort(slabs, (size_t)patches.count, sizeof *slabs, compare_slabs);
+    if (axis == NO_AXIS) return scatters.count == 1 ? slabs[0].values : NULL;
+    qsort(slabs, (size_t)scatters.count, sizeof *slabs, compare_slabs);
     Nodes parts = {0};
     int64_t filled = 0;
-    for (int i = 0; i < patches.count; i++) {
+    for (int i = 0; i < scatters.count; i++) {
         if (slabs[i].first < filled) return NULL;
         PUSH(b->cx, parts, build_gap(b, type, axis, slabs[i].first - filled));
         PUSH(b->cx, parts, slabs[i].values);
@@ -139,37 +140,37 @@ static Node *join_slabs(Builder *b, Type type, Patches patches, int skipped) {
     return build_concat(b, parts.items, parts.count, axis);
 }
 
-static Node *add_through_view(Builder *b, Node *base, Patch patch, int skipped) {
-    View view = patch_view(patch, skipped);
+static Node *add_through_view(Builder *b, Node *base, Scatter scatter, int skipped) {
+    View view = scatter_view(scatter, skipped);
     Span at = b->at;
-    b->at = patch.take->at;
-    Node *sum = build_put(b, OP_PUT_ADD, base, patch.values, &view);
+    b->at = scatter.take->at;
+    Node *sum = build_put(b, OP_PUT_ADD, base, scatter.values, &view);
     b->at = at;
     return sum;
 }
 
-Node *apply_patch(Builder *b, Node *base, Patch patch) {
-    return add_through_view(b, base, patch, NO_AXIS);
+Node *apply_scatter(Builder *b, Node *base, Scatter scatter) {
+    return add_through_view(b, base, scatter, NO_AXIS);
 }
 
-static Node *assemble(Builder *b, Type type, Patches patches, int skipped) {
-    Node *sum = join_slabs(b, type, patches, skipped);
+static Node *assemble(Builder *b, Type type, Scatters scatters, int skipped) {
+    Node *sum = join_slabs(b, type, scatters, skipped);
     if (sum) return sum;
     sum = build_zeros(b, type);
-    FOR_EACH(patch, patches) sum = add_through_view(b, sum, patch, skipped);
+    FOR_EACH(scatter, scatters) sum = add_through_view(b, sum, scatter, skipped);
     return sum;
 }
 
-Node *assemble_patches(Builder *b, Type type, Patches patches) {
-    return assemble(b, type, patches, NO_AXIS);
+Node *assemble_scatters(Builder *b, Type type, Scatters scatters) {
+    return assemble(b, type, scatters, NO_AXIS);
 }
 
-int counted_axis(Patch patch, const Region *body) {
-    const Node *take = patch.take;
+int counted_axis(Scatter scatter, const Region *body) {
+    const Node *take = scatter.take;
     if (take->operand_count != 2) return NO_AXIS;
     int axis = 0;
-    while (!patch.indices[axis]) axis++;
-    if (patch.indices[axis] != body->counter || take->map[axis].offset ||
+    while (!scatter.indices[axis]) axis++;
+    if (scatter.indices[axis] != body->counter || take->map[axis].offset ||
         take->operands[0]->type.dims[axis] != body->trips)
         return NO_AXIS;
     for (int j = 0; j < take->type.rank; j++)
@@ -177,8 +178,8 @@ int counted_axis(Patch patch, const Region *body) {
     return axis;
 }
 
-Node *assemble_row(Builder *b, Type type, Patches patches, int axis) {
+Node *assemble_row(Builder *b, Type type, Scatters scatters, int axis) {
     int64_t dims[MAX_RANK];
     for (int j = 0; j < type.rank - 1; j++) dims[j] = type.dims[j + (j >= axis)];
-    return assemble(b, tensor_type(b->cx, type.dtype, type.rank - 1, dims), patches, axis);
+    return assemble(b, tensor_type(b->cx, type.dtype, type.rank - 1, dims), scatters, axis);
 }

@@ -12,26 +12,26 @@ typedef struct {
     Node **indices;       /* for each axis of the viewed tensor, or NULL if there are none */
     unsigned summed_axes; /* the view's axes that `values` has lost */
     Node *values;
-} Patch;
+} Scatter;
 
-typedef VECTOR(Patch) Patches;
+typedef VECTOR(Scatter) Scatters;
 
 /* `view` is that of `take`, on other indices. */
-Patch new_patch(Builder *b, const Node *take, const View *view, Node *cotangent);
+Scatter new_scatter(Builder *b, const Node *take, const View *view, Node *cotangent);
 
-/* The patch as a tensor of the viewed shape, if it covers each element once; otherwise NULL. */
-Node *patch_as_whole(Builder *b, Patch patch);
+/* The scatter as a tensor of the viewed shape, if it covers each element once; otherwise NULL. */
+Node *scatter_as_whole(Builder *b, Scatter scatter);
 
-Node *apply_patch(Builder *b, Node *base, Patch patch);
+Node *apply_scatter(Builder *b, Node *base, Scatter scatter);
 
-/* The patches added to zeros. */
-Node *assemble_patches(Builder *b, Type type, Patches patches);
+/* The scatters added to zeros. */
+Node *assemble_scatters(Builder *b, Type type, Scatters scatters);
 
-/* If the patch's only index is the loop's counter, and that runs over a whole axis; otherwise -1.
+/* If the scatter's only index is the loop's counter, and that runs over a whole axis; otherwise -1.
  */
-int counted_axis(Patch patch, const Region *body);
+int counted_axis(Scatter scatter, const Region *body);
 
-/* Like assemble_patches, for the row at the counter along the patches' counted axis. */
-Node *assemble_row(Builder *b, Type type, Patches patches, int axis);
+/* Like assemble_scatters, for the row at the counter along the scatters' counted axis. */
+Node *assemble_row(Builder *b, Type type, Scatters scatters, int axis);
 
 #endif

@@ -12,7 +12,7 @@
 
 enum { CACHE_LINE_BYTES = 64 };
 
-struct Machinery {
+struct JitState {
     Program program; /* these two are copies, since a caller may pass temporary ones */
     Export export;
     MachineCode code;
@@ -84,15 +84,15 @@ Callable *compile_callable(Context *cx, const Program *program, const Export *ex
         listed_parameters(cx, &code.emitted.interface->exports.items[0], options->with_gradient);
     const size_t *sizes = measure(cx, code.trampoline, parameters);
 
-    Machinery *machinery = NEW(cx, Machinery);
-    *machinery = (Machinery){.program = *program, .export = *export, .code = code};
-    machinery->memory = new_buffer(cx, *sizes++);
-    machinery->parameters = NEW_ARRAY(cx, void *, parameters.count);
+    JitState *jit_state = NEW(cx, JitState);
+    *jit_state = (JitState){.program = *program, .export = *export, .code = code};
+    jit_state->memory = new_buffer(cx, *sizes++);
+    jit_state->parameters = NEW_ARRAY(cx, void *, parameters.count);
     Callable *callable = NEW(cx, Callable);
     *callable =
-        (Callable){.engine = code.engine, .source = code.emitted.source, .machinery = machinery};
+        (Callable){.engine = code.engine, .source = code.emitted.source, .jit_state = jit_state};
     FOR_EACH_INDEXED(parameter_index, parameter, parameters)
-        machinery->parameters[parameter_index] = add_parameter(cx, callable, parameter, &sizes);
+        jit_state->parameters[parameter_index] = add_parameter(cx, callable, parameter, &sizes);
     return callable;
 }
 
@@ -108,8 +108,8 @@ Callable *compile_graph(Context *cx, const Program *program, const Export *like,
 }
 
 int try_call(const Callable *callable) {
-    const Machinery *machinery = callable->machinery;
-    return machinery->code.trampoline->entry(machinery->memory, machinery->parameters);
+    const JitState *jit_state = callable->jit_state;
+    return jit_state->code.trampoline->entry(jit_state->memory, jit_state->parameters);
 }
 
 /* EmitOptions.for_jit packs the kind of a failure and its position into the status. */
@@ -120,7 +120,7 @@ Status failure_kind(int status) {
 }
 
 static Failure failure_of(Context *cx, const Callable *callable, int status) {
-    Failures failures = callable->machinery->code.emitted.failures;
+    Failures failures = callable->jit_state->code.emitted.failures;
     REQUIRE(cx, status > 0 && status / STATUS_KINDS < failures.count);
     return failures.items[status / STATUS_KINDS];
 }
@@ -155,11 +155,11 @@ typedef struct {
 static void find_stray_index(Context *cx, void *state) {
     IndexSearch *search = state;
     const Callable *failed = search->callable;
-    Export export = failed->machinery->export;
+    Export export = failed->jit_state->export;
     differentiate(cx, &export, &(DiffOptions){0});
     IndexProbe probe = probe_indices(cx, export.graph, search->failure.at);
     if (probe.checks.count == 0) return;
-    Callable *callable = compile_graph(cx, &failed->machinery->program, &export, probe.graph,
+    Callable *callable = compile_graph(cx, &failed->jit_state->program, &export, probe.graph,
                                        failed->arguments, failed->engine);
     if (try_call(callable) != 0) return;
     REQUIRE(cx, callable->results.count > 0);

@@ -14,7 +14,7 @@ typedef struct {
     bool skips_optimisation;
 } CallOptions;
 
-typedef struct Machinery Machinery;
+typedef struct JitState JitState;
 
 /* Each list has an array for each leaf, in order, named by its path ("net.w1", "d_out",
  * "d_net.w1"). Write and read their elements in place. They start as zeros, but cotangents as ones.
@@ -24,7 +24,7 @@ typedef struct {
     NamedArrays cotangents, gradients; /* only `with_gradient` */
     Engine engine;                     /* the one that was picked */
     const char *source;                /* the C that runs */
-    Machinery *machinery;
+    JitState *jit_state;
 } Callable;
 
 /* `export` is as loaded, and is left so; it need not be one of `program`'s own. The code lasts as

@@ -7,6 +7,6 @@
 
 /* "NAME=VALUE" for each const to set, so that the arguments have the shapes of `given`. None if it
  * finds no way. */
-Strings resizing_defines(Context *cx, const Outline *outline, Leaves given);
+Strings suggest_defines(Context *cx, const UnsizedModel *unsized_model, Leaves given);
 
 #endif

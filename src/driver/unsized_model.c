@@ -4,44 +4,44 @@
 
 #include <string.h>
 
-Outline *read_outline(Context *cx, const char *path, const ElabOptions *options,
-                      const char *export_name) {
-    Outline *outline = NEW(cx, Outline);
-    *outline = (Outline){read_source(cx, NOWHERE, path), *options};
+UnsizedModel *read_unsized_model(Context *cx, const char *path, const ElabOptions *options,
+                                 const char *export_name) {
+    UnsizedModel *unsized_model = NEW(cx, UnsizedModel);
+    *unsized_model = (UnsizedModel){read_source(cx, NOWHERE, path), *options};
     /* The list is shared with the caller, so it must move before it grows. */
-    outline->options.defines.capacity = options->defines.count;
-    Strings names = export_names(cx, outline->source, &outline->options);
-    outline->options.only_export = names.items[choose_export(cx, path, names, export_name)];
-    return outline;
+    unsized_model->options.defines.capacity = options->defines.count;
+    Strings names = export_names(cx, unsized_model->source, &unsized_model->options);
+    unsized_model->options.only_export = names.items[choose_export(cx, path, names, export_name)];
+    return unsized_model;
 }
 
-const char *outline_name(const Outline *outline) {
-    return outline->options.only_export;
+const char *unsized_model_name(const UnsizedModel *unsized_model) {
+    return unsized_model->options.only_export;
 }
 
-Leaves outline_arguments(Context *cx, const Outline *outline) {
-    return argument_leaves(cx, outline->source, &outline->options);
+Leaves unsized_model_arguments(Context *cx, const UnsizedModel *unsized_model) {
+    return argument_leaves(cx, unsized_model->source, &unsized_model->options);
 }
 
-void settle_sizes(Context *cx, Outline *outline, Leaves given) {
-    infer_sizes(cx, outline->source, &outline->options, given);
+void infer_model_sizes(Context *cx, UnsizedModel *unsized_model, Leaves given) {
+    infer_sizes(cx, unsized_model->source, &unsized_model->options, given);
 }
 
-NamedArrays evaluate_input(Context *cx, const Outline *outline, const char *name,
+NamedArrays evaluate_input(Context *cx, const UnsizedModel *unsized_model, const char *name,
                            const char *text) {
     const Source *source = new_source(cx, format(cx, "<input %s>", name), text, strlen(text));
-    NamedArrays leaves = evaluate_text(cx, outline->source, source, &outline->options);
+    NamedArrays leaves = evaluate_text(cx, unsized_model->source, source, &unsized_model->options);
     for (int i = 0; i < leaves.count; i++)
         leaves.items[i].name = format(cx, "%s%s", name, leaves.items[i].name);
     return leaves;
 }
 
-Program *load_outline(Context *cx, const Outline *outline) {
-    return elaborate(cx, outline->source, &outline->options);
+Program *load_unsized_model(Context *cx, const UnsizedModel *unsized_model) {
+    return elaborate(cx, unsized_model->source, &unsized_model->options);
 }
 
 typedef struct {
-    Outline outline;
+    UnsizedModel unsized_model;
     Leaves leaves;
 } PortSearch;
 
@@ -54,8 +54,9 @@ static void add_leaves(Context *cx, Leaves *leaves, Ports ports) {
 
 static void find_ports(Context *cx, void *state) {
     PortSearch *search = state;
-    search->leaves = outline_arguments(cx, &search->outline);
-    add_leaves(cx, &search->leaves, load_outline(cx, &search->outline)->exports.items[0]->results);
+    search->leaves = unsized_model_arguments(cx, &search->unsized_model);
+    add_leaves(cx, &search->leaves,
+               load_unsized_model(cx, &search->unsized_model)->exports.items[0]->results);
 }
 
 static void release_scratch(void *scratch) {
@@ -70,18 +71,18 @@ static Context *new_scratch(Context *cx) {
 }
 
 typedef struct {
-    Outline outline;
+    UnsizedModel unsized_model;
     SessionNames names;
 } NameSearch;
 
 static void find_names(Context *cx, void *state) {
     NameSearch *search = state;
-    Pieces model = {&search->outline.source, 1, 1};
-    search->names = session_names(cx, model, &search->outline.options);
+    Pieces model = {&search->unsized_model.source, 1, 1};
+    search->names = session_names(cx, model, &search->unsized_model.options);
 }
 
-SessionNames outline_consts(Context *cx, const Outline *outline) {
-    NameSearch search = {*outline, {0}};
+SessionNames unsized_model_consts(Context *cx, const UnsizedModel *unsized_model) {
+    NameSearch search = {*unsized_model, {0}};
     (void)context_try(new_scratch(cx), find_names, &search);
     SessionNames consts = {0};
     FOR_EACH(name, search.names)
@@ -89,13 +90,13 @@ SessionNames outline_consts(Context *cx, const Outline *outline) {
     return consts;
 }
 
-Strings all_port_paths(Context *cx, const Outline *outline) {
+Strings all_port_paths(Context *cx, const UnsizedModel *unsized_model) {
     Context *scratch = new_scratch(cx);
     Strings paths = {0};
-    Strings names = export_names(cx, outline->source, &outline->options);
+    Strings names = export_names(cx, unsized_model->source, &unsized_model->options);
     FOR_EACH(name, names) {
-        PortSearch search = {*outline, {0}};
-        search.outline.options.only_export = name;
+        PortSearch search = {*unsized_model, {0}};
+        search.unsized_model.options.only_export = name;
         (void)context_try(scratch, find_ports, &search);
         FOR_EACH(leaf, search.leaves) PUSH(cx, paths, leaf.path);
     }

@@ -62,7 +62,7 @@ static void run_arm(Elab *e, Branch *branch, int side) {
 }
 
 /* A value shaped like `other`, for the arm whose side of the merge is never read. */
-static Value stand_in(Elab *e, const Branch *branch, int side, Value other, bool varied) {
+static Value placeholder_in_arm(Elab *e, const Branch *branch, int side, Value other, bool varied) {
     Values leaves = leaves_of(e->cx, other);
     resume_arm(&e->b, branch->arms[side].region);
     for (int i = 0; i < leaves.count; i++) {
@@ -80,7 +80,7 @@ static bool can_merge(Elab *e, Value a, Value b, bool varied) {
     if (a.kind != VALUE_TENSOR) return same_leaf(a, b);
     bool splits_binding = varied && is_float_tensor(a) && is_float_tensor(b) &&
                           a.node->type.dtype != b.node->type.dtype;
-    spend(e, 1);
+    count_steps(e, 1);
     return same_shape(a.node->type, b.node->type) && !splits_binding;
 }
 
@@ -94,7 +94,7 @@ static void convert_in_arm(Elab *e, const Arm *arm, Value *leaf, Precision preci
 }
 
 /* Gives both sides one type. False if they can have none. */
-static bool reconcile(Elab *e, const Branch *branch, MergePair *pair) {
+static bool unify_types(Elab *e, const Branch *branch, MergePair *pair) {
     if (!same_structure(pair->sides[0], pair->sides[1])) return false;
     bool varied = pair->name && is_varied(e, pair->name);
     Values leaves[] = {leaves_of(e->cx, pair->sides[0]), leaves_of(e->cx, pair->sides[1])};
@@ -124,25 +124,25 @@ static Value merge(Elab *e, const Branch *branch, const MergePair *pair) {
     return merged;
 }
 
-static Value absent(Elab *e, const Branch *branch, const MergePair *pair) {
+static Value unbound_after_branch(Elab *e, const Branch *branch, const MergePair *pair) {
     const Value *sides = pair->sides;
     for (int side = 0; side < 2; side++)
-        if (sides[side].kind == VALUE_UNBOUND && sides[side].absence) return sides[side];
+        if (sides[side].kind == VALUE_UNBOUND && sides[side].unbound_reason) return sides[side];
     if (sides[0].kind == VALUE_UNBOUND && sides[1].kind == VALUE_UNBOUND) return sides[0];
-    UnboundReason *absence = NEW(e->cx, UnboundReason);
-    absence->condition = branch->condition;
+    UnboundReason *unbound_reason = NEW(e->cx, UnboundReason);
+    unbound_reason->condition = branch->condition;
     if (sides[0].kind == VALUE_UNBOUND || sides[1].kind == VALUE_UNBOUND)
-        absence->reason = format(e->cx,
-                                 "only one branch of the 'if' at line %d binds it\n"
-                                 "help: bind it before the 'if', or in every branch",
-                                 span_line(branch->at));
+        unbound_reason->reason = format(e->cx,
+                                        "only one branch of the 'if' at line %d binds it\n"
+                                        "help: bind it before the 'if', or in every branch",
+                                        span_line(branch->at));
     else
-        absence->reason =
+        unbound_reason->reason =
             format(e->cx,
                    "the branches of the 'if' at line %d leave it as %s and as %s\n"
                    "help: which one runs is not known, so both need one shape and type",
                    span_line(branch->at), describe(e->cx, sides[0]), describe(e->cx, sides[1]));
-    return (Value){.kind = VALUE_UNBOUND, .absence = absence};
+    return (Value){.kind = VALUE_UNBOUND, .unbound_reason = unbound_reason};
 }
 
 static MergePair pair_variable(Elab *e, const Branch *branch, const NameUse *use) {
@@ -152,8 +152,9 @@ static MergePair pair_variable(Elab *e, const Branch *branch, const NameUse *use
     for (int side = 0; side < 2; side++)
         if (has_surely_returned(&arms[side]))
             pair.sides[side] =
-                stand_in(e, branch, side, pair.sides[!side], is_varied(e, use->name));
-    if (!reconcile(e, branch, &pair)) pair.sides[0] = pair.sides[1] = absent(e, branch, &pair);
+                placeholder_in_arm(e, branch, side, pair.sides[!side], is_varied(e, use->name));
+    if (!unify_types(e, branch, &pair))
+        pair.sides[0] = pair.sides[1] = unbound_after_branch(e, branch, &pair);
     return pair;
 }
 
@@ -162,8 +163,8 @@ static MergePair pair_results(Elab *e, const Branch *branch) {
     MergePair pair = {{arms[0].result, arms[1].result}, NULL};
     for (int side = 0; side < 2; side++)
         if (!arms[side].has_returned)
-            pair.sides[side] = stand_in(e, branch, side, pair.sides[!side], false);
-    if (reconcile(e, branch, &pair)) return pair;
+            pair.sides[side] = placeholder_in_arm(e, branch, side, pair.sides[!side], false);
+    if (unify_types(e, branch, &pair)) return pair;
     request_unrolling(e, branch->condition, INT64_MAX, "the type of a result depends on it");
     const CallFrame *frame = e->scope.frame;
     bool is_export = !frame->called_at.source && !frame->is_library;
@@ -188,7 +189,7 @@ static void run_branch(Elab *e, Branch *branch) {
     run_arm(e, branch, 0);
     restore_variables(e, branch->usage, before);
     run_arm(e, branch, 1);
-    locate(e, branch->at);
+    set_location(e, branch->at);
 
     VECTOR(MergePair) pairs = {0};
     bool goes_on = !has_surely_returned(&arms[0]) || !has_surely_returned(&arms[1]);

@@ -177,7 +177,7 @@ static void contract_best_pair(Elab *e, Einsum *spec) {
     double least = 0;
     for (int j = 1; j < spec->count; j++) {
         for (int i = 0; i < j; i++) {
-            spend(e, spec->count);
+            count_steps(e, spec->count);
             uint64_t labels = surviving_labels(spec, i, j);
             double size = 1;
             for (int label = 0; label < LABEL_COUNT; label++)

@@ -21,7 +21,7 @@ static Value variable_value(Elab *e, const Expr *x) {
     }
     Value value = evaluate_expression(e, x);
     bool is_variable = path_value(e, x).kind != VALUE_UNBOUND;
-    locate(e, x->at);
+    set_location(e, x->at);
     if (!is_variable)
         FAIL(e, "a derivative is taken with respect to a variable, or a field of one\nhelp: %s",
              root_variable(x) && path_value(e, root_variable(x)).kind != VALUE_UNBOUND
@@ -34,7 +34,7 @@ static Value variable_value(Elab *e, const Expr *x) {
 static Value float_leaf(Elab *e, const Value *leaves, const void *state) {
     (void)state;
     Value leaf = tensor_of(e, leaves[0]);
-    return settle(e, convert_to(e, leaf, real_precision(e, &leaf, 1)));
+    return make_strong(e, convert_to(e, leaf, real_precision(e, &leaf, 1)));
 }
 
 /* y and x of one derivative. With several x, `x` is a tuple of them. */
@@ -47,12 +47,13 @@ static Value as_floats(Elab *e, Value y) {
 }
 
 /* `y` is the value of the first argument. */
-static DerivativeOperands evaluate_subject(Elab *e, DerivativeForm form, Value y, Exprs arguments) {
+static DerivativeOperands evaluate_operands(Elab *e, DerivativeForm form, Value y,
+                                            Exprs arguments) {
     Span at = e->b.at;
     int x_count = form < FORM_JVP ? arguments.count - 1 : 1;
     Expr several = {EXPR_TUPLE, .at = at, .parts = {arguments.items + 1, x_count, x_count}};
     const Expr *x_expr = x_count == 1 ? arguments.items[1] : &several;
-    locate(e, arguments.items[0]->at);
+    set_location(e, arguments.items[0]->at);
     DerivativeOperands subject = {.y = as_floats(e, y)};
     subject.x = variable_value(e, x_expr);
     check_binding(e, form, (WrittenOperand){arguments.items[0], subject.y},
@@ -62,7 +63,8 @@ static DerivativeOperands evaluate_subject(Elab *e, DerivativeForm form, Value y
 }
 
 /* NULL if there is nothing to differentiate. */
-static Node *record(Elab *e, DerivativeKind kind, DerivativeOperands subject, Value seed) {
+static Node *record_derivative(Elab *e, DerivativeKind kind, DerivativeOperands subject,
+                               Value seed) {
     Nodes groups[] = {float_nodes(e, subject.y), float_nodes(e, subject.x), float_nodes(e, seed)};
     if (!groups[0].count || !groups[1].count) return NULL;
     Nodes operands = {0};
@@ -84,8 +86,8 @@ static Value take_parts(Elab *e, Node *derivative, int *position, Type leading, 
         for (int j = 0; j < type.rank; j++)
             dims[j] = j < leading.rank ? leading.dims[j] : own.dims[j - leading.rank];
         bool is_zero = !derivative || !is_float(own.dtype) || element_count(type) == 0;
-        *leaf = strong(is_zero ? build_full(&e->b, type, 0)
-                               : build_part(&e->b, derivative, (*position)++));
+        *leaf = strong_value(is_zero ? build_full(&e->b, type, 0)
+                                     : build_part(&e->b, derivative, (*position)++));
         leaf->is_weak = e->scope.in_const && own.dtype == F64;
     }
     return with_leaves(&e->b, like, leaves.items);
@@ -98,10 +100,11 @@ static Value fit_seed(Elab *e, const Value *leaves, const void *state) {
     if (seed.node->type.rank && !same_shape(seed.node->type, type))
         FAIL(e, "the direction is %s, but it must have the shape of %s", describe(e->cx, seed),
              describe(e->cx, leaves[0]));
-    return strong(build_broadcast(&e->b, node_as(e, seed, type.dtype), type.rank, type.dims));
+    return strong_value(build_broadcast(&e->b, node_as(e, seed, type.dtype), type.rank, type.dims));
 }
 
-static Value product(Elab *e, DerivativeKind kind, DerivativeOperands subject, Value seed) {
+static Value seeded_derivative(Elab *e, DerivativeKind kind, DerivativeOperands subject,
+                               Value seed) {
     Value seeded = kind == DERIVATIVE_JVP ? subject.x : subject.y;
     Values leaves = leaves_of(e->cx, seeded);
     FOR_EACH(leaf, leaves) tensor_of(e, leaf);
@@ -110,22 +113,22 @@ static Value product(Elab *e, DerivativeKind kind, DerivativeOperands subject, V
     if (!same_structure(seed, seeded))
         FAIL(e, "the direction is %s, but it must be like %s", describe(e->cx, seed),
              describe(e->cx, seeded));
-    return take_parts(e, record(e, kind, subject, seed), &(int){0}, scalar_type(F64),
+    return take_parts(e, record_derivative(e, kind, subject, seed), &(int){0}, scalar_type(F64),
                       kind == DERIVATIVE_JVP ? subject.y : subject.x);
 }
 
 static Value gradient_of(Elab *e, DerivativeOperands subject, Span y_at) {
     if (subject.y.kind != VALUE_TENSOR || subject.y.node->type.rank) {
-        locate(e, y_at);
+        set_location(e, y_at);
         FAIL(e, "a gradient needs a scalar, but this is %s\nhelp: take the sum, or use jacobian",
              describe(e->cx, subject.y));
     }
-    return product(e, DERIVATIVE_VJP, subject, real_value(&e->b, 1));
+    return seeded_derivative(e, DERIVATIVE_VJP, subject, real_value(&e->b, 1));
 }
 
 /* Shaped like y, with something shaped like x for each leaf. */
 static Value jacobian_of(Elab *e, DerivativeOperands subject) {
-    Node *derivative = record(e, DERIVATIVE_JACOBIAN, subject, NONE);
+    Node *derivative = record_derivative(e, DERIVATIVE_JACOBIAN, subject, NONE);
     Values leaves = leaves_of(e->cx, subject.y);
     int position = 0;
     for (int i = 0; i < leaves.count; i++)
@@ -203,11 +206,11 @@ static Value evaluate_form(Elab *e, DerivativeForm form, Exprs arguments) {
         return partial_of(e, form, y, evaluate_expression(e, arguments.items[1]));
     }
     e->b.at = at;
-    DerivativeOperands subject = evaluate_subject(e, form, y, arguments);
+    DerivativeOperands subject = evaluate_operands(e, form, y, arguments);
     if (form < FORM_JVP) return derivative_of(e, form, subject, arguments.items[0]->at);
     Value seed = evaluate_expression(e, arguments.items[2]);
     e->b.at = at;
-    return product(e, form == FORM_JVP ? DERIVATIVE_JVP : DERIVATIVE_VJP, subject, seed);
+    return seeded_derivative(e, form == FORM_JVP ? DERIVATIVE_JVP : DERIVATIVE_VJP, subject, seed);
 }
 
 static Value grad(Elab *e, Exprs arguments) {
@@ -240,7 +243,7 @@ static Value stop_gradient(Elab *e, const Value *arguments) {
     return map_fields(e, stop_leaf, NULL, arguments, 1);
 }
 
-static Value graft_leaf(Elab *e, const Value *leaves, const void *state) {
+static Value with_gradient_leaf(Elab *e, const Value *leaves, const void *state) {
     (void)state;
     Value both[] = {tensor_of(e, leaves[0]), tensor_of(e, leaves[1])};
     if (!is_float_tensor(both[1])) return stop_leaf(e, both, NULL);
@@ -255,7 +258,7 @@ static Value graft_leaf(Elab *e, const Value *leaves, const void *state) {
 }
 
 static Value with_gradient(Elab *e, const Value *arguments) {
-    return map_fields(e, graft_leaf, NULL, arguments, 2);
+    return map_fields(e, with_gradient_leaf, NULL, arguments, 2);
 }
 
 static Value checkpoint(Elab *e, Exprs arguments) {

@@ -178,7 +178,7 @@ static Value pad(Elab *e, const Value *arguments) {
     Node *widths = tensor_of(e, arguments[1]).node;
     widths = build_broadcast(&e->b, widths, 2, (int64_t[]){type.rank, 2});
     widths = build_reshape(&e->b, widths, 1, &(int64_t){2 * type.rank});
-    Integers pairs = demand_integers(e, strong(widths), "a width");
+    Integers pairs = demand_integers(e, strong_value(widths), "a width");
     FOR_EACH(width, pairs)
         if (width < 0 || width > INT32_MAX)
             FAIL(e, "a width must be from 0 to %d, but this is %" PRId64, INT32_MAX, width);
@@ -194,7 +194,7 @@ static Value pad(Elab *e, const Value *arguments) {
     return tensor_result(e, padded, precision);
 }
 
-static int64_t count_steps(Elab *e, int64_t distance, int64_t step) {
+static int64_t range_length(Elab *e, int64_t distance, int64_t step) {
     if (step == 0) FAIL(e, "a step cannot be 0");
     return steps_within(distance, step);
 }
@@ -220,7 +220,7 @@ static Value range(Elab *e, const Value *arguments) {
     steps->start = has_start ? arguments[0] : integer_value(&e->b, 0);
     steps->step = demand_integer(e, arguments[2], "a step");
     steps->trips =
-        count_steps(e, integer_distance(e, steps->start, arguments[has_start]), steps->step);
+        range_length(e, integer_distance(e, steps->start, arguments[has_start]), steps->step);
     Node *start = try_constant(e, steps->start.node);
     if (start) steps->start = integer_value(&e->b, constant_element(start, 0).whole);
     return (Value){.kind = VALUE_RANGE, .range = steps};
@@ -246,7 +246,8 @@ static Value arange(Elab *e, const Value *arguments) {
         count = steps > 0 ? convert_scalar((Scalar){.real = steps}, F64, I64).whole : 0;
         step = convert_to(e, step, real_precision(e, (Value[]){start, stop, step}, 3));
     } else {
-        count = count_steps(e, integer_distance(e, start, stop), demand_integer(e, step, "a step"));
+        count =
+            range_length(e, integer_distance(e, start, stop), demand_integer(e, step, "a step"));
     }
     Value counted = {.kind = VALUE_TENSOR, .is_weak = true, .node = build_iota(&e->b, I32, count)};
     return apply_pair(e, OP_ADD, apply_pair(e, OP_MUL, counted, step), start);
@@ -274,7 +275,7 @@ static Value load(Elab *e, const Value *arguments) {
     const LoadedArray *loaded = name_get(&e->arrays, path);
     if (!loaded) loaded = read_array(e, path);
     name_put(e->cx, &e->arrays, path, loaded);
-    return strong(build_constant(&e->b, loaded->type, loaded->elements));
+    return strong_value(build_constant(&e->b, loaded->type, loaded->elements));
 }
 
 const Builtin shape_builtins[] = {

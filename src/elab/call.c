@@ -56,7 +56,7 @@ static int keyword_position(Elab *e, const Decl *decl, const Expr *keyword) {
         if (strcmp(decl->parameters.items[i]->name, keyword->text) == 0) return i;
     Strings names = {0};
     FOR_EACH(parameter, decl->parameters) PUSH(e->cx, names, parameter->name);
-    locate(e, keyword->at);
+    set_location(e, keyword->at);
     const char *help = foreign_keyword_help(e->cx, decl, keyword->text);
     FAIL(e, "'%s' has no argument '%s'%s%s", decl->name, keyword->text,
          help ? help : suggestion(e->cx, keyword->text, names), signature_note(e, decl));
@@ -71,14 +71,14 @@ static Arguments match_arguments(Elab *e, const Decl *decl, const Expr *call) {
     for (int i = 0; i < positional; i++)
         arguments.items[i] = (Argument){given[i], .is_given = true};
     for (int i = positional; i < count; i++) {
-        locate(e, given[i]->at);
+        set_location(e, given[i]->at);
         if (given[i]->kind != EXPR_KEYWORD)
             FAIL(e, "an argument by position cannot follow one by name");
         Argument *argument = &arguments.items[keyword_position(e, decl, given[i])];
         if (argument->is_given) FAIL(e, "the argument '%s' is given twice", given[i]->text);
         *argument = (Argument){given[i]->parts.items[0], .is_given = true};
     }
-    locate(e, call->at);
+    set_location(e, call->at);
     check_complete(e, decl, arguments);
     return arguments;
 }
@@ -87,7 +87,7 @@ static Value argument_value(Elab *e, Symbol *function, const Parameter *paramete
     const Decl *decl = function->decl;
     Value value = given.value;
     if (!given.is_given)
-        value = evaluate_alone(e, function, parameter->fallback, function->is_library);
+        value = evaluate_without_variables(e, function, parameter->fallback, function->is_library);
     else if (given.expr && function->is_library && strcmp(parameter->name, "parts") == 0)
         value = evaluate_parts(e, given.expr);
     else if (given.expr)
@@ -147,8 +147,8 @@ static Value inline_function(Elab *e, Symbol *function, const Value *values) {
     EvalScope scope = e->scope;
     CallSite site = {e->cx->calls, decl->name, e->b.at};
     if (!scope.frame->is_library) e->cx->calls = &site;
-    spend(e, STEPS_PER_CALL);
-    descend(e);
+    count_steps(e, STEPS_PER_CALL);
+    enter_nesting(e);
 
     CallFrame frame;
     enter_frame(e, &frame, function, usage_of_function(e, decl), function->is_library);
@@ -232,7 +232,7 @@ Value evaluate_call(Elab *e, const Expr *call) {
     const Expr *callee = call->parts.items[0];
     Function function = find_callee(e, callee);
     const Decl *decl = function.symbol->decl;
-    locate(e, call->at);
+    set_location(e, call->at);
     SpecialForm *form = special_form(e, function.symbol);
     if (!form || function.kind != FUNCTION_DECLARED || callee->kind != EXPR_NAME ||
         strcmp(callee->text, decl->name) != 0)

@@ -70,7 +70,7 @@ Integers demand_integers(Elab *e, Value value, const char *what) {
         FAIL(e, "expected an integer, or a list or tuple of them, for %s; found %s", what,
              describe(e->cx, value));
     Node *constant = demand_integer_constant(e, value.node, what);
-    spend(e, element_count(constant->type));
+    count_steps(e, element_count(constant->type));
     for (int64_t i = 0; i < element_count(constant->type); i++)
         PUSH(e->cx, wholes, constant_element(constant, i).whole);
     return wholes;
@@ -125,7 +125,7 @@ static bool find_loops(Elab *e, Node *node, Regions *loops) {
         Node *top = POP(pending);
         if (!top->is_runtime || map_get(&seen, top)) continue;
         if (is_opaque(top->op)) return false;
-        spend(e, 1);
+        count_steps(e, 1);
         map_put(e->cx, &seen, top, top);
         if (top->op == OP_COUNTER || top->op == OP_CARRY) add_region(e->cx, loops, top->region);
         if (top->op == OP_LOOP) add_region(e->cx, loops, top->regions[0]);
@@ -167,7 +167,7 @@ void request_unrolling(Elab *e, Node *node, int64_t most_trips, const char *reas
 
 /* Adds the node's values on the trip whose counters are `known`. False if it cannot tell. */
 static bool sample(Elab *e, Node *node, Map *known, SampledRange *found) {
-    spend(e, 8);
+    count_steps(e, 8);
     for (const Guard *guard = e->scope.guards; guard; guard = guard->outer) {
         if (!is_static(e, guard->condition)) continue;
         Node *truth = evaluate(&e->b, guard->condition, known);
@@ -175,21 +175,21 @@ static bool sample(Elab *e, Node *node, Map *known, SampledRange *found) {
         if (!is_uniformly(truth, guard->holds)) return true;
     }
     Node *value = evaluate(&e->b, node, known);
-    if (value) found->seen = span_both(found->seen, range_of(NULL, value));
+    if (value) found->seen = range_union(found->seen, range_of(NULL, value));
     return value != NULL;
 }
 
-static bool find_surveyed_loops(Elab *e, Node *node, Regions *loops) {
+static bool find_sampled_loops(Elab *e, Node *node, Regions *loops) {
     if (!find_loops(e, node, loops)) return false;
     for (const Guard *guard = e->scope.guards; guard; guard = guard->outer)
         if (is_static(e, guard->condition)) find_loops(e, guard->condition, loops);
     return loops->count <= SURVEYED_LOOPS;
 }
 
-SampledRange survey(Elab *e, Node *node) {
+SampledRange sample_range(Elab *e, Node *node) {
     SampledRange found = {.seen = {INT64_MAX, INT64_MIN}};
     Regions loops = {0};
-    if (!find_surveyed_loops(e, node, &loops)) return found;
+    if (!find_sampled_loops(e, node, &loops)) return found;
     IntRange counters[SURVEYED_LOOPS];
     double all_trips = 1;
     for (int i = 0; i < loops.count; i++) {

@@ -39,6 +39,6 @@ typedef struct {
     bool is_complete;
 } SampledRange;
 
-SampledRange survey(Elab *e, Node *node);
+SampledRange sample_range(Elab *e, Node *node);
 
 #endif

@@ -33,7 +33,7 @@ Value evaluate_constant(Elab *e, Symbol *owner, const Expr *expr, bool is_librar
     e->scope.unrolled_trips = 1;
     e->b.region = e->b.graph->root;
     e->cx->calls = NULL;
-    Value value = fold_leaves(e, evaluate_alone(e, owner, expr, is_library));
+    Value value = fold_leaves(e, evaluate_without_variables(e, owner, expr, is_library));
     e->cx->calls = calls;
     e->b = before;
     e->scope = scope;

@@ -140,8 +140,8 @@ static Value conform_at(Elab *e, Value value, const Layout *layout, const char *
              needs_cast ? format(cx, "\nhelp: a float becomes an integer only by a cast: %s(x)",
                                  dtypes[layout->tensor.dtype].name)
                         : misfit_help(value, layout, *path));
-    if (!type) return strong(node_as(e, value, layout->tensor.dtype));
-    spend(e, value.count);
+    if (!type) return strong_value(node_as(e, value, layout->tensor.dtype));
+    count_steps(e, value.count);
     Value *items = NEW_ARRAY(cx, Value, value.count);
     for (int i = 0; i < value.count; i++) {
         Port field = layout->fields.items[i];
@@ -156,7 +156,7 @@ Value conform(Elab *e, Value value, const Layout *layout, const char *what) {
 }
 
 Value build_inputs(Elab *e, const Layout *layout, const char *path) {
-    if (!layout->struct_name) return strong(build_input(&e->b, layout->tensor, path));
+    if (!layout->struct_name) return strong_value(build_input(&e->b, layout->tensor, path));
     Value *items = NEW_ARRAY(e->cx, Value, layout->fields.count);
     for (int i = 0; i < layout->fields.count; i++) {
         Port field = layout->fields.items[i];

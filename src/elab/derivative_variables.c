@@ -148,7 +148,7 @@ static bool reaches_earlier_binding(Elab *e, Value y, WrittenOperand x) {
     const Values *earlier = variable_named(e, root_variable(x.expr)->text)->earlier;
     if (!earlier) return false;
     Targets targets = NO_TARGETS;
-    spend(e, earlier->count);
+    count_steps(e, earlier->count);
     FOR_EACH(value, *earlier) {
         Nodes nodes = float_nodes(e, project(e, x.expr, value));
         FOR_EACH(node, nodes) add_target(e, &targets, node, node);
@@ -216,7 +216,7 @@ static bool check_zero(Elab *e, DerivativeForm form, WrittenOperand y, WrittenOp
     if (!is_itself && may_depend(e, y.value, x.value)) return false;
     const char *old = strcmp(name, "old") == 0 ? "older" : "old";
     const char *rest = form >= FORM_JVP ? ", ..." : "";
-    locate(e, x.expr->at);
+    set_location(e, x.expr->at);
     if (reaches_earlier_binding(e, y.value, x)) {
         if (is_itself)
             FAIL(e,

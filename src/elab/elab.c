@@ -74,7 +74,7 @@ typedef struct {
 static void check_declaration(Elab *e, void *state) {
     const DeclarationCheck *checked = state;
     const Decl *decl = checked->symbol->decl;
-    locate(e, decl->at);
+    set_location(e, decl->at);
     if (decl->kind == DECL_STRUCT) layout_of_struct(e, checked->symbol);
     if (decl->kind == DECL_FUNCTION) usage_of_function(e, decl);
     if (decl->kind != DECL_CONST) return;
@@ -134,7 +134,7 @@ static void add_arrays(Elab *e, Value value, const char *path, NamedArrays *arra
 static void evaluate_to_arrays(Elab *e, void *state) {
     TextJob *job = state;
     Value value = evaluate_constant(e, NULL, job->expr, false);
-    locate(e, job->expr->at);
+    set_location(e, job->expr->at);
     job->arrays.count = 0;
     add_arrays(e, value, "", &job->arrays);
 }

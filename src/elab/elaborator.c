@@ -38,13 +38,13 @@ bool try_action(Elab *e, Action *action, void *state) {
     Region *shared = e->b.region;
     while (!region_contains(shared, before.region)) shared = shared->parent;
     abandon_regions(&e->b, shared);
-    reveal_variables(e, scope.hidden);
+    restore_shadowed_variables(e, scope.hidden);
     e->b = before;
     e->scope = scope;
     return false;
 }
 
-void forgive(Elab *e, Diagnostic *last_kept) {
+void discard_error(Elab *e, Diagnostic *last_kept) {
     keep_diagnostics_to(e->cx, last_kept);
     e->stop = STOP_ERROR;
 }
@@ -58,7 +58,7 @@ bool try_without_sizes(Elab *e, Action *action, void *state) {
     Diagnostic *last = e->cx->last_diagnostic;
     if (try_action(e, action, state)) return true;
     if (e->stop != STOP_MISSING_CONST || e->cx->out_of_memory) context_unwind(e->cx);
-    forgive(e, last);
+    discard_error(e, last);
     return false;
 }
 
@@ -76,15 +76,15 @@ Graph *build_graph(Elab *e, Action *action, void *state) {
         bool was_built = try_action(e, action, state);
         if (was_built && widths_hold(e)) return e->b.graph;
         if (!was_built && e->stop != STOP_TO_RESTART) context_unwind(e->cx);
-        forgive(e, last);
+        discard_error(e, last);
     }
 }
 
-void locate(Elab *e, Span at) {
+void set_location(Elab *e, Span at) {
     if (!e->scope.frame->is_library) e->b.at = at;
 }
 
-void spend(Elab *e, int64_t steps) {
+void count_steps(Elab *e, int64_t steps) {
     e->steps += steps;
     if (e->steps <= LIMIT_EVALUATION_STEPS && e->cx->allocated <= MOST_BYTES) return;
     e->stop = STOP_LIMIT;
@@ -93,8 +93,8 @@ void spend(Elab *e, int64_t steps) {
          LIMIT_EVALUATION_STEPS);
 }
 
-void descend(Elab *e) {
-    spend(e, 1);
+void enter_nesting(Elab *e) {
+    count_steps(e, 1);
     if (++e->scope.depth <= LIMIT_EVALUATION_DEPTH) return;
     e->stop = STOP_LIMIT;
     FAIL(e, "calls, blocks and expressions together pass the nesting limit of %d levels",

@@ -102,16 +102,16 @@ Graph *build_graph(Elab *e, Action *action, void *state);
 /* False if `action` unwound. Then call discard_error, or pass it on with context_unwind. */
 bool try_action(Elab *e, Action *action, void *state);
 /* Also drops the diagnostics after `last_kept`. */
-void forgive(Elab *e, Diagnostic *last_kept);
+void discard_error(Elab *e, Diagnostic *last_kept);
 /* Whether it is an error in the model, rather than a limit or a request, that is unwinding. */
 bool is_plain_error(const Elab *e);
 /* False, with nothing reported, if `action` needs a const that has no value. */
 bool try_without_sizes(Elab *e, Action *action, void *state);
-void locate(Elab *e, Span at);
+void set_location(Elab *e, Span at);
 /* Counts work against the limit. */
-void spend(Elab *e, int64_t steps);
+void count_steps(Elab *e, int64_t steps);
 /* One level deeper, which the caller undoes in `scope.depth`. */
-void descend(Elab *e);
+void enter_nesting(Elab *e);
 const NameUsage *usage_of_block(Elab *e, const Stmts *block);
 const NameUsage *usage_of_statement(Elab *e, const Stmt *stmt);
 /* Makes `frame` the current one. */
@@ -135,7 +135,7 @@ void bind_variable(Elab *e, const char *name, Value value);
 Value symbol_value(Elab *e, Symbol *symbol);
 Value read_name(Elab *e, const Expr *name);
 /* Puts back the variables that were hidden after `last`. */
-void reveal_variables(Elab *e, const ShadowedVariable *last);
+void restore_shadowed_variables(Elab *e, const ShadowedVariable *last);
 /* The values of the names that `usage` binds, and the reverse. */
 Value *save_variables(Elab *e, const NameUsage *usage);
 void restore_variables(Elab *e, const NameUsage *usage, const Value *saved);
@@ -146,7 +146,7 @@ Value evaluate_expression(Elab *e, const Expr *expr);
 /* A list whose items' shapes differ comes out as a tuple. */
 Value evaluate_parts(Elab *e, const Expr *expr);
 /* With no variables in sight. */
-Value evaluate_alone(Elab *e, Symbol *owner, const Expr *expr, bool is_library);
+Value evaluate_without_variables(Elab *e, Symbol *owner, const Expr *expr, bool is_library);
 /* Fails unless `whole` is a struct with the field that `access` names. */
 int field_position(Elab *e, Value whole, const Expr *access);
 

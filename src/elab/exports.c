@@ -11,7 +11,7 @@ static void add_outputs(Elab *e, Value value) {
 static const Layout *layout_of_value(Elab *e, Value value) {
     if (value.kind == VALUE_STRUCT) return layout_of_struct(e, value.symbol);
     Layout *layout = NEW(e->cx, Layout);
-    *layout = (Layout){.tensor = settle(e, tensor_of(e, value)).node->type, .at = e->b.at};
+    *layout = (Layout){.tensor = make_strong(e, tensor_of(e, value)).node->type, .at = e->b.at};
     return layout;
 }
 
@@ -118,16 +118,16 @@ static void build_export(Elab *e, void *state) {
     const ExportJob *job = state;
     const Decl *decl = job->function->decl;
     Export *export = job->export;
-    locate(e, decl->at);
+    set_location(e, decl->at);
     read_signature(e, decl, export);
     enter_frame(e, NEW(e->cx, CallFrame), job->function, usage_of_function(e, decl), false);
     FOR_EACH(port, export->arguments) {
-        locate(e, port.at);
+        set_location(e, port.at);
         store_variable(e, port.name, build_inputs(e, port.layout, port.name));
     }
     Value all = run_body(e);
     Value result = all.items[0];
-    locate(e, decl->body.count ? LAST(decl->body)->at : decl->at);
+    set_location(e, decl->body.count ? LAST(decl->body)->at : decl->at);
     if (decl->results.count) {
         add_outputs(e, result);
     } else if (result.kind != VALUE_NONE || !has_mark(export, MARK_INOUT)) {

@@ -15,7 +15,7 @@ static Value evaluate_chain(Elab *e, const Expr *chain) {
     for (int i = 1; i < chain->parts.count; i++) {
         const Expr *operand = chain->parts.items[i];
         Value right = evaluate_expression(e, operand);
-        locate(e, (Span){chain->at.source, operand->joined_at, operand->joined_at + 1});
+        set_location(e, (Span){chain->at.source, operand->joined_at, operand->joined_at + 1});
         if (operand->joined_by == OPERATOR_FLOOR_DIVIDE && right.kind >= VALUE_NONE)
             FAIL(e, "cannot divide by %s\nhelp: " SLASHES_ADVICE, describe(e->cx, right));
         result = apply_binary(e, operand->joined_by, result, right);
@@ -35,7 +35,7 @@ static Node *number_list(Elab *e, Exprs items) {
         if (kind != EXPR_INTEGER && kind != EXPR_REAL) return NULL;
         if (kind == EXPR_REAL) dtype = F64;
     }
-    spend(e, items.count / 16);
+    count_steps(e, items.count / 16);
     Scalar *elements = NEW_ARRAY(e->cx, Scalar, items.count);
     for (int i = 0; i < items.count; i++) {
         bool negated = is_negated(items.items[i]);
@@ -49,23 +49,23 @@ static Node *number_list(Elab *e, Exprs items) {
     DType stored = dtype;
     IntRange range = {0, 0};
     for (int i = 0; dtype == I64 && i < items.count; i++)
-        range = span_both(range, (IntRange){elements[i].whole, elements[i].whole});
+        range = range_union(range, (IntRange){elements[i].whole, elements[i].whole});
     if (dtype == I64 && fits_in(range, I32)) stored = I32;
     return build_constant(&e->b, tensor_type(e->cx, stored, 1, &(int64_t){items.count}), elements);
 }
 
 static Value evaluate_list(Elab *e, const Expr *list) {
-    locate(e, list->at);
+    set_location(e, list->at);
     Node *numbers = number_list(e, list->parts);
     if (numbers) return (Value){.kind = VALUE_TENSOR, .is_weak = true, .node = numbers};
     const Value *items = evaluate_each(e, list->parts);
-    locate(e, list->at);
+    set_location(e, list->at);
     return stack_tensors(e, items, list->parts.count, 0);
 }
 
 static Value evaluate_tuple(Elab *e, const Expr *tuple) {
     const Value *items = evaluate_each(e, tuple->parts);
-    locate(e, tuple->at);
+    set_location(e, tuple->at);
     return tree_value(&e->b, NULL, items, tuple->parts.count);
 }
 
@@ -79,7 +79,7 @@ static void locate_field(Elab *e, const Expr *access) {
     Span at = access->at;
     uint32_t after_whole = access->parts.items[0]->at.end;
     if (at.source->text[after_whole] == '.') at.begin = after_whole + 1;
-    locate(e, at);
+    set_location(e, at);
 }
 
 static const char *foreign_field_advice(const char *name) {
@@ -126,7 +126,7 @@ static Value swap_last_axes(Elab *e, Value tensor) {
 
 static Value evaluate_field(Elab *e, const Expr *access) {
     Value whole = evaluate_expression(e, access->parts.items[0]);
-    locate(e, access->at);
+    set_location(e, access->at);
     if (whole.kind == VALUE_TENSOR && strcmp(access->text, "T") == 0)
         return swap_last_axes(e, whole);
     return whole.items[field_position(e, whole, access)];
@@ -134,7 +134,7 @@ static Value evaluate_field(Elab *e, const Expr *access) {
 
 static Value evaluate_unary(Elab *e, const Expr *expr) {
     Value operand = evaluate_expression(e, expr->parts.items[0]);
-    locate(e, expr->at);
+    set_location(e, expr->at);
     return apply_unary(e, expr->unary, operand);
 }
 
@@ -158,11 +158,11 @@ static Value evaluate_by_kind(Elab *e, const Expr *expr) {
 }
 
 Value evaluate_expression(Elab *e, const Expr *expr) {
-    locate(e, expr->at);
-    descend(e);
+    set_location(e, expr->at);
+    enter_nesting(e);
     Value value = evaluate_by_kind(e, expr);
     e->scope.depth--;
-    locate(e, expr->at);
+    set_location(e, expr->at);
     if (value.kind == VALUE_TENSOR && value.node->type.rank > LIMIT_RANK &&
         !e->scope.frame->is_library)
         FAIL(e, "%s has rank %d, past the limit of %d", describe(e->cx, value),
@@ -170,7 +170,7 @@ Value evaluate_expression(Elab *e, const Expr *expr) {
     return value;
 }
 
-Value evaluate_alone(Elab *e, Symbol *owner, const Expr *expr, bool is_library) {
+Value evaluate_without_variables(Elab *e, Symbol *owner, const Expr *expr, bool is_library) {
     NameUsage *usage = map_get(&e->usages, expr);
     if (!usage) {
         usage = NEW(e->cx, NameUsage);

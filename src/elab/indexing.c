@@ -67,7 +67,7 @@ static IntRange static_range(Elab *e, Node *index, int64_t least, int64_t greate
                              int64_t *outside) {
     IntRange range = range_of(e->scope.guards, index);
     if (lies_within(range, least, greatest)) return range;
-    SampledRange found = survey(e, index);
+    SampledRange found = sample_range(e, index);
     if (found.seen.greatest > greatest)
         *outside = found.seen.greatest;
     else if (found.seen.least < least)
@@ -204,7 +204,7 @@ static Gather plan_gather(Elab *e, Subscripts subscripts, Type type, Span at) {
     int ellipses = 0;
     for (int i = 0; i < subscripts.count; i++) {
         Subscript subscript = subscripts.items[i];
-        locate(e, subscript.at);
+        set_location(e, subscript.at);
         ellipses += subscript.kind == ELLIPSIS;
         if (ellipses > 1) FAIL(e, "an index can have only one '...'");
         gather.indexed_axes += subscript.kind == SLICE || subscript.kind == INDEX;
@@ -215,7 +215,7 @@ static Gather plan_gather(Elab *e, Subscripts subscripts, Type type, Span at) {
             shape = build_binary(&e->b, OP_ADD, build_full(&e->b, with_dtype(shape->type, I32), 0),
                                  build_full(&e->b, with_dtype(own, I32), 0));
     }
-    locate(e, at);
+    set_location(e, at);
     if (gather.indexed_axes > type.rank)
         FAIL(e, "%s has rank %d, so it cannot take %d ind%s", type_text(e->cx, type), type.rank,
              gather.indexed_axes, gather.indexed_axes == 1 ? "ex" : "ices");
@@ -261,7 +261,7 @@ static void resolve_view(Elab *e, Type type, const Expr *access, View *view) {
     int gather_end = gather.goes_first ? add_gather_axes(e, view, gather.shape) : -1;
     int axis = 0;
     FOR_EACH(subscript, subscripts) {
-        locate(e, subscript.at);
+        set_location(e, subscript.at);
         IndexedAxis on = {type, axis};
         if (subscript.kind == NEW_AXIS) {
             add_view_axis(e, view, 1);
@@ -277,7 +277,7 @@ static void resolve_view(Elab *e, Type type, const Expr *access, View *view) {
     }
     for (; axis < type.rank; axis++)
         add_slice(e, view, axis, (Slice){.count = type.dims[axis], .step = 1});
-    locate(e, access->at);
+    set_location(e, access->at);
     align_indices(e, view, type.rank, gather_end);
 }
 
@@ -289,7 +289,7 @@ static Precision picked_precision(Elab *e, Precision precision, const View *view
 }
 
 static void check_tuple_access(Elab *e, Value tuple, const Expr *access) {
-    locate(e, access->at);
+    set_location(e, access->at);
     const char *help = "";
     if (tuple.kind == VALUE_FUNCTION) help = "\nhelp: a call has round brackets";
     if (tuple.kind == VALUE_STRUCT) help = "\nhelp: a field is read by its name, as in s.w";

@@ -17,17 +17,17 @@ typedef struct {
     ElabOptions *options;
 } Signature;
 
-static void add_leaves(Elab *e, Signature *outline, const char *prefix, Parameters parameters,
+static void add_leaves(Elab *e, Signature *signature, const char *prefix, Parameters parameters,
                        int depth) {
     FOR_EACH(parameter, parameters) {
         if (!parameter->type) continue;
-        if (depth > LIMIT_NESTING || outline->declared.count > LIMIT_FIELDS) return;
+        if (depth > LIMIT_NESTING || signature->declared.count > LIMIT_FIELDS) return;
         const char *path = format(e->cx, "%s%s", prefix, parameter->name);
         Symbol *type = struct_of_type(e, parameter->type, false);
         if (type)
-            add_leaves(e, outline, format(e->cx, "%s.", path), type->decl->parameters, depth + 1);
+            add_leaves(e, signature, format(e->cx, "%s.", path), type->decl->parameters, depth + 1);
         else
-            PUSH(e->cx, outline->declared, (DeclaredLeaf){path, parameter->type});
+            PUSH(e->cx, signature->declared, (DeclaredLeaf){path, parameter->type});
     }
 }
 
@@ -35,13 +35,13 @@ static void check_type(Elab *e, void *state) {
     layout_of_type(e, state, false);
 }
 
-static void read_outline(Elab *e, Signature *outline) {
-    outline->declared.count = 0;
-    Symbols exports = chosen_exports(e, outline->source);
+static void read_signature(Elab *e, Signature *signature) {
+    signature->declared.count = 0;
+    Symbols exports = chosen_exports(e, signature->source);
     FOR_EACH(export, exports) {
         FOR_EACH(parameter, export->decl->parameters)
             if (parameter->type) try_without_sizes(e, check_type, parameter->type);
-        add_leaves(e, outline, "", export->decl->parameters, 0);
+        add_leaves(e, signature, "", export->decl->parameters, 0);
     }
 }
 
@@ -56,10 +56,10 @@ static void compute_size(Elab *e, void *state) {
 }
 
 static void find_leaves(Elab *e, void *state) {
-    Signature *outline = state;
-    read_outline(e, outline);
-    outline->leaves.count = 0;
-    FOR_EACH(leaf, outline->declared) {
+    Signature *signature = state;
+    read_signature(e, signature);
+    signature->leaves.count = 0;
+    FOR_EACH(leaf, signature->declared) {
         Exprs sizes = leaf.type->sizes;
         int64_t *dims = NEW_ARRAY(e->cx, int64_t, sizes.count);
         for (int axis = 0; axis < sizes.count; axis++) {
@@ -67,14 +67,14 @@ static void find_leaves(Elab *e, void *state) {
             dims[axis] = try_without_sizes(e, compute_size, &size) ? size.value : -1;
         }
         DType dtype = chosen_dtype(e, dtype_named(leaf.type->name));
-        PUSH(e->cx, outline->leaves, (Leaf){leaf.path, {dtype, sizes.count, dims}});
+        PUSH(e->cx, signature->leaves, (Leaf){leaf.path, {dtype, sizes.count, dims}});
     }
 }
 
 Leaves argument_leaves(Context *cx, const Source *source, const ElabOptions *options) {
-    Signature outline = {.source = source};
-    build_graph(open_model(cx, source, options), find_leaves, &outline);
-    return outline.leaves;
+    Signature signature = {.source = source};
+    build_graph(open_model(cx, source, options), find_leaves, &signature);
+    return signature.leaves;
 }
 
 static void give_value(Elab *e, Symbol *unknown, int64_t value) {
@@ -89,7 +89,7 @@ static bool is_enough(Elab *e, Symbol *unknown, int64_t value, SizeQuery *size, 
     give_value(e, unknown, value);
     if (try_action(e, compute_size, size)) return size->value >= wanted;
     if (!is_plain_error(e) && e->stop != STOP_MISSING_CONST) context_unwind(e->cx);
-    forgive(e, last);
+    discard_error(e, last);
     return false;
 }
 
@@ -115,15 +115,15 @@ static bool solve_for_size(Elab *e, ElabOptions *options, const Expr *expr, int6
     return true;
 }
 
-static bool solve_leaves(Elab *e, const Signature *outline, bool only_names) {
+static bool solve_leaves(Elab *e, const Signature *signature, bool only_names) {
     bool has_solved = false;
-    FOR_EACH(given, outline->leaves) {
-        FOR_EACH(leaf, outline->declared) {
+    FOR_EACH(given, signature->leaves) {
+        FOR_EACH(leaf, signature->declared) {
             Exprs sizes = leaf.type->sizes;
             if (strcmp(leaf.path, given.path) != 0 || sizes.count != given.type.rank) continue;
             for (int axis = 0; axis < sizes.count; axis++)
                 if (!only_names || sizes.items[axis]->kind == EXPR_NAME)
-                    has_solved |= solve_for_size(e, outline->options, sizes.items[axis],
+                    has_solved |= solve_for_size(e, signature->options, sizes.items[axis],
                                                  given.type.dims[axis]);
         }
     }
@@ -132,13 +132,13 @@ static bool solve_leaves(Elab *e, const Signature *outline, bool only_names) {
 
 /* Bare names go first, since a size such as N // 2 does not tell N exactly. */
 static void solve_all(Elab *e, void *state) {
-    Signature *outline = state;
-    read_outline(e, outline);
-    solve_leaves(e, outline, true);
-    while (solve_leaves(e, outline, false)) continue;
+    Signature *signature = state;
+    read_signature(e, signature);
+    solve_leaves(e, signature, true);
+    while (solve_leaves(e, signature, false)) continue;
 }
 
 void infer_sizes(Context *cx, const Source *source, ElabOptions *options, Leaves given) {
-    Signature outline = {.source = source, .leaves = given, .options = options};
-    build_graph(open_model(cx, source, options), solve_all, &outline);
+    Signature signature = {.source = source, .leaves = given, .options = options};
+    build_graph(open_model(cx, source, options), solve_all, &signature);
 }

@@ -58,7 +58,7 @@ static void follow_trips(Audit *a, const Region *body) {
     for (int64_t trip = 0; trip < body->trips; trip++) {
         check_trip(a, body, (IntRange){trip, trip});
         FOR_EACH(carry, body->carries) {
-            after[carry->id] = span_both(after[carry->id], during[carry->id]);
+            after[carry->id] = range_union(after[carry->id], during[carry->id]);
             during[carry->id] = a->next[carry->id];
         }
     }
@@ -75,7 +75,7 @@ static IntRange growth_of(IntRange range, IntRange next) {
                                     (IntRange){range.least, range.least});
     IntRange above = combine_ranges(OP_SUB, (IntRange){next.greatest, next.greatest},
                                     (IntRange){range.greatest, range.greatest});
-    return span_both((IntRange){below.least, above.greatest}, (IntRange){0, 0});
+    return range_union((IntRange){below.least, above.greatest}, (IntRange){0, 0});
 }
 
 /* Supposes that no trip adds more than the most that one has been seen to, and tries that out at
@@ -96,14 +96,14 @@ static void extrapolate_trips(Audit *a, const Region *body) {
             if (is_unbounded(during[carry->id]) || lies_within(growth, most->least, most->greatest))
                 continue;
             grows = true;
-            *most = round < MOST_EXTRAPOLATIONS ? span_both(*most, growth) : ANY_INTEGER;
+            *most = round < MOST_EXTRAPOLATIONS ? range_union(*most, growth) : ANY_INTEGER;
             during[carry->id] =
                 combine_ranges(OP_ADD, after[carry->id], combine_ranges(OP_MUL, *most, counter));
         }
     }
     a->is_probing = was_probing;
     FOR_EACH(carry, body->carries) {
-        during[carry->id] = span_both(after[carry->id], a->next[carry->id]);
+        during[carry->id] = range_union(after[carry->id], a->next[carry->id]);
         after[carry->id] = a->next[carry->id];
     }
     if (!was_probing) check_trip(a, body, counter);

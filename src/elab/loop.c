@@ -62,14 +62,14 @@ static bool starts_unrolled(const Elab *e, const SourceLoop *loop) {
     return e->scope.in_const && loop->trips <= MOST_TRIPS_IN_CONST / e->scope.unrolled_trips;
 }
 
-static void blame(Elab *e, const SourceLoop *loop, const char *reason) {
+static void note_unroll_reason(Elab *e, const SourceLoop *loop, const char *reason) {
     e->unroll_at = loop->at;
     e->unroll_reason = reason;
 }
 
 static void check_unrollable(Elab *e, const SourceLoop *loop) {
     if (loop->trips <= LIMIT_UNROLLED_TRIPS) return;
-    locate(e, loop->at);
+    set_location(e, loop->at);
     e->stop = STOP_LIMIT;
     const char *note = "";
     if (e->unroll_at.source)
@@ -85,7 +85,7 @@ static bool attempt_rolled(Elab *e, Action *roll, SourceLoop *loop) {
     loop->body = NULL;
     if (try_action(e, roll, loop)) return true;
     if (e->stop != STOP_TO_UNROLL || e->to_unroll != loop->body) context_unwind(e->cx);
-    forgive(e, last);
+    discard_error(e, last);
     return false;
 }
 
@@ -101,14 +101,14 @@ static void end_trip(Elab *e, const SourceLoop *loop, const Value *outside) {
                                             "help: bind it before the loop"};
     FOR_EACH(use, usage_of_statement(e, loop->stmt)->uses)
         if (use->is_bound && outside[use->position].kind == VALUE_UNBOUND)
-            variable_named(e, use->name)->value = (Value){.absence = &ended};
+            variable_named(e, use->name)->value = (Value){.unbound_reason = &ended};
 }
 
 static void run_trip(Elab *e, const SourceLoop *loop, int64_t offset, Node *counter) {
-    locate(e, loop->at);
+    set_location(e, loop->at);
     bind_variable(e, loop->variable->text, item_at(e, loop->sequence, offset, counter));
     run_block(e, &loop->stmt->body, 0);
-    locate(e, loop->at);
+    set_location(e, loop->at);
 }
 
 static void roll_statement(Elab *e, void *state) {
@@ -139,7 +139,7 @@ static bool try_rolling(Elab *e, SourceLoop *loop) {
         if (!was_built) return false;
         if (loop->verdict == CARRIES_CANNOT_HOLD) break;
     }
-    blame(e, loop, "a variable's shape or type changes from trip to trip");
+    note_unroll_reason(e, loop, "a variable's shape or type changes from trip to trip");
     return false;
 }
 
@@ -188,7 +188,7 @@ static void roll_comprehension(Elab *e, void *state) {
     SourceLoop *loop = state;
     enter_body(e, loop, begin_loop(&e->b, loop->trips, false));
     Value item = evaluate_item(e, loop, item_at(e, loop->sequence, 0, loop->body->counter));
-    locate(e, loop->at);
+    set_location(e, loop->at);
     if (item.node->op == OP_CONSTANT) {
         end_loop(&e->b);
         int64_t dims[MAX_RANK + 1] = {loop->trips};
@@ -222,7 +222,7 @@ static bool try_probing(Elab *e, SourceLoop *loop) {
     if (loop->sequence.kind != VALUE_TENSOR) return false;
     if (try_action(e, probe_comprehension, loop)) return true;
     if (!is_plain_error(e)) context_unwind(e->cx);
-    forgive(e, last);
+    discard_error(e, last);
     return false;
 }
 
@@ -254,6 +254,6 @@ Value evaluate_comprehension(Elab *e, const Expr *expr, bool may_be_ragged) {
     if (may_roll && !is_done) remember_to_unroll(e, expr, loop.trips);
     if (!is_done) loop.stack = unroll_comprehension(e, &loop, may_be_ragged);
     e->scope.unrolled_trips = enclosing_trips;
-    reveal_variables(e, hidden.outer);
+    restore_shadowed_variables(e, hidden.outer);
     return loop.stack;
 }

@@ -34,7 +34,7 @@ Carries plan_carries(Elab *e, const Stmt *loop, uint64_t circumstances) {
     const NameUsage *usage = usage_of_statement(e, loop);
     FOR_EACH(use, usage->uses) {
         Value value = variable_named(e, use->name)->value;
-        spend(e, 1 + value.size / 4);
+        count_steps(e, 1 + value.size / 4);
         circumstances = hash_kind(circumstances, value);
     }
     Carries carries = {0};
@@ -106,7 +106,7 @@ Region *begin_carrying(Elab *e, Carries carries, int64_t trips) {
     return body;
 }
 
-static CarryVerdict adopt(CarryPlan *plan, Precision precision) {
+static CarryVerdict replan_precision(CarryPlan *plan, Precision precision) {
     plan->type.dtype = precision.dtype;
     plan->is_weak = precision.is_weak;
     plan->is_stepped = false;
@@ -129,7 +129,8 @@ static CarryVerdict revise_precision(Elab *e, CarryPlan *plan, Value start, Valu
     if (is_weak_integer(inside) && is_weak_integer(next))
         return revise_stepping(plan, inside, next);
     if (plan->is_weak && next.is_weak && is_float(planned) && is_float(found))
-        return working_precision(e).is_weak ? CARRIES_HOLD : adopt(plan, working_precision(e));
+        return working_precision(e).is_weak ? CARRIES_HOLD
+                                            : replan_precision(plan, working_precision(e));
     if (!plan->is_weak && (next.is_weak || found == planned)) {
         Precision met = common_precision(e, (Value[]){inside, next}, 2);
         bool holds = met.dtype == planned && is_float(planned) == is_float(found);
@@ -138,13 +139,13 @@ static CarryVerdict revise_precision(Elab *e, CarryPlan *plan, Value start, Valu
     /* That i64 may have come only from the plan itself, so i32 is tried first. */
     if (is_weak_integer(inside) && found == I64 && start.node->op == OP_CONSTANT &&
         start.node->type.dtype == I32)
-        return adopt(plan, (Precision){I32, false});
+        return replan_precision(plan, (Precision){I32, false});
     /* Only a constant may start in a type that it would have taken during the first trip. */
     bool may_convert = (start.is_weak || start.node->op == OP_CONSTANT) && found >= I32 &&
                        common_precision(e, (Value[]){inside, next}, 2).dtype >= found &&
                        (plan->is_weak ? is_float(found) || !is_float(planned) : found > planned) &&
                        (found != I32 || start.node->type.dtype <= I32);
-    return may_convert ? adopt(plan, precision_of(next)) : CARRIES_CANNOT_HOLD;
+    return may_convert ? replan_precision(plan, precision_of(next)) : CARRIES_CANNOT_HOLD;
 }
 
 static CarryVerdict revise_leaf(Elab *e, const CarriedVariable *carried, int i, Value next) {

@@ -27,7 +27,7 @@ static bool has_negative_exponent(Elab *e, Value exponent) {
     if (!is_static(e, exponent.node)) return false;
     IntRange range = range_of(e->scope.guards, exponent.node);
     if (range.least >= 0) return false;
-    SampledRange found = survey(e, exponent.node);
+    SampledRange found = sample_range(e, exponent.node);
     if (found.seen.least >= 0 && !found.is_complete)
         request_unrolling(e, exponent.node, INT64_MAX, "the type of a power depends on it");
     return found.seen.least < 0;
@@ -65,7 +65,7 @@ static DType exact_dtype(Elab *e, Op op, const Value *operands, int count) {
         if (e->scope.in_size) FAIL(e, "%s", message);
         if (!e->scope.frame->is_library) warn_at(e->cx, e->b.at, "%s", message);
     }
-    return fits_in(span_both(result, span_both(a, b)), I32) ? I32 : I64;
+    return fits_in(range_union(result, range_union(a, b)), I32) ? I32 : I64;
 }
 
 static Precision operating_precision(Elab *e, Op op, const Value *operands) {
@@ -165,12 +165,13 @@ Value apply_binary(Elab *e, Operator op, Value a, Value b) {
     if (op == OPERATOR_GREATER || op == OPERATOR_GREATER_EQUAL) return apply_pair(e, ops[op], b, a);
     Node *equal =
         op == OPERATOR_EQUAL || op == OPERATOR_NOT_EQUAL ? equal_as_wholes(e, a, b) : NULL;
-    if (equal) return strong(op == OPERATOR_EQUAL ? equal : build_unary(&e->b, OP_NOT, equal));
+    if (equal)
+        return strong_value(op == OPERATOR_EQUAL ? equal : build_unary(&e->b, OP_NOT, equal));
     return apply_pair(e, ops[op], a, b);
 }
 
 static Value cast_tensor(Elab *e, const Value *leaves, const void *state) {
-    return strong(node_as(e, tensor_of(e, leaves[0]), *(const DType *)state));
+    return strong_value(node_as(e, tensor_of(e, leaves[0]), *(const DType *)state));
 }
 
 Value apply_cast(Elab *e, Value value, DType dtype) {

@@ -63,7 +63,7 @@ static IntRange corners(Op op, IntRange a, IntRange b) {
         if (overflows(op, corner & 1 ? a.least : a.greatest, corner & 2 ? b.least : b.greatest,
                       &value))
             return ANY_INTEGER;
-        result = span_both(result, exactly(value));
+        result = range_union(result, exactly(value));
     }
     return result;
 }
@@ -99,7 +99,7 @@ IntRange combine_ranges(Op op, IntRange a, IntRange b) {
     case OP_MUL: return corners(op, a, b);
     case OP_FLOOR_DIV:
         if (b.least > 0 || b.greatest < 0) return corners(op, a, b);
-        return span_both(corners(op, a, exactly(-1)), span_both(a, exactly(0)));
+        return range_union(corners(op, a, exactly(-1)), range_union(a, exactly(0)));
     case OP_MOD: return modulo(a, b);
     case OP_POW: return power(a, b);
     case OP_OR:
@@ -197,14 +197,14 @@ static IntRange constant_range(const Node *node) {
     IntRange range = exactly(node->constant.elements[0].whole);
     int64_t count = node->constant.is_uniform ? 1 : element_count(node->type);
     for (int64_t i = 1; i < count; i++)
-        range = span_both(range, exactly(node->constant.elements[i].whole));
+        range = range_union(range, exactly(node->constant.elements[i].whole));
     return range;
 }
 
 static IntRange union_range(RangeQuery *query, const Node *node, int first, int end) {
     IntRange range = node_range(query, node->operands[first]);
     for (int i = first + 1; i < end; i++)
-        range = span_both(range, node_range(query, node->operands[i]));
+        range = range_union(range, node_range(query, node->operands[i]));
     return range;
 }
 
@@ -358,7 +358,7 @@ static void add_fact(Context *cx, Guard *guard, const LinearForm *form, int sign
     if (add_multiple(&fact->form, form, sign)) guard->facts = fact;
 }
 
-static void learn_comparison(Context *cx, Guard *guard, const Node *node, bool holds) {
+static void add_comparison_facts(Context *cx, Guard *guard, const Node *node, bool holds) {
     RangeQuery query = {.facts = guard->facts};
     LinearForm gap;
     if (!exact_difference(&query, node, &gap)) return;
@@ -374,21 +374,21 @@ static void learn_comparison(Context *cx, Guard *guard, const Node *node, bool h
     }
 }
 
-static void learn(Context *cx, Guard *guard, const Node *node, bool holds, int *visits) {
+static void add_facts(Context *cx, Guard *guard, const Node *node, bool holds, int *visits) {
     if (++*visits > MOST_CONJUNCTS) return;
     if (node->op == OP_NOT) {
-        learn(cx, guard, node->operands[0], !holds, visits);
+        add_facts(cx, guard, node->operands[0], !holds, visits);
     } else if (node->op == (holds ? OP_AND : OP_OR)) {
-        learn(cx, guard, node->operands[0], holds, visits);
-        learn(cx, guard, node->operands[1], holds, visits);
+        add_facts(cx, guard, node->operands[0], holds, visits);
+        add_facts(cx, guard, node->operands[1], holds, visits);
     } else if (node->op >= OP_EQUAL && node->op <= OP_LESS_EQUAL) {
-        learn_comparison(cx, guard, node, holds);
+        add_comparison_facts(cx, guard, node, holds);
     }
 }
 
 const Guard *add_guard(Context *cx, const Guard *outer, Node *condition, bool holds) {
     Guard *guard = NEW(cx, Guard);
     *guard = (Guard){outer, condition, holds, outer ? outer->facts : NULL};
-    learn(cx, guard, condition, holds, &(int){0});
+    add_facts(cx, guard, condition, holds, &(int){0});
     return guard;
 }

@@ -58,7 +58,7 @@ static inline bool is_unbounded(IntRange range) {
     return range.least == INT64_MIN && range.greatest == INT64_MAX;
 }
 
-static inline IntRange span_both(IntRange a, IntRange b) {
+static inline IntRange range_union(IntRange a, IntRange b) {
     return (IntRange){a.least < b.least ? a.least : b.least,
                       a.greatest > b.greatest ? a.greatest : b.greatest};
 }

@@ -27,7 +27,7 @@ bool is_incomplete(Context *cx, const Source *piece) {
 
 static void evaluate_declaration(Elab *e, void *state) {
     Symbol *symbol = state;
-    locate(e, symbol->decl->at);
+    set_location(e, symbol->decl->at);
     if (symbol->decl->kind == DECL_CONST) const_value(e, symbol);
     if (symbol->decl->kind == DECL_STRUCT) layout_of_struct(e, symbol);
     if (symbol->decl->kind == DECL_FUNCTION) usage_of_function(e, symbol->decl);
@@ -60,7 +60,7 @@ static BindingHistory *history_of(const Session *session, const char *name) {
 
 static void run_entry(Elab *e, Session *session, const Stmt *stmt) {
     bool is_literal = reads_no_variable(e, stmt);
-    locate(e, stmt->at);
+    set_location(e, stmt->at);
     run_statement(e, stmt);
     FOR_EACH(use, usage_of_statement(e, stmt)->uses) {
         BindingHistory *history = history_of(session, use->name);
@@ -80,7 +80,7 @@ static void run_pieces(Elab *e, void *state) {
         history_of(session, port.name)->input = build_inputs(e, port.layout, port.name);
     Diagnostic *before = e->cx->last_diagnostic;
     FOR_EACH(file, session->files) {
-        forgive(e, before);
+        discard_error(e, before);
         declare_piece(e, file);
         FOR_EACH(stmt, file->statements) {
             session->shown = (Value){0};
@@ -128,7 +128,7 @@ static bool has_left_its_types(Value value, const Layout *declared) {
 
 /* A struct whose fields have left their declared types, as in a Jacobian, is spelt out. */
 static const char *shown_type(Elab *e, Value value) {
-    if (value.kind == VALUE_TENSOR) value = settle(e, value);
+    if (value.kind == VALUE_TENSOR) value = make_strong(e, value);
     if (!is_tree(value) ||
         (value.symbol && has_declared_types(value, layout_of_struct(e, value.symbol))))
         return describe(e->cx, value);
@@ -166,7 +166,7 @@ static void add_input(Elab *e, Session *session, const char *name) {
         if (history_of(session, port.name) == history_of(session, name)) return;
     Value value = variable_named(e, name)->value;
     Layout *layout = NEW(e->cx, Layout);
-    layout->tensor = settle(e, tensor_of(e, value)).node->type;
+    layout->tensor = make_strong(e, tensor_of(e, value)).node->type;
     PUSH(e->cx, session->inputs,
          (Port){name, layout, MARK_NONE, history_of(session, name)->last_binder->at});
 }

@@ -28,7 +28,7 @@ static bool assign_elements(Elab *e, const Expr *target, Op op, Value value) {
 static void unpack(Elab *e, const Expr *targets, Value value) {
     int count = targets->parts.count;
     bool is_rows = value.kind == VALUE_TENSOR && value.node->type.rank > 0;
-    locate(e, targets->at);
+    set_location(e, targets->at);
     if (is_rows ? value.node->type.dims[0] != count
                 : value.kind != VALUE_TUPLE || value.count != count)
         FAIL(e, "cannot unpack %s into %d names", describe(e->cx, value), count);
@@ -58,13 +58,13 @@ static void run_assignment(Elab *e, const Stmt *stmt) {
     bool adds = stmt->update == OPERATOR_PLUS || stmt->update == OPERATOR_MINUS;
     if (adds && indexes_tensor(e, stmt->target)) {
         /* Not a read and a write, so that repeated indices all add. */
-        locate(e, stmt->at);
+        set_location(e, stmt->at);
         assign_elements(e, stmt->target, OP_PUT_ADD, apply_unary(e, stmt->update, value));
         return;
     }
     if (stmt->update != OPERATOR_NONE) {
         Value old = evaluate_expression(e, stmt->target);
-        locate(e, stmt->at);
+        set_location(e, stmt->at);
         value = apply_binary(e, stmt->update, old, value);
     }
     if (e->scope.frame->is_library && stmt->target->kind == EXPR_NAME)
@@ -75,7 +75,7 @@ static void run_assignment(Elab *e, const Stmt *stmt) {
 static const char *assert_message(Elab *e, const Stmt *stmt) {
     if (!stmt->message) return format(e->cx, "%.200s", span_text(e->cx, stmt->value->at));
     const char *text = demand_string(e, evaluate_expression(e, stmt->message), "a message");
-    locate(e, stmt->at);
+    set_location(e, stmt->at);
     return text;
 }
 
@@ -97,12 +97,12 @@ static void check_truth(Elab *e, const Stmt *stmt, Value truth) {
                                         : "");
     if (element_count(truth.node->type) == 0 || range_of(e->scope.guards, truth.node).least) return;
     if (is_static(e, truth.node)) {
-        SampledRange found = survey(e, truth.node);
-        locate(e, stmt->at);
+        SampledRange found = sample_range(e, truth.node);
+        set_location(e, stmt->at);
         if (found.seen.least == 0) fail_assertion(e, stmt);
         if (found.is_complete) return;
     }
-    locate(e, stmt->at);
+    set_location(e, stmt->at);
     build_assert(&e->b, truth.node, STATUS_ASSERT_FAILED, assert_message(e, stmt));
 }
 
@@ -168,14 +168,14 @@ void run_statement(Elab *e, const Stmt *stmt) {
 
 void run_block(Elab *e, const Stmts *block, int first) {
     const CallFrame *frame = e->scope.frame;
-    descend(e);
+    enter_nesting(e);
     for (int i = first; i < block->count; i++) {
         const Stmt *stmt = block->items[i];
         if (frame->has_returned) {
             if (frame->has_returned->op != OP_CONSTANT) run_unless_returned(e, block, i);
             break;
         }
-        locate(e, stmt->at);
+        set_location(e, stmt->at);
         if (stmt->kind != STMT_IF)
             run_statement(e, stmt);
         else if (run_if(e, stmt, block, i + 1))
@@ -191,7 +191,7 @@ Value run_body(Elab *e) {
     if (!frame->has_returned || frame->has_returned->op != OP_CONSTANT) {
         Stmts *ending = NEW(e->cx, Stmts);
         PUSH(e->cx, *ending, new_ast_stmt(e->cx, (Stmt){STMT_RETURN, .at = decl->at}));
-        locate(e, decl->at);
+        set_location(e, decl->at);
         run_block(e, ending, 0);
     }
     return frame->result;

@@ -16,7 +16,7 @@ static DType wider(DType a, DType b) {
 }
 
 /* The integer type `dtype`, or a wider one if the literal is known not to fit. */
-static DType room_for(Elab *e, DType dtype, const Node *literal) {
+static DType widen_to_fit(Elab *e, DType dtype, const Node *literal) {
     if (element_count(literal->type) == 0 || dtype == I64) return dtype;
     if (dtype == I32 && literal->type.dtype == I32) return dtype;
     IntRange range = range_of(e->scope.guards, literal);
@@ -51,7 +51,7 @@ Precision common_precision(Elab *e, const Value *tensors, int count) {
     if (is_float(weak)) return floating_precision(e, tensors, count);
     if (typed == DTYPE_COUNT) return (Precision){weak, true};
     for (int i = 0; i < count; i++)
-        if (tensors[i].is_weak) typed = room_for(e, typed, tensors[i].node);
+        if (tensors[i].is_weak) typed = widen_to_fit(e, typed, tensors[i].node);
     return (Precision){typed, false};
 }
 
@@ -93,15 +93,16 @@ Value tensor_result(Elab *e, Node *node, Precision precision) {
     if (precision.is_weak && node->type.dtype == I64 &&
         fits_in(range_of(e->scope.guards, node), I32))
         node = build_convert(&e->b, node, I32);
-    Value result = strong(node);
+    Value result = strong_value(node);
     result.is_weak = precision.is_weak && node->type.dtype != BOOL;
     return result;
 }
 
-Value settle(Elab *e, Value tensor) {
+Value make_strong(Elab *e, Value tensor) {
     if (!tensor.is_weak) return tensor;
-    if (is_float_tensor(tensor)) return strong(node_as(e, tensor, working_precision(e).dtype));
-    return strong(node_as(e, tensor, room_for(e, I32, tensor.node)));
+    if (is_float_tensor(tensor))
+        return strong_value(node_as(e, tensor, working_precision(e).dtype));
+    return strong_value(node_as(e, tensor, widen_to_fit(e, I32, tensor.node)));
 }
 
 Value tensor_of(Elab *e, Value value) {
@@ -126,7 +127,7 @@ static Node *stack_scalar_constants(Elab *e, const Value *tensors, int count, DT
 }
 
 Value stack_tensors(Elab *e, const Value *items, int count, int axis) {
-    spend(e, count / 4);
+    count_steps(e, count / 4);
     Value *tensors = NEW_ARRAY(e->cx, Value, count);
     for (int i = 0; i < count; i++) {
         tensors[i] = tensor_of(e, items[i]);
@@ -165,7 +166,7 @@ Value map_fields(Elab *e, LeafFunction *function, const void *state, const Value
         tree = &operands[i];
     }
     if (!tree) return function(e, operands, state);
-    spend(e, tree->count);
+    count_steps(e, tree->count);
     Value *items = NEW_ARRAY(e->cx, Value, tree->count);
     Value *fields = NEW_ARRAY(e->cx, Value, count);
     for (int position = 0; position < tree->count; position++) {

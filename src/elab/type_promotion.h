@@ -33,7 +33,7 @@ Value convert_to(Elab *e, Value tensor, Precision precision);
 Value tensor_result(Elab *e, Node *node, Precision precision);
 
 /* Gives a weakly typed tensor its default type. */
-Value settle(Elab *e, Value tensor);
+Value make_strong(Elab *e, Value tensor);
 
 /* A tuple is stacked; whatever else is no tensor is an error. */
 Value tensor_of(Elab *e, Value value);

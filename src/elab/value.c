@@ -26,7 +26,7 @@ Value real_value(Builder *b, double real) {
 }
 
 Value bool_value(Builder *b, bool truth) {
-    return strong(build_full(b, scalar_type(BOOL), truth));
+    return strong_value(build_full(b, scalar_type(BOOL), truth));
 }
 
 Value tree_value(Builder *b, Symbol *type, const Value *items, int count) {

@@ -39,7 +39,7 @@ struct Value {
         const char *text;
         const RangeValue *range;
         const Function *function;
-        const UnboundReason *absence;
+        const UnboundReason *unbound_reason;
     };
     /* A struct's type; of None, the function that ended without a result. */
     Symbol *symbol;
@@ -54,7 +54,7 @@ typedef VECTOR(Value) Values;
 
 #define NONE ((Value){.kind = VALUE_NONE})
 
-static inline Value strong(Node *node) {
+static inline Value strong_value(Node *node) {
     return (Value){.kind = VALUE_TENSOR, .node = node};
 }
 

@@ -23,21 +23,21 @@ static bool can_be_named(const Elab *e, const Node *node) {
 }
 
 /* Names the value's nodes and, if it is `varied`, gives each float an identity. */
-static Value identify(Elab *e, const char *path, Value value, bool varied) {
+static Value name_and_bind(Elab *e, const char *path, Value value, bool varied) {
     if (is_tree(value)) {
-        spend(e, value.count);
+        count_steps(e, value.count);
         Value *items = NEW_ARRAY(e->cx, Value, value.count);
         for (int i = 0; i < value.count; i++) {
             const char *inner = value.kind == VALUE_STRUCT
                                     ? format(e->cx, "%s.%s", path, field_name(value, i))
                                     : path;
-            items[i] = identify(e, inner, value.items[i], varied);
+            items[i] = name_and_bind(e, inner, value.items[i], varied);
         }
         return tree_value(&e->b, value.symbol, items, value.count);
     }
     if (value.kind != VALUE_TENSOR) return value;
     if (varied && is_float_tensor(value))
-        return strong(build_bind(&e->b, settle(e, value).node, path));
+        return strong_value(build_bind(&e->b, make_strong(e, value).node, path));
     if (can_be_named(e, value.node)) {
         if (value.node->name) map_put(e->cx, &e->suggested, value.node, NULL);
         value.node->name = path;
@@ -46,7 +46,7 @@ static Value identify(Elab *e, const char *path, Value value, bool varied) {
 }
 
 Value new_binding(Elab *e, const char *name, Value value) {
-    return identify(e, name, value, true);
+    return name_and_bind(e, name, value, true);
 }
 
 void suggest_name(Elab *e, const char *name, Value value, int first_id) {
@@ -57,7 +57,7 @@ void suggest_name(Elab *e, const char *name, Value value, int first_id) {
 }
 
 void name_nodes(Elab *e, const char *name, Value value) {
-    if (!e->scope.frame->is_library) identify(e, name, value, false);
+    if (!e->scope.frame->is_library) name_and_bind(e, name, value, false);
 }
 
 void store_variable(Elab *e, const char *name, Value value) {
@@ -80,13 +80,13 @@ void bind_variable(Elab *e, const char *name, Value value) {
     store_variable(e, name, value);
 }
 
-void reveal_variables(Elab *e, const ShadowedVariable *last) {
+void restore_shadowed_variables(Elab *e, const ShadowedVariable *last) {
     for (; e->scope.hidden != last; e->scope.hidden = e->scope.hidden->outer)
         *e->scope.hidden->place = e->scope.hidden->variable;
 }
 
 Value *save_variables(Elab *e, const NameUsage *usage) {
-    spend(e, usage->uses.count / 4);
+    count_steps(e, usage->uses.count / 4);
     Value *saved = NEW_ARRAY(e->cx, Value, usage->uses.count);
     FOR_EACH(use, usage->uses)
         if (use->is_bound) saved[use->position] = variable_named(e, use->name)->value;
@@ -164,12 +164,13 @@ Value symbol_value(Elab *e, Symbol *symbol) {
 Value read_name(Elab *e, const Expr *name) {
     const Variable *variable = variable_named(e, name->text);
     if (variable && variable->value.kind != VALUE_UNBOUND) return variable->value;
-    locate(e, name->at);
-    const UnboundReason *absence = variable ? variable->value.absence : NULL;
+    set_location(e, name->at);
+    const UnboundReason *unbound_reason = variable ? variable->value.unbound_reason : NULL;
     Symbol *symbol = find_symbol(e->module, name->text, e->scope.frame->is_library);
-    if (symbol && !(absence && absence->condition)) return symbol_value(e, symbol);
-    if (!absence) fail_unknown_name(e, name->text);
-    if (absence->condition)
-        request_unrolling(e, absence->condition, INT64_MAX, "a variable's type depends on it");
-    FAIL(e, "'%s' has no value here: %s", name->text, absence->reason);
+    if (symbol && !(unbound_reason && unbound_reason->condition)) return symbol_value(e, symbol);
+    if (!unbound_reason) fail_unknown_name(e, name->text);
+    if (unbound_reason->condition)
+        request_unrolling(e, unbound_reason->condition, INT64_MAX,
+                          "a variable's type depends on it");
+    FAIL(e, "'%s' has no value here: %s", name->text, unbound_reason->reason);
 }

@@ -39,7 +39,7 @@ static bool is_written(const Kernel *kernel, const Buffer *home) {
 }
 
 /* Of the buffers that share the home, the one that this kernel writes, or else reads. */
-static Buffer *tenant_of(const Kernel *kernel, Buffer *home) {
+static Buffer *buffer_in_home(const Kernel *kernel, Buffer *home) {
     FOR_EACH(store, kernel->stores)
         if (home_of(store.access->buffer) == home) return store.access->buffer;
     FOR_EACH(access, kernel->accesses)
@@ -53,7 +53,7 @@ static const char *introduce_parameter(CWriter *writer, Buffer *buffer) {
     const char *name = map_get(&draft->parameter_names, home);
     if (name) return name;
     name = is_written(draft->kernel, home) ? "out" : "in";
-    if (!writer->is_anonymous) name = name_or(tenant_of(draft->kernel, home), name);
+    if (!writer->is_anonymous) name = name_or(buffer_in_home(draft->kernel, home), name);
     PUSH(writer->cx, draft->parameters, home);
     name = claim_name(writer->cx, writer->scope, name);
     map_put(writer->cx, &draft->parameter_names, home, name);
@@ -121,9 +121,10 @@ void declare_kernel(TranslationUnit *unit, const Statement *statement, const cha
     KernelDraft *draft = draft_function(unit, statement->kernel, true);
     Text names = {0};
     FOR_EACH(home, draft->parameters) {
-        const Buffer *tenant = tenant_of(draft->kernel, home);
+        const Buffer *occupant = buffer_in_home(draft->kernel, home);
         text_printf(cx, &names, "%s,",
-                    !tenant->name && tenant->variable ? tenant->variable : name_or(tenant, ""));
+                    !occupant->name && occupant->variable ? occupant->variable
+                                                          : name_or(occupant, ""));
     }
     const char *key = format(cx, "%s(%s)%s", draft->type, join(cx, draft->declarations, ","),
                              text_string(&draft->writer.text));
@@ -201,7 +202,7 @@ void write_kernel(CWriter *writer, const Statement *statement) {
     const char *head = call->function->name;
     Strings arguments = {0};
     FOR_EACH(home, call->arguments)
-        PUSH(cx, arguments, buffer_text(writer, tenant_of(kernel, home)));
+        PUSH(cx, arguments, buffer_text(writer, buffer_in_home(kernel, home)));
     Buffer *result = scalar_result(kernel);
     if (result)
         head = format(cx, "const %s %s = %s", variable_type(writer->unit, result->type.dtype),

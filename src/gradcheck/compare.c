@@ -74,7 +74,7 @@ static double random_weight(Random *random) {
     return weight + copysign(0.5, weight);
 }
 
-static double read_off(const Comparison *c, const ScalarOutput *reading, const double *y) {
+static double scalar_output_of(const Comparison *c, const ScalarOutput *reading, const double *y) {
     if (reading->element >= 0) return y[reading->element];
     double sum = 0;
     for (int64_t i = 0; i < c->y_size; i++)
@@ -113,7 +113,7 @@ static double choose_weights(Comparison *c, const double *y) {
 static void add_reading(Comparison *c, int64_t element, double size, bool has_gradient) {
     ScalarOutput reading = {.element = element,
                             .gradient = has_gradient ? gradient_of(c, element) : NULL};
-    reading.samples.centre = read_off(c, &reading, c->subject->value.output);
+    reading.samples.centre = scalar_output_of(c, &reading, c->subject->value.output);
     reading.samples.size = size;
     PUSH(c->cx, c->readings, reading);
 }
@@ -148,14 +148,14 @@ static bool has_claim(const Comparison *c, const ScalarOutput *reading, CheckedM
     return c->is_all_finite || isfinite(reading->claims[mode]);
 }
 
-static void take_claims(Comparison *c, Direction direction) {
+static void evaluate_derivatives(Comparison *c, Direction direction) {
     const CheckedFunction *subject = c->subject;
     REQUIRE(c->cx, run_along(&subject->forward, direction, 1));
     for (ScalarOutput *r = c->readings.items; r < c->readings.items + c->readings.count; r++) {
         memset(r->claims, 0, sizeof r->claims);
-        r->claims[MODE_FORWARD] = read_off(c, r, subject->forward.output);
+        r->claims[MODE_FORWARD] = scalar_output_of(c, r, subject->forward.output);
         if (subject->jacobian_product)
-            r->claims[MODE_JACOBIAN] = read_off(c, r, subject->jacobian_product);
+            r->claims[MODE_JACOBIAN] = scalar_output_of(c, r, subject->jacobian_product);
         for (int64_t i = 0; r->gradient && i < direction.count; i++)
             r->claims[MODE_REVERSE] += r->gradient[direction.first + i] * direction.components[i];
     }
@@ -172,7 +172,7 @@ static void take_samples(Comparison *c, Direction direction, double largest, int
                  r++) {
                 Samples *s = &r->samples;
                 (sign > 0 ? s->above : s->below)[k] =
-                    succeeded ? read_off(c, r, value->output) : NAN;
+                    succeeded ? scalar_output_of(c, r, value->output) : NAN;
                 s->steps[k] = step;
                 s->count = count;
                 s->reach = reach;
@@ -182,7 +182,7 @@ static void take_samples(Comparison *c, Direction direction, double largest, int
 }
 
 /* From a tenth of x, or of 1 if x is smaller, down to where rounding swallows the step. */
-static void take_ladder(Comparison *c, Direction direction) {
+static void sample_all_steps(Comparison *c, Direction direction) {
     double length = typical_size(direction.components, direction.count);
     int above_x = (int)fmin(fmax(-log10(length), 0), 10);
     bool is_at_zero = true;
@@ -245,9 +245,9 @@ static Finding judge_reading(const Comparison *c, const ScalarOutput *reading, d
 }
 
 static Finding examine(Comparison *c, Direction direction) {
-    take_claims(c, direction);
+    evaluate_derivatives(c, direction);
     take_samples(c, direction, FIRST_STEP, 1, 1);
-    if (!agrees_at_first_step(c)) take_ladder(c, direction);
+    if (!agrees_at_first_step(c)) sample_all_steps(c, direction);
 
     const ScalarOutput *begin = c->readings.items, *end = begin + c->readings.count;
     double steepest = 0;

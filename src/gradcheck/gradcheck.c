@@ -81,8 +81,9 @@ typedef struct {
 } ProbeCode;
 
 /* All before any runs, so that a model past a limit is refused at once. */
-static ProbeCode compile_probe(const Checker *checker, const DerivativeSite *site, bool is_uncut) {
-    Probe probe = make_probe(checker->cx, checker->export, site, is_uncut);
+static ProbeCode compile_probe(const Checker *checker, const DerivativeSite *site,
+                               bool is_unstopped) {
+    Probe probe = make_probe(checker->cx, checker->export, site, is_unstopped);
     int64_t calls = expected_evaluations(site->x_leaves);
     ProbeCode code;
     code.reverse = compile(checker, probe.value, (CallOptions){.with_gradient = true});
@@ -118,15 +119,15 @@ static Finding *run_probe(const Checker *checker, const DerivativeSite *site, Pr
 
 /* A derivative that is right once the model's gradient stops are ignored differs only because of
  * them. */
-static void excuse_cuts(const Checker *checker, const DerivativeSite *site, Finding *findings) {
-    const Finding *uncut = NULL;
+static void excuse_stops(const Checker *checker, const DerivativeSite *site, Finding *findings) {
+    const Finding *unstopped = NULL;
     for (int i = 0; i < site->xs.count; i++) {
         Finding *finding = &findings[i];
         if (finding->modes_disagree) finding->verdict = VERDICT_WRONG;
         if (finding->verdict != VERDICT_WRONG || finding->modes_disagree) continue;
-        if (!uncut) uncut = run_probe(checker, site, compile_probe(checker, site, true));
-        if (!uncut) return;
-        if (uncut[i].verdict < VERDICT_CUT) finding->verdict = VERDICT_CUT;
+        if (!unstopped) unstopped = run_probe(checker, site, compile_probe(checker, site, true));
+        if (!unstopped) return;
+        if (unstopped[i].verdict < VERDICT_CUT) finding->verdict = VERDICT_CUT;
     }
 }
 
@@ -142,7 +143,7 @@ CheckedSites check_derivatives(Context *cx, const Program *program, const Export
         if (is_empty) continue;
 
         Finding *findings = run_probe(&checker, &site, code);
-        if (findings) excuse_cuts(&checker, &site, findings);
+        if (findings) excuse_stops(&checker, &site, findings);
         Span at = site.derivative ? site.derivative->at : NOWHERE;
         PUSH(cx, checked, (CheckedSite){at, site.x_leaves, site.y_leaves, findings});
     }

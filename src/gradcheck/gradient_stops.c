@@ -44,17 +44,17 @@ static bool is_written(const Node *node, Op marker) {
 }
 
 static void mark_surrogates(const Region *region, const bool *is_varied, Smoothness *steps,
-                            bool *cuts) {
+                            bool *stops) {
     FOR_EACH(node, region->nodes) {
         for (int r = 0; r < region_count(node); r++)
-            mark_surrogates(node->regions[r], is_varied, steps, cuts);
+            mark_surrogates(node->regions[r], is_varied, steps, stops);
         steps[node->id] = node->is_runtime && !is_varied[node->id] ? steps_of(node, steps) : SMOOTH;
-        cuts[node->id] = is_written(node, OP_WITH_GRADIENT) && steps[node->id] != SMOOTH;
+        stops[node->id] = is_written(node, OP_WITH_GRADIENT) && steps[node->id] != SMOOTH;
     }
 }
 
 /* One that only feeds a with_gradient's second operand is part of a hand-written derivative. */
-static void mark_stops(Context *cx, const Graph *graph, bool *cuts) {
+static void mark_stops(Context *cx, const Graph *graph, bool *stops) {
     bool *seen = NEW_ARRAY(cx, bool, graph->node_count);
     Nodes pending = {0};
     FOR_EACH(output, graph->outputs) PUSH(cx, pending, output);
@@ -62,16 +62,16 @@ static void mark_stops(Context *cx, const Graph *graph, bool *cuts) {
         const Node *node = POP(pending);
         if (seen[node->id]) continue;
         seen[node->id] = true;
-        cuts[node->id] |= is_written(node, OP_STOP_GRADIENT);
+        stops[node->id] |= is_written(node, OP_STOP_GRADIENT);
         int count = node->op == OP_WITH_GRADIENT ? 1 : node->operand_count;
         for (int i = 0; i < count; i++) PUSH(cx, pending, node->operands[i]);
     }
 }
 
-const bool *find_cuts(Context *cx, const Graph *graph) {
-    bool *cuts = NEW_ARRAY(cx, bool, graph->node_count);
+const bool *find_gradient_stops(Context *cx, const Graph *graph) {
+    bool *stops = NEW_ARRAY(cx, bool, graph->node_count);
     mark_surrogates(graph->root, find_varied(cx, graph),
-                    NEW_ARRAY(cx, Smoothness, graph->node_count), cuts);
-    mark_stops(cx, graph, cuts);
-    return cuts;
+                    NEW_ARRAY(cx, Smoothness, graph->node_count), stops);
+    mark_stops(cx, graph, stops);
+    return stops;
 }

@@ -8,6 +8,6 @@
 /* Indexed by id. They are each stop_gradient on the way to a value, and each with_gradient that
  * lends a slope to a step function, as a straight-through estimator does. Any other with_gradient
  * claims to be the true derivative. */
-const bool *find_cuts(Context *cx, const Graph *graph);
+const bool *find_gradient_stops(Context *cx, const Graph *graph);
 
 #endif

@@ -73,7 +73,7 @@ DerivativeSites find_sites(Context *cx, const Export *export) {
 
 typedef struct {
     const DerivativeSite *site;
-    const bool *cuts; /* NULL to keep them */
+    const bool *stops; /* NULL to keep them */
     Node *shift, *tangent;
     Map shifts;    /* from a binding to its part of `shift` */
     Node *product; /* of the model's Jacobian and `tangent` */
@@ -161,7 +161,7 @@ static bool shifts_every_use(const DerivativeSite *site) {
 
 static Node *copy_for_probe(Copier *copier, Node *node) {
     ProbeBuilder *probing = copier->state;
-    if (probing->cuts && probing->cuts[node->id]) return copy_of(copier, node->operands[0]);
+    if (probing->stops && probing->stops[node->id]) return copy_of(copier, node->operands[0]);
     Node *shift = map_get(&probing->shifts, node);
     if (shift && node->op == OP_BIND)
         return shifted(copier, node, copy_of(copier, node->operands[0]), shift);
@@ -235,8 +235,9 @@ static Export *tangent_export(Context *cx, const Export *export, ProbeBuilder pr
     return export_of_graph(cx, export, b->graph);
 }
 
-Probe make_probe(Context *cx, const Export *export, const DerivativeSite *site, bool ignores_cuts) {
+Probe make_probe(Context *cx, const Export *export, const DerivativeSite *site,
+                 bool ignores_stops) {
     ProbeBuilder probing = {.site = site,
-                            .cuts = ignores_cuts ? find_cuts(cx, export->graph) : NULL};
+                            .stops = ignores_stops ? find_gradient_stops(cx, export->graph) : NULL};
     return (Probe){value_export(cx, export, probing), tangent_export(cx, export, probing)};
 }

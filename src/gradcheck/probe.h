@@ -32,7 +32,7 @@ enum {
     TANGENT_REACHED,  /* 1, or 0 if the site lies in an arm that did not run */
 };
 
-/* With `ignores_cuts`, derivatives pass through the markers that find_cuts names. */
-Probe make_probe(Context *cx, const Export *export, const DerivativeSite *site, bool ignores_cuts);
+/* With `ignores_stops`, derivatives pass through the markers that find_gradient_stops names. */
+Probe make_probe(Context *cx, const Export *export, const DerivativeSite *site, bool ignores_stops);
 
 #endif

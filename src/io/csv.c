@@ -48,7 +48,7 @@ static const char *describe(const CsvReader *reader, CsvCell cell) {
 }
 
 /* Finds which columns hold numbers, and the decimal mark of each. */
-static CsvReader survey(Context *cx, const Table *table) {
+static CsvReader scan_columns(Context *cx, const Table *table) {
     if (table->row_count == 0) fail_at(cx, NOWHERE, "'%s' has no rows of numbers", table->path);
     CsvReader reader = {.cx = cx, .table = table, .width = table->headings.count};
     for (int i = 0; i < table->row_count; i++)
@@ -185,7 +185,7 @@ static void check_alignment(Context *cx, const Table *table) {
 }
 
 void read_columns(Context *cx, const Table *table, TableColumn *columns, int count) {
-    CsvReader reader = survey(cx, table);
+    CsvReader reader = scan_columns(cx, table);
     if (table->separator == ' ') check_alignment(cx, table);
     Destination *destinations = NEW_ARRAY(cx, Destination, count);
     int64_t rows = table->row_count;
@@ -233,7 +233,7 @@ static void warn_of_omission(const CsvReader *reader, int column) {
 }
 
 Array read_matrix(Context *cx, const Table *table, DType dtype) {
-    CsvReader reader = survey(cx, table);
+    CsvReader reader = scan_columns(cx, table);
     VECTOR(Destination) destinations = {0};
     for (int j = 0; j < reader.width; j++)
         if (is_wanted(&reader, j))

@@ -28,9 +28,9 @@ typedef struct {
     unsigned varies;  /* the kernel's axes along which it moves */
     unsigned gathers; /* those along which a run-time part moves it */
 
-    /* From mark_steady_loads. */
-    int steady_loops; /* how many of the nearest loops it is invariant in */
-    double repeats;   /* their trips, multiplied */
+    /* From mark_invariant_loads. */
+    int invariant_loops; /* how many of the nearest loops it is invariant in */
+    double repeats;      /* their trips, multiplied */
 } Access;
 
 typedef enum {

@@ -48,11 +48,12 @@ static int64_t add_parts(const CacheBlocker *blocker, Block *out, const Kernel *
                          int64_t start, int64_t length, AddPart *add) {
     Context *cx = blocker->cx;
     int64_t count = length ? (kernel->dims[axis] - start) / length : 0;
-    if (count == 1) add(blocker, out, part_of(cx, kernel, axis, start, length, NULL));
+    if (count == 1) add(blocker, out, slice_kernel(cx, kernel, axis, start, length, NULL));
     if (count > 1) {
         Statement *loop = new_loop_of_parts(cx, blocker->code, count, "block", blocker->at);
         note_fills(cx, loop, kernel);
-        add(blocker, &loop->blocks[0], part_of(cx, kernel, axis, start, length, loop->variable));
+        add(blocker, &loop->blocks[0],
+            slice_kernel(cx, kernel, axis, start, length, loop->variable));
         PUSH(cx, *out, loop);
     }
     return start + count * length;
@@ -69,7 +70,8 @@ static void add_widths(const CacheBlocker *blocker, Block *out, Kernel *kernel) 
 /* Each block of the depth adds to the totals, and what the kernel does with those comes last. */
 static void add_depths(const CacheBlocker *blocker, Block *out, const Kernel *kernel) {
     Context *cx = blocker->cx;
-    Accumulation steps = accumulate(cx, blocker->code, kernel, blocker->width_axis, blocker->at);
+    Accumulation steps =
+        split_accumulation(cx, blocker->code, kernel, blocker->width_axis, blocker->at);
     if (steps.clear) PUSH(cx, *out, kernel_statement(cx, steps.clear, blocker->at));
     int axis = blocker->depth_axis;
     int64_t done = add_parts(blocker, out, steps.adding, axis, 0, blocker->block_depth, add_widths);

@@ -42,11 +42,11 @@ static int first_ending_from(Lifetime life, int moment) {
     return low;
 }
 
-static bool interfere(const Coalescer *sharer, const Buffer *a, const Buffer *b) {
-    Lifetime few = sharer->lifetimes.of[a->id];
-    Lifetime many = sharer->lifetimes.of[b->id];
-    if (few.count > many.count) return interfere(sharer, b, a);
-    Statement *const *statements = sharer->lifetimes.statements.items;
+static bool interfere(const Coalescer *coalescer, const Buffer *a, const Buffer *b) {
+    Lifetime few = coalescer->lifetimes.of[a->id];
+    Lifetime many = coalescer->lifetimes.of[b->id];
+    if (few.count > many.count) return interfere(coalescer, b, a);
+    Statement *const *statements = coalescer->lifetimes.statements.items;
     FOR_EACH(p, few) {
         for (int i = first_ending_from(many, p.first); i < many.count; i++) {
             Interval q = many.items[i];
@@ -66,25 +66,25 @@ static bool is_writable(const Buffer *buffer) {
            buffer->storage == IN_INOUT;
 }
 
-static bool share_home(Coalescer *sharer, Buffer *a, Buffer *b) {
+static bool coalesce(Coalescer *coalescer, Buffer *a, Buffer *b) {
     Buffer *home = home_of(a);
     Buffer *guest = home_of(b);
     if (home == guest) return true;
     if (home->storage == IN_WORKSPACE && guest->storage != IN_WORKSPACE)
-        return share_home(sharer, b, a);
-    if (!is_writable(home) || guest->storage != IN_WORKSPACE || interfere(sharer, home, guest))
+        return coalesce(coalescer, b, a);
+    if (!is_writable(home) || guest->storage != IN_WORKSPACE || interfere(coalescer, home, guest))
         return false;
     guest->moved_to = home;
     home->is_row_major |= guest->is_row_major;
     if (!home->name && home->storage == IN_WORKSPACE) home->name = guest->name; /* for the costs */
-    Lifetime *kept = &sharer->lifetimes.of[home->id];
-    Lifetime added = sharer->lifetimes.of[guest->id];
+    Lifetime *kept = &coalescer->lifetimes.of[home->id];
+    Lifetime added = coalescer->lifetimes.of[guest->id];
     if (added.count > kept->count) {
         Lifetime fewer = *kept;
         *kept = added;
         added = fewer;
     }
-    merge_lifetime(sharer->cx, kept, added);
+    merge_lifetime(coalescer->cx, kept, added);
     return true;
 }
 
@@ -114,8 +114,8 @@ static int dearest_first(const void *a, const void *b) {
     return p->number - q->number;
 }
 
-void remove_copies(Context *cx, LoopCode *code) {
-    Coalescer sharer = {cx, find_lifetimes(cx, code)};
+void coalesce_copies(Context *cx, LoopCode *code) {
+    Coalescer coalescer = {cx, find_lifetimes(cx, code)};
     Occurrences statements = all_statements(cx, code);
     CopyCandidate *copies = NEW_ARRAY(cx, CopyCandidate, statements.count);
     int count = 0;
@@ -126,7 +126,7 @@ void remove_copies(Context *cx, LoopCode *code) {
         count++;
     }
     qsort(copies, (size_t)count, sizeof *copies, dearest_first);
-    for (int i = 0; i < count; i++) share_home(&sharer, copies[i].copy->from, copies[i].copy->to);
+    for (int i = 0; i < count; i++) coalesce(&coalescer, copies[i].copy->from, copies[i].copy->to);
     for (int i = 0; i < count; i++)
         if (home_of(copies[i].copy->from) != home_of(copies[i].copy->to))
             copy_by_kernel(cx, copies[i].copy);
@@ -137,15 +137,15 @@ static bool same_layout(Buffer *a, Buffer *b) {
 }
 
 void overwrite_dead_buffers(Context *cx, LoopCode *code) {
-    Coalescer sharer = {cx, find_lifetimes(cx, code)};
-    FOR_EACH(statement, sharer.lifetimes.statements) {
+    Coalescer coalescer = {cx, find_lifetimes(cx, code)};
+    FOR_EACH(statement, coalescer.lifetimes.statements) {
         if (!statement || statement->kind != STATEMENT_KERNEL) continue;
         FOR_EACH(store, statement->kernel->stores) {
             Buffer *fresh = store.access->buffer;
             if (store.use != USE_DEFINE || fresh->type.rank == 0) continue;
             FOR_EACH(expr, statement->kernel->exprs)
                 if (expr->kind == EXPR_LOAD && same_layout(expr->access->buffer, fresh) &&
-                    share_home(&sharer, expr->access->buffer, fresh))
+                    coalesce(&coalescer, expr->access->buffer, fresh))
                     break;
         }
     }

@@ -11,12 +11,12 @@ struct EnclosingLoop {
 };
 
 static void mark_load(Access *access, const EnclosingLoop *loop) {
-    access->steady_loops = 0;
+    access->invariant_loops = 0;
     access->repeats = 1;
     for (int i = 0; i < index_count(access); i++)
         if (access->indices[i].run_time.count) return;
     for (; loop && !map_get(&loop->written, home_of(access->buffer)); loop = loop->outer) {
-        access->steady_loops++;
+        access->invariant_loops++;
         access->repeats *= (double)loop->trips;
     }
 }
@@ -38,6 +38,6 @@ static void mark_block(Context *cx, const LoopCode *code, const Block *block,
     }
 }
 
-void mark_steady_loads(Context *cx, LoopCode *code) {
+void mark_invariant_loads(Context *cx, LoopCode *code) {
     for (int i = 0; i < code->function_count; i++) mark_block(cx, code, &code->functions[i], NULL);
 }

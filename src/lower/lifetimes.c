@@ -124,7 +124,7 @@ static void walk_statements(LivenessWalk *walker, const Block *block) {
 
 /* Outputs and `inout` arguments live to the end of their own function, and the other function may
  * not use their memory. */
-static void hand_back(LivenessWalk *walker, int function, int end) {
+static void keep_outputs_live(LivenessWalk *walker, int function, int end) {
     FOR_EACH(buffer, walker->code->buffers) {
         if (buffer->storage != IN_OUTPUT && buffer->storage != IN_INOUT) continue;
         if (buffer->function == function)
@@ -170,7 +170,7 @@ Lifetimes find_lifetimes(Context *cx, const LoopCode *code) {
     for (int function = 0; function < code->function_count; function++) {
         next_moment(&walker, NULL);
         walk_statements(&walker, &code->functions[function]);
-        hand_back(&walker, function, next_moment(&walker, NULL));
+        keep_outputs_live(&walker, function, next_moment(&walker, NULL));
     }
     if (code->status) cover(&walker, code->status, 0, walker.end);
 

@@ -26,63 +26,63 @@ static void count_flops(Context *cx, Plan *plan) {
     }
 }
 
-static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *boundary,
+static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *convention,
                    const Target *target) {
     graph = prepare_graph(cx, graph);
     NodeFacts *facts = NEW_ARRAY(cx, NodeFacts, graph->node_count);
-    assign_functions(cx, graph, boundary, facts);
-    choose_stored_nodes(cx, graph, boundary, target, facts);
-    name_nodes_for_c(cx, graph, boundary, facts);
+    split_forward_backward(cx, graph, convention, facts);
+    choose_materialised_nodes(cx, graph, convention, target, facts);
+    name_nodes_for_c(cx, graph, convention, facts);
 
     Plan *plan = NEW(cx, Plan);
-    LoopCode *code = plan->code = translate_graph(cx, graph, boundary, facts);
+    LoopCode *code = plan->code = translate_graph(cx, graph, convention, facts);
     remove_dead_stores(cx, code);
     fuse_kernels(cx, code, target);
     remove_dead_stores(cx, code);
     order_statements(cx, code);
-    remove_copies(cx, code);
-    mark_steady_loads(cx, code);
+    coalesce_copies(cx, code);
+    mark_invariant_loads(cx, code);
     choose_layouts(cx, code, target);
-    run_in_strips(cx, code, target);
-    mark_steady_loads(cx, code);
+    strip_mine(cx, code, target);
+    mark_invariant_loads(cx, code);
     schedule_kernels(cx, code, target);
     overwrite_dead_buffers(cx, code);
-    plan_memory(cx, plan, target);
+    place_buffers(cx, plan, target);
     count_flops(cx, plan);
     return plan;
 }
 
-static void name_outputs(Context *cx, CallingConvention *boundary, Ports ports, Mark mark) {
+static void name_outputs(Context *cx, CallingConvention *convention, Ports ports, Mark mark) {
     FOR_EACH(port, ports) {
         Leaves leaves = port.mark == mark ? port_leaves(cx, &port) : (Leaves){0};
         FOR_EACH(leaf, leaves)
-            PUSH(cx, boundary->output_names,
+            PUSH(cx, convention->output_names,
                  format(cx, "%s%s", mark == MARK_PARAM ? "d_" : "", leaf.path));
     }
 }
 
-static CallingConvention boundary_of(Context *cx, const Export *export) {
-    CallingConvention boundary = {0};
+static CallingConvention convention_of(Context *cx, const Export *export) {
+    CallingConvention convention = {0};
     FOR_EACH(argument, export->arguments) {
         for (int left = leaf_count(argument.layout); left; left--) {
-            if (argument.mark == MARK_INOUT) PUSH(cx, boundary.inouts, boundary.argument_count);
-            boundary.argument_count++;
+            if (argument.mark == MARK_INOUT) PUSH(cx, convention.inouts, convention.argument_count);
+            convention.argument_count++;
         }
     }
-    name_outputs(cx, &boundary, export->results, MARK_NONE);
-    boundary.result_count = boundary.output_names.count;
-    name_outputs(cx, &boundary, export->arguments, MARK_INOUT);
-    name_outputs(cx, &boundary, export->arguments, MARK_PARAM);
-    return boundary;
+    name_outputs(cx, &convention, export->results, MARK_NONE);
+    convention.result_count = convention.output_names.count;
+    name_outputs(cx, &convention, export->arguments, MARK_INOUT);
+    name_outputs(cx, &convention, export->arguments, MARK_PARAM);
+    return convention;
 }
 
 Plan *lower_plain(Context *cx, const Export *export, const Target *target) {
-    CallingConvention boundary = boundary_of(cx, export);
-    return lower(cx, export->graph, &boundary, target);
+    CallingConvention convention = convention_of(cx, export);
+    return lower(cx, export->graph, &convention, target);
 }
 
 Plan *lower_gradient(Context *cx, const Export *export, const Target *target) {
-    CallingConvention boundary = boundary_of(cx, export);
-    boundary.has_backward = true;
-    return lower(cx, export->gradient, &boundary, target);
+    CallingConvention convention = convention_of(cx, export);
+    convention.has_backward = true;
+    return lower(cx, export->gradient, &convention, target);
 }

@@ -46,15 +46,16 @@ typedef struct {
     Nodes nodes; /* the live ones, each after its operands */
 } Materialiser;
 
-static void list_nodes(Materialiser *chooser, const Region *region) {
+static void list_nodes(Materialiser *materialiser, const Region *region) {
     FOR_EACH(node, region->nodes) {
-        if (!chooser->facts[node->id].is_live) continue;
-        for (int i = 0; i < region_count(node); i++) list_nodes(chooser, node->regions[i]);
-        PUSH(chooser->cx, chooser->nodes, node);
+        if (!materialiser->facts[node->id].is_live) continue;
+        for (int i = 0; i < region_count(node); i++) list_nodes(materialiser, node->regions[i]);
+        PUSH(materialiser->cx, materialiser->nodes, node);
     }
     /* Last, as users of their next values. They are stored whatever their own users want. */
     FOR_EACH(carry, region->carries)
-        if (chooser->facts[carry->id].is_live) PUSH(chooser->cx, chooser->nodes, carry);
+        if (materialiser->facts[carry->id].is_live)
+            PUSH(materialiser->cx, materialiser->nodes, carry);
 }
 
 static bool is_view(Op op) {
@@ -65,8 +66,8 @@ static bool is_used_once(UseSummary demand) {
     return demand.users <= 1 && !demand.is_reread && !demand.is_elsewhere && !demand.is_later;
 }
 
-static void mark_special_uses(Materialiser *chooser, const Node *node) {
-    UseSummary *demands = chooser->demands;
+static void mark_special_uses(Materialiser *materialiser, const Node *node) {
+    UseSummary *demands = materialiser->demands;
     Node *const *operands = node->operands;
     switch (node->op) {
     case OP_CARRY:
@@ -88,17 +89,17 @@ static bool is_gather(const Node *take) {
     return false;
 }
 
-static bool should_store_view(const Materialiser *chooser, const Node *view) {
-    UseSummary demand = chooser->demands[view->id];
+static bool should_store_view(const Materialiser *materialiser, const Node *view) {
+    UseSummary demand = materialiser->demands[view->id];
     if (demand.needs_buffer) return true;
     if (view->op != OP_TAKE) return false;
     /* The tuned products want even strides. */
-    if (demand.is_swept && is_gather(view) && !chooser->target->saves_memory) return true;
+    if (demand.is_swept && is_gather(view) && !materialiser->target->saves_memory) return true;
     const Node *source = view->operands[0];
     if (view->type.rank == 0 && !is_used_once(demand))
         return source->op != OP_INPUT || view->operand_count > 1;
     /* Reading the part first lets the whole be updated in place. */
-    return chooser->demands[source->id].is_consumed && source->op != OP_CONSTANT &&
+    return materialiser->demands[source->id].is_consumed && source->op != OP_CONSTANT &&
            element_count(view->type) <= element_count(source->type) / 2;
 }
 
@@ -112,15 +113,15 @@ static const Region *region_of_use(const Node *user, int operand) {
     return is_exit(user->op) && operand ? user->operands[0]->regions[operand - 1] : user->region;
 }
 
-static void pass_demand_on(Materialiser *chooser, const Node *user) {
-    const NodeFacts *facts = chooser->facts;
+static void propagate_uses(Materialiser *materialiser, const Node *user) {
+    const NodeFacts *facts = materialiser->facts;
     UseSummary through = {.users = 1};
-    if (is_view(user->op) && !facts[user->id].is_stored) through = chooser->demands[user->id];
-    int64_t points = points_visited(chooser->cx, user);
+    if (is_view(user->op) && !facts[user->id].is_stored) through = materialiser->demands[user->id];
+    int64_t points = points_visited(materialiser->cx, user);
     for (int i = 0; i < (user->op == OP_BARRIER ? 1 : user->operand_count); i++) {
         const Node *operand = user->operands[i];
         if (is_elementwise(user->op) && i && operand == user->operands[i - 1]) continue;
-        UseSummary *demand = &chooser->demands[operand->id];
+        UseSummary *demand = &materialiser->demands[operand->id];
         demand->users += through.users < 2 ? through.users : 2;
         demand->is_ranked |= through.is_ranked || user->op == OP_MAX || user->op == OP_MIN;
         demand->is_compared |=
@@ -136,11 +137,11 @@ static void pass_demand_on(Materialiser *chooser, const Node *user) {
     }
 }
 
-static InlineCost measure_inlined(const Materialiser *chooser, const Node *node) {
+static InlineCost measure_inlined(const Materialiser *materialiser, const Node *node) {
     InlineCost total = {0};
     for (int i = 0; i < (node->op == OP_BARRIER ? 1 : node->operand_count); i++) {
         const Node *operand = node->operands[i];
-        InlineCost part = chooser->inlined[operand->id];
+        InlineCost part = materialiser->inlined[operand->id];
         total.cost += part.cost;
         if (operand->op == OP_INPUT ||
             (operand->op == OP_CONSTANT && !operand->constant.is_uniform))
@@ -179,51 +180,52 @@ static bool needs_one_rounding(UseSummary demand, const Node *node, InlineCost i
 }
 
 /* Whether the node is large, and cheap to recompute from inputs `growth` times smaller. */
-static bool grows_cheaply(const Materialiser *chooser, const Node *node, InlineCost inlined,
+static bool grows_cheaply(const Materialiser *materialiser, const Node *node, InlineCost inlined,
                           double growth) {
     int64_t elements = element_count(node->type);
-    int64_t large = chooser->target->cache_bytes / SHARE_OF_THE_CACHE;
-    return chooser->target->cache_bytes && elements * dtypes[node->type.dtype].bytes >= large &&
+    int64_t large = materialiser->target->cache_bytes / SHARE_OF_THE_CACHE;
+    return materialiser->target->cache_bytes &&
+           elements * dtypes[node->type.dtype].bytes >= large &&
            inlined.cost <= DEAREST_REPEATED_INPUT &&
            (double)inlined.reads * growth <= (double)elements;
 }
 
-static bool should_store_elementwise(const Materialiser *chooser, const Node *node,
+static bool should_store_elementwise(const Materialiser *materialiser, const Node *node,
                                      InlineCost inlined) {
-    UseSummary demand = chooser->demands[node->id];
-    if (demand.needs_buffer || chooser->facts[node->id].twin) return true;
+    UseSummary demand = materialiser->demands[node->id];
+    if (demand.needs_buffer || materialiser->facts[node->id].twin) return true;
     if (node->type.rank == 0)
         return !is_used_once(demand) || (node->name && demand.is_computed_with) ||
                inlined.depth > DEEPEST_SCALAR_EXPRESSION;
     if (is_used_once(demand) && finishes_reduction(node)) return true;
-    if (is_used_once(demand) ||
-        (chooser->target->saves_memory && widens(node) && inlined.cost <= DEAREST_REPEATED_INPUT))
+    if (is_used_once(demand) || (materialiser->target->saves_memory && widens(node) &&
+                                 inlined.cost <= DEAREST_REPEATED_INPUT))
         return false;
     if (needs_one_rounding(demand, node, inlined)) return true;
     /* Recomputing reads no more than loading would, if its inputs are stored anyway. */
     if (!demand.is_reread && !demand.is_elsewhere &&
-        grows_cheaply(chooser, node, inlined, inlined.reads_unsaved ? LEAST_GROWTH : 0.8))
+        grows_cheaply(materialiser, node, inlined, inlined.reads_unsaved ? LEAST_GROWTH : 0.8))
         return false;
     /* Such as quantised weights, which are converted as they are used. */
-    if (chooser->target->saves_memory)
+    if (materialiser->target->saves_memory)
         return inlined.reads_workspace || inlined.cost > DEAREST_REPEATED_INPUT;
     /* A comparison is quicker than narrowing its result to bytes and widening it again. */
     return node->type.dtype != BOOL || demand.is_elsewhere || inlined.cost > DEAREST_REPEATED_MASK;
 }
 
-static void decide(Materialiser *chooser, const Node *node) {
-    NodeFacts *facts = &chooser->facts[node->id];
-    UseSummary demand = chooser->demands[node->id];
+static void decide_storage(Materialiser *materialiser, const Node *node) {
+    NodeFacts *facts = &materialiser->facts[node->id];
+    UseSummary demand = materialiser->demands[node->id];
     InlineCost inlined = {0};
     if (is_elementwise(node->op) || is_view(node->op)) {
-        inlined = measure_inlined(chooser, node);
+        inlined = measure_inlined(materialiser, node);
         facts->is_stored |= inlined.depth > DEEPEST_TENSOR_EXPRESSION;
         if (is_elementwise(node->op))
-            facts->is_stored |= should_store_elementwise(chooser, node, inlined);
+            facts->is_stored |= should_store_elementwise(materialiser, node, inlined);
         facts->is_remade = facts->is_stored && is_elementwise(node->op) && demand.is_later &&
                            !demand.needs_buffer && node->type.rank &&
                            !needs_one_rounding(demand, node, inlined) &&
-                           grows_cheaply(chooser, node, inlined, LEAST_GROWTH);
+                           grows_cheaply(materialiser, node, inlined, LEAST_GROWTH);
     } else {
         facts->is_stored = node->op != OP_IOTA || demand.needs_buffer;
     }
@@ -233,15 +235,15 @@ static void decide(Materialiser *chooser, const Node *node) {
             (InlineCost){.reads = element_count(node->type),
                          .reads_workspace = is_tensor,
                          .reads_unsaved = is_tensor && (!demand.is_later || facts->is_remade)};
-    chooser->inlined[node->id] = inlined;
+    materialiser->inlined[node->id] = inlined;
 }
 
-static void pair_sines_with_cosines(Materialiser *chooser) {
+static void pair_sines_with_cosines(Materialiser *materialiser) {
     Map first_by_angle = {0};
-    FOR_EACH(node, chooser->nodes) {
+    FOR_EACH(node, materialiser->nodes) {
         if ((node->op != OP_SIN && node->op != OP_COS) || node->type.rank) continue;
         Node *first = map_get(&first_by_angle, node->operands[0]);
-        NodeFacts *facts = chooser->facts;
+        NodeFacts *facts = materialiser->facts;
         if (first && first->op != node->op && first->region == node->region) {
             facts[first->id].twin = node;
             facts[node->id].twin = first;
@@ -249,17 +251,17 @@ static void pair_sines_with_cosines(Materialiser *chooser) {
             if (facts[first->id].function != facts[node->id].function)
                 facts[first->id].function = facts[node->id].function = 0;
         } else {
-            map_put(chooser->cx, &first_by_angle, node->operands[0], node);
+            map_put(materialiser->cx, &first_by_angle, node->operands[0], node);
         }
     }
 }
 
-static void mark_unchecked(const Materialiser *chooser, const Graph *graph) {
-    NodeFacts *facts = chooser->facts;
+static void mark_unchecked(const Materialiser *materialiser, const Graph *graph) {
+    NodeFacts *facts = materialiser->facts;
     FOR_EACH(input, graph->inputs) facts[input->id].is_unchecked = true;
-    FOR_EACH(node, chooser->nodes)
+    FOR_EACH(node, materialiser->nodes)
         if (node->op == OP_CARRY) facts[node->id].is_unchecked = facts[node->id].function;
-    FOR_EACH(node, chooser->nodes) {
+    FOR_EACH(node, materialiser->nodes) {
         NodeFacts *own = &facts[node->id];
         if (!own->function && own->is_stored && !own->is_remade) continue;
         for (int i = 0; i < node->operand_count; i++)
@@ -267,40 +269,41 @@ static void mark_unchecked(const Materialiser *chooser, const Graph *graph) {
     }
 }
 
-void choose_stored_nodes(Context *cx, const Graph *graph, const CallingConvention *boundary,
-                         const Target *target, NodeFacts *facts) {
-    Materialiser chooser = {cx,
-                            target,
-                            facts,
-                            NEW_ARRAY(cx, UseSummary, graph->node_count),
-                            NEW_ARRAY(cx, InlineCost, graph->node_count),
-                            .nodes = {0}};
-    list_nodes(&chooser, graph->root);
-    pair_sines_with_cosines(&chooser);
+void choose_materialised_nodes(Context *cx, const Graph *graph, const CallingConvention *convention,
+                               const Target *target, NodeFacts *facts) {
+    Materialiser materialiser = {cx,
+                                 target,
+                                 facts,
+                                 NEW_ARRAY(cx, UseSummary, graph->node_count),
+                                 NEW_ARRAY(cx, InlineCost, graph->node_count),
+                                 .nodes = {0}};
+    list_nodes(&materialiser, graph->root);
+    pair_sines_with_cosines(&materialiser);
     for (int i = 0; i < graph->outputs.count; i++) {
         int id = graph->outputs.items[i]->id;
-        bool is_result = i < boundary->result_count;
-        chooser.demands[id].users++;
-        chooser.demands[id].needs_buffer |= !is_result && !boundary->has_backward;
-        chooser.demands[id].is_later |= !is_result && boundary->has_backward && !facts[id].function;
+        bool is_result = i < convention->result_count;
+        materialiser.demands[id].users++;
+        materialiser.demands[id].needs_buffer |= !is_result && !convention->has_backward;
+        materialiser.demands[id].is_later |=
+            !is_result && convention->has_backward && !facts[id].function;
     }
-    FOR_EACH(node, chooser.nodes) {
-        mark_special_uses(&chooser, node);
-        if (node->op == OP_CARRY) decide(&chooser, node);
+    FOR_EACH(node, materialiser.nodes) {
+        mark_special_uses(&materialiser, node);
+        if (node->op == OP_CARRY) decide_storage(&materialiser, node);
     }
-    for (int i = chooser.nodes.count - 1; i >= 0; i--) {
-        const Node *node = chooser.nodes.items[i];
-        if (is_view(node->op)) facts[node->id].is_stored = should_store_view(&chooser, node);
-        pass_demand_on(&chooser, node);
+    for (int i = materialiser.nodes.count - 1; i >= 0; i--) {
+        const Node *node = materialiser.nodes.items[i];
+        if (is_view(node->op)) facts[node->id].is_stored = should_store_view(&materialiser, node);
+        propagate_uses(&materialiser, node);
     }
-    FOR_EACH(node, chooser.nodes) decide(&chooser, node);
-    if (boundary->has_backward) mark_unchecked(&chooser, graph);
+    FOR_EACH(node, materialiser.nodes) decide_storage(&materialiser, node);
+    if (convention->has_backward) mark_unchecked(&materialiser, graph);
 
     /* What backward computes in place, it computes from what forward stored. */
-    for (int i = chooser.nodes.count - 1; i >= 0; i--) {
-        const Node *node = chooser.nodes.items[i];
+    for (int i = materialiser.nodes.count - 1; i >= 0; i--) {
+        const Node *node = materialiser.nodes.items[i];
         NodeFacts *own = &facts[node->id];
-        own->is_saved |= chooser.demands[node->id].is_later;
+        own->is_saved |= materialiser.demands[node->id].is_later;
         bool is_computed_again = own->is_saved && (!own->is_stored || own->is_remade);
         for (int k = 0; is_computed_again && k < node->operand_count; k++)
             facts[node->operands[k]->id].is_saved = true;

@@ -17,12 +17,12 @@ typedef struct {
     Map vocabularies;    /* by Source */
 } ValueNamer;
 
-static const SourceNames *vocabulary_at(ValueNamer *namer, Span at) {
-    const SourceNames *vocabulary = map_get(&namer->vocabularies, at.source);
-    if (!vocabulary)
+static const SourceNames *source_names_at(ValueNamer *namer, Span at) {
+    const SourceNames *source_names = map_get(&namer->vocabularies, at.source);
+    if (!source_names)
         map_put(namer->cx, &namer->vocabularies, at.source,
-                vocabulary = read_vocabulary(namer->cx, at.source));
-    return vocabulary;
+                source_names = read_source_names(namer->cx, at.source));
+    return source_names;
 }
 
 static size_t derivative_marks(const char *name) {
@@ -35,7 +35,7 @@ static size_t derivative_marks(const char *name) {
  * Passes add to a name at either end, as in `d_along_4`. */
 static bool has_model_name(ValueNamer *namer, const Node *node) {
     if (!node->name || !node->at.source) return node->name;
-    const NameMap *words = &vocabulary_at(namer, node->at)->words;
+    const NameMap *words = &source_names_at(namer, node->at)->words;
     for (const char *name = node->name;; name += 2) {
         for (size_t length = word_length(name, SIZE_MAX); length; length--)
             if (!isalnum((unsigned char)name[length]) &&
@@ -148,7 +148,7 @@ static void take_line_subject(ValueNamer *namer, const Node *node) {
     NodeFacts *facts = &namer->facts[node->id];
     if (!node->at.source || (facts->variable && strlen(facts->variable) <= LONGEST_STEM)) return;
     int line = span_line(node->at) - 1 - node->at.source->lines_before;
-    const char *subject = vocabulary_at(namer, node->at)->subjects[line];
+    const char *subject = source_names_at(namer, node->at)->subjects[line];
     if (subject)
         facts->variable =
             namer->is_derivative[node->id] ? format(namer->cx, "d_%s", subject) : subject;
@@ -190,7 +190,7 @@ static void derive_name(ValueNamer *namer, const Node *node) {
     facts->name = facts->variable ? format(namer->cx, "%s_%s", facts->variable, noun) : noun;
 }
 
-void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *boundary,
+void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *convention,
                       NodeFacts *facts) {
     ValueNamer namer = {cx, facts, NEW_ARRAY(cx, bool, graph->node_count), {0}};
     Nodes nodes = {0};
@@ -202,7 +202,7 @@ void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *
     for (int i = 0; i < graph->outputs.count; i++) {
         const Node *output = graph->outputs.items[i];
         if (!facts[output->id].name)
-            keep_model_name(&namer, output, boundary->output_names.items[i]);
+            keep_model_name(&namer, output, convention->output_names.items[i]);
     }
     FOR_EACH(input, graph->inputs) mark_derivative(&namer, input);
     FOR_EACH(node, nodes) mark_derivative(&namer, node);

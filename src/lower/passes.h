@@ -33,15 +33,15 @@ typedef struct {
 } NodeFacts;
 
 /* These fill in `facts`, which is indexed by id. */
-void assign_functions(Context *cx, const Graph *graph, const CallingConvention *boundary,
-                      NodeFacts *facts);
-void choose_stored_nodes(Context *cx, const Graph *graph, const CallingConvention *boundary,
-                         const Target *target, NodeFacts *facts);
-void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *boundary,
+void split_forward_backward(Context *cx, const Graph *graph, const CallingConvention *convention,
+                            NodeFacts *facts);
+void choose_materialised_nodes(Context *cx, const Graph *graph, const CallingConvention *convention,
+                               const Target *target, NodeFacts *facts);
+void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *convention,
                       NodeFacts *facts);
 
 /* A kernel and a new buffer for each stored node, and a copy wherever a value changes buffers. */
-LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConvention *boundary,
+LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConvention *convention,
                           const NodeFacts *facts);
 
 /* Joins kernels that run over the same points, and drops the stores that nothing then reads. */
@@ -52,16 +52,16 @@ void remove_dead_stores(Context *cx, LoopCode *code);
 void order_statements(Context *cx, LoopCode *code);
 
 /* Coalesces the two sides of a copy where that is safe, and turns other copies into kernels. */
-void remove_copies(Context *cx, LoopCode *code);
+void coalesce_copies(Context *cx, LoopCode *code);
 
 /* Records for each load the enclosing loops in which it is invariant. */
-void mark_steady_loads(Context *cx, LoopCode *code);
+void mark_invariant_loads(Context *cx, LoopCode *code);
 
 /* Picks each buffer's innermost axis, so that the costly kernels get whole vectors. */
 void choose_layouts(Context *cx, LoopCode *code, const Target *target);
 
 /* Puts chains of large kernels in loops over strips, and shrinks the buffers between them. */
-void run_in_strips(Context *cx, LoopCode *code, const Target *target);
+void strip_mine(Context *cx, LoopCode *code, const Target *target);
 
 /* Picks each kernel's vectors, tile and loop order, packing and blocking operands as needed. */
 void schedule_kernels(Context *cx, LoopCode *code, const Target *target);
@@ -70,6 +70,6 @@ void schedule_kernels(Context *cx, LoopCode *code, const Target *target);
 void overwrite_dead_buffers(Context *cx, LoopCode *code);
 
 /* Gives every buffer its offset, and totals the memory. */
-void plan_memory(Context *cx, Plan *plan, const Target *target);
+void place_buffers(Context *cx, Plan *plan, const Target *target);
 
 #endif

@@ -18,11 +18,11 @@ typedef struct {
     Buffer *buffer;
     Interval life;
     int64_t size; /* in elements */
-} Tenant;
+} Allocation;
 
 static int largest_first(const void *a, const void *b) {
-    const Tenant *p = a;
-    const Tenant *q = b;
+    const Allocation *p = a;
+    const Allocation *q = b;
     int64_t difference = buffer_bytes(q->buffer) - buffer_bytes(p->buffer);
     return difference ? (difference > 0) - (difference < 0) : p->buffer->id - q->buffer->id;
 }
@@ -35,29 +35,31 @@ static int64_t alignment_of(const Buffer *buffer, const Target *target) {
     return (bytes + element - 1) / element;
 }
 
-/* `placed` is sorted by offset, and gains the tenant. */
-static void place(Tenant *placed, int count, Tenant tenant, int64_t alignment) {
+/* `placed` is sorted by offset, and gains the allocation. */
+static void place(Allocation *placed, int count, Allocation allocation, int64_t alignment) {
     int64_t offset = 0;
-    for (const Tenant *other = placed; other < placed + count; other++) {
-        if (other->life.last < tenant.life.first || other->life.first > tenant.life.last) continue;
-        if (other->buffer->offset >= offset + tenant.size) break;
+    for (const Allocation *other = placed; other < placed + count; other++) {
+        if (other->life.last < allocation.life.first || other->life.first > allocation.life.last)
+            continue;
+        if (other->buffer->offset >= offset + allocation.size) break;
         int64_t end = other->buffer->offset + other->size;
         if (end > offset) offset = (end + alignment - 1) / alignment * alignment;
     }
-    tenant.buffer->offset = offset;
+    allocation.buffer->offset = offset;
     for (; count && placed[count - 1].buffer->offset > offset; count--)
         placed[count] = placed[count - 1];
-    placed[count] = tenant;
+    placed[count] = allocation;
 }
 
-static void lay_out_array(Context *cx, Plan *plan, const Tenant *tenants, int count, DType dtype,
-                          const Target *target) {
-    Tenant *placed = NEW_ARRAY(cx, Tenant, count);
+static void lay_out_array(Context *cx, Plan *plan, const Allocation *allocations, int count,
+                          DType dtype, const Target *target) {
+    Allocation *placed = NEW_ARRAY(cx, Allocation, count);
     int placed_count = 0;
-    for (const Tenant *tenant = tenants; tenant < tenants + count; tenant++) {
-        if (tenant->buffer->type.dtype != dtype) continue;
-        place(placed, placed_count++, *tenant, alignment_of(tenant->buffer, target));
-        int64_t end = tenant->buffer->offset + tenant->size;
+    for (const Allocation *allocation = allocations; allocation < allocations + count;
+         allocation++) {
+        if (allocation->buffer->type.dtype != dtype) continue;
+        place(placed, placed_count++, *allocation, alignment_of(allocation->buffer, target));
+        int64_t end = allocation->buffer->offset + allocation->size;
         if (end > plan->workspace_elements[dtype]) plan->workspace_elements[dtype] = end;
     }
 }
@@ -103,10 +105,10 @@ static void check_limits(Context *cx, const Plan *plan) {
             plan->workspace_bytes, LIMIT_WORKSPACE_BYTES, type_text(cx, largest.type));
 }
 
-void plan_memory(Context *cx, Plan *plan, const Target *target) {
+void place_buffers(Context *cx, Plan *plan, const Target *target) {
     const LoopCode *code = plan->code;
     Lifetimes lifetimes = find_lifetimes(cx, code);
-    Tenant *tenants = NEW_ARRAY(cx, Tenant, code->buffers.count);
+    Allocation *allocations = NEW_ARRAY(cx, Allocation, code->buffers.count);
     int count = 0;
     FOR_EACH(buffer, code->buffers) {
         Lifetime life = lifetimes.of[buffer->id];
@@ -114,13 +116,13 @@ void plan_memory(Context *cx, Plan *plan, const Target *target) {
         if (buffer->storage == IN_CONSTANT) plan->constant_bytes += buffer_bytes(buffer);
         if (buffer->storage != IN_WORKSPACE) continue;
         Interval whole = {life.items[0].first, LAST(life).last};
-        tenants[count++] = (Tenant){buffer, whole, element_count(buffer->type)};
+        allocations[count++] = (Allocation){buffer, whole, element_count(buffer->type)};
     }
-    qsort(tenants, (size_t)count, sizeof *tenants, largest_first);
+    qsort(allocations, (size_t)count, sizeof *allocations, largest_first);
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
-        lay_out_array(cx, plan, tenants, count, dtype, target);
+        lay_out_array(cx, plan, allocations, count, dtype, target);
     for (int i = 0; i < count; i++) {
-        const Buffer *buffer = tenants[i].buffer;
+        const Buffer *buffer = allocations[i].buffer;
         if (buffer != code->status)
             PUSH(cx, plan->buffers,
                  (BufferCost){buffer->name, buffer->type, buffer_bytes(buffer), buffer->at});

@@ -99,7 +99,7 @@ static void pack(KernelScheduler *s, Statement *statement, KernelExpr *load) {
     store.value = kernel_expr(s->cx, (KernelExpr){EXPR_LOAD, load->dtype, .access = source});
     PUSH(s->cx, copy->stores, store);
     index_kernel(s->cx, copy);
-    for (int i = 0; i < load->access->steady_loops && s->outer; i++) s = s->outer;
+    for (int i = 0; i < load->access->invariant_loops && s->outer; i++) s = s->outer;
     /* Cloned, since it shares its run-time indices with the kernel. */
     schedule_statement(s, kernel_statement(s->cx, clone_kernel(s->cx, copy), statement->at));
     load->access = new_access(s->cx, packed, in_kernel);
@@ -121,7 +121,7 @@ static void join_axes(Kernel *kernel) {
     for (int inner = 0; inner < kernel->rank; inner++) {
         for (int outer = 0; outer < kernel->rank && kernel->dims[inner] > 1; outer++) {
             if (kernel->dims[outer] == 1 || outer == kernel->schedule.vector_axis ||
-                !continues(kernel, outer, inner, kernel->dims[inner]) ||
+                !can_merge_axes(kernel, outer, inner, kernel->dims[inner]) ||
                 point_count(kernel, 1U << outer | 1U << inner) > INT32_MAX)
                 continue;
             kernel->dims[inner] *= kernel->dims[outer];

@@ -8,7 +8,7 @@
 
 typedef struct {
     Context *cx;
-    SourceNames *vocabulary;
+    SourceNames *source_names;
     int depth; /* in round and square brackets */
     const char *function;
     const char *subject; /* of the statement in hand */
@@ -33,7 +33,7 @@ static const char *read_line(NameScanner *reader, const char *begin, const char 
         size_t length = word_length(c, (size_t)(end - c));
         if (length && !isdigit((unsigned char)*c)) {
             const char *next = copy_string(reader->cx, c, length);
-            name_put(reader->cx, &reader->vocabulary->words, next, next);
+            name_put(reader->cx, &reader->source_names->words, next, next);
             if (strcmp(word, "fn") == 0 && !reader->depth && !reader->subject)
                 reader->function = reader->subject = next;
             if (!reader->depth) word = next;
@@ -52,13 +52,13 @@ static const char *read_line(NameScanner *reader, const char *begin, const char 
     return reader->subject ? reader->subject : reader->function;
 }
 
-const SourceNames *read_vocabulary(Context *cx, const Source *source) {
+const SourceNames *read_source_names(Context *cx, const Source *source) {
     NameScanner reader = {cx, NEW(cx, SourceNames), .depth = 0};
-    reader.vocabulary->subjects = NEW_ARRAY(cx, const char *, source->line_count);
+    reader.source_names->subjects = NEW_ARRAY(cx, const char *, source->line_count);
     for (int i = 0; i < source->line_count; i++) {
         Span line = span_whole_line((Span){source, source->line_starts[i], source->line_starts[i]});
-        reader.vocabulary->subjects[i] =
+        reader.source_names->subjects[i] =
             read_line(&reader, source->text + line.begin, source->text + line.end);
     }
-    return reader.vocabulary;
+    return reader.source_names;
 }

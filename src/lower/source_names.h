@@ -12,7 +12,7 @@ typedef struct {
     const char **subjects;
 } SourceNames;
 
-const SourceNames *read_vocabulary(Context *cx, const Source *source);
+const SourceNames *read_source_names(Context *cx, const Source *source);
 
 /* How many of the first `most` bytes can be part of a name. */
 size_t word_length(const char *text, size_t most);

@@ -15,59 +15,60 @@ typedef struct {
     bool has_check;
 } RootNodeGroup;
 
-static void gather_unit(const Partitioner *cutter, Node *node, RootNodeGroup *unit) {
-    PUSH(cutter->cx, unit->members, node);
-    unit->has_check |= is_check(node->op);
+static void gather_group(const Partitioner *partitioner, Node *node, RootNodeGroup *group) {
+    PUSH(partitioner->cx, group->members, node);
+    group->has_check |= is_check(node->op);
     for (int i = 0; i < region_count(node); i++) {
         const Region *region = node->regions[i];
-        if (region->counter) PUSH(cutter->cx, unit->members, region->counter);
+        if (region->counter) PUSH(partitioner->cx, group->members, region->counter);
         FOR_EACH(carry, region->carries)
-            if (cutter->facts[carry->id].is_live) PUSH(cutter->cx, unit->members, carry);
+            if (partitioner->facts[carry->id].is_live) PUSH(partitioner->cx, group->members, carry);
         FOR_EACH(inner, region->nodes)
-            if (cutter->facts[inner->id].is_live && !is_exit(inner->op))
-                gather_unit(cutter, inner, unit);
+            if (partitioner->facts[inner->id].is_live && !is_exit(inner->op))
+                gather_group(partitioner, inner, group);
     }
-    FOR_EACH(exit, cutter->facts[node->id].exits) PUSH(cutter->cx, unit->members, exit);
+    FOR_EACH(exit, partitioner->facts[node->id].exits) PUSH(partitioner->cx, group->members, exit);
 }
 
-static bool uses_any(const RootNodeGroup *unit, const bool *marked) {
-    FOR_EACH(member, unit->members)
+static bool uses_any(const RootNodeGroup *group, const bool *marked) {
+    FOR_EACH(member, group->members)
         for (int i = 0; i < member->operand_count; i++)
             if (marked[member->operands[i]->id]) return true;
     return false;
 }
 
-static bool holds_any(const RootNodeGroup *unit, const bool *marked) {
-    FOR_EACH(member, unit->members)
+static bool holds_any(const RootNodeGroup *group, const bool *marked) {
+    FOR_EACH(member, group->members)
         if (marked[member->id]) return true;
     return false;
 }
 
-static void cut(const Partitioner *cutter, const Graph *graph, const CallingConvention *boundary) {
-    Context *cx = cutter->cx;
+static void partition(const Partitioner *partitioner, const Graph *graph,
+                      const CallingConvention *convention) {
+    Context *cx = partitioner->cx;
     bool *needs_cotangent = NEW_ARRAY(cx, bool, graph->node_count);
     bool *forward_needs = NEW_ARRAY(cx, bool, graph->node_count);
-    for (int i = boundary->argument_count; i < graph->inputs.count; i++)
+    for (int i = convention->argument_count; i < graph->inputs.count; i++)
         needs_cotangent[graph->inputs.items[i]->id] = true;
-    for (int i = 0; i < boundary->result_count; i++)
+    for (int i = 0; i < convention->result_count; i++)
         forward_needs[graph->outputs.items[i]->id] = true;
 
-    VECTOR(RootNodeGroup) units = {0};
+    VECTOR(RootNodeGroup) groups = {0};
     FOR_EACH(node, graph->root->nodes) {
-        if (!cutter->facts[node->id].is_live || is_exit(node->op)) continue;
-        RootNodeGroup unit = {0};
-        gather_unit(cutter, node, &unit);
-        bool is_late = uses_any(&unit, needs_cotangent);
-        FOR_EACH(member, unit.members) needs_cotangent[member->id] = is_late;
-        forward_needs[node->id] |= unit.has_check && !is_late;
-        PUSH(cx, units, unit);
+        if (!partitioner->facts[node->id].is_live || is_exit(node->op)) continue;
+        RootNodeGroup group = {0};
+        gather_group(partitioner, node, &group);
+        bool is_late = uses_any(&group, needs_cotangent);
+        FOR_EACH(member, group.members) needs_cotangent[member->id] = is_late;
+        forward_needs[node->id] |= group.has_check && !is_late;
+        PUSH(cx, groups, group);
     }
-    while (units.count) {
-        RootNodeGroup unit = POP(units);
-        bool is_forward = holds_any(&unit, forward_needs);
-        FOR_EACH(member, unit.members) {
+    while (groups.count) {
+        RootNodeGroup group = POP(groups);
+        bool is_forward = holds_any(&group, forward_needs);
+        FOR_EACH(member, group.members) {
             REQUIRE(cx, !is_forward || !needs_cotangent[member->id]);
-            cutter->facts[member->id].function = is_forward ? FORWARD : BACKWARD;
+            partitioner->facts[member->id].function = is_forward ? FORWARD : BACKWARD;
             for (int i = 0; is_forward && i < member->operand_count; i++)
                 forward_needs[member->operands[i]->id] = true;
         }
@@ -81,12 +82,12 @@ static void list_exits(const Map *exits, const Region *region, NodeFacts *facts)
     }
 }
 
-void assign_functions(Context *cx, const Graph *graph, const CallingConvention *boundary,
-                      NodeFacts *facts) {
+void split_forward_backward(Context *cx, const Graph *graph, const CallingConvention *convention,
+                            NodeFacts *facts) {
     const bool *live = find_live_nodes(cx, graph);
     for (int id = 0; id < graph->node_count; id++) facts[id].is_live = live[id];
-    Partitioner cutter = {cx, facts};
+    Partitioner partitioner = {cx, facts};
     Map exits = find_exits(cx, graph);
     list_exits(&exits, graph->root, facts);
-    if (boundary->has_backward) cut(&cutter, graph, boundary);
+    if (convention->has_backward) partition(&partitioner, graph, convention);
 }

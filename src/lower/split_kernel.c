@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 
-Kernel *part_of(Context *cx, const Kernel *whole, int axis, int64_t start, int64_t length,
-                Buffer *counter) {
+Kernel *slice_kernel(Context *cx, const Kernel *whole, int axis, int64_t start, int64_t length,
+                     Buffer *counter) {
     Kernel *part = clone_kernel(cx, whole);
     KernelExpr *count = counter ? new_load(cx, counter, NULL) : NULL;
     part->dims[axis] = length;
@@ -102,8 +102,8 @@ static const Store *plain_store(const Kernel *kernel, int vector_axis) {
     return is_scalar || found->access->flat.steps[vector_axis] == 1 ? found : NULL;
 }
 
-Accumulation accumulate(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
-                        Span at) {
+Accumulation split_accumulation(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
+                                Span at) {
     DType dtype = kernel->term->dtype;
     const Store *plain = plain_store(kernel, vector_axis);
     Store totals =

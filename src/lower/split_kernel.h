@@ -6,8 +6,8 @@
 
 /* A copy over `length` points of the axis, from `start + counter * length`. `counter` may be NULL.
  */
-Kernel *part_of(Context *cx, const Kernel *whole, int axis, int64_t start, int64_t length,
-                Buffer *counter);
+Kernel *slice_kernel(Context *cx, const Kernel *whole, int axis, int64_t start, int64_t length,
+                     Buffer *counter);
 
 /* Its counter has that name. */
 Statement *new_loop_of_parts(Context *cx, LoopCode *code, int64_t trips, const char *name, Span at);
@@ -22,7 +22,7 @@ typedef struct {
     Kernel *finish; /* or NULL, if the totals are the result */
 } Accumulation;
 
-Accumulation accumulate(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
-                        Span at);
+Accumulation split_accumulation(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
+                                Span at);
 
 #endif

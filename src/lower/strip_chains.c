@@ -4,11 +4,12 @@
 
 #include <math.h>
 
-static Passage *passage_of(const Chain *chain, Buffer *buffer) {
+static StripUse *strip_use_of(const Chain *chain, Buffer *buffer) {
     Buffer *home = home_of(buffer);
-    Passage *passage = &chain->by_id[home->id];
-    if (passage->chain != chain->number) *passage = (Passage){home, chain->number, .axis = NO_AXIS};
-    return passage;
+    StripUse *strip_use = &chain->by_id[home->id];
+    if (strip_use->chain != chain->number)
+        *strip_use = (StripUse){home, chain->number, .axis = NO_AXIS};
+    return strip_use;
 }
 
 /* Whether the index is just the position on the kernel's axis, and that covers the buffer's. */
@@ -25,10 +26,11 @@ static int sliced_axis(const Kernel *kernel, int axis, const Access *access) {
     return NO_AXIS;
 }
 
-static bool goes_along(const Passage *passage, const Kernel *kernel, int axis,
+static bool goes_along(const StripUse *strip_use, const Kernel *kernel, int axis,
                        const Access *access) {
-    return passage->axis != NO_AXIS && same_shape(passage->sliced->type, access->buffer->type) &&
-           follows(kernel, axis, access, passage->axis);
+    return strip_use->axis != NO_AXIS &&
+           same_shape(strip_use->sliced->type, access->buffer->type) &&
+           follows(kernel, axis, access, strip_use->axis);
 }
 
 static bool writes_home(const Kernel *kernel, const Buffer *home) {
@@ -52,9 +54,9 @@ static bool can_join(const Chain *chain, const Kernel *kernel, int axis) {
         if (store.may_repeat && !store.adds) return false; /* its order of writing matters */
     FOR_EACH(access, kernel->accesses) {
         if (!access->buffer || is_read_late(kernel, axis, access)) continue;
-        const Passage *passage = passage_of(chain, access->buffer);
-        if (passage->kernels && !goes_along(passage, kernel, axis, access) &&
-            (passage->writes[IN_THE_LOOP] || writes_home(kernel, passage->home)))
+        const StripUse *strip_use = strip_use_of(chain, access->buffer);
+        if (strip_use->kernels && !goes_along(strip_use, kernel, axis, access) &&
+            (strip_use->writes[IN_THE_LOOP] || writes_home(kernel, strip_use->home)))
             return false;
     }
     return true;
@@ -82,7 +84,7 @@ static int joining_axis(const Chain *chain, const Kernel *kernel) {
     for (int axis = 0; axis < kernel->rank; axis++)
         FOR_EACH(access, kernel->accesses)
             if (access->buffer &&
-                goes_along(passage_of(chain, access->buffer), kernel, axis, access) &&
+                goes_along(strip_use_of(chain, access->buffer), kernel, axis, access) &&
                 can_join(chain, kernel, axis))
                 return axis;
     return spreading_axis(chain, kernel);
@@ -90,15 +92,16 @@ static int joining_axis(const Chain *chain, const Kernel *kernel) {
 
 static bool conflicts(const Chain *chain, StripRole role) {
     FOR_EACH(effect, chain->effects) {
-        const Passage *passage = passage_of(chain, effect.buffer);
-        if (passage->writes[role] || (effect.use != USE_READ && passage->reads[role])) return true;
+        const StripUse *strip_use = strip_use_of(chain, effect.buffer);
+        if (strip_use->writes[role] || (effect.use != USE_READ && strip_use->reads[role]))
+            return true;
     }
     return false;
 }
 
 static void record(const Chain *chain, Buffer *buffer, BufferUse use, StripRole role) {
-    Passage *passage = passage_of(chain, buffer);
-    (use == USE_READ ? passage->reads : passage->writes)[role] = true;
+    StripUse *strip_use = strip_use_of(chain, buffer);
+    (use == USE_READ ? strip_use->reads : strip_use->writes)[role] = true;
 }
 
 static double bytes_touched(const Kernel *kernel, const Access *access) {
@@ -110,8 +113,8 @@ static double bytes_touched(const Kernel *kernel, const Access *access) {
 static void record_slices(Chain *chain, Kernel *kernel, int axis) {
     flatten_accesses(chain->cx, kernel);
     FOR_EACH(store, kernel->stores) {
-        Passage *passage = passage_of(chain, store.access->buffer);
-        passage->is_defined_first |= !passage->kernels && store.use == USE_DEFINE;
+        StripUse *strip_use = strip_use_of(chain, store.access->buffer);
+        strip_use->is_defined_first |= !strip_use->kernels && store.use == USE_DEFINE;
     }
     FOR_EACH(access, kernel->accesses) {
         if (!access->buffer) continue;
@@ -119,16 +122,16 @@ static void record_slices(Chain *chain, Kernel *kernel, int axis) {
             record(chain, access->buffer, USE_READ, AFTER_THE_LOOP);
             continue;
         }
-        Passage *passage = passage_of(chain, access->buffer);
-        if (!passage->accesses++) {
-            passage->sliced = access->buffer;
-            passage->axis = sliced_axis(kernel, axis, access);
-            PUSH(chain->cx, chain->passages, passage);
+        StripUse *strip_use = strip_use_of(chain, access->buffer);
+        if (!strip_use->accesses++) {
+            strip_use->sliced = access->buffer;
+            strip_use->axis = sliced_axis(kernel, axis, access);
+            PUSH(chain->cx, chain->strip_uses, strip_use);
         }
-        if (!goes_along(passage, kernel, axis, access)) passage->axis = NO_AXIS;
-        passage->bytes = fmax(passage->bytes, bytes_touched(kernel, access));
-        passage->kernels += passage->last_kernel != kernel;
-        passage->last_kernel = kernel;
+        if (!goes_along(strip_use, kernel, axis, access)) strip_use->axis = NO_AXIS;
+        strip_use->bytes = fmax(strip_use->bytes, bytes_touched(kernel, access));
+        strip_use->kernels += strip_use->last_kernel != kernel;
+        strip_use->last_kernel = kernel;
     }
 }
 
@@ -153,10 +156,10 @@ static void take_effects(Chain *chain, const Statement *statement) {
 bool begin_chain(Chain *chain, Statement *statement, int axis) {
     if (chain->capacity < chain->code->buffers.count) {
         chain->capacity = 2 * chain->code->buffers.count;
-        chain->by_id = NEW_ARRAY(chain->cx, Passage, chain->capacity);
+        chain->by_id = NEW_ARRAY(chain->cx, StripUse, chain->capacity);
     }
     chain->number++;
-    chain->links.count = chain->passages.count = 0;
+    chain->links.count = chain->strip_uses.count = 0;
     chain->length = statement->kernel->dims[axis];
     if (!can_join(chain, statement->kernel, axis)) return false;
     take_effects(chain, statement);

@@ -27,16 +27,16 @@ typedef struct {
     double bytes;          /* that one of those touches, at most */
     bool is_defined_first;
     bool shrinks; /* to one strip; set by strip_mine.c */
-} Passage;
+} StripUse;
 
 typedef struct {
     Context *cx;
     const LoopCode *code;
-    Passage *by_id; /* scratch, with room for `capacity` buffers */
+    StripUse *by_id; /* scratch, with room for `capacity` buffers */
     int capacity, number;
     int64_t length; /* of the axis */
     VECTOR(ChainLink) links;
-    VECTOR(Passage *) passages; /* of the loop */
+    VECTOR(StripUse *) strip_uses; /* of the loop */
     Effects effects;
 } Chain;
 

@@ -43,16 +43,16 @@ typedef struct {
     int64_t least, multiple;
 } StripConstraint;
 
-static void tally(StripMiner *s, const Statement *statement, int change) {
+static void count_buffer_uses(StripMiner *s, const Statement *statement, int change) {
     s->effects.count = 0;
     collect_effects(s->cx, s->code, statement, true, &s->effects);
     while (s->uses.count < s->code->buffers.count) PUSH(s->cx, s->uses, 0);
     FOR_EACH(effect, s->effects) s->uses.items[home_of(effect.buffer)->id] += change;
 }
 
-static bool can_shrink(const StripMiner *s, const Passage *passage) {
-    return passage->home->storage == IN_WORKSPACE && passage->axis != NO_AXIS &&
-           passage->is_defined_first && passage->accesses == s->uses.items[passage->home->id];
+static bool can_shrink(const StripMiner *s, const StripUse *strip_use) {
+    return strip_use->home->storage == IN_WORKSPACE && strip_use->axis != NO_AXIS &&
+           strip_use->is_defined_first && strip_use->accesses == s->uses.items[strip_use->home->id];
 }
 
 static int64_t larger(int64_t a, int64_t b) {
@@ -118,19 +118,19 @@ static double bytes_saved(const StripMiner *s, double share) {
     FOR_EACH(link, s->chain.links)
         if (link.role == IN_THE_LOOP) before = fmax(before, workspace_of(link.statement->kernel));
     double after = 0;
-    FOR_EACH(passage, s->chain.passages) {
+    FOR_EACH(strip_use, s->chain.strip_uses) {
         /* A sum over the strips may need totals beside its result. */
-        bool has_totals = passage->writes[IN_THE_LOOP] && passage->axis == NO_AXIS;
-        if (passage->home->storage == IN_WORKSPACE || has_totals)
-            after += (double)buffer_bytes(passage->home) * (can_shrink(s, passage) ? share : 1);
+        bool has_totals = strip_use->writes[IN_THE_LOOP] && strip_use->axis == NO_AXIS;
+        if (strip_use->home->storage == IN_WORKSPACE || has_totals)
+            after += (double)buffer_bytes(strip_use->home) * (can_shrink(s, strip_use) ? share : 1);
     }
     return before - after >= fmax(s->target->cache_bytes, before / 4) ? before - after : 0;
 }
 
 static double chain_bytes(const Chain *chain, bool sliced) {
     double bytes = 0;
-    FOR_EACH(passage, chain->passages)
-        if ((passage->axis != NO_AXIS) == sliced) bytes += passage->bytes;
+    FOR_EACH(strip_use, chain->strip_uses)
+        if ((strip_use->axis != NO_AXIS) == sliced) bytes += strip_use->bytes;
     return bytes;
 }
 
@@ -142,21 +142,21 @@ static double traffic_saved(const StripMiner *s, int64_t strip, double share) {
         return 0;
     double before = 0;
     double after = 0;
-    FOR_EACH(passage, s->chain.passages) {
-        if (passage->axis == NO_AXIS) continue;
-        before += passage->bytes * passage->kernels;
-        if (can_shrink(s, passage)) continue;
+    FOR_EACH(strip_use, s->chain.strip_uses) {
+        if (strip_use->axis == NO_AXIS) continue;
+        before += strip_use->bytes * strip_use->kernels;
+        if (can_shrink(s, strip_use)) continue;
         int64_t strides[MAX_RANK];
-        buffer_strides(passage->sliced, strides);
+        buffer_strides(strip_use->sliced, strides);
         double run =
-            (double)(strip * strides[passage->axis] * dtypes[passage->home->type.dtype].bytes);
-        after += passage->bytes * (1 + BYTES_LOST_TO_A_JUMP / run);
+            (double)(strip * strides[strip_use->axis] * dtypes[strip_use->home->type.dtype].bytes);
+        after += strip_use->bytes * (1 + BYTES_LOST_TO_A_JUMP / run);
     }
     /* A strip that is still too large may be cut again, along another axis. */
     return after > 0.75 * before ? 0 : (before - after) * (sliced * share > room ? 0.75 : 1);
 }
 
-static StripChoice weigh(const StripMiner *s, int axis, StripConstraint grain) {
+static StripChoice evaluate_chain_gain(const StripMiner *s, int axis, StripConstraint grain) {
     double length = (double)s->chain.length;
     bool is_small = s->target->saves_memory;
     double fitting = s->target->cache_bytes / 2.0 / chain_bytes(&s->chain, true) * length;
@@ -182,7 +182,7 @@ static StripChoice best_chain_from(StripMiner *s, const Block *block, int first)
             if (statement->kind == STATEMENT_FENCE) break;
             if (extend_chain(&s->chain, statement) != IN_THE_LOOP) continue;
             refine_grain(s, LAST(s->chain.links), &grain);
-            StripChoice choice = weigh(s, axis, grain);
+            StripChoice choice = evaluate_chain_gain(s, axis, grain);
             if (choice.gain * NEARLY > best.gain) best = choice;
         }
     }
@@ -191,19 +191,19 @@ static StripChoice best_chain_from(StripMiner *s, const Block *block, int first)
 
 static Statement *part_in_strip(StripMiner *s, ChainLink link, int64_t start, int64_t length,
                                 Statement *loop) {
-    Kernel *part = part_of(s->cx, link.statement->kernel, link.axis, start, length,
-                           loop ? loop->variable : NULL);
+    Kernel *part = slice_kernel(s->cx, link.statement->kernel, link.axis, start, length,
+                                loop ? loop->variable : NULL);
     for (int i = 0; i < part->stores.count; i++)
         if (part->stores.items[i].use == USE_DEFINE) part->stores.items[i].use = USE_FILL;
-    FOR_EACH(passage, s->chain.passages) {
-        if (!passage->shrinks) continue;
+    FOR_EACH(strip_use, s->chain.strip_uses) {
+        if (!strip_use->shrinks) continue;
         FOR_EACH(access, part->accesses) {
-            if (access->buffer != passage->home) continue;
-            access->indices[passage->axis].offset = 0;
-            access->indices[passage->axis].run_time.count = 0;
+            if (access->buffer != strip_use->home) continue;
+            access->indices[strip_use->axis].offset = 0;
+            access->indices[strip_use->axis].run_time.count = 0;
         }
         for (int i = 0; i < part->stores.count; i++)
-            if (part->stores.items[i].access->buffer == passage->home)
+            if (part->stores.items[i].access->buffer == strip_use->home)
                 part->stores.items[i].use = link.statement->kernel->stores.items[i].use;
     }
     if (loop) note_fills(s->cx, loop, part);
@@ -219,19 +219,19 @@ static void add_around(StripMiner *s, ChainLink *link, Block *before, Block *aft
         PUSH(cx, *(link->role == BEFORE_THE_LOOP ? before : after), link->statement);
     } else if (has_axis(kernel->combined, link->axis)) {
         int vector_axis = choose_vectors(kernel, s->target).axis;
-        Accumulation steps = accumulate(cx, s->code, kernel, vector_axis, at);
+        Accumulation steps = split_accumulation(cx, s->code, kernel, vector_axis, at);
         if (steps.clear) PUSH(cx, *before, kernel_statement(cx, steps.clear, at));
         if (steps.finish) PUSH(cx, *after, kernel_statement(cx, steps.finish, at));
         link->statement = kernel_statement(cx, steps.adding, at);
     }
 }
 
-static void shrink(StripMiner *s, Passage *passage, int64_t strip) {
-    Type type = passage->home->type;
+static void shrink(StripMiner *s, StripUse *strip_use, int64_t strip) {
+    Type type = strip_use->home->type;
     int64_t dims[MAX_RANK];
     for (int axis = 0; axis < type.rank; axis++)
-        dims[axis] = axis == passage->axis ? strip : type.dims[axis];
-    passage->home->type = tensor_type(s->cx, type.dtype, type.rank, dims);
+        dims[axis] = axis == strip_use->axis ? strip : type.dims[axis];
+    strip_use->home->type = tensor_type(s->cx, type.dtype, type.rank, dims);
 }
 
 /* Returns what replaces the statements of the chain. */
@@ -240,11 +240,11 @@ static Block cut_chain(StripMiner *s, Statement **statements, StripChoice choice
     Chain *chain = &s->chain;
     begin_chain(chain, statements[0], choice.axis);
     for (int i = 1; i < choice.links; i++) extend_chain(chain, statements[i]);
-    FOR_EACH(passage, chain->passages) passage->shrinks = can_shrink(s, passage);
+    FOR_EACH(strip_use, chain->strip_uses) strip_use->shrinks = can_shrink(s, strip_use);
     Block out = {0};
     Block after = {0};
     for (int i = 0; i < choice.links; i++) {
-        tally(s, statements[i], -1);
+        count_buffer_uses(s, statements[i], -1);
         add_around(s, &chain->links.items[i], &out, &after);
     }
     int64_t rest = chain->length % choice.strip;
@@ -258,10 +258,10 @@ static Block cut_chain(StripMiner *s, Statement **statements, StripChoice choice
         if (rest) PUSH(cx, out, part_in_strip(s, link, chain->length - rest, rest, NULL));
     }
     loop->blocks[0] = body;
-    FOR_EACH(passage, chain->passages)
-        if (passage->shrinks) shrink(s, passage, choice.strip);
+    FOR_EACH(strip_use, chain->strip_uses)
+        if (strip_use->shrinks) shrink(s, strip_use, choice.strip);
     FOR_EACH(statement, after) PUSH(cx, out, statement);
-    FOR_EACH(statement, out) tally(s, statement, 1);
+    FOR_EACH(statement, out) count_buffer_uses(s, statement, 1);
     return out;
 }
 
@@ -287,10 +287,10 @@ static void strip_block(StripMiner *s, Block *block) {
         for (int i = 0; i < block_count(statement); i++) strip_block(s, &statement->blocks[i]);
 }
 
-void run_in_strips(Context *cx, LoopCode *code, const Target *target) {
+void strip_mine(Context *cx, LoopCode *code, const Target *target) {
     if (!target->cache_bytes) return;
     StripMiner s = {cx, code, target, {cx, code, .number = 0}, .uses = {0}};
     for (int i = 0; i < code->function_count; i++)
-        FOR_EACH(statement, code->functions[i]) tally(&s, statement, 1);
+        FOR_EACH(statement, code->functions[i]) count_buffer_uses(&s, statement, 1);
     for (int i = 0; i < code->function_count; i++) strip_block(&s, &code->functions[i]);
 }

@@ -299,24 +299,24 @@ static void translate_region(Translator *t, const Region *region, int function) 
     }
 }
 
-static void bind_inputs(Translator *t, const Graph *graph, const CallingConvention *boundary) {
+static void bind_inputs(Translator *t, const Graph *graph, const CallingConvention *convention) {
     FOR_EACH(input, graph->inputs) {
         t->buffers[input->id] = buffer_for(t, input, IN_INPUT);
         t->buffers[input->id]->position = input->position;
     }
-    FOR_EACH(position, boundary->inouts) {
+    FOR_EACH(position, convention->inouts) {
         PUSH(t->cx, t->code->inouts, t->buffers[graph->inputs.items[position]->id]);
         LAST(t->code->inouts)->storage = IN_INOUT;
     }
 }
 
-static void write_outputs(Translator *t, const Graph *graph, const CallingConvention *boundary,
+static void write_outputs(Translator *t, const Graph *graph, const CallingConvention *convention,
                           int function) {
-    int end = function ? graph->outputs.count : boundary->result_count;
-    for (int i = function ? boundary->result_count : 0; i < end; i++) {
+    int end = function ? graph->outputs.count : convention->result_count;
+    for (int i = function ? convention->result_count : 0; i < end; i++) {
         const Node *value = graph->outputs.items[i];
         Buffer *output = new_buffer(t->cx, t->code, IN_OUTPUT, value->type,
-                                    boundary->output_names.items[i], value->at);
+                                    convention->output_names.items[i], value->at);
         output->position = i;
         output->function = function;
         assign(t, output, value, value->at);
@@ -330,7 +330,7 @@ static void write_inouts(Translator *t, const Graph *graph, int first) {
     move_together(t, moves, NOWHERE);
 }
 
-void remake_value(Translator *t, const Node *node) {
+void rematerialise(Translator *t, const Node *node) {
     Translator interrupted = *t;
     t->block = &t->code->functions[1];
     translate_value(t, node);
@@ -347,10 +347,10 @@ static void save_variables(Translator *t, const Graph *graph) {
     }
 }
 
-LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConvention *boundary,
+LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConvention *convention,
                           const NodeFacts *facts) {
     LoopCode *code = NEW(cx, LoopCode);
-    code->function_count = 1 + boundary->has_backward;
+    code->function_count = 1 + convention->has_backward;
     code->guard = new_buffer(cx, code, IN_INPUT, scalar_type(BOOL), NULL, NOWHERE);
     Translator t = {cx,
                     code,
@@ -358,11 +358,11 @@ LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConventi
                     NEW_ARRAY(cx, Buffer *, graph->node_count),
                     NEW_ARRAY(cx, Memo, graph->node_count),
                     .block = &code->functions[0]};
-    bind_inputs(&t, graph, boundary);
+    bind_inputs(&t, graph, convention);
     translate_region(&t, graph->root, 0);
-    write_outputs(&t, graph, boundary, 0);
-    write_inouts(&t, graph, boundary->result_count);
-    if (!boundary->has_backward) return code;
+    write_outputs(&t, graph, convention, 0);
+    write_inouts(&t, graph, convention->result_count);
+    if (!convention->has_backward) return code;
 
     save_variables(&t, graph);
     Occurrences forward = all_statements(cx, code);
@@ -374,6 +374,6 @@ LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConventi
     t.block = &code->functions[1];
     t.is_backward = true;
     translate_region(&t, graph->root, 1);
-    write_outputs(&t, graph, boundary, 1);
+    write_outputs(&t, graph, convention, 1);
     return code;
 }

@@ -16,7 +16,7 @@ Buffer *buffer_of(Translator *t, const Node *node) {
         *buffer = buffer_for(t, node, IN_CONSTANT);
         (*buffer)->elements = node->constant.elements;
     }
-    if (!*buffer && t->facts[node->id].is_remade) remake_value(t, node);
+    if (!*buffer && t->facts[node->id].is_remade) rematerialise(t, node);
     return *buffer;
 }
 

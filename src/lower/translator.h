@@ -23,7 +23,7 @@ typedef struct {
 } Translator;
 
 /* Stores the node anew, ahead of the statement of backward that is being made. */
-void remake_value(Translator *t, const Node *node);
+void rematerialise(Translator *t, const Node *node);
 
 /* A new one, with the node's type and names. */
 Buffer *buffer_for(Translator *t, const Node *node, Storage storage);

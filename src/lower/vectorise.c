@@ -47,7 +47,7 @@ static bool can_vectorise(const Kernel *kernel, int axis) {
     return !kernel->term || kernel->term->dtype != I64;
 }
 
-bool continues(const Kernel *kernel, int outer, int inner, int64_t length) {
+bool can_merge_axes(const Kernel *kernel, int outer, int inner, int64_t length) {
     if (outer == inner || has_axis(kernel->combined, outer) != has_axis(kernel->combined, inner))
         return false;
     FOR_EACH(access, kernel->accesses)
@@ -61,7 +61,7 @@ static int64_t run_length(const Kernel *kernel, int axis) {
     int64_t length = kernel->dims[axis];
     unsigned joined = 1U << axis;
     for (int outer = 0; outer < kernel->rank; outer++) {
-        if (has_axis(joined, outer) || !continues(kernel, outer, axis, length)) continue;
+        if (has_axis(joined, outer) || !can_merge_axes(kernel, outer, axis, length)) continue;
         length *= kernel->dims[outer];
         joined |= 1U << outer;
         outer = -1;

@@ -19,7 +19,7 @@ VectorChoice choose_vectors(const Kernel *kernel, const Target *target);
 
 /* Whether the two axes can be one loop: in every access, a step along `outer` equals `length` steps
  * along `inner`. */
-bool continues(const Kernel *kernel, int outer, int inner, int64_t length);
+bool can_merge_axes(const Kernel *kernel, int outer, int inner, int64_t length);
 
 /* The one factor of a product that moves along the axis, which is not summed; or NULL. */
 KernelExpr *swept_operand(const Kernel *kernel, int axis);

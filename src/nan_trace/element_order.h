@@ -11,9 +11,9 @@ typedef struct {
     double *starts;  /* by id: from the start of the node's region, or of one trip of it */
     double *lengths; /* by id: of the node, but for a loop that of one trip */
     double total;
-} Clock;
+} ElementOrder;
 
-Clock new_clock(Context *cx, const Graph *graph);
+ElementOrder new_element_order(Context *cx, const Graph *graph);
 
 /* The elements that a node makes: its own, but for a PUT_ADD those that it touches. */
 Type ticking_type(const Node *node);
@@ -24,6 +24,6 @@ typedef struct {
     VECTOR(int64_t) counters; /* of the loops around the node, outermost first */
 } ExecutionPoint;
 
-ExecutionPoint moment_at(Context *cx, const Clock *clock, double tick);
+ExecutionPoint point_at(Context *cx, const ElementOrder *element_order, double tick);
 
 #endif

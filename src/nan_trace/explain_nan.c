@@ -18,19 +18,19 @@ typedef struct {
     Strings output_names;
     int value_count; /* the outputs that are not gradients */
     Engine engine;
-    Clock clock;
+    ElementOrder element_order;
 } NanTrace;
 
 typedef struct {
     const char *victim; /* NULL if every output is finite */
     const char *effect;
-    ExecutionPoint moment; /* with no node for a constant */
+    ExecutionPoint point; /* with no node for a constant */
 } Culprit;
 
-static NamedArrays run_graph(const NanTrace *inquiry, Graph *graph) {
-    Callable *callable = compile_graph(inquiry->cx, inquiry->program, inquiry->loaded, graph,
-                                       inquiry->inputs, inquiry->engine);
-    call(inquiry->cx, callable);
+static NamedArrays run_graph(const NanTrace *trace, Graph *graph) {
+    Callable *callable = compile_graph(trace->cx, trace->program, trace->loaded, graph,
+                                       trace->inputs, trace->engine);
+    call(trace->cx, callable);
     return callable->results;
 }
 
@@ -76,23 +76,23 @@ static bool has_op_at(const Region *region, const Node *like) {
 }
 
 /* Only the gradients need it, or the model as written has no such operation there. */
-static bool is_in_derivative(const NanTrace *inquiry, const Node *node) {
-    Graph values = *inquiry->graph;
-    values.outputs.count = inquiry->value_count;
-    return !find_live_nodes(inquiry->cx, &values)[node->id] ||
-           !has_op_at(inquiry->loaded->graph->root, node);
+static bool is_in_derivative(const NanTrace *trace, const Node *node) {
+    Graph values = *trace->graph;
+    values.outputs.count = trace->value_count;
+    return !find_live_nodes(trace->cx, &values)[node->id] ||
+           !has_op_at(trace->loaded->graph->root, node);
 }
 
-static const char *whereabouts(Context *cx, const ExecutionPoint *moment) {
+static const char *location_notes(Context *cx, const ExecutionPoint *point) {
     Text text = {0};
-    Type type = ticking_type(moment->node);
+    Type type = ticking_type(point->node);
     if (type.rank > 0)
         text_printf(cx, &text, "\nnote: at element %s of %s",
-                    position_text(cx, type, moment->element), type_text(cx, type));
-    const Region *region = moment->node->region;
-    for (int loop = moment->counters.count; loop > 0; region = region->parent) {
+                    position_text(cx, type, point->element), type_text(cx, type));
+    const Region *region = point->node->region;
+    for (int loop = point->counters.count; loop > 0; region = region->parent) {
         if (region->kind != REGION_LOOP) continue;
-        int64_t counter = moment->counters.items[--loop];
+        int64_t counter = point->counters.items[--loop];
         if (region->is_basis) continue;
         text_printf(cx, &text, "\nnote: in trip %" PRId64 " of %" PRId64, counter + 1,
                     region->trips);
@@ -102,26 +102,26 @@ static const char *whereabouts(Context *cx, const ExecutionPoint *moment) {
     return text_string(&text);
 }
 
-static void blame_operation(const NanTrace *inquiry, Culprit culprit, const char *cause,
+static void blame_operation(const NanTrace *trace, Culprit culprit, const char *cause,
                             const char *advice) {
-    Context *cx = inquiry->cx;
-    const ExecutionPoint *moment = &culprit.moment;
-    const Node *node = moment->node;
-    NamedArrays captured = run_graph(inquiry, capture_moment(cx, inquiry->graph, moment));
+    Context *cx = trace->cx;
+    const ExecutionPoint *point = &culprit.point;
+    const Node *node = point->node;
+    NamedArrays captured = run_graph(trace, capture_point(cx, trace->graph, point));
     const double *values = LAST(captured).array.data;
     warn_at(cx, node->at, "%s: %s%s%s gives %s%s%s", culprit.effect, cause,
-            is_in_derivative(inquiry, node) ? "in the derivative of this, " : "",
+            is_in_derivative(trace, node) ? "in the derivative of this, " : "",
             operation_text(cx, node, values),
-            value_text(cx, values[node->operand_count], node->type.dtype), whereabouts(cx, moment),
-            advice);
+            value_text(cx, values[node->operand_count], node->type.dtype),
+            location_notes(cx, point), advice);
 }
 
-static Culprit find_culprit(const NanTrace *inquiry, Blame blame) {
-    Context *cx = inquiry->cx;
-    NamedArrays origins = run_graph(inquiry, trace_origins(cx, &inquiry->clock, blame));
+static Culprit find_culprit(const NanTrace *trace, Blame blame) {
+    Context *cx = trace->cx;
+    NamedArrays origins = run_graph(trace, trace_origins(cx, &trace->element_order, blame));
     double first = INFINITY;
     Culprit culprit = {0};
-    FOR_EACH_INDEXED(name_index, name, inquiry->output_names) {
+    FOR_EACH_INDEXED(name_index, name, trace->output_names) {
         if (name_index == origins.count) break; /* the gradients were not asked for */
         double origin = *(const double *)origins.items[name_index].array.data;
         if (tick_of_origin(origin) >= tick_of_origin(first)) continue;
@@ -131,81 +131,80 @@ static Culprit find_culprit(const NanTrace *inquiry, Blame blame) {
     if (!culprit.victim || first == ORIGIN_CONSTANT) return culprit;
     culprit.effect =
         format(cx, "'%s' holds %s", culprit.victim, first < 0 ? "a NaN" : "an infinity");
-    culprit.moment = moment_at(cx, &inquiry->clock, tick_of_origin(first));
+    culprit.point = point_at(cx, &trace->element_order, tick_of_origin(first));
     return culprit;
 }
 
 static bool is_operation(Culprit culprit) {
-    return culprit.moment.node && culprit.moment.node->op != OP_INPUT;
+    return culprit.point.node && culprit.point.node->op != OP_INPUT;
 }
 
-static const char *input_text(const NanTrace *inquiry, ExecutionPoint moment) {
-    Context *cx = inquiry->cx;
-    NamedArray input = inquiry->inputs.items[moment.node->position];
+static const char *input_text(const NanTrace *trace, ExecutionPoint point) {
+    Context *cx = trace->cx;
+    NamedArray input = trace->inputs.items[point.node->position];
     Type type = input.array.type;
-    Scalar value = read_element(input.array.data, type.dtype, moment.element);
+    Scalar value = read_element(input.array.data, type.dtype, point.element);
     return format(cx, "the input %s%s is already %s", input.name,
-                  position_text(cx, type, moment.element), scalar_text(cx, value, type.dtype));
+                  position_text(cx, type, point.element), scalar_text(cx, value, type.dtype));
 }
 
 /* Gaps in the data may be meant, and then the fault lies with the line that lets them through. */
-static void blame_leak(const NanTrace *inquiry, Culprit input) {
-    Context *cx = inquiry->cx;
-    Culprit mask = find_culprit(inquiry, BLAME_FAILED_MASK);
+static void blame_leak(const NanTrace *trace, Culprit input) {
+    Context *cx = trace->cx;
+    Culprit mask = find_culprit(trace, BLAME_FAILED_MASK);
     if (is_operation(mask)) {
-        Op op = mask.moment.node->op;
+        Op op = mask.point.node->op;
         bool is_product = op == OP_MUL || op == OP_DIV || op == OP_CONTRACT;
         blame_operation(
-            inquiry, mask, "",
+            trace, mask, "",
             !is_product
                 ? ""
                 : format(cx,
                          "\nnote: %s, and a factor of 0 does not mask it\n"
                          "help: replace it before any arithmetic, as in where(isfinite(x), x, 0)",
-                         input_text(inquiry, input.moment)));
+                         input_text(trace, input.point)));
         return;
     }
-    if (mask.moment.node) input = mask;
-    Culprit use = find_culprit(inquiry, BLAME_FIRST_USE);
+    if (mask.point.node) input = mask;
+    Culprit use = find_culprit(trace, BLAME_FIRST_USE);
     if (is_operation(use))
-        blame_operation(inquiry, use, "an input that is not finite gets in here: ",
-                        format(cx, "\nnote: %s", input_text(inquiry, input.moment)));
+        blame_operation(trace, use, "an input that is not finite gets in here: ",
+                        format(cx, "\nnote: %s", input_text(trace, input.point)));
     else
-        warn_at(cx, input.moment.node->at, "%s: %s", input.effect,
-                input_text(inquiry, input.moment));
+        warn_at(cx, input.point.node->at, "%s: %s", input.effect, input_text(trace, input.point));
 }
 
-static NanTrace begin_inquiry(Context *cx, const Export *loaded, NamedArrays arguments,
-                              NamedArrays cotangents) {
+static NanTrace begin_trace(Context *cx, const Export *loaded, NamedArrays arguments,
+                            NamedArrays cotangents) {
     Export export = *loaded;
     differentiate(cx, &export, &(DiffOptions){0});
-    NanTrace inquiry = {
+    NanTrace trace = {
         .cx = cx, .loaded = loaded, .graph = cotangents.count ? export.gradient : export.graph};
-    FOR_EACH(argument, arguments) PUSH(cx, inquiry.inputs, argument);
-    FOR_EACH(cotangent, cotangents) PUSH(cx, inquiry.inputs, cotangent);
+    FOR_EACH(argument, arguments) PUSH(cx, trace.inputs, argument);
+    FOR_EACH(cotangent, cotangents) PUSH(cx, trace.inputs, cotangent);
 
     Leaves values = output_leaves(cx, loaded), params = marked_leaves(cx, loaded, MARK_PARAM);
-    FOR_EACH(leaf, values) PUSH(cx, inquiry.output_names, leaf.path);
-    FOR_EACH(leaf, params) PUSH(cx, inquiry.output_names, format(cx, "d_%s", leaf.path));
-    inquiry.value_count = values.count;
-    return inquiry;
+    FOR_EACH(leaf, values) PUSH(cx, trace.output_names, leaf.path);
+    FOR_EACH(leaf, params) PUSH(cx, trace.output_names, format(cx, "d_%s", leaf.path));
+    trace.value_count = values.count;
+    return trace;
 }
 
 bool explain_nan(Context *cx, const Program *program, const Export *export, NamedArrays arguments,
                  NamedArrays cotangents, Engine engine) {
-    NanTrace inquiry = begin_inquiry(cx, export, arguments, cotangents);
-    inquiry.program = program;
-    inquiry.engine = engine;
-    inquiry.clock = new_clock(cx, inquiry.graph);
-    Culprit culprit = find_culprit(&inquiry, BLAME_INPUT);
+    NanTrace trace = begin_trace(cx, export, arguments, cotangents);
+    trace.program = program;
+    trace.engine = engine;
+    trace.element_order = new_element_order(cx, trace.graph);
+    Culprit culprit = find_culprit(&trace, BLAME_INPUT);
     if (!culprit.victim) return false;
-    if (!culprit.moment.node)
+    if (!culprit.point.node)
         warn_at(cx, export->at,
                 "'%s' is not finite only because of an inf or nan among the model's constants",
                 culprit.victim);
     else if (is_operation(culprit))
-        blame_operation(&inquiry, culprit, "", "");
+        blame_operation(&trace, culprit, "", "");
     else
-        blame_leak(&inquiry, culprit);
+        blame_leak(&trace, culprit);
     return true;
 }

@@ -7,7 +7,7 @@
 #include <math.h>
 
 typedef struct {
-    const Clock *clock;
+    const ElementOrder *element_order;
     Blame blame;
     double inputs_end; /* the first tick that is not an input's */
     Map shadows;
@@ -68,11 +68,12 @@ static Node *is_masked(Copier *copier, const Node *node) {
 
 /* The shadow of `value`, which is made by `node` from operands whose least origin is `inherited`.
  */
-static Node *settle(Copier *copier, const Node *node, Node *value, Node *inherited) {
+static Node *origins_of_result(Copier *copier, const Node *node, Node *value, Node *inherited) {
     Builder *b = copier->b;
     const Tracer *tracer = copier->state;
     Type type = value->type;
-    Node *start = build_with_number(b, OP_ADD, tracer->now, tracer->clock->starts[node->id]);
+    Node *start =
+        build_with_number(b, OP_ADD, tracer->now, tracer->element_order->starts[node->id]);
     Node *elements =
         build_reshape(b, build_iota(b, I32, element_count(type)), type.rank, type.dims);
     Node *own = build_binary(b, OP_ADD, start, build_convert(b, elements, F64));
@@ -153,8 +154,8 @@ static Node *shadow_of_addition(Copier *copier, const Node *put, Node *value) {
     Node *base = shadow_of(copier, put->operands[0]), *added = shadow_of(copier, put->operands[1]);
     Node *inherited = build_binary(b, OP_MINIMUM, build_take(b, base, &view), added);
     inherited = build_where(b, is_below(b, inherited, INFINITY), inherited, least_of_all(b, added));
-    return build_put(b, OP_PUT, base, settle(copier, put, build_take(b, value, &view), inherited),
-                     &view);
+    return build_put(b, OP_PUT, base,
+                     origins_of_result(copier, put, build_take(b, value, &view), inherited), &view);
 }
 
 /* An op that only moves elements moves their origins the same way. */
@@ -190,7 +191,7 @@ static Node *make_shadow(Copier *copier, Node *node, Node *value) {
         Node *origins = operand_origins(copier, node, value, i);
         inherited = i == 0 ? origins : build_binary(b, OP_MINIMUM, inherited, origins);
     }
-    return settle(copier, node, value, inherited);
+    return origins_of_result(copier, node, value, inherited);
 }
 
 static Node *trace_loop(Copier *copier, const Node *loop) {
@@ -204,7 +205,7 @@ static Node *trace_loop(Copier *copier, const Node *loop) {
         trip = build_binary(b, OP_SUB, build_full(b, trip->type, (double)(old->trips - 1)), trip);
     tracer->now =
         build_binary(b, OP_ADD, tracer->now,
-                     build_with_number(b, OP_MUL, trip, tracer->clock->lengths[loop->id]));
+                     build_with_number(b, OP_MUL, trip, tracer->element_order->lengths[loop->id]));
     Nodes carries = {0};
     FOR_EACH(carry, old->carries)
         if (copier->live[carry->id]) PUSH(b->cx, carries, carry);
@@ -225,7 +226,8 @@ static Node *trace_node(Copier *copier, Node *node) {
     Tracer *tracer = copier->state;
     if (is_owner(node->op)) {
         Node *outer = tracer->now;
-        tracer->now = build_with_number(copier->b, OP_ADD, outer, tracer->clock->starts[node->id]);
+        tracer->now =
+            build_with_number(copier->b, OP_ADD, outer, tracer->element_order->starts[node->id]);
         Node *owner = node->op == OP_LOOP ? trace_loop(copier, node) : copy_node(copier, node);
         tracer->now = outer;
         return owner;
@@ -236,12 +238,12 @@ static Node *trace_node(Copier *copier, Node *node) {
     return value;
 }
 
-Graph *trace_origins(Context *cx, const Clock *clock, Blame blame) {
-    const Graph *graph = clock->graph;
-    if (clock->total >= ORIGIN_CONSTANT)
+Graph *trace_origins(Context *cx, const ElementOrder *element_order, Blame blame) {
+    const Graph *graph = element_order->graph;
+    if (element_order->total >= ORIGIN_CONSTANT)
         fail_at(cx, NOWHERE, "the model has too many operations to trace");
-    Tracer tracer = {.clock = clock, .blame = blame};
-    FOR_EACH(input, graph->inputs) tracer.inputs_end += clock->lengths[input->id];
+    Tracer tracer = {.element_order = element_order, .blame = blame};
+    FOR_EACH(input, graph->inputs) tracer.inputs_end += element_order->lengths[input->id];
     Copier copier = begin_copy(cx, graph, graph->inputs.count, trace_node, &tracer);
     Builder *b = copier.b;
     tracer.now = build_full(b, scalar_type(F64), 0);
@@ -264,7 +266,7 @@ Graph *trace_origins(Context *cx, const Clock *clock, Blame blame) {
 }
 
 typedef struct {
-    const ExecutionPoint *moment;
+    const ExecutionPoint *point;
     Node *values;
     const Region *region; /* of the old graph, where `values` has got to */
     int loops_left;
@@ -274,13 +276,13 @@ static Node *as_item(Builder *b, Node *scalar) {
     return build_reshape(b, build_convert(b, scalar, F64), 1, (int64_t[]){1});
 }
 
-static Node *captured_values(Copier *copier, const ExecutionPoint *moment, Node *result) {
+static Node *captured_values(Copier *copier, const ExecutionPoint *point, Node *result) {
     Builder *b = copier->b;
-    const Node *node = moment->node;
+    const Node *node = point->node;
     Nodes items = {0};
     for (int i = 0; i < node->operand_count; i++) {
         Node *x = build_convert(b, copy_of(copier, node->operands[i]), F64);
-        x = is_elementwise(node->op) ? build_element(b, x, moment->element)
+        x = is_elementwise(node->op) ? build_element(b, x, point->element)
                                      : build_reduce(b, OP_MAX, build_unary(b, OP_ABS, x), ~0U);
         PUSH(b->cx, items, as_item(b, x));
     }
@@ -288,7 +290,7 @@ static Node *captured_values(Copier *copier, const ExecutionPoint *moment, Node 
         View view = copied_view(copier, node);
         result = build_take(b, result, &view);
     }
-    PUSH(b->cx, items, as_item(b, build_element(b, result, moment->element)));
+    PUSH(b->cx, items, as_item(b, build_element(b, result, point->element)));
     return build_concat(b, items.items, items.count, 0);
 }
 
@@ -296,23 +298,23 @@ static Node *capture_node(Copier *copier, Node *node) {
     Capture *capture = copier->state;
     Builder *b = copier->b;
     Node *copy = copy_node(copier, node);
-    if (node == capture->moment->node) {
-        capture->values = captured_values(copier, capture->moment, copy);
+    if (node == capture->point->node) {
+        capture->values = captured_values(copier, capture->point, copy);
         capture->region = node->region;
     } else if (capture->region && capture->region->owner == node) {
         set_copy(copier, node, copy);
         capture->values = carry_out(copier, capture->region, capture->values);
         capture->region = node->region;
         if (node->op == OP_LOOP) {
-            Node *counter = build_index(b, capture->moment->counters.items[--capture->loops_left]);
+            Node *counter = build_index(b, capture->point->counters.items[--capture->loops_left]);
             capture->values = build_item(b, capture->values, counter);
         }
     }
     return copy;
 }
 
-Graph *capture_moment(Context *cx, const Graph *graph, const ExecutionPoint *moment) {
-    Capture capture = {.moment = moment, .loops_left = moment->counters.count};
+Graph *capture_point(Context *cx, const Graph *graph, const ExecutionPoint *point) {
+    Capture capture = {.point = point, .loops_left = point->counters.count};
     Graph *copy = copy_graph(cx, graph, capture_node, &capture);
     REQUIRE(cx, capture.values != NULL);
     copy->outputs = (Nodes){0};

@@ -14,7 +14,7 @@ typedef enum {
 
 /* Gives an f64 origin for each output: the least of those of its elements. A value that is
  * discarded, or that becomes finite again, passes on none. */
-Graph *trace_origins(Context *cx, const Clock *clock, Blame blame);
+Graph *trace_origins(Context *cx, const ElementOrder *element_order, Blame blame);
 
 /* An origin is the tick at which an infinity was made, or that of a NaN less ORIGIN_CONSTANT, so
  * that the least is the one to blame. For a NaN that grew out of an infinity, it has that one's
@@ -25,8 +25,8 @@ static inline double tick_of_origin(double origin) {
     return origin < 0 ? origin + ORIGIN_CONSTANT : origin;
 }
 
-/* Gives one f64 vector: a number for each operand of the moment's node, then its result. They are
+/* Gives one f64 vector: a number for each operand of the point's node, then its result. They are
  * the elements themselves for an elementwise op, and otherwise the operands' largest magnitudes. */
-Graph *capture_moment(Context *cx, const Graph *graph, const ExecutionPoint *moment);
+Graph *capture_point(Context *cx, const Graph *graph, const ExecutionPoint *point);
 
 #endif

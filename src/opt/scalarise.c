@@ -27,7 +27,7 @@ static SplitValue form_of(Scalariser *s, Node *old) {
     return (SplitValue){elements ? NULL : copy_of(s->copier, old), elements};
 }
 
-static Node *adopt(Scalariser *s, Node *old, SplitValue form) {
+static Node *set_form(Scalariser *s, Node *old, SplitValue form) {
     if (form.elements && old->type.rank == 0) form = (SplitValue){form.elements[0], NULL};
     set_split_form(s, old, form.elements);
     int64_t count = form.elements && old->name ? element_count(old->type) : 0;
@@ -50,7 +50,7 @@ static void pass_carries(Scalariser *s, const Region *body, int operand) {
         if (is_live(s, body->carries.items[i]))
             forms[i] = form_of(s, body->carries.items[i]->operands[operand]);
     for (int i = 0; i < body->carries.count; i++)
-        if (is_live(s, body->carries.items[i])) adopt(s, body->carries.items[i], forms[i]);
+        if (is_live(s, body->carries.items[i])) set_form(s, body->carries.items[i], forms[i]);
 }
 
 static bool can_stack_as_scalars(Nodes exits) {
@@ -102,7 +102,8 @@ static bool try_unrolling(Scalariser *s, const Node *loop) {
     for (int i = 0; i < exits.count; i++) {
         Node *exit = exits.items[i];
         map_put(b->cx, &s->columns, exit, NULL);
-        adopt(s, exit, stacks[i] ? (SplitValue){NULL, stacks[i]} : form_of(s, exit->operands[1]));
+        set_form(s, exit,
+                 stacks[i] ? (SplitValue){NULL, stacks[i]} : form_of(s, exit->operands[1]));
     }
     return true;
 }
@@ -113,12 +114,12 @@ static void begin_carry(Scalariser *s, Region *body, Node *old) {
     b->at = old->at;
     if (old->type.rank == 0 || count == 0 ||
         (count > ALWAYS_CARRIED_AS_SCALARS && !map_get(&s->split_carries, old))) {
-        adopt(s, old, (SplitValue){build_carry(b, body, whole_form(s, old->operands[0])), NULL});
+        set_form(s, old, (SplitValue){build_carry(b, body, whole_form(s, old->operands[0])), NULL});
         return;
     }
     Node **elements = elements_of(s, old->operands[0]);
     for (int64_t i = 0; i < count; i++) elements[i] = build_carry(b, body, elements[i]);
-    adopt(s, old, (SplitValue){NULL, elements});
+    set_form(s, old, (SplitValue){NULL, elements});
 }
 
 /* Returns false if the body should be made again with this carry split. */
@@ -145,13 +146,13 @@ static void finish_exit(Scalariser *s, Node *loop, Node *old, Node *item) {
     for (int64_t i = 0; parts && i < element_count(inner->type); i++)
         parts[i] = old->op == OP_FINAL ? build_final(b, parts[i]) : build_stack(b, loop, parts[i]);
     if (old->op == OP_FINAL) {
-        adopt(s, old,
-              (SplitValue){parts ? NULL : build_final(b, copy_of(s->copier, inner)), parts});
+        set_form(s, old,
+                 (SplitValue){parts ? NULL : build_final(b, copy_of(s->copier, inner)), parts});
         return;
     }
     /* Both forms, since those that nothing reads cost nothing. */
     map_put(b->cx, &s->columns, old, parts);
-    adopt(s, old, (SplitValue){build_stack(b, loop, item), NULL});
+    set_form(s, old, (SplitValue){build_stack(b, loop, item), NULL});
 }
 
 static void keep_rolled(Scalariser *s, const Node *old) {
@@ -201,7 +202,7 @@ static void copy_branch(Scalariser *s, const Node *old) {
     if (condition->op == OP_CONSTANT) {
         int arm = is_uniformly(condition, 0);
         copy_region(s->copier, old->regions[arm]);
-        FOR_EACH(merge, merges) adopt(s, merge, form_of(s, merge->operands[1 + arm]));
+        FOR_EACH(merge, merges) set_form(s, merge, form_of(s, merge->operands[1 + arm]));
         return;
     }
     bool *splits = NEW_ARRAY(b->cx, bool, merges.count);
@@ -219,7 +220,7 @@ static void copy_branch(Scalariser *s, const Node *old) {
         for (int64_t k = 0; parts && k < element_count(merges.items[i]->type); k++)
             parts[k] = build_merge(b, branch, parts[k], forms[1][i].elements[k]);
         Node *whole = parts ? NULL : build_merge(b, branch, forms[0][i].whole, forms[1][i].whole);
-        adopt(s, merges.items[i], (SplitValue){whole, parts});
+        set_form(s, merges.items[i], (SplitValue){whole, parts});
     }
 }
 
@@ -252,7 +253,7 @@ static Node *scalarise_node(Copier *copier, Node *old) {
             set_copy(copier, old->operands[i], whole_form(s, old->operands[i]));
     if (!form.elements) form.whole = copy_node(copier, old);
     s->spent += operations_since(copier->b, first_id);
-    return adopt(s, old, form);
+    return set_form(s, old, form);
 }
 
 Graph *scalarise(Context *cx, const Graph *graph, const Target *target, bool unrolls_jacobians) {

@@ -8,27 +8,27 @@
 
 #include <string.h>
 
-ReplSession with_piece(Context *cx, ReplSession dialogue, const Source *piece) {
-    dialogue.pieces.capacity = dialogue.pieces.count;
-    PUSH(cx, dialogue.pieces, piece);
-    return dialogue;
+ReplSession with_piece(Context *cx, ReplSession session, const Source *piece) {
+    session.pieces.capacity = session.pieces.count;
+    PUSH(cx, session.pieces, piece);
+    return session;
 }
 
-ReplSession with_text(Context *cx, ReplSession dialogue, const char *text) {
-    return with_piece(cx, dialogue, new_source(cx, "<repl>", text, strlen(text)));
+ReplSession with_text(Context *cx, ReplSession session, const char *text) {
+    return with_piece(cx, session, new_source(cx, "<repl>", text, strlen(text)));
 }
 
-static ReplSession without_last(ReplSession dialogue) {
-    dialogue.pieces.count--;
-    return dialogue;
+static ReplSession without_last(ReplSession session) {
+    session.pieces.count--;
+    return session;
 }
 
-SessionResult elaborate_last(Context *cx, ReplSession dialogue, SessionQuery question) {
-    return elaborate_session(cx, dialogue.pieces, dialogue.model, question);
+SessionResult elaborate_last(Context *cx, ReplSession session, SessionQuery question) {
+    return elaborate_session(cx, session.pieces, session.model, question);
 }
 
-SessionNames defined_names(Context *cx, ReplSession dialogue) {
-    return session_names(cx, dialogue.pieces, dialogue.model);
+SessionNames defined_names(Context *cx, ReplSession session) {
+    return session_names(cx, session.pieces, session.model);
 }
 
 static void name_leaves(Context *cx, NamedArrays arrays, Ports ports) {
@@ -37,70 +37,69 @@ static void name_leaves(Context *cx, NamedArrays arrays, Ports ports) {
 }
 
 /* The C has names of its own, since a session's need not be ASCII. */
-static Callable *compile_program(Context *cx, ReplSession dialogue, const Program *program) {
+static Callable *compile_program(Context *cx, ReplSession session, const Program *program) {
     const Export *export = program->exports.items[0];
     Callable *callable =
         compile_callable(cx, &(Program){.path = program->path},
-                         export_of_graph(cx, export, export->graph), &dialogue.call);
+                         export_of_graph(cx, export, export->graph), &session.call);
     name_leaves(cx, callable->arguments, export->arguments);
     name_leaves(cx, callable->results, export->results);
     return callable;
 }
 
-Evaluation evaluate_last(Context *cx, ReplSession dialogue) {
+Evaluation evaluate_last(Context *cx, ReplSession session) {
     Evaluation evaluation = {0};
-    evaluation.answer = elaborate_last(cx, dialogue, (SessionQuery){0});
+    evaluation.answer = elaborate_last(cx, session, (SessionQuery){0});
     const SessionResult *answer = &evaluation.answer;
     if (!answer->has_checks && (!answer->type || answer->text)) return evaluation;
-    Callable *callable = compile_program(cx, dialogue, answer->program);
+    Callable *callable = compile_program(cx, session, answer->program);
     call(cx, callable);
     evaluation.values = callable->results;
     return evaluation;
 }
 
 /* NULL unless a piece before the last exports a function whose name is the last piece's text. */
-static Program *named_export(Context *cx, ReplSession dialogue) {
-    ElabOptions options = *dialogue.model;
-    options.only_export = LAST(dialogue.pieces)->text;
-    for (int i = dialogue.pieces.count - 2; i >= 0; i--) {
-        const Source *piece = dialogue.pieces.items[i];
+static Program *named_export(Context *cx, ReplSession session) {
+    ElabOptions options = *session.model;
+    options.only_export = LAST(session.pieces)->text;
+    for (int i = session.pieces.count - 2; i >= 0; i--) {
+        const Source *piece = session.pieces.items[i];
         if (!has_extension(piece->path, ".gd")) continue;
-        Strings names = export_names(cx, piece, dialogue.model);
+        Strings names = export_names(cx, piece, session.model);
         FOR_EACH(name, names)
             if (strcmp(name, options.only_export) == 0) return elaborate(cx, piece, &options);
     }
     return NULL;
 }
 
-static SessionResult tensor_answer(Context *cx, ReplSession dialogue, SessionQuery question) {
-    SessionResult answer = elaborate_last(cx, dialogue, question);
-    const Source *piece = LAST(dialogue.pieces);
+static SessionResult tensor_answer(Context *cx, ReplSession session, SessionQuery question) {
+    SessionResult answer = elaborate_last(cx, session, question);
+    const Source *piece = LAST(session.pieces);
     if (!answer.type || answer.text)
         fail_at(cx, (Span){piece, 0, piece->length},
                 "expected an expression that gives numbers, such as f(x) or grad(y, x)");
     return answer;
 }
 
-static Program *expression_as_function(Context *cx, ReplSession dialogue) {
+static Program *expression_as_function(Context *cx, ReplSession session) {
     Program *program =
-        tensor_answer(cx, dialogue, (SessionQuery){.literals_are_inputs = true}).program;
+        tensor_answer(cx, session, (SessionQuery){.literals_are_inputs = true}).program;
     const Export *export = program->exports.items[0];
     const bool *is_live = find_live_nodes(cx, export->graph);
     SessionQuery used = {0};
     FOR_EACH_INDEXED(input_index, input, export->graph->inputs)
         if (is_live[input->id]) PUSH(cx, used.inputs, export->arguments.items[input_index].name);
-    return used.inputs.count == export->arguments.count
-               ? program
-               : elaborate_last(cx, dialogue, used).program;
+    return used.inputs.count == export->arguments.count ? program
+                                                        : elaborate_last(cx, session, used).program;
 }
 
-Program *last_as_function(Context *cx, ReplSession dialogue) {
-    Program *program = named_export(cx, dialogue);
-    return program ? program : expression_as_function(cx, dialogue);
+Program *last_as_function(Context *cx, ReplSession session) {
+    Program *program = named_export(cx, session);
+    return program ? program : expression_as_function(cx, session);
 }
 
-Emitted last_as_c(Context *cx, ReplSession dialogue) {
-    Program *program = last_as_function(cx, dialogue);
+Emitted last_as_c(Context *cx, ReplSession session) {
+    Program *program = last_as_function(cx, session);
     Ports arguments = program->exports.items[0]->arguments;
     FOR_EACH_INDEXED(port_index, port, arguments)
         arguments.items[port_index].name = identifier_from(cx, port.name);
@@ -109,13 +108,13 @@ Emitted last_as_c(Context *cx, ReplSession dialogue) {
     return generate_c(cx, program, &options, "repl", "repl.h");
 }
 
-Callable *compile_last(Context *cx, ReplSession dialogue) {
-    Program *program = expression_as_function(cx, dialogue);
-    Callable *callable = compile_program(cx, dialogue, program);
+Callable *compile_last(Context *cx, ReplSession session) {
+    Program *program = expression_as_function(cx, session);
+    Callable *callable = compile_program(cx, session, program);
     Strings names = {0};
     FOR_EACH(argument, callable->arguments) PUSH(cx, names, argument.name);
     if (names.count == 0) return callable;
-    ReplSession reading = with_text(cx, without_last(dialogue), join(cx, names, ", "));
+    ReplSession reading = with_text(cx, without_last(session), join(cx, names, ", "));
     NamedArrays values = evaluate_last(cx, reading).values;
     REQUIRE(cx, values.items && values.count == names.count);
     FOR_EACH_INDEXED(argument_index, argument, callable->arguments) {
@@ -127,11 +126,11 @@ Callable *compile_last(Context *cx, ReplSession dialogue) {
     return callable;
 }
 
-ReplSession with_variable(Context *cx, ReplSession dialogue, const char *name) {
-    SessionNames names = defined_names(cx, dialogue);
+ReplSession with_variable(Context *cx, ReplSession session, const char *name) {
+    SessionNames names = defined_names(cx, session);
     FOR_EACH(defined, names)
-        if (strcmp(defined.name, name) == 0) return dialogue;
-    return with_text(cx, dialogue, format(cx, "%s = 0.0", name));
+        if (strcmp(defined.name, name) == 0) return session;
+    return with_text(cx, session, format(cx, "%s = 0.0", name));
 }
 
 static bool is_one_scalar(Ports ports) {
@@ -139,9 +138,9 @@ static bool is_one_scalar(Ports ports) {
     return layout && !layout->struct_name && layout->tensor.rank == 0;
 }
 
-Callable *compile_curve(Context *cx, ReplSession dialogue, const char *variable) {
-    const Source *curve = LAST(dialogue.pieces);
-    ReplSession before = with_variable(cx, without_last(dialogue), variable);
+Callable *compile_curve(Context *cx, ReplSession session, const char *variable) {
+    const Source *curve = LAST(session.pieces);
+    ReplSession before = with_variable(cx, without_last(session), variable);
     SessionQuery question = {0};
     PUSH(cx, question.inputs, variable);
 
@@ -155,6 +154,6 @@ Callable *compile_curve(Context *cx, ReplSession dialogue, const char *variable)
                 answer.type);
     const char *both =
         format(cx, "f64(%s), f64(grad(f64(%s), %s))", curve->text, curve->text, variable);
-    return compile_program(cx, dialogue,
+    return compile_program(cx, session,
                            elaborate_last(cx, with_text(cx, before, both), question).program);
 }

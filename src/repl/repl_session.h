@@ -14,13 +14,13 @@ typedef struct {
     CallOptions call;
 } ReplSession;
 
-ReplSession with_piece(Context *cx, ReplSession dialogue, const Source *piece);
+ReplSession with_piece(Context *cx, ReplSession session, const Source *piece);
 
 /* The same, for text that nobody typed. */
-ReplSession with_text(Context *cx, ReplSession dialogue, const char *text);
+ReplSession with_text(Context *cx, ReplSession session, const char *text);
 
 /* Binds the name to a float scalar, unless it is defined. */
-ReplSession with_variable(Context *cx, ReplSession dialogue, const char *name);
+ReplSession with_variable(Context *cx, ReplSession session, const char *name);
 
 typedef struct {
     SessionResult answer;
@@ -28,23 +28,23 @@ typedef struct {
 } Evaluation;
 
 /* Fails if the last piece is wrong, or one of its run-time checks fails. */
-Evaluation evaluate_last(Context *cx, ReplSession dialogue);
+Evaluation evaluate_last(Context *cx, ReplSession session);
 
-SessionResult elaborate_last(Context *cx, ReplSession dialogue, SessionQuery question);
+SessionResult elaborate_last(Context *cx, ReplSession session, SessionQuery question);
 
 /* The last piece's expression as a function of the variables in it that hold plain numbers, or the
  * export that it names: a program with that one export. */
-Program *last_as_function(Context *cx, ReplSession dialogue);
+Program *last_as_function(Context *cx, ReplSession session);
 
 /* That function as portable C. */
-Emitted last_as_c(Context *cx, ReplSession dialogue);
+Emitted last_as_c(Context *cx, ReplSession session);
 
 /* That function, compiled, with each argument set to its variable's value. */
-Callable *compile_last(Context *cx, ReplSession dialogue);
+Callable *compile_last(Context *cx, ReplSession session);
 
 /* From the scalar `variable` to the value of the last piece's expression, and its slope. */
-Callable *compile_curve(Context *cx, ReplSession dialogue, const char *variable);
+Callable *compile_curve(Context *cx, ReplSession session, const char *variable);
 
-SessionNames defined_names(Context *cx, ReplSession dialogue);
+SessionNames defined_names(Context *cx, ReplSession session);
 
 #endif

@@ -23,11 +23,11 @@ Values new_values(Context *cx, Type type) {
 }
 
 static Node *unroll(Copier *copier, Node *node) {
-    if (node->op != OP_LOOP) return copy_unless_recut(copier, node);
-    Recut recut = begin_recut(copier, node, copier->state);
-    for (int64_t trip = 0; trip < recut.body->trips; trip++)
-        copy_trip(&recut, build_index(copier->b, trip));
-    end_recut(&recut);
+    if (node->op != OP_LOOP) return copy_unless_split(copier, node);
+    LoopSplit loop_split = begin_loop_split(copier, node, copier->state);
+    for (int64_t trip = 0; trip < loop_split.body->trips; trip++)
+        copy_trip(&loop_split, build_index(copier->b, trip));
+    end_loop_split(&loop_split);
     return NULL;
 }
 
