@@ -25,10 +25,6 @@ typedef struct {
  * unit, "Time (s)". Failing that, the body begins at the first row that looks like data. */
 Table query_table(Context *cx, const char *path, Bytes bytes, const TableQuery *query);
 
-static inline Table find_table(Context *cx, const char *path, Bytes bytes, Strings names) {
-    return query_table(cx, path, bytes, &(TableQuery){.names = names});
-}
-
 /* In any case. `words` ends with NULL. */
 bool is_one_of(const char *cell, const char *const *words);
 

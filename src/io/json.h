@@ -10,10 +10,6 @@
  * bool, i64 or f64, whichever first holds it all. An empty list hides the axes after it. */
 NamedArrays select_json(Context *cx, const char *path, Bytes bytes, const EntryFilter *selection);
 
-static inline NamedArrays parse_json(Context *cx, const char *path, Bytes bytes) {
-    return select_json(cx, path, bytes, &(EntryFilter){0});
-}
-
 /* The inverse, on one line. Names must need no escapes, and a struct's fields be adjacent. */
 const char *encode_json(Context *cx, NamedArrays arrays);
 

@@ -8,8 +8,4 @@
 /* Its contents, unpacked, count against the limit on data files. */
 NamedArrays select_npz(Context *cx, const char *path, Bytes bytes, const EntryFilter *selection);
 
-static inline NamedArrays parse_npz(Context *cx, const char *path, Bytes bytes) {
-    return select_npz(cx, path, bytes, &(EntryFilter){0});
-}
-
 #endif

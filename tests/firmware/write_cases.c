@@ -27,7 +27,8 @@ static void release_json(void *json) {
 static void bind(Context *cx, NamedArrays leaves, const json_t *inputs) {
     char *text = json_dumps(inputs, 0);
     context_defer(cx, free, text);
-    NamedArrays given = parse_json(cx, "inputs", (Bytes){(void *)text, strlen(text)});
+    NamedArrays given =
+        select_json(cx, "inputs", (Bytes){(void *)text, strlen(text)}, &(EntryFilter){0});
     FOR_EACH(leaf, leaves) {
         FOR_EACH(input, given) {
             if (strcmp(leaf.name, input.name) != 0) continue;

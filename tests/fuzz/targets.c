@@ -26,18 +26,34 @@ static void read_npy_bytes(Context *cx, Bytes bytes) {
     encode_npy(cx, parse_npy(cx, NOWHERE, "fuzz.npy", bytes));
 }
 
+/* The length of an input picks the options, so that a finding replays from its bytes alone. */
+static const char *missing_for(Bytes bytes) {
+    static const char *const numbers[] = {NULL, "nan", "-1"};
+    return numbers[bytes.length % COUNT_OF(numbers)];
+}
+
+static bool is_named_x(const void *state, const char *name, int entry_count) {
+    (void)state;
+    return entry_count == 1 || name[0] == 'x';
+}
+
+static void read_collection(Context *cx, const char *path, Bytes bytes, typeof(select_json) *read) {
+    read(cx, path, bytes, &(EntryFilter){.is_wanted = is_named_x, .missing = missing_for(bytes)});
+    read(cx, path, bytes, &(EntryFilter){.missing = missing_for(bytes)});
+}
+
 static void read_npz_bytes(Context *cx, Bytes bytes) {
-    parse_npz(cx, "fuzz.npz", bytes);
+    read_collection(cx, "fuzz.npz", bytes, select_npz);
 }
 
 static void read_json_bytes(Context *cx, Bytes bytes) {
-    parse_json(cx, "fuzz.json", bytes);
+    read_collection(cx, "fuzz.json", bytes, select_json);
 }
 
 static void read_csv_bytes(Context *cx, Bytes bytes) {
-    Strings names = {0};
-    PUSH(cx, names, "x");
-    Table table = find_table(cx, "fuzz.csv", bytes, names);
+    TableQuery query = {.missing = missing_for(bytes), .element_count = bytes.length % 2 ? 6 : 0};
+    PUSH(cx, query.names, "x");
+    Table table = query_table(cx, "fuzz.csv", bytes, &query);
     if (table.named_columns[0] >= 0)
         read_columns(cx, &table, &(TableColumn){.position = table.named_columns[0], .dtype = I32},
                      1);

@@ -37,11 +37,11 @@ static void try_npy(Context *cx, void *file) {
 }
 
 static void try_npz(Context *cx, void *file) {
-    parse_npz(cx, "x.npz", *(Bytes *)file);
+    select_npz(cx, "x.npz", *(Bytes *)file, &(EntryFilter){0});
 }
 
 static void try_json(Context *cx, void *text) {
-    parse_json(cx, "x.json", (Bytes){text, strlen(text)});
+    select_json(cx, "x.json", (Bytes){text, strlen(text)}, &(EntryFilter){0});
 }
 
 static void npy_of_any_number_type_and_order(Context *cx) {
@@ -111,7 +111,7 @@ static void npz_is_unpacked_and_verified(Context *cx) {
     assert_int_equal(zip_close(archive), 0);
 
     Bytes file = read_file(cx, NOWHERE, path, 1 << 20);
-    assert_string_equal(encode_json(cx, parse_npz(cx, path, file)),
+    assert_string_equal(encode_json(cx, select_npz(cx, path, file, &(EntryFilter){0})),
                         "{\"net\": {\"w\": [65, 66, 67]}, \"b\": [65, 66, 67]}");
     *(char *)memmem(file.data, file.length, "ABC", 3) = 'X';
     assert_contains(error_of(cx, try_npz, &file), "'x.npz/net.w.npy' is damaged");
@@ -122,10 +122,10 @@ static void npz_is_unpacked_and_verified(Context *cx) {
 static void json_round_trips(Context *cx) {
     const char *text = "{\"a\": {\"b\": {\"c\": 9007199254740993}, \"d\": [true]}, \"ab\": [], "
                        "\"x\": [[0.1, \"-inf\"], [\"nan\", 1e+300]]}";
-    NamedArrays arrays = parse_json(cx, "x.json", (Bytes){text, strlen(text)});
+    NamedArrays arrays = select_json(cx, "x.json", (Bytes){text, strlen(text)}, &(EntryFilter){0});
     assert_string_equal(arrays.items[0].name, "a.b.c");
     assert_string_equal(encode_json(cx, arrays), text);
-    arrays = parse_json(cx, "x.json", BYTES("\uFEFF{\"x\": [1, 2.5]}"));
+    arrays = select_json(cx, "x.json", BYTES("\uFEFF{\"x\": [1, 2.5]}"), &(EntryFilter){0});
     assert_string_equal(array_text(cx, arrays.items[0].array), "f64 {\"x\": [1.0, 2.5]}");
 }
 

@@ -23,7 +23,7 @@ static void read_table(Context *cx, void *state) {
     Strings names = {0};
     for (const char *letter = attempt->names; *letter; letter++)
         PUSH(cx, names, copy_string(cx, letter, 1));
-    Table table = find_table(cx, "log.csv", attempt->bytes, names);
+    Table table = query_table(cx, "log.csv", attempt->bytes, &(TableQuery){.names = names});
     NamedArrays arrays = {0};
     TableColumn columns[2];
     FOR_EACH_INDEXED(name_index, name, names) {
