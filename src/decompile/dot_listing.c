@@ -65,7 +65,7 @@ static const char *edge_style(const Node *user, int operand) {
     if (user->op == OP_CARRY && operand == 1) return "style=dashed, constraint=false";
     if (user->op == OP_MERGE && operand == 0) return "style=dotted";
     bool order_matters =
-        is_elementwise(user->op) && user->operand_count > 1 && !elementwise_ops[user->op].commutes;
+        is_elementwise(user->op) && user->operand_count > 1 && !op_table[user->op].commutes;
     return order_matters && operand == 0 ? "arrowhead=empty" : "";
 }
 
@@ -87,8 +87,8 @@ static void draw_region(Drawing *d, const Region *region) {
             const Region *inner = node->regions[r];
             const char *title = node->op == OP_BRANCH
                                     ? (r == 0 ? "then" : "else")
-                                    : format(d->cx, "%" PRId64 " trips%s", inner->trips,
-                                             inner->reversed ? ", backwards" : "");
+                                    : format(d->cx, "%" PRId64 " trips%s", inner->loop.trips,
+                                             inner->loop.reversed ? ", backwards" : "");
             text_printf(d->cx, &d->out, "  subgraph cluster_%s_%d {\n  %s;\n", id_of(d, node), r,
                         label(d->cx, title));
             draw_region(d, inner);

@@ -12,7 +12,7 @@ typedef struct {
     const char *mirrored; /* with the operands swapped, if that has a symbol */
 } InfixOperator;
 
-static const InfixOperator operators[ELEMENTWISE_COUNT] = {
+static const InfixOperator operators[OP_COUNT] = {
     [OP_ADD] = {"+", LEVEL_SUM, "+"},
     [OP_SUB] = {"-", LEVEL_SUM, NULL},
     [OP_MUL] = {"*", LEVEL_PRODUCT, "*"},
@@ -142,7 +142,7 @@ static Formula call_formula(Printer *p, const Node *node, const Formula *operand
     Strings arguments = {0};
     for (int i = 0; i < node->operand_count; i++) {
         /* Only the functions on bits take integers, and they need to know the width. */
-        bool is_bits = node->op >= OP_XOR && node->op <= OP_MUL_HIGH && operands[i].is_weak;
+        bool is_bits = has_trait(node->op, TRAIT_BITWISE) && operands[i].is_weak;
         Formula operand = is_bits ? cast_formula(p, operands[i], node->type.dtype) : operands[i];
         PUSH(p->cx, arguments, operand.text);
     }
@@ -263,8 +263,6 @@ Formula node_formula(Printer *p, Node *node) {
     case OP_MIN: return reduction_formula(p, node);
     case OP_CONTRACT: return contraction_formula(p, node);
     case OP_CHECKED_INDEX: return checked_index_formula(p, node);
-    default:
-        REQUIRE(p->cx, node->op >= OP_SOLVE && node->op <= OP_DET);
-        return matrix_formula(p, node);
+    default: REQUIRE(p->cx, has_trait(node->op, TRAIT_MATRIX)); return matrix_formula(p, node);
     }
 }

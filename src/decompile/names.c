@@ -32,8 +32,8 @@ static const char *const library_words[] = {
 static bool is_library_word(const char *name) {
     for (int i = 0; i < COUNT_OF(library_words); i++)
         if (strcmp(name, library_words[i]) == 0) return true;
-    for (int op = 0; op < ELEMENTWISE_COUNT; op++)
-        if (strcmp(name, elementwise_ops[op].name) == 0) return true;
+    for (int op = 0; op < OP_COUNT; op++)
+        if (is_elementwise(op) && strcmp(name, op_table[op].name) == 0) return true;
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
         if (strcmp(name, dtypes[dtype].name) == 0) return true;
     return false;

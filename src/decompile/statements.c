@@ -124,10 +124,10 @@ static void declare_stack(Printer *p, Node *stack) {
 static const char *print_loop_head(Printer *p, const Region *body) {
     const char *counter = declare(p, body->counter, "i");
     facts_of(p, body->counter)->formula.is_weak = true;
-    if (body->reversed)
-        print_line(p, "for %s in range(%" PRId64 ", -1, -1) {", counter, body->trips - 1);
+    if (body->loop.reversed)
+        print_line(p, "for %s in range(%" PRId64 ", -1, -1) {", counter, body->loop.trips - 1);
     else
-        print_line(p, "for %s in range(%" PRId64 ") {", counter, body->trips);
+        print_line(p, "for %s in range(%" PRId64 ") {", counter, body->loop.trips);
     return counter;
 }
 

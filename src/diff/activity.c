@@ -32,7 +32,7 @@ static const char *unrolling_note(const DiffState *d) {
         " trips of the loop on line %d were unrolled, since the derivative on line %d depends on "
         "its variable through values that the loop carries\n"
         "help: take the derivative once, after the loop, or cut the link with stop_gradient",
-        loop->regions[0]->trips, span_line(loop->at), span_line(d->unrolled_for->at));
+        loop->regions[0]->loop.trips, span_line(loop->at), span_line(d->unrolled_for->at));
 }
 
 void count_visit(DiffState *d) {
@@ -59,7 +59,7 @@ bool is_differentiable_in(const Node *node, int operand) {
     case OP_DERIVATIVE:
         return operand < node->derivative.y_count ||
                operand >= node->derivative.y_count + node->derivative.x_count;
-    default: return !is_elementwise(node->op) || elementwise_ops[node->op].slopes[operand];
+    default: return !is_elementwise(node->op) || op_table[node->op].slopes[operand];
     }
 }
 

@@ -16,7 +16,7 @@ typedef struct {
 static void mark_loops(Context *cx, LoopCheckpointer *blocker, const Activity *activity,
                        Nodes nodes) {
     FOR_EACH(node, nodes) {
-        if (node->op == OP_LOOP && node->regions[0]->trips >= LEAST_BLOCKED_TRIPS)
+        if (node->op == OP_LOOP && node->regions[0]->loop.trips >= LEAST_BLOCKED_TRIPS)
             map_put(cx, &blocker->is_blocked, node, node);
         for (int i = 0; i < region_count(node); i++)
             mark_loops(cx, blocker, activity, active_nodes(activity, node->regions[i]));
@@ -43,7 +43,7 @@ static void choose_sizes(const DiffOptions *options, int64_t trips, int64_t *siz
 static Node *checkpoint_loop(Copier *copier, Node *node) {
     const LoopCheckpointer *blocker = copier->state;
     if (!map_get(&blocker->is_blocked, node)) return copy_unless_split(copier, node);
-    int64_t trips = node->regions[0]->trips;
+    int64_t trips = node->regions[0]->loop.trips;
     int64_t *sizes = NEW_ARRAY(copier->b->cx, int64_t, blocker->options->block_levels + 1);
     choose_sizes(blocker->options, trips, sizes);
     LoopSplit loop_split = begin_loop_split(copier, node, &blocker->loop_exits);
@@ -54,7 +54,7 @@ static Node *checkpoint_loop(Copier *copier, Node *node) {
 
 const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes params) {
     if (!d->options->block_levels) return graph;
-    LoopCheckpointer blocker = {d->options, .loop_exits = find_loop_exits(d->cx, graph)};
+    LoopCheckpointer blocker = {d->options, .loop_exits = find_exits(d->cx, graph)};
     mark_activity(d, &blocker, graph->outputs, params, graph->root);
     Nodes derivatives = find_derivatives(d->cx, graph);
     FOR_EACH(node, derivatives)

@@ -95,7 +95,7 @@ static bool is_worth_deferring(const CotangentMap *cotangent_map, const Node *no
     int64_t stacked =
         element_count(term->operands[0]->type) + element_count(term->operands[1]->type);
     return size >= LEAST_DEFERRED_ELEMENTS && stacked <= size &&
-           stacked * cotangent_map->source->trips <= INT32_MAX;
+           stacked * cotangent_map->source->loop.trips <= INT32_MAX;
 }
 
 void add_cotangent(CotangentMap *cotangent_map, Node *node, Node *term) {
@@ -117,7 +117,7 @@ void add_scatter(CotangentMap *cotangent_map, Node *node, Scatter scatter) {
 
 /* The axis along which each trip fills in its own row of the cotangent, or -1. */
 static int row_axis(const CotangentMap *cotangent_map, const RunningSum *sum) {
-    int64_t covered = sum->scattered_elements * cotangent_map->source->trips;
+    int64_t covered = sum->scattered_elements * cotangent_map->source->loop.trips;
     if (!sum->scatters.count || 2 * covered < element_count(sum->node->type)) return -1;
     int axis = counted_axis(sum->scatters.items[0], cotangent_map->mirror);
     FOR_EACH(scatter, sum->scatters)
@@ -138,7 +138,7 @@ static Node *all_trips_of(Builder *b, Node *loop, Node *item) {
         item->operands[0]->region == body || item->type.rank == MAX_RANK)
         return build_stack(b, loop, item);
     View view = view_of(item);
-    View all = {.rank = view.rank + 1, .dims = {body->trips}};
+    View all = {.rank = view.rank + 1, .dims = {body->loop.trips}};
     for (int j = 0; j < view.rank; j++) all.dims[j + 1] = view.dims[j];
     for (int axis = 0; axis < item->operands[0]->type.rank; axis++) {
         all.axes[axis].offset = view.axes[axis].offset;

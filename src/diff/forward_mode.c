@@ -31,9 +31,8 @@ static void set_tangent(Forward *f, const Node *node, Node *tangent) {
 static void push_loop(Forward *f, TapeFrame *parent, const Node *loop) {
     Builder *b = f->b;
     const Region *source = loop->regions[0];
-    Region *body = begin_loop(b, source->trips, source->reversed);
-    body->is_basis = source->is_basis;
-    bool tapes = f->may_tape && parent->trips * (double)source->trips <= MOST_TAPED_TRIPS;
+    Region *body = begin_loop(b, source->loop);
+    bool tapes = f->may_tape && parent->trips * (double)source->loop.trips <= MOST_TAPED_TRIPS;
     TapeFrame *frame =
         tapes ? taped_frame(parent, source) : replayed_frame(parent, source, (Nodes){0});
     b->at = loop->at;

@@ -50,8 +50,7 @@ static Nodes stack_products(DiffState *d, Node *seeded, Nodes others, DiffMode m
     int64_t count = element_count(type);
     if (count == 1) return multiply(d, seeded, others, build_full(b, type, 1), mode, false);
     Node *positions = build_reshape(b, build_iota(b, I32, count), type.rank, type.dims);
-    Region *body = begin_loop(b, count, false);
-    body->is_basis = true;
+    Region *body = begin_loop(b, (LoopSpec){.trips = count, .is_basis = true});
     Node *unit = build_convert(b, build_binary(b, OP_EQUAL, positions, body->counter), type.dtype);
     Nodes products = multiply(d, seeded, others, unit, mode, true);
     Node *loop = end_loop(b);

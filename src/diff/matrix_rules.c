@@ -60,8 +60,8 @@ static Node *cholesky_rule(Builder *b, Node *l, Node *da) {
 
 /* Cofactor (i, j) is the determinant with row i replaced by unit vector j. */
 static Node *cofactors_by_minors(Builder *b, Node *a) {
-    Node *row = begin_loop(b, a->type.dims[0], false)->counter;
-    Node *column = begin_loop(b, a->type.dims[0], false)->counter;
+    Node *row = begin_loop(b, (LoopSpec){.trips = a->type.dims[0]})->counter;
+    Node *column = begin_loop(b, (LoopSpec){.trips = a->type.dims[0]})->counter;
     Node *in_row = build_binary(b, OP_EQUAL, coordinates(b, a->type, 0), row);
     Node *in_column = build_binary(b, OP_EQUAL, coordinates(b, a->type, 1), column);
     Node *minor =

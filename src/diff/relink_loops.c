@@ -71,7 +71,7 @@ static Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingeri
         map_put(b->cx, &restarts, carry,
                 build_bind(b, copy_of(copier, carry->operands[0]), carry->name));
 
-    Region *body = begin_loop(b, old->trips, old->reversed);
+    Region *body = begin_loop(b, old->loop);
     set_copy(copier, old->counter, body->counter);
     Displaced displaced = {0};
     FOR_EACH(carry, old->carries) {

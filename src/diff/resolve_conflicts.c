@@ -62,11 +62,11 @@ static void unroll(DiffState *d, LoopSplit *loop_split, const PeelPlan *peel_pla
                    int peeled_trips) {
     Builder *b = loop_split->copier->b;
     const Node *derivative = peel_plan->derivative;
-    int64_t trips = loop_split->body->trips;
+    int64_t trips = loop_split->body->loop.trips;
     bool is_too_large =
         (double)trips * live_size(loop_split->copier, loop_split->body) > LIMIT_GRAPH_NODES;
-    int most_quiet = holds_op(loop_split->body, OP_BRANCH, OP_BRANCH) ? MOST_QUIET_BRANCHING_TRIPS
-                                                                      : MOST_QUIET_TRIPS;
+    int most_quiet =
+        holds_op(loop_split->body, OP_BRANCH) ? MOST_QUIET_BRANCHING_TRIPS : MOST_QUIET_TRIPS;
     if (is_too_large || trips + peeled_trips > most_quiet) {
         const char *need = format(
             b->cx, "this derivative needs the %" PRId64 " trips of the loop on line %d unrolled",
@@ -77,7 +77,7 @@ static void unroll(DiffState *d, LoopSplit *loop_split, const PeelPlan *peel_pla
                     LIMIT_GRAPH_NODES, why);
         warn_at(b->cx, derivative->at, "%s\n%s", need, why);
     }
-    if (!d->unrolled_loop || trips > d->unrolled_loop->regions[0]->trips) {
+    if (!d->unrolled_loop || trips > d->unrolled_loop->regions[0]->loop.trips) {
         d->unrolled_loop = loop_split->body->owner;
         d->unrolled_for = derivative;
     }
@@ -87,7 +87,7 @@ static void unroll(DiffState *d, LoopSplit *loop_split, const PeelPlan *peel_pla
 static void peel(LoopPeeler *cutter, LoopSplit *loop_split, PeelPlan peel_plan,
                  unsigned cuts_before) {
     Builder *b = loop_split->copier->b;
-    int64_t trips = loop_split->body->trips;
+    int64_t trips = loop_split->body->loop.trips;
     int first = (peel_plan.cuts & PEEL_FIRST) != 0;
     int last = (peel_plan.cuts & PEEL_LAST) != 0;
     if (first) copy_trip(loop_split, build_index(b, 0));
@@ -108,7 +108,7 @@ static Node *peel_or_unroll_loop(Copier *copier, Node *node) {
     const PeelPlan *before = map_get(&cutter->peeled->before, node);
     unsigned cuts_before = before ? before->cuts : 0;
     LoopSplit loop_split = begin_loop_split(copier, node, &cutter->loop_exits);
-    if (peel_plan->cuts & (UNROLL | cuts_before) || loop_split.body->trips <= 2)
+    if (peel_plan->cuts & (UNROLL | cuts_before) || loop_split.body->loop.trips <= 2)
         unroll(cutter->d, &loop_split, peel_plan, __builtin_popcount(cuts_before));
     else
         peel(cutter, &loop_split, *peel_plan, cuts_before);
@@ -254,7 +254,7 @@ const Graph *resolve_conflicts(DiffState *d, const Graph *graph) {
     for (Peeled peeled = {0};; peeled = (Peeled){.before = peeled.after}) {
         Conflicts conflicts = find_conflicts(d, find_derivatives(d->cx, graph));
         if (conflicts.peel_plans.count) {
-            LoopPeeler cutter = {d, conflicts, find_loop_exits(d->cx, graph), &peeled};
+            LoopPeeler cutter = {d, conflicts, find_exits(d->cx, graph), &peeled};
             graph = copy_graph(d->cx, graph, peel_or_unroll_loop, &cutter);
         } else if (conflicts.split.count) {
             graph = split_derivatives(d, graph, conflicts.split, &peeled);

@@ -38,8 +38,9 @@ static void pull_loop(const Reverse *outer, const Node *loop) {
     const Region *source = loop->regions[0];
     Nodes exits = active_exits(outer->activity, loop);
     Nodes seeds = finished_cotangents(outer, exits);
-    Region *body = begin_loop(b, source->trips, !source->reversed);
-    body->is_basis = source->is_basis;
+    LoopSpec backwards = source->loop;
+    backwards.reversed = !backwards.reversed;
+    Region *body = begin_loop(b, backwards);
     Reverse r = enter_mirror(outer, source);
     Map last_cotangents = {0};
     FOR_EACH_INDEXED(exit_index, exit, exits) {

@@ -76,7 +76,7 @@ Node *times_slope(TapeFrame *frame, Node *node, int operand, Node *factor) {
     Builder *formulas = &frame->d->formulas;
     Node *stand_in = stand_in_for(formulas, node);
     SlopeFormula filling = {frame, node, stand_in};
-    const Node *formula = elementwise_ops[node->op].slopes[operand](formulas, stand_in);
+    const Node *formula = op_table[node->op].slopes[operand](formulas, stand_in);
     Node *is_unselected = NULL;
     if (formula->op == OP_WHERE && is_uniformly(formula->operands[1], 0)) {
         is_unselected = fill_in(&filling, formula->operands[0]);

@@ -1,28 +1,8 @@
 #include "diff/split_loop.h"
 
-static void collect_exits(Context *cx, const Region *region, const bool *live, Map *found) {
-    FOR_EACH(node, region->nodes) {
-        if (!live[node->id]) continue;
-        if (node->op == OP_LOOP) map_put(cx, found, node, NEW(cx, Nodes));
-        if (node->op == OP_FINAL || node->op == OP_STACK) {
-            Nodes *exits = map_get(found, node->operands[0]);
-            PUSH(cx, *exits, node);
-        }
-        for (int i = 0; i < region_count(node); i++)
-            collect_exits(cx, node->regions[i], live, found);
-    }
-}
-
-Map find_loop_exits(Context *cx, const Graph *graph) {
-    Map found = {0};
-    collect_exits(cx, graph->root, find_live_nodes(cx, graph), &found);
-    return found;
-}
-
 LoopSplit begin_loop_split(Copier *copier, const Node *loop, const Map *loop_exits) {
     Builder *b = copier->b;
-    LoopSplit loop_split = {copier, loop->regions[0],
-                            .exits = *(const Nodes *)map_get(loop_exits, loop)};
+    LoopSplit loop_split = {copier, loop->regions[0], .exits = exits_of(loop_exits, loop)};
     FOR_EACH(carry, loop_split.body->carries) {
         if (!copier->live[carry->id]) continue;
         PUSH(b->cx, loop_split.sources, carry);
@@ -47,8 +27,9 @@ void copy_trip(LoopSplit *loop_split, Node *number) {
     Copier *copier = loop_split->copier;
     Builder *b = copier->b;
     const Region *body = loop_split->body;
-    Node *counter =
-        body->reversed ? build_binary(b, OP_SUB, build_index(b, body->trips - 1), number) : number;
+    Node *counter = body->loop.reversed
+                        ? build_binary(b, OP_SUB, build_index(b, body->loop.trips - 1), number)
+                        : number;
     set_copy(copier, body->counter, counter);
     set_carries(loop_split);
     copy_region(copier, body);
@@ -77,7 +58,7 @@ static void copy_block(LoopSplit *loop_split, Node *first, int64_t count, const 
 /* A loop over single trips, or over blocks of the first size. */
 static void copy_as_loop(LoopSplit *loop_split, Node *first, int64_t steps, const int64_t *blocks) {
     Builder *b = loop_split->copier->b;
-    Region *body = begin_loop(b, steps, false);
+    Region *body = begin_loop(b, (LoopSpec){.trips = steps});
     FOR_EACH_INDEXED(value_index, value, loop_split->state)
         loop_split->state.items[value_index] = build_carry(b, body, value);
     Node *done = build_with_number(b, OP_MUL, body->counter, blocks[0] ? (double)blocks[0] : 1);

@@ -14,9 +14,6 @@ typedef struct {
     Nodes sources, state;
 } LoopSplit;
 
-/* The live exits of each loop of a graph: Nodes, by loop. */
-Map find_loop_exits(Context *cx, const Graph *graph);
-
 /* The copier must know which nodes are live. */
 LoopSplit begin_loop_split(Copier *copier, const Node *loop, const Map *loop_exits);
 

@@ -7,7 +7,7 @@ static bool writes_each_row(const Node *put, const Region *body) {
         return false;
     Type row = view_type(put);
     if (row.rank != put->type.rank - 1 || !put->map[0].index_operand ||
-        put->type.dims[0] != body->trips)
+        put->type.dims[0] != body->loop.trips)
         return false;
     for (int axis = 0; axis <= row.rank; axis++) {
         if (put->map[axis].offset || (axis && row.dims[axis - 1] != put->type.dims[axis]))

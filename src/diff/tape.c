@@ -22,7 +22,7 @@ TapeFrame *outermost_frame(DiffState *d) {
 
 TapeFrame *taped_frame(TapeFrame *parent, const Region *source) {
     TapeFrame *frame = new_frame(parent->d, parent, source);
-    frame->trips = parent->trips * (source->kind == REGION_LOOP ? (double)source->trips : 1);
+    frame->trips = parent->trips * (source->kind == REGION_LOOP ? (double)source->loop.trips : 1);
     return frame;
 }
 
@@ -116,7 +116,7 @@ static bool is_cheap(const Node *node) {
     case OP_STOP_GRADIENT:
     case OP_WITH_GRADIENT: return true;
     case OP_POW: return is_uniformly(node->operands[1], 2);
-    default: return is_elementwise(node->op) && elementwise_ops[node->op].cost <= CHEAP_COST;
+    default: return is_elementwise(node->op) && op_table[node->op].cost <= CHEAP_COST;
     }
 }
 

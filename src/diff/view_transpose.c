@@ -171,7 +171,7 @@ int counted_axis(Scatter scatter, const Region *body) {
     int axis = 0;
     while (!scatter.indices[axis]) axis++;
     if (scatter.indices[axis] != body->counter || take->map[axis].offset ||
-        take->operands[0]->type.dims[axis] != body->trips)
+        take->operands[0]->type.dims[axis] != body->loop.trips)
         return NO_AXIS;
     for (int j = 0; j < take->type.rank; j++)
         if (take->map[axis].steps[j]) return NO_AXIS;

@@ -90,7 +90,7 @@ static int point_cost(const Kernel *kernel, bool per_term) {
     int cost = per_term && kernel->term;
     FOR_EACH(expr, kernel->exprs)
         if (expr->kind == EXPR_OPERATION && expr->per_term == per_term)
-            cost += elementwise_ops[expr->op].cost;
+            cost += op_table[expr->op].cost;
     FOR_EACH(store, kernel->stores) cost += store.per_term == per_term;
     return cost;
 }

@@ -66,17 +66,10 @@ static void attempt_blocks(RamSearch *search, DiffOptions way, int levels) {
     }
 }
 
-static bool has_loop(const Region *region) {
-    FOR_EACH(node, region->nodes)
-        for (int i = 0; i < region_count(node); i++)
-            if (node->op == OP_LOOP || has_loop(node->regions[i])) return true;
-    return false;
-}
-
 static void search_for_fit(RamSearch *search) {
     const DiffOptions fast = {0};
     const DiffOptions frugal = {.saves_memory = true};
-    bool loops = has_loop(search->loaded->graph->root);
+    bool loops = holds_op(search->loaded->graph->root, OP_LOOP);
     attempt(search, fast);
     attempt(search, frugal);
     if (loops) attempt_blocks(search, fast, 1);

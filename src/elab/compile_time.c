@@ -78,7 +78,7 @@ Integers demand_integers(Elab *e, Value value, const char *what) {
 
 /* Whether no amount of unrolling would fold it. */
 static bool is_opaque(Op op) {
-    return op == OP_INPUT || op == OP_DERIVATIVE || (op >= OP_SOLVE && op <= OP_DET);
+    return op == OP_INPUT || op == OP_DERIVATIVE || has_trait(op, TRAIT_MATRIX);
 }
 
 void declare_static(Elab *e, Node *carry) {
@@ -148,7 +148,7 @@ void request_unrolling(Elab *e, Node *node, int64_t most_trips, const char *reas
     Regions loops = {0};
     if (!find_loops(e, node, &loops) || !loops.count) return;
     FOR_EACH(loop, loops)
-        if (loop->trips > most_trips) return;
+        if (loop->loop.trips > most_trips) return;
     e->stop = STOP_TO_UNROLL;
     e->to_unroll = NULL;
     e->unroll_at = e->b.at;
@@ -156,7 +156,7 @@ void request_unrolling(Elab *e, Node *node, int64_t most_trips, const char *reas
     FOR_EACH(loop, loops) {
         if (!loop->is_open) {
             /* Twice over, so that a loop met with ever more trips restarts only a few times. */
-            remember_to_unroll(e, map_get(&e->loop_syntax, loop), 2 * loop->trips);
+            remember_to_unroll(e, map_get(&e->loop_syntax, loop), 2 * loop->loop.trips);
             e->stop = STOP_TO_RESTART;
         } else if (!e->to_unroll || loop->depth < e->to_unroll->depth) {
             e->to_unroll = loop;

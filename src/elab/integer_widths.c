@@ -54,15 +54,15 @@ static void check_trip(Audit *a, const Region *body, IntRange counter) {
 static void follow_trips(Audit *a, const Region *body) {
     IntRange *during = a->loops.during;
     IntRange *after = a->loops.after;
-    a->followed_trips *= body->trips;
-    for (int64_t trip = 0; trip < body->trips; trip++) {
+    a->followed_trips *= body->loop.trips;
+    for (int64_t trip = 0; trip < body->loop.trips; trip++) {
         check_trip(a, body, (IntRange){trip, trip});
         FOR_EACH(carry, body->carries) {
             after[carry->id] = range_union(after[carry->id], during[carry->id]);
             during[carry->id] = a->next[carry->id];
         }
     }
-    a->followed_trips /= body->trips;
+    a->followed_trips /= body->loop.trips;
     FOR_EACH(carry, body->carries) {
         during[carry->id] = after[carry->id];
         after[carry->id] = a->next[carry->id];
@@ -83,7 +83,7 @@ static IntRange growth_of(IntRange range, IntRange next) {
 static void extrapolate_trips(Audit *a, const Region *body) {
     IntRange *during = a->loops.during;
     IntRange *after = a->loops.after;
-    IntRange counter = {0, body->trips - 1};
+    IntRange counter = {0, body->loop.trips - 1};
     IntRange *growths = NEW_ARRAY(a->e->cx, IntRange, body->carries.count);
     bool was_probing = a->is_probing;
     a->is_probing = true;
@@ -124,10 +124,10 @@ static void check_loop(Audit *a, const Region *body) {
             is_tracked ? range_given(&a->loops, carry->operands[0]) : ANY_INTEGER;
         carries_literal |= is_tracked;
     }
-    IntRange counter = {0, body->trips - 1};
+    IntRange counter = {0, body->loop.trips - 1};
     if (!carries_literal)
         check_trip(a, body, counter);
-    else if (body->trips <= MOST_FOLLOWED_VISITS / a->followed_trips / size_of_region(body))
+    else if (body->loop.trips <= MOST_FOLLOWED_VISITS / a->followed_trips / size_of_region(body))
         follow_trips(a, body);
     else
         extrapolate_trips(a, body);

@@ -186,7 +186,7 @@ static Value evaluate_item(Elab *e, const SourceLoop *loop, Value variable) {
 
 static void roll_comprehension(Elab *e, void *state) {
     SourceLoop *loop = state;
-    enter_body(e, loop, begin_loop(&e->b, loop->trips, false));
+    enter_body(e, loop, begin_loop(&e->b, (LoopSpec){.trips = loop->trips}));
     Value item = evaluate_item(e, loop, item_at(e, loop->sequence, 0, loop->body->counter));
     set_location(e, loop->at);
     if (item.node->op == OP_CONSTANT) {

@@ -89,7 +89,7 @@ Region *begin_carrying(Elab *e, Carries carries, int64_t trips) {
             if (carried.leaves.items[i].kind == VALUE_TENSOR)
                 initials[used++] =
                     planned_node(e, &carried, carried.leaves.items[i], &carried.plans[i]);
-    Region *body = begin_loop(&e->b, trips, false);
+    Region *body = begin_loop(&e->b, (LoopSpec){.trips = trips});
     used = 0;
     FOR_EACH(carried, carries) {
         const char *name = carried.use->name;
@@ -197,7 +197,7 @@ void end_carrying(Elab *e, Carries carries) {
                 set_next(&e->b, carried.inside[i].node,
                          planned_node(e, &carried, leaves.items[i], &carried.plans[i]));
     }
-    int64_t trips = e->b.region->trips;
+    int64_t trips = e->b.region->loop.trips;
     end_loop(&e->b);
     FOR_EACH(carried, carries) {
         Value *leaves = NEW_ARRAY(e->cx, Value, carried.leaves.count);

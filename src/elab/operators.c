@@ -57,7 +57,7 @@ static void check_exponent(Elab *e, Node *base, Node *exponent) {
 static DType exact_dtype(Elab *e, Op op, const Value *operands, int count) {
     IntRange a = range_of(e->scope.guards, operands[0].node);
     IntRange b = range_of(e->scope.guards, operands[count - 1].node);
-    IntRange result = elementwise_ops[op].gives_bool ? a : combine_ranges(op, a, b);
+    IntRange result = has_trait(op, TRAIT_COMPARES) ? a : combine_ranges(op, a, b);
     bool is_exact = a.least == a.greatest && b.least == b.greatest;
     if (is_exact && is_unbounded(result)) {
         const char *message = "this integer overflows i64\nhelp: for a float, write a literal with "
@@ -69,7 +69,7 @@ static DType exact_dtype(Elab *e, Op op, const Value *operands, int count) {
 }
 
 static Precision operating_precision(Elab *e, Op op, const Value *operands) {
-    const ElementwiseOp *row = &elementwise_ops[op];
+    const OpInfo *row = &op_table[op];
     if (row->accepts == ACCEPTS_FLOATS) return real_precision(e, operands, row->arity);
     Precision stored = common_precision(e, operands, row->arity);
     if (is_float(stored.dtype)) return stored;
@@ -83,7 +83,7 @@ static Precision operating_precision(Elab *e, Op op, const Value *operands) {
 
 static Value apply_to_tensors(Elab *e, const Value *leaves, const void *state) {
     Op op = *(const Op *)state;
-    const ElementwiseOp *row = &elementwise_ops[op];
+    const OpInfo *row = &op_table[op];
     Value operands[3];
     operands[0] = tensor_of(e, leaves[0]);
     for (int i = 1; i < COUNT_OF(operands); i++)
@@ -105,7 +105,7 @@ static Value apply_to_tensors(Elab *e, const Value *leaves, const void *state) {
 }
 
 Value apply_elementwise(Elab *e, Op op, const Value *operands) {
-    return map_fields(e, apply_to_tensors, &op, operands, elementwise_ops[op].arity);
+    return map_fields(e, apply_to_tensors, &op, operands, op_table[op].arity);
 }
 
 Value apply_pair(Elab *e, Op op, Value a, Value b) {

@@ -253,7 +253,7 @@ static IntRange op_range(RangeQuery *query, const Node *node) {
     switch (node->op) {
     case OP_CONSTANT: return constant_range(node);
     case OP_IOTA: return (IntRange){0, node->type.dims[0] - 1};
-    case OP_COUNTER: return (IntRange){0, node->region->trips - 1};
+    case OP_COUNTER: return (IntRange){0, node->region->loop.trips - 1};
     case OP_CHECKED_INDEX: return (IntRange){0, larger(node->check->limit - 1, 0)};
     default: break;
     }
@@ -381,7 +381,7 @@ static void add_facts(Context *cx, Guard *guard, const Node *node, bool holds, i
     } else if (node->op == (holds ? OP_AND : OP_OR)) {
         add_facts(cx, guard, node->operands[0], holds, visits);
         add_facts(cx, guard, node->operands[1], holds, visits);
-    } else if (node->op >= OP_EQUAL && node->op <= OP_LESS_EQUAL) {
+    } else if (has_trait(node->op, TRAIT_COMPARES)) {
         add_comparison_facts(cx, guard, node, holds);
     }
 }

@@ -66,7 +66,7 @@ static CValue compare(Tile *tile, Op op, CValue x, CValue y) {
         x = convert(tile, x, I32);
         y = convert(tile, y, I32);
     }
-    CValue result = infix(tile, x, elementwise_ops[op].c_operator, y, BINDS_COMPARISON);
+    CValue result = infix(tile, x, op_table[op].c_operator, y, BINDS_COMPARISON);
     if (result.is_vector && integer_as_wide(x.dtype) != tile->mask_type) {
         result = recast(tile, result, tile->mask_type);
     } else if (result.is_vector && tile->mask_type == I64) {
@@ -138,13 +138,13 @@ static CValue logic(Tile *tile, Op op, CValue x, CValue y) {
 }
 
 CValue apply_operation(Tile *tile, Op op, DType dtype, const CValue *operands) {
-    const ElementwiseOp *row = &elementwise_ops[op];
+    const OpInfo *row = &op_table[op];
     Context *cx = tile->writer->cx;
     CValue x = operands[0];
     CValue y = operands[row->arity - 1];
     if (op == OP_CONVERT) return convert(tile, x, dtype);
     if (op == OP_WHERE) return choose(tile, x, operands[1], y);
-    if (row->gives_bool) return compare(tile, op, x, y);
+    if (has_trait(op, TRAIT_COMPARES)) return compare(tile, op, x, y);
     if (dtype == BOOL) return logic(tile, op, x, y);
     if (row->c_operator && is_float(dtype)) {
         if (op == OP_NEG)

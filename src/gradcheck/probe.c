@@ -127,7 +127,7 @@ static Node *shifted(Copier *copier, const Node *binding, Node *value, Node *shi
     Builder *b = copier->b;
     const Region *region = binding->region;
     if (region->kind == REGION_LOOP) {
-        double last = region->reversed ? 0 : (double)(region->trips - 1);
+        double last = region->loop.reversed ? 0 : (double)(region->loop.trips - 1);
         Node *is_last = build_with_number(b, OP_EQUAL, copy_of(copier, region->counter), last);
         shift = build_where(b, is_last, shift, build_full(b, shift->type, 0));
     }

@@ -6,14 +6,14 @@
 
 #include "graph/graph.h"
 
-typedef struct {
+struct Builder {
     Context *cx;
     Graph *graph;
     Region *region;        /* the innermost open region */
     Span at;               /* for new nodes, and for errors */
     bool drops_zero_signs; /* may make -x of 0 - x, as only derivative code can afford */
     int64_t fold_limit;    /* constant results with more elements than this stay unfolded */
-} Builder;
+};
 
 Builder new_builder(Context *cx, Graph *graph);
 
@@ -94,7 +94,7 @@ Node *build_checked_index(Builder *b, Node *index, int64_t limit);
 
 /* Regions. Carries may be added at any time while their loop is open, and exits at any time after
  * their owner has ended; an exit goes to the end of the owner's region, open or not. */
-Region *begin_loop(Builder *b, int64_t trips, bool reversed);
+Region *begin_loop(Builder *b, LoopSpec loop);
 Node *build_carry(Builder *b, Region *body, Node *initial); /* unchanged until set_next */
 void set_next(Builder *b, Node *carry, Node *next);
 Node *end_loop(Builder *b);

@@ -15,7 +15,7 @@ void build_assert(Builder *b, Node *condition, Status status, const char *messag
 }
 
 static bool is_known_below(const Node *index, int64_t limit) {
-    if (index->op == OP_COUNTER) return index->region->trips <= limit;
+    if (index->op == OP_COUNTER) return index->region->loop.trips <= limit;
     if (index->op == OP_CHECKED_INDEX) return index->check->limit <= limit;
     if (index->op == OP_IOTA) return index->type.dims[0] <= limit;
     if (index->op != OP_CONSTANT) return false;
@@ -72,13 +72,12 @@ static Node *build_exit(Builder *b, Op op, Type type, Node *owner, Node *first, 
     return intern_node(b, &draft);
 }
 
-Region *begin_loop(Builder *b, int64_t trips, bool reversed) {
-    REQUIRE(b->cx, trips > 0);
-    if (trips > INT32_MAX)
+Region *begin_loop(Builder *b, LoopSpec loop) {
+    REQUIRE(b->cx, loop.trips > 0);
+    if (loop.trips > INT32_MAX)
         fail_at(b->cx, b->at, "this loop is past the limit of %d trips", INT32_MAX);
     Region *body = begin_region(b, REGION_LOOP);
-    body->trips = trips;
-    body->reversed = reversed;
+    body->loop = loop;
     body->counter = create_node(
         b, &(Node){.op = OP_COUNTER, .type = scalar_type(I32), .is_runtime = true}, body);
     return body;
@@ -112,7 +111,7 @@ Node *build_final(Builder *b, Node *carry) {
 
 Node *build_stack(Builder *b, Node *loop, Node *item) {
     REQUIRE(b->cx, loop->op == OP_LOOP && region_contains(item->region, loop->regions[0]));
-    int64_t dims[MAX_RANK + 1] = {loop->regions[0]->trips};
+    int64_t dims[MAX_RANK + 1] = {loop->regions[0]->loop.trips};
     for (int axis = 0; axis < item->type.rank; axis++) dims[axis + 1] = item->type.dims[axis];
     Type type = checked_type(b, item->type.dtype, item->type.rank + 1, dims);
     return build_exit(b, OP_STACK, type, loop, item, NULL);

@@ -143,7 +143,7 @@ static bool comes_after(const Node *x, const Node *y) {
 
 static Node *finish(Builder *b, Op op, Type type, Node **operands) {
     if (element_count(type) == 0) return build_full(b, type, 0);
-    const ElementwiseOp *row = &elementwise_ops[op];
+    const OpInfo *row = &op_table[op];
     REQUIRE(b->cx, operands[0] && (operands[1] || !row->commutes));
     if (row->commutes && comes_after(operands[0], operands[1])) {
         Node *first = operands[1];
@@ -165,7 +165,7 @@ static Node *finish(Builder *b, Op op, Type type, Node **operands) {
 }
 
 Node *build_elementwise(Builder *b, Op op, Node *const *operands) {
-    const ElementwiseOp *row = &elementwise_ops[op];
+    const OpInfo *row = &op_table[op];
     const int arity = row->arity;
     REQUIRE(b->cx, arity >= 1 && arity <= 3);
     DType dtype = operands[arity - 1]->type.dtype;
@@ -179,7 +179,7 @@ Node *build_elementwise(Builder *b, Op op, Node *const *operands) {
     Node *widened[3] = {0};
     for (int i = 0; i < arity; i++)
         widened[i] = build_broadcast(b, operands[i], type.rank, type.dims);
-    return finish(b, op, with_dtype(type, row->gives_bool ? BOOL : dtype), widened);
+    return finish(b, op, with_dtype(type, has_trait(op, TRAIT_COMPARES) ? BOOL : dtype), widened);
 }
 
 Node *build_unary(Builder *b, Op op, Node *x) {

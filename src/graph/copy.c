@@ -79,8 +79,7 @@ static bool never_changes(const Node *carry) {
 static Node *copy_loop(Copier *copier, const Node *loop) {
     Builder *b = copier->b;
     const Region *old = loop->regions[0];
-    Region *body = begin_loop(b, old->trips, old->reversed);
-    body->is_basis = old->is_basis;
+    Region *body = begin_loop(b, old->loop);
     set_copy(copier, old->counter, body->counter);
     FOR_EACH(carry, old->carries) {
         if (!is_wanted(copier, carry)) continue;

@@ -7,11 +7,7 @@ static Node *known_value(const Map *known, Node *node) {
 }
 
 static bool passes_value_on(Op op) {
-    return op == OP_BIND || op == OP_STOP_GRADIENT || op == OP_WITH_GRADIENT || op == OP_BARRIER;
-}
-
-static bool can_evaluate(Op op) {
-    return is_elementwise(op) || (op >= OP_IOTA && op <= OP_CONTRACT) || passes_value_on(op);
+    return has_trait(op, TRAIT_MARKER);
 }
 
 static Node *evaluate_ready(Builder *b, Node *node, const Map *known) {
@@ -37,7 +33,7 @@ Node *evaluate(Builder *b, Node *node, Map *known) {
             pending.count--;
             continue;
         }
-        if (!can_evaluate(top->op)) return NULL;
+        if (!has_trait(top->op, TRAIT_FOLDS | TRAIT_MARKER)) return NULL;
         int before = pending.count;
         for (int i = 0; i < (passes_value_on(top->op) ? 1 : top->operand_count); i++)
             if (!known_value(known, top->operands[i])) PUSH(b->cx, pending, top->operands[i]);

@@ -7,10 +7,11 @@ enum { PRODUCTS_PER_FOLDED_ELEMENT = 64 };
 
 /* Floats are left unrounded, so that a long f32 sum keeps its accuracy. */
 static Scalar apply(Op op, DType dtype, Scalar x, Scalar y) {
-    const ElementwiseOp *row = &elementwise_ops[op];
+    const OpInfo *row = &op_table[op];
     if (!is_float(dtype)) return (Scalar){.whole = row->fold_whole(x.whole, y.whole)};
     double result = row->fold_real(x.real, y.real);
-    return row->gives_bool ? (Scalar){.whole = result != 0} : (Scalar){.real = result};
+    return has_trait(op, TRAIT_COMPARES) ? (Scalar){.whole = result != 0}
+                                         : (Scalar){.real = result};
 }
 
 static Scalar narrowed(Scalar value, DType dtype) {
@@ -79,18 +80,13 @@ static void fold_concat(Context *cx, const Node *node, Scalar *out) {
 static bool is_foldable(const Builder *b, const Node *node) {
     switch (node->op) {
     case OP_POLYGAMMA: return false; /* only runtime/c can compute it */
+    case OP_RESHAPE: return false;   /* its builder shares the elements */
     case OP_CONTRACT:
         return element_count(iteration_space(b->cx, node)) / PRODUCTS_PER_FOLDED_ELEMENT <=
                b->fold_limit;
     case OP_PUT:
     case OP_PUT_ADD: return element_count(view_type(node)) <= b->fold_limit;
-    case OP_IOTA:
-    case OP_TAKE:
-    case OP_CONCAT:
-    case OP_SUM:
-    case OP_MAX:
-    case OP_MIN: return true;
-    default: return is_elementwise(node->op);
+    default: return has_trait(node->op, TRAIT_FOLDS);
     }
 }
 

@@ -12,13 +12,21 @@ bool region_contains(const Region *outer, const Region *inner) {
     return inner == outer;
 }
 
-bool holds_op(const Region *region, Op first, Op last) {
+static bool holds(const Region *region, Op op, unsigned traits) {
     FOR_EACH(node, region->nodes) {
-        if (node->op >= first && node->op <= last) return true;
+        if (node->op == op || has_trait(node->op, traits)) return true;
         for (int i = 0; i < region_count(node); i++)
-            if (holds_op(node->regions[i], first, last)) return true;
+            if (holds(node->regions[i], op, traits)) return true;
     }
     return false;
+}
+
+bool holds_op(const Region *region, Op op) {
+    return holds(region, op, 0);
+}
+
+bool holds_trait(const Region *region, unsigned traits) {
+    return holds(region, OP_COUNT, traits);
 }
 
 bool is_uniformly(const Node *node, double value) {

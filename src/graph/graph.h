@@ -11,111 +11,8 @@
 #include "base/map.h"
 #include "base/type.h"
 #include "base/vector.h"
+#include "graph/ops.h"
 
-typedef enum {
-    /* Elementwise: all operands have the result's shape. graph/ops.h has the table. */
-    OP_CONVERT,
-    OP_NEG,
-    OP_ABS,
-    OP_SIGN,
-    OP_FLOOR,
-    OP_CEIL,
-    OP_ROUND, /* halves go to even */
-    OP_SQRT,
-    OP_EXP,
-    OP_EXPM1,
-    OP_LOG,
-    OP_LOG1P,
-    OP_SIN,
-    OP_COS,
-    OP_TAN,
-    OP_ASIN,
-    OP_ACOS,
-    OP_ATAN,
-    OP_SINH,
-    OP_COSH,
-    OP_TANH,
-    OP_SIGMOID,
-    OP_SOFTPLUS,
-    OP_ERF,
-    OP_LGAMMA,
-    OP_NOT,
-    OP_ADD,
-    OP_SUB,
-    OP_MUL,
-    OP_MUL_OR_ZERO, /* 0 if either factor is, even against NaN or infinity */
-    /* Products of the chain rule, which a masked zero must keep at 0: see graph/masks.h. */
-    OP_MUL_MASKED,      /* (derivative, slope) */
-    OP_MUL_BOTH_MASKED, /* (derivative, derivative) */
-    OP_DIV,
-    OP_FLOOR_DIV, /* on integers, a zero divisor gives 0: the range error is a separate ASSERT */
-    OP_MOD,
-    OP_POW,
-    OP_ATAN2,
-    OP_HYPOT,
-    OP_POLYGAMMA, /* (order, x), both floats; order 0 is digamma */
-    OP_MAXIMUM,   /* NaN wins */
-    OP_MINIMUM,
-    OP_EQUAL,
-    OP_NOT_EQUAL,
-    OP_LESS,
-    OP_LESS_EQUAL,
-    OP_AND,
-    OP_OR,
-    OP_XOR,         /* this and the next two read i32 as 32 unsigned bits */
-    OP_SHIFT_RIGHT, /* by 0 to 31 */
-    OP_MUL_HIGH,
-    OP_WHERE,
-    OP_WITH_STABLE_FORM, /* (x, a function of x, a better formula for it): x, until differentiation
-                          */
-    ELEMENTWISE_COUNT,
-
-    OP_INPUT = ELEMENTWISE_COUNT, /* `position` among the graph's inputs */
-    OP_CONSTANT,                  /* `constant`; in the root region, but in no list */
-    OP_IOTA,                      /* 0, 1, 2, ... along its one axis */
-    OP_RESHAPE,                   /* (x) */
-    OP_TAKE,                      /* (x, indices...) through `map`: every view, slice and gather */
-    OP_PUT,      /* (base, values, indices...): base with values written through `map`, in order */
-    OP_PUT_ADD,  /* likewise, but adding: the transpose of TAKE */
-    OP_CONCAT,   /* (parts...) along `axis` */
-    OP_SUM,      /* (x) without the axes in the bit set `axes` */
-    OP_MAX,      /* likewise; NaN wins */
-    OP_MIN,      /* likewise */
-    OP_CONTRACT, /* (a, b) by `labels` */
-
-    /* On matrices. They have closed-form derivatives, and become loops after differentiation. */
-    OP_SOLVE,            /* (a [n, n], b [n, m]) */
-    OP_SOLVE_TRIANGULAR, /* (a, b), reading only the triangle that `lower` names */
-    OP_CHOLESKY,         /* (a) */
-    OP_SLOGDET,          /* (a): the determinant's sign, then the log of its magnitude */
-    OP_DET,              /* (a) */
-
-    /* Checks run even if nothing uses them. */
-    OP_ASSERT,        /* (condition): fails as `check` says unless every element is true */
-    OP_CHECKED_INDEX, /* (index): the index, after a range error unless all are in 0..limit-1 */
-
-    /* An owner follows its regions in its own region's list. It has no value; its exits do. */
-    OP_LOOP,       /* owns regions[0] */
-    OP_COUNTER,    /* i32 in a loop's body */
-    OP_CARRY,      /* (initial, next) in a loop's body */
-    OP_FINAL,      /* (loop, carry): the carry after the last trip */
-    OP_STACK,      /* (loop, item): every trip's item, at its counter along a new first axis */
-    OP_BRANCH,     /* (condition), owns regions[0] for true and regions[1] for false */
-    OP_MERGE,      /* (branch, if_true, if_false) */
-    OP_CHECKPOINT, /* owns regions[0], which reverse mode runs again instead of storing */
-    OP_LEAVE,      /* (checkpoint, value) */
-    OP_BARRIER,    /* (x, after...): x, never shared, and not available before the others */
-
-    /* These and checkpoints are gone after differentiation. */
-    OP_BIND,          /* (x): a variable's identity, never shared, folded or hoisted */
-    OP_STOP_GRADIENT, /* (x) */
-    OP_WITH_GRADIENT, /* (value, like) */
-    OP_DERIVATIVE,    /* (ys..., xs..., seeds...) as `derivative` says; has no value */
-    OP_PART,          /* (derivative): its result at `position` */
-    OP_COUNT
-} Op;
-
-typedef struct Node Node;
 typedef struct Region Region;
 typedef VECTOR(Node *) Nodes;
 
@@ -187,6 +84,13 @@ struct Node {
 
 typedef enum { REGION_ROOT, REGION_LOOP, REGION_ARM, REGION_CHECKPOINT } RegionKind;
 
+/* All that says how a loop runs. A copy or a derivative of the loop takes it whole. */
+typedef struct {
+    int64_t trips; /* at least 1 */
+    bool reversed; /* the counter runs down to 0 */
+    bool is_basis; /* runs over a Jacobian's unit vectors, so unrolling exposes its sparsity */
+} LoopSpec;
+
 struct Region {
     RegionKind kind;
     Region *parent;
@@ -196,9 +100,7 @@ struct Region {
     Nodes nodes;
 
     /* Of a loop. The counter and the carries are not in `nodes`. */
-    int64_t trips; /* at least 1 */
-    bool reversed; /* the counter runs from trips - 1 down to 0 */
-    bool is_basis; /* runs over a Jacobian's unit vectors, so unrolling exposes its sparsity */
+    LoopSpec loop;
     Node *counter;
     Nodes carries;
 };
@@ -211,30 +113,6 @@ typedef struct {
     Node **buckets; /* for value numbering */
     int bucket_count;
 } Graph;
-
-static inline bool is_elementwise(Op op) {
-    return op < ELEMENTWISE_COUNT;
-}
-
-static inline bool is_check(Op op) {
-    return op == OP_ASSERT || op == OP_CHECKED_INDEX;
-}
-
-static inline bool is_owner(Op op) {
-    return op == OP_LOOP || op == OP_BRANCH || op == OP_CHECKPOINT;
-}
-
-static inline bool is_exit(Op op) {
-    return op == OP_FINAL || op == OP_STACK || op == OP_MERGE || op == OP_LEAVE;
-}
-
-static inline bool is_reduction(Op op) {
-    return op == OP_SUM || op == OP_MAX || op == OP_MIN || op == OP_CONTRACT;
-}
-
-static inline bool has_map(Op op) {
-    return op == OP_TAKE || op == OP_PUT || op == OP_PUT_ADD;
-}
 
 /* The type of what a TAKE reads or a PUT writes. */
 static inline Type view_type(const Node *node) {
@@ -254,8 +132,9 @@ Graph *new_graph(Context *cx);
 /* Whether `inner` is `outer` or lies within it. */
 bool region_contains(const Region *outer, const Region *inner);
 
-/* Whether the region, or one within it, has a node whose op is from `first` to `last`. */
-bool holds_op(const Region *region, Op first, Op last);
+/* Whether the region, or one within it, has a node of that op, or of one with any of the traits. */
+bool holds_op(const Region *region, Op op);
+bool holds_trait(const Region *region, unsigned traits);
 
 /* Whether `node` is a constant whose every element is `value`. */
 bool is_uniformly(const Node *node, double value);

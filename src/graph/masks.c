@@ -116,12 +116,12 @@ Node *copy_cheapest_product(Copier *copier, const Masks *masks, const Node *prod
 }
 
 static Node *drop_if_needless(Copier *copier, Node *node) {
-    return is_masked_product(node->op) ? copy_cheapest_product(copier, copier->state, node)
-                                       : copy_node(copier, node);
+    return has_trait(node->op, TRAIT_MASKED) ? copy_cheapest_product(copier, copier->state, node)
+                                             : copy_node(copier, node);
 }
 
 Graph *drop_needless_masks(Context *cx, const Graph *graph) {
-    if (!holds_op(graph->root, OP_MUL_MASKED, OP_MUL_BOTH_MASKED)) return (Graph *)graph;
+    if (!holds_trait(graph->root, TRAIT_MASKED)) return (Graph *)graph;
     Masks masks = {0};
     find_masks(cx, graph, &masks);
     return copy_graph(cx, graph, drop_if_needless, &masks);

@@ -12,10 +12,6 @@ typedef struct {
     Map answers;
 } Masks;
 
-static inline bool is_masked_product(Op op) {
-    return op == OP_MUL_MASKED || op == OP_MUL_BOTH_MASKED;
-}
-
 void find_masks(Context *cx, const Graph *graph, Masks *masks);
 
 /* The cheapest op for a masked product that keeps the zeros that were found; and its copy so. */

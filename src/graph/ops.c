@@ -1,5 +1,7 @@
 #include "graph/ops.h"
 
+#include "graph/build.h"
+
 #include <math.h>
 
 /* Folding. Each rule takes two arguments, so that one signature serves every row. */
@@ -330,18 +332,23 @@ static Node *second_is_greater(Builder *b, Node *y) {
     return share_unless_less(b, y->operands[1], y->operands[0]);
 }
 
-#define FLOAT_FUNCTION(op, cost_, slope)                                                           \
-    {                                                                                              \
-#op, NULL, 1, ACCEPTS_FLOATS, .cost = (cost_), .fold_real = real_##op, .slopes = { slope } \
-    }
-#define ON_NUMBERS(op, c_operator, arity)                                                          \
-#op, c_operator, arity, ACCEPTS_NUMBERS, .fold_real = real_##op, .fold_whole = whole_##op
-#define COMPARISON(op, c_operator)                                                                 \
-#op, c_operator, 2, ACCEPTS_ALL, .gives_bool = true, .cost = 1, .fold_real = real_##op,        \
-                                     .fold_whole = whole_##op
+#define ORDINARY (TRAIT_FOLDS | TRAIT_BATCHES)
+#define ELEMENTWISE (TRAIT_ELEMENTWISE | ORDINARY)
 
-const ElementwiseOp elementwise_ops[ELEMENTWISE_COUNT] = {
-    [OP_CONVERT] = {"convert", NULL, 1, ACCEPTS_ALL, .cost = 1},
+// clang-format off
+#define FLOAT_FUNCTION(op, cost_, slope) \
+    {#op, ELEMENTWISE, NULL, 1, ACCEPTS_FLOATS, .cost = (cost_), .fold_real = real_##op, \
+     .slopes = {slope}}
+#define ON_NUMBERS(op, c_operator, arity) \
+    #op, ELEMENTWISE, c_operator, arity, ACCEPTS_NUMBERS, .fold_real = real_##op, \
+    .fold_whole = whole_##op
+#define COMPARISON(op, c_operator) \
+    #op, ELEMENTWISE | TRAIT_COMPARES, c_operator, 2, ACCEPTS_ALL, .cost = 1, \
+    .fold_real = real_##op, .fold_whole = whole_##op
+// clang-format on
+
+const OpInfo op_table[OP_COUNT] = {
+    [OP_CONVERT] = {"convert", ELEMENTWISE, NULL, 1, ACCEPTS_ALL, .cost = 1},
     [OP_NEG] = {ON_NUMBERS(neg, "-", 1), .cost = 1, .slopes = {minus_one}},
     [OP_ABS] = {ON_NUMBERS(abs, NULL, 1), .cost = 1, .slopes = {abs_slope}},
     [OP_SIGN] = {ON_NUMBERS(sign, NULL, 1), .cost = 3},
@@ -366,27 +373,28 @@ const ElementwiseOp elementwise_ops[ELEMENTWISE_COUNT] = {
     [OP_SOFTPLUS] = FLOAT_FUNCTION(softplus, 60, softplus_slope),
     [OP_ERF] = FLOAT_FUNCTION(erf, 40, erf_slope),
     [OP_LGAMMA] = FLOAT_FUNCTION(lgamma, 100, lgamma_slope),
-    [OP_NOT] = {"not", "!", 1, ACCEPTS_BOOL, .cost = 1, .fold_whole = whole_not},
+    [OP_NOT] = {"not", ELEMENTWISE, "!", 1, ACCEPTS_BOOL, .cost = 1, .fold_whole = whole_not},
     [OP_ADD] = {ON_NUMBERS(add, "+", 2), .commutes = true, .cost = 1, .slopes = {one, one}},
     [OP_SUB] = {ON_NUMBERS(sub, "-", 2), .cost = 1, .slopes = {one, minus_one}},
     [OP_MUL] = {ON_NUMBERS(mul, "*", 2), .commutes = true, .cost = 1, .slopes = {second, first}},
-    [OP_MUL_OR_ZERO] = {"mul_or_zero", NULL, 2, ACCEPTS_FLOATS, .commutes = true, .cost = 3,
-                        .fold_real = real_mul_or_zero, .slopes = {second, first}},
-    [OP_MUL_MASKED] = {"mul_masked", NULL, 2, ACCEPTS_FLOATS, .cost = 2,
+    [OP_MUL_OR_ZERO] = {"mul_or_zero", ELEMENTWISE, NULL, 2, ACCEPTS_FLOATS, .commutes = true,
+                        .cost = 3, .fold_real = real_mul_or_zero, .slopes = {second, first}},
+    [OP_MUL_MASKED] = {"mul_masked", ELEMENTWISE | TRAIT_MASKED, NULL, 2, ACCEPTS_FLOATS, .cost = 2,
                        .fold_real = real_mul_masked, .slopes = {second, first}},
-    [OP_MUL_BOTH_MASKED] = {"mul_or_zero", NULL, 2, ACCEPTS_FLOATS, .commutes = true, .cost = 3,
-                            .fold_real = real_mul_or_zero, .slopes = {second, first}},
-    [OP_DIV] = {"div", "/", 2, ACCEPTS_FLOATS, .cost = 8, .fold_real = real_div,
+    [OP_MUL_BOTH_MASKED] = {"mul_or_zero", ELEMENTWISE | TRAIT_MASKED, NULL, 2, ACCEPTS_FLOATS,
+                            .commutes = true, .cost = 3, .fold_real = real_mul_or_zero,
+                            .slopes = {second, first}},
+    [OP_DIV] = {"div", ELEMENTWISE, "/", 2, ACCEPTS_FLOATS, .cost = 8, .fold_real = real_div,
                 .slopes = {dividend_slope, divisor_slope}},
     [OP_FLOOR_DIV] = {ON_NUMBERS(floor_div, NULL, 2), .cost = 20},
     [OP_MOD] = {ON_NUMBERS(mod, NULL, 2), .cost = 20, .slopes = {one, modulus_slope}},
-    [OP_POW] = {"pow", NULL, 2, ACCEPTS_NUMBERS, .cost = 60, .fold_real = pow,
+    [OP_POW] = {"pow", ELEMENTWISE, NULL, 2, ACCEPTS_NUMBERS, .cost = 60, .fold_real = pow,
                 .fold_whole = whole_pow, .slopes = {base_slope, exponent_slope}},
-    [OP_ATAN2] = {"atan2", NULL, 2, ACCEPTS_FLOATS, .cost = 60, .fold_real = atan2,
+    [OP_ATAN2] = {"atan2", ELEMENTWISE, NULL, 2, ACCEPTS_FLOATS, .cost = 60, .fold_real = atan2,
                   .slopes = {atan2_rise_slope, atan2_run_slope}},
-    [OP_HYPOT] = {"hypot", NULL, 2, ACCEPTS_FLOATS, .commutes = true, .cost = 30,
+    [OP_HYPOT] = {"hypot", ELEMENTWISE, NULL, 2, ACCEPTS_FLOATS, .commutes = true, .cost = 30,
                   .fold_real = hypot, .slopes = {hypot_first_slope, hypot_second_slope}},
-    [OP_POLYGAMMA] = {"polygamma", NULL, 2, ACCEPTS_FLOATS, .cost = 200,
+    [OP_POLYGAMMA] = {"polygamma", ELEMENTWISE, NULL, 2, ACCEPTS_FLOATS, .cost = 200,
                       .slopes = {NULL, polygamma_slope}},
     [OP_MAXIMUM] = {ON_NUMBERS(maximum, NULL, 2), .commutes = true, .cost = 2,
                     .slopes = {first_is_greater, second_is_greater}},
@@ -396,58 +404,55 @@ const ElementwiseOp elementwise_ops[ELEMENTWISE_COUNT] = {
     [OP_NOT_EQUAL] = {COMPARISON(not_equal, "!="), .commutes = true},
     [OP_LESS] = {COMPARISON(less, "<")},
     [OP_LESS_EQUAL] = {COMPARISON(less_equal, "<=")},
-    [OP_AND] = {"and", "&", 2, ACCEPTS_BOOL, .commutes = true, .cost = 1, .fold_whole = whole_and},
-    [OP_OR] = {"or", "|", 2, ACCEPTS_BOOL, .commutes = true, .cost = 1, .fold_whole = whole_or},
-    [OP_XOR] = {"xor", NULL, 2, ACCEPTS_INTEGERS, .commutes = true, .cost = 1,
-                .fold_whole = whole_xor},
-    [OP_SHIFT_RIGHT] = {"shift_right", NULL, 2, ACCEPTS_INTEGERS, .cost = 1,
-                        .fold_whole = whole_shift_right},
-    [OP_MUL_HIGH] = {"mul_high", NULL, 2, ACCEPTS_INTEGERS, .commutes = true, .cost = 3,
-                     .fold_whole = whole_mul_high},
-    [OP_WHERE] = {"where", NULL, 3, ACCEPTS_ALL, .cost = 1},
-    [OP_WITH_STABLE_FORM] = {"_with_stable_form", NULL, 3, ACCEPTS_FLOATS, .fold_real = real_first,
-                             .slopes = {one}},
-};
+    [OP_AND] = {"and", ELEMENTWISE, "&", 2, ACCEPTS_BOOL, .commutes = true, .cost = 1,
+                .fold_whole = whole_and},
+    [OP_OR] = {"or", ELEMENTWISE, "|", 2, ACCEPTS_BOOL, .commutes = true, .cost = 1,
+               .fold_whole = whole_or},
+    [OP_XOR] = {"xor", ELEMENTWISE | TRAIT_BITWISE, NULL, 2, ACCEPTS_INTEGERS, .commutes = true,
+                .cost = 1, .fold_whole = whole_xor},
+    [OP_SHIFT_RIGHT] = {"shift_right", ELEMENTWISE | TRAIT_BITWISE, NULL, 2, ACCEPTS_INTEGERS,
+                        .cost = 1, .fold_whole = whole_shift_right},
+    [OP_MUL_HIGH] = {"mul_high", ELEMENTWISE | TRAIT_BITWISE, NULL, 2, ACCEPTS_INTEGERS,
+                     .commutes = true, .cost = 3, .fold_whole = whole_mul_high},
+    [OP_WHERE] = {"where", ELEMENTWISE, NULL, 3, ACCEPTS_ALL, .cost = 1},
+    [OP_WITH_STABLE_FORM] = {"_with_stable_form", ELEMENTWISE | TRAIT_MARKER, NULL, 3,
+                             ACCEPTS_FLOATS, .fold_real = real_first, .slopes = {one}},
 
-const char *op_name(Op op) {
-    static const char *const names[OP_COUNT] = {
-        [OP_INPUT] = "input",
-        [OP_CONSTANT] = "constant",
-        [OP_IOTA] = "iota",
-        [OP_RESHAPE] = "reshape",
-        [OP_TAKE] = "take",
-        [OP_PUT] = "put",
-        [OP_PUT_ADD] = "put_add",
-        [OP_CONCAT] = "concat",
-        [OP_SUM] = "sum",
-        [OP_MAX] = "max",
-        [OP_MIN] = "min",
-        [OP_CONTRACT] = "contract",
-        [OP_SOLVE] = "solve",
-        [OP_SOLVE_TRIANGULAR] = "solve_triangular",
-        [OP_CHOLESKY] = "cholesky",
-        [OP_SLOGDET] = "slogdet",
-        [OP_DET] = "det",
-        [OP_ASSERT] = "assert",
-        [OP_CHECKED_INDEX] = "checked_index",
-        [OP_LOOP] = "loop",
-        [OP_COUNTER] = "counter",
-        [OP_CARRY] = "carry",
-        [OP_FINAL] = "final",
-        [OP_STACK] = "stack",
-        [OP_BRANCH] = "branch",
-        [OP_MERGE] = "merge",
-        [OP_CHECKPOINT] = "checkpoint",
-        [OP_LEAVE] = "leave",
-        [OP_BARRIER] = "barrier",
-        [OP_BIND] = "bind",
-        [OP_STOP_GRADIENT] = "stop_gradient",
-        [OP_WITH_GRADIENT] = "with_gradient",
-        [OP_DERIVATIVE] = "derivative",
-        [OP_PART] = "part",
-    };
-    return is_elementwise(op) ? elementwise_ops[op].name : names[op];
-}
+    [OP_INPUT] = {"input", .traits = 0},
+    [OP_CONSTANT] = {"constant", .traits = 0},
+    [OP_IOTA] = {"iota", .traits = TRAIT_FOLDS},
+    [OP_RESHAPE] = {"reshape", .traits = ORDINARY},
+    [OP_TAKE] = {"take", .traits = ORDINARY | TRAIT_MAPS},
+    [OP_PUT] = {"put", .traits = ORDINARY | TRAIT_MAPS},
+    [OP_PUT_ADD] = {"put_add", .traits = ORDINARY | TRAIT_MAPS},
+    [OP_CONCAT] = {"concat", .traits = ORDINARY},
+    [OP_SUM] = {"sum", .traits = ORDINARY | TRAIT_REDUCES},
+    [OP_MAX] = {"max", .traits = ORDINARY | TRAIT_REDUCES},
+    [OP_MIN] = {"min", .traits = ORDINARY | TRAIT_REDUCES},
+    [OP_CONTRACT] = {"contract", .traits = ORDINARY | TRAIT_REDUCES},
+    [OP_SOLVE] = {"solve", .traits = TRAIT_MATRIX},
+    [OP_SOLVE_TRIANGULAR] = {"solve_triangular", .traits = TRAIT_MATRIX},
+    [OP_CHOLESKY] = {"cholesky", .traits = TRAIT_MATRIX},
+    [OP_SLOGDET] = {"slogdet", .traits = TRAIT_MATRIX},
+    [OP_DET] = {"det", .traits = TRAIT_MATRIX},
+    [OP_ASSERT] = {"assert", .traits = TRAIT_CHECK | TRAIT_BATCHES},
+    [OP_CHECKED_INDEX] = {"checked_index", .traits = TRAIT_CHECK | TRAIT_BATCHES},
+    [OP_LOOP] = {"loop", .traits = TRAIT_OWNER},
+    [OP_COUNTER] = {"counter", .traits = 0},
+    [OP_CARRY] = {"carry", .traits = 0},
+    [OP_FINAL] = {"final", .traits = TRAIT_EXIT},
+    [OP_STACK] = {"stack", .traits = TRAIT_EXIT},
+    [OP_BRANCH] = {"branch", .traits = TRAIT_OWNER},
+    [OP_MERGE] = {"merge", .traits = TRAIT_EXIT},
+    [OP_CHECKPOINT] = {"checkpoint", .traits = TRAIT_OWNER},
+    [OP_LEAVE] = {"leave", .traits = TRAIT_EXIT},
+    [OP_BARRIER] = {"barrier", .traits = TRAIT_MARKER},
+    [OP_BIND] = {"bind", .traits = TRAIT_MARKER},
+    [OP_STOP_GRADIENT] = {"stop_gradient", .traits = TRAIT_MARKER},
+    [OP_WITH_GRADIENT] = {"with_gradient", .traits = TRAIT_MARKER},
+    [OP_DERIVATIVE] = {"derivative", .traits = 0},
+    [OP_PART] = {"part", .traits = 0},
+};
 
 Op combining_op(Op reduction) {
     return reduction == OP_MAX ? OP_MAXIMUM : reduction == OP_MIN ? OP_MINIMUM : OP_ADD;

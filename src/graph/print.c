@@ -1,6 +1,6 @@
 /* A graph as text, for GRADC_DUMP. */
 #include "base/text.h"
-#include "graph/ops.h"
+#include "graph/graph.h"
 
 #include <inttypes.h>
 
@@ -44,8 +44,8 @@ static void print_attributes(Context *cx, Text *out, const Node *node) {
         text_printf(cx, out, " axes=%#x", node->axes);
     }
     if (node->op == OP_LOOP)
-        text_printf(cx, out, " trips=%" PRId64 "%s", node->regions[0]->trips,
-                    node->regions[0]->reversed ? " reversed" : "");
+        text_printf(cx, out, " trips=%" PRId64 "%s", node->regions[0]->loop.trips,
+                    node->regions[0]->loop.reversed ? " reversed" : "");
 }
 
 static void print_node(Context *cx, Text *out, const Node *node) {

@@ -31,7 +31,7 @@ int index_count(const Access *access) {
 }
 
 int operand_count(const KernelExpr *expr) {
-    return expr->kind == EXPR_OPERATION ? elementwise_ops[expr->op].arity : 0;
+    return expr->kind == EXPR_OPERATION ? op_table[expr->op].arity : 0;
 }
 
 void add_index(Context *cx, Index *sum, const Index *part, int64_t scale) {
@@ -197,7 +197,7 @@ int operation_cost(const Kernel *kernel, bool per_term) {
     int cost = 0;
     FOR_EACH(expr, kernel->exprs)
         if (expr->kind == EXPR_OPERATION && expr->per_term == per_term)
-            cost += elementwise_ops[expr->op].cost;
+            cost += op_table[expr->op].cost;
     return cost;
 }
 

@@ -154,7 +154,7 @@ static InlineCost measure_inlined(const Materialiser *materialiser, const Node *
                                   (node->op == OP_ADD || node->op == OP_SUB));
         if (part.depth > total.depth) total.depth = part.depth;
     }
-    if (is_elementwise(node->op)) total.cost += elementwise_ops[node->op].cost;
+    if (is_elementwise(node->op)) total.cost += op_table[node->op].cost;
     total.depth += is_elementwise(node->op) || node->operand_count > 1;
     return total;
 }

@@ -216,8 +216,8 @@ static void stack_item(Translator *t, const Node *stack, Statement *loop) {
 static void translate_loop(Translator *t, const Node *node) {
     const Region *body = node->regions[0];
     Statement *loop = new_statement(t->cx, STATEMENT_LOOP, node->at);
-    loop->trips = body->trips;
-    loop->reversed = body->reversed;
+    loop->trips = body->loop.trips;
+    loop->reversed = body->loop.reversed;
     loop->variable = t->buffers[body->counter->id] = buffer_like(t, body->counter);
     ParallelMoves moves = {0};
     FOR_EACH(carry, body->carries) {

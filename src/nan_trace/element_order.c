@@ -7,7 +7,7 @@ Type ticking_type(const Node *node) {
 }
 
 static double whole_length(const ElementOrder *element_order, const Node *node) {
-    double trips = node->op == OP_LOOP ? (double)node->regions[0]->trips : 1;
+    double trips = node->op == OP_LOOP ? (double)node->regions[0]->loop.trips : 1;
     return trips * element_order->lengths[node->id];
 }
 
@@ -55,7 +55,7 @@ ExecutionPoint point_at(Context *cx, const ElementOrder *element_order, double t
         const Region *first = owner->regions[0];
         if (owner->op == OP_LOOP) {
             int64_t trip = (int64_t)tick / (int64_t)element_order->lengths[owner->id];
-            PUSH(cx, point.counters, first->reversed ? first->trips - 1 - trip : trip);
+            PUSH(cx, point.counters, first->loop.reversed ? first->loop.trips - 1 - trip : trip);
             tick = fmod(tick, element_order->lengths[owner->id]);
         }
         node = running_node(element_order, first->nodes, tick);

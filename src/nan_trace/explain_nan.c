@@ -39,7 +39,7 @@ static const char *value_text(Context *cx, double value, DType dtype) {
 }
 
 static const char *elementwise_text(Context *cx, const Node *node, Strings operands) {
-    const char *symbol = elementwise_ops[node->op].c_operator;
+    const char *symbol = op_table[node->op].c_operator;
     if (symbol && operands.count == 2)
         return format(cx, "%s %s %s", operands.items[0], symbol, operands.items[1]);
     const char *name = node->op == OP_CONVERT ? dtypes[node->type.dtype].name : op_name(node->op);
@@ -93,9 +93,9 @@ static const char *location_notes(Context *cx, const ExecutionPoint *point) {
     for (int loop = point->counters.count; loop > 0; region = region->parent) {
         if (region->kind != REGION_LOOP) continue;
         int64_t counter = point->counters.items[--loop];
-        if (region->is_basis) continue;
+        if (region->loop.is_basis) continue;
         text_printf(cx, &text, "\nnote: in trip %" PRId64 " of %" PRId64, counter + 1,
-                    region->trips);
+                    region->loop.trips);
         if (region->owner->at.source)
             text_printf(cx, &text, " of the loop at line %d", span_line(region->owner->at));
     }

@@ -198,11 +198,12 @@ static Node *trace_loop(Copier *copier, const Node *loop) {
     Builder *b = copier->b;
     Tracer *tracer = copier->state;
     const Region *old = loop->regions[0];
-    Region *body = begin_loop(b, old->trips, old->reversed);
+    Region *body = begin_loop(b, old->loop);
     set_copy(copier, old->counter, body->counter);
     Node *trip = build_convert(b, body->counter, F64);
-    if (old->reversed)
-        trip = build_binary(b, OP_SUB, build_full(b, trip->type, (double)(old->trips - 1)), trip);
+    if (old->loop.reversed)
+        trip =
+            build_binary(b, OP_SUB, build_full(b, trip->type, (double)(old->loop.trips - 1)), trip);
     tracer->now =
         build_binary(b, OP_ADD, tracer->now,
                      build_with_number(b, OP_MUL, trip, tracer->element_order->lengths[loop->id]));

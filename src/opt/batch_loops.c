@@ -28,7 +28,7 @@ static int running_operand(const Batcher *batcher, const Node *node) {
 
 static bool fits_in_a_batch(const Region *body, Type type) {
     return type.rank < MAX_RANK / 2 &&
-           element_count(type) <= MOST_ELEMENTS_IN_A_BATCH / body->trips;
+           element_count(type) <= MOST_ELEMENTS_IN_A_BATCH / body->loop.trips;
 }
 
 static bool can_batch(Batcher *batcher, const Node *loop) {
@@ -36,12 +36,12 @@ static bool can_batch(Batcher *batcher, const Node *loop) {
     const bool *live = batcher->copier->live;
     const Region *body = batcher->body = loop->regions[0];
     batcher->sums = (Map){0};
-    if (body->trips < FEWEST_TRIPS || body->nodes.count > MOST_NODES) return false;
+    if (body->loop.trips < FEWEST_TRIPS || body->nodes.count > MOST_NODES) return false;
     FOR_EACH(carry, body->carries) map_put(cx, &batcher->sums, carry, carry);
     FOR_EACH(node, body->nodes) {
         if (!live[node->id]) continue;
         int running = running_operand(batcher, node);
-        if (node->op > OP_CONTRACT && !is_check(node->op)) return false;
+        if (!has_trait(node->op, TRAIT_BATCHES)) return false;
         if (running == node->operand_count) return false;
         bool adds_parts = running >= 0 && node->op == OP_PUT_ADD;
         if (!fits_in_a_batch(body, adds_parts ? view_type(node) : node->type)) return false;
@@ -61,7 +61,7 @@ static bool varies(const Batcher *batcher, const Node *old) {
 }
 
 static Type batched_type(const Batcher *batcher, Type type) {
-    int64_t dims[MAX_RANK] = {batcher->body->trips};
+    int64_t dims[MAX_RANK] = {batcher->body->loop.trips};
     for (int axis = 0; axis < type.rank; axis++) dims[axis + 1] = type.dims[axis];
     return tensor_type(batcher->copier->b->cx, type.dtype, type.rank + 1, dims);
 }
@@ -145,7 +145,7 @@ static Node *add_all_trips(Batcher *batcher, const Node *old) {
 static void batch_loop(Batcher *batcher, const Node *loop) {
     Copier *copier = batcher->copier;
     const Region *body = batcher->body;
-    set_copy(copier, body->counter, build_iota(copier->b, I32, body->trips));
+    set_copy(copier, body->counter, build_iota(copier->b, I32, body->loop.trips));
     FOR_EACH(carry, body->carries)
         if (copier->live[carry->id]) set_copy(copier, carry, copy_of(copier, carry->operands[0]));
     FOR_EACH(node, body->nodes) {

@@ -66,7 +66,7 @@ static Node *slogdet(Builder *b, const Factors *factors) {
 }
 
 static Node *expand(Copier *copier, Node *node) {
-    if (node->op < OP_SOLVE || node->op > OP_DET) return copy_node(copier, node);
+    if (!has_trait(node->op, TRAIT_MATRIX)) return copy_node(copier, node);
     Node *a = copy_of(copier, node->operands[0]);
     if (node->op == OP_DET) return factors_of(copier, a, &(bool){false})->det;
     if (node->op == OP_SLOGDET) return slogdet(copier->b, factors_of(copier, a, &(bool){false}));
@@ -77,6 +77,6 @@ static Node *expand(Copier *copier, Node *node) {
 }
 
 Graph *expand_linear_algebra(Context *cx, Graph *graph, const Target *target) {
-    if (!holds_op(graph->root, OP_SOLVE, OP_DET)) return graph;
+    if (!holds_trait(graph->root, TRAIT_MATRIX)) return graph;
     return copy_graph(cx, graph, expand, &(Expansion){target, {0}});
 }

@@ -64,7 +64,7 @@ static Node *eliminate(Builder *b, Node *a, Node *k, Node *pivot) {
 
 Factors factorise_by_rows(Builder *b, Node *a) {
     Node *unmoved = build_iota(b, I32, a->type.dims[0]);
-    Region *body = begin_loop(b, a->type.dims[1], false);
+    Region *body = begin_loop(b, (LoopSpec){.trips = a->type.dims[1]});
     Node *k = body->counter;
     Node *lu = build_carry(b, body, a);
     Node *rows = build_carry(b, body, unmoved);
@@ -88,7 +88,7 @@ Factors factorise_by_rows(Builder *b, Node *a) {
 Node *substitute_by_rows(Builder *b, Node *a, Node *rhs, unsigned triangle) {
     bool is_lower = triangle & LOWER;
     Node *positions = build_iota(b, I32, a->type.dims[0]);
-    Region *body = begin_loop(b, a->type.dims[0], !is_lower);
+    Region *body = begin_loop(b, (LoopSpec){.trips = a->type.dims[0], .reversed = !is_lower});
     Node *k = body->counter;
     Node *x = build_carry(b, body, build_full(b, rhs->type, 0));
     Node *row = build_item(b, a, k);
@@ -104,7 +104,7 @@ Node *substitute_by_rows(Builder *b, Node *a, Node *rhs, unsigned triangle) {
 /* Column by column, reading only the lower triangle. */
 Node *cholesky_by_rows(Builder *b, Node *a) {
     Node *positions = build_iota(b, I32, a->type.dims[0]);
-    Region *body = begin_loop(b, a->type.dims[0], false);
+    Region *body = begin_loop(b, (LoopSpec){.trips = a->type.dims[0]});
     Node *k = body->counter;
     Node *upper = build_carry(b, body, build_full(b, a->type, 0));
     Node *known = build_matmul(b, column_of(b, upper, k), upper);

@@ -7,7 +7,7 @@ static bool has_jacobian(const Region *region) {
     FOR_EACH(node, region->nodes)
         for (int i = 0; i < region_count(node); i++)
             if (has_jacobian(node->regions[i])) return true;
-    return region->is_basis;
+    return region->loop.is_basis;
 }
 
 Graph *optimise(Context *cx, const Graph *graph, const Target *target) {
@@ -20,7 +20,7 @@ Graph *optimise(Context *cx, const Graph *graph, const Target *target) {
     /* Batching trades memory for vectors and tiles, and narrowing does the reverse. */
     if (target->saves_memory)
         optimised = narrow_positions(cx, optimised);
-    else if (holds_op(optimised->root, OP_LOOP, OP_LOOP))
+    else if (holds_op(optimised->root, OP_LOOP))
         optimised = batch_loops(cx, optimised);
     return rewrite_algebra(cx, speculate_on_masks(cx, optimised, target));
 }

@@ -72,7 +72,7 @@ static TangentSum scaled_sum(Copier *copier, Node *old, Node *factor) {
         products += !is_uniformly(coefficient, 1) &&
                     (coefficient->op != OP_CONSTANT || factor->op != OP_CONSTANT);
     }
-    if (products * DIRECTIONS_TO_REPAY_A_PRODUCT >= old->region->trips)
+    if (products * DIRECTIONS_TO_REPAY_A_PRODUCT >= old->region->loop.trips)
         sum = single_term(copier, old);
     for (int i = 0; i < sum.count; i++)
         sum.terms[i].coefficient =
@@ -103,7 +103,7 @@ static TangentSum linear_form(Copier *copier, Node *old) {
 
 static Node *regroup_node(Copier *copier, Node *old) {
     Regrouper *regrouper = copier->state;
-    if (!old->region->is_basis || old->type.rank || !is_float(old->type.dtype))
+    if (!old->region->loop.is_basis || old->type.rank || !is_float(old->type.dtype))
         return copy_node(copier, old);
     TangentSum sum = linear_form(copier, old);
     if (!sum.count) return copy_node(copier, old);

@@ -64,21 +64,21 @@ static bool try_unrolling(Scalariser *s, const Node *loop) {
     Builder *b = s->copier->b;
     const Region *body = loop->regions[0];
     Nodes exits = exits_of(&s->exits, loop);
-    if (body->trips > (body->is_basis ? MOST_UNROLLED_DIRECTIONS : MOST_UNROLLED_TRIPS) ||
+    if (body->loop.trips > (body->loop.is_basis ? MOST_UNROLLED_DIRECTIONS : MOST_UNROLLED_TRIPS) ||
         map_get(&s->kept_rolled, loop) || !can_stack_as_scalars(exits) ||
-        holds_op(body, OP_ASSERT, OP_CHECKED_INDEX))
+        holds_trait(body, TRAIT_CHECK))
         return false;
-    if (body->is_basis && !s->unrolls_jacobians) return false;
+    if (body->loop.is_basis && !s->unrolls_jacobians) return false;
     int64_t before = s->spent;
     int64_t budget = s->target->scalar_budget;
-    if (!body->is_basis && before + budget / PLAIN_LOOP_SHARE < budget)
+    if (!body->loop.is_basis && before + budget / PLAIN_LOOP_SHARE < budget)
         budget = before + budget / PLAIN_LOOP_SHARE;
     Node ***stacks = NEW_ARRAY(b->cx, Node **, exits.count);
     bool dropped_zero_signs = b->drops_zero_signs;
-    b->drops_zero_signs |= body->is_basis;
+    b->drops_zero_signs |= body->loop.is_basis;
     pass_carries(s, body, 0);
-    for (int64_t trip = 0; trip < body->trips && s->spent <= budget; trip++) {
-        int64_t counter = body->reversed ? body->trips - 1 - trip : trip;
+    for (int64_t trip = 0; trip < body->loop.trips && s->spent <= budget; trip++) {
+        int64_t counter = body->loop.reversed ? body->loop.trips - 1 - trip : trip;
         map_put(b->cx, &s->copier->copies, body->counter, build_index(b, counter));
         copy_region(s->copier, body);
         for (int i = 0; i < exits.count; i++) {
@@ -161,8 +161,7 @@ static void keep_rolled(Scalariser *s, const Node *old) {
     int64_t before = s->spent;
     for (bool settled = false; !settled;) {
         s->spent = 0;
-        Region *body = begin_loop(b, old_body->trips, old_body->reversed);
-        body->is_basis = old_body->is_basis;
+        Region *body = begin_loop(b, old_body->loop);
         set_copy(s->copier, old_body->counter, body->counter);
         FOR_EACH(carry, old_body->carries)
             if (is_live(s, carry)) begin_carry(s, body, carry);

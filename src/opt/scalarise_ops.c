@@ -79,8 +79,7 @@ static Node **split_elementwise(Scalariser *s, Node *old) {
         for (int k = 0; k < old->operand_count; k++) folds |= is_known_zero(s, old->operands[k], i);
         dense += !folds;
     }
-    bool is_cheap =
-        dense <= ALWAYS_SPREADS || dense * elementwise_ops[old->op].cost <= DEAREST_SPREAD;
+    bool is_cheap = dense <= ALWAYS_SPREADS || dense * op_table[old->op].cost <= DEAREST_SPREAD;
     if (count > TINY && !(has_split_operand(s, old) && is_cheap && can_afford(s, dense)))
         return NULL;
     Node **elements = new_elements(s, old);

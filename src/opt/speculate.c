@@ -28,8 +28,8 @@ static bool swallows_nan(const Node *node) {
 static bool reach(Copier *copier, const Node *node, Spread *spread) {
     if (!copier->live[node->id] || map_get(&spread->is_reached, node)) return false;
     const Speculator *speculator = copier->state;
-    bool is_reached =
-        is_masked_product(node->op) && cheapest_product(&speculator->selections, node) != node->op;
+    bool is_reached = has_trait(node->op, TRAIT_MASKED) &&
+                      cheapest_product(&speculator->selections, node) != node->op;
     if (is_reached && (node->type.rank == 0 || !speculator->target->vector_bytes)) {
         spread->products++;
         spread->multiplications += element_count(node->type);
@@ -57,7 +57,7 @@ static void spread_through(Copier *copier, const Region *region, Spread *spread)
 static int64_t count_own_products(const Region *region) {
     int64_t count = 0;
     FOR_EACH(node, region->nodes) {
-        count += is_masked_product(node->op);
+        count += has_trait(node->op, TRAIT_MASKED);
         for (int i = 0; node->op == OP_BRANCH && i < 2; i++)
             count += count_own_products(node->regions[i]);
     }
@@ -69,7 +69,7 @@ static Nodes find_suspects(Copier *copier, const Node *loop) {
     const Speculator *speculator = copier->state;
     const Region *body = loop->regions[0];
     Nodes suspects = {0};
-    if (!body->is_basis && count_own_products(body) < FEWEST_MASKED_PRODUCTS) return suspects;
+    if (!body->loop.is_basis && count_own_products(body) < FEWEST_MASKED_PRODUCTS) return suspects;
     Spread spread = {0};
     spread_through(copier, body, &spread);
     if (spread.can_vanish || spread.products < FEWEST_MASKED_PRODUCTS) return suspects;
@@ -80,7 +80,7 @@ static Nodes find_suspects(Copier *copier, const Node *loop) {
         PUSH(copier->b->cx, suspects, exit);
         searched += element_count(exit->type);
     }
-    return searched / body->trips <= spread.multiplications ? suspects : (Nodes){0};
+    return searched / body->loop.trips <= spread.multiplications ? suspects : (Nodes){0};
 }
 
 static Nodes copy_with_exits(Copier *copier, Node *loop, Nodes exits) {
@@ -128,7 +128,7 @@ static void speculate(Copier *copier, Node *loop, Nodes suspects) {
 
 static Node *rewrite_node(Copier *copier, Node *node) {
     const Speculator *speculator = copier->state;
-    if (speculator->place == IN_PLAIN_LOOP && is_masked_product(node->op))
+    if (speculator->place == IN_PLAIN_LOOP && has_trait(node->op, TRAIT_MASKED))
         return copy_cheapest_product(copier, &speculator->selections, node);
     if (speculator->place != OUTSIDE) return copy_node(copier, node);
     if (is_exit(node->op) && !map_get(&copier->copies, node->operands[0]))
@@ -140,7 +140,7 @@ static Node *rewrite_node(Copier *copier, Node *node) {
 }
 
 Graph *speculate_on_masks(Context *cx, Graph *graph, const Target *target) {
-    if (!holds_op(graph->root, OP_MUL_MASKED, OP_MUL_BOTH_MASKED)) return graph;
+    if (!holds_trait(graph->root, TRAIT_MASKED)) return graph;
     Speculator speculator = {target, {.only_selections = true}, find_exits(cx, graph), OUTSIDE};
     find_masks(cx, graph, &speculator.selections);
     return copy_graph(cx, graph, rewrite_node, &speculator);

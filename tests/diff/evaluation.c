@@ -25,7 +25,7 @@ Values new_values(Context *cx, Type type) {
 static Node *unroll(Copier *copier, Node *node) {
     if (node->op != OP_LOOP) return copy_unless_split(copier, node);
     LoopSplit loop_split = begin_loop_split(copier, node, copier->state);
-    for (int64_t trip = 0; trip < loop_split.body->trips; trip++)
+    for (int64_t trip = 0; trip < loop_split.body->loop.trips; trip++)
         copy_trip(&loop_split, build_index(copier->b, trip));
     end_loop_split(&loop_split);
     return NULL;
@@ -34,7 +34,7 @@ static Node *unroll(Copier *copier, Node *node) {
 ValueList evaluate_by_folding(Context *cx, const Graph *graph, ValueList inputs) {
     Builder b = new_builder(cx, new_graph(cx));
     b.fold_limit = INT64_MAX;
-    Map loop_exits = find_loop_exits(cx, graph);
+    Map loop_exits = find_exits(cx, graph);
     Copier copier = {&b, unroll, &loop_exits, find_live_nodes(cx, graph), {0}};
     FOR_EACH_INDEXED(input_index, input, graph->inputs) {
         Values given = inputs.items[input_index];

@@ -31,12 +31,13 @@ typedef struct {
 typedef VECTOR(Piece) Pieces;
 
 static bool is_piece(Op op, DType dtype) {
-    const ElementwiseOp *row = &elementwise_ops[op];
-    if (op == OP_CONVERT || op == OP_WHERE || op == OP_POLYGAMMA || op == OP_WITH_STABLE_FORM)
+    const OpInfo *row = &op_table[op];
+    if (!is_elementwise(op) || op == OP_CONVERT || op == OP_WHERE || op == OP_POLYGAMMA ||
+        op == OP_WITH_STABLE_FORM)
         return false;
     if (is_float(dtype)) return (row->accepts & ACCEPTS_FLOATS) && !row->c_operator;
     if (dtype == I64 && (op == OP_SHIFT_RIGHT || op == OP_MUL_HIGH)) return false;
-    return (row->accepts & ACCEPTS_INTEGERS) && !row->gives_bool;
+    return (row->accepts & ACCEPTS_INTEGERS) && !has_trait(op, TRAIT_COMPARES);
 }
 
 /* 1, then those of the target's vectors, then 0. */
@@ -50,7 +51,7 @@ static Pieces list_pieces(Context *cx, const Target *target) {
     for (int i = 0; i < COUNT_OF(tested_types); i++) {
         DType dtype = tested_types[i];
         for (int lanes = 1; lanes; lanes = next_lanes(target, dtype, lanes))
-            for (Op op = 0; op < ELEMENTWISE_COUNT; op++)
+            for (Op op = 0; op < OP_COUNT; op++)
                 if (is_piece(op, dtype)) PUSH(cx, pieces, (Piece){op, dtype, dtype, lanes});
         for (DType to = I8; is_float(dtype) && to <= I64; to++)
             PUSH(cx, pieces, (Piece){OP_CONVERT, dtype, to, 1});
@@ -60,14 +61,14 @@ static Pieces list_pieces(Context *cx, const Target *target) {
 
 static const char *piece_name(Context *cx, Piece piece) {
     if (piece.op == OP_CONVERT) return format(cx, "to_%s", dtypes[piece.result].name);
-    return elementwise_ops[piece.op].name;
+    return op_table[piece.op].name;
 }
 
 static void write_run(Context *cx, Runtime *runtime, Text *out, Piece piece) {
     const char *load = "*";
     if (piece.lanes > 1) load = runtime_function(runtime, "load", piece.dtype, piece.lanes);
     Strings operands = {0};
-    for (int i = 0; i < elementwise_ops[piece.op].arity; i++)
+    for (int i = 0; i < op_table[piece.op].arity; i++)
         PUSH(cx, operands, format(cx, "%s(inputs_%s[%d] + i)", load, dtypes[piece.dtype].name, i));
     text_printf(cx, out, "    RUN(%s, %d, %s(%s))\n",
                 runtime_type(runtime, piece.result, piece.lanes), piece.lanes,
@@ -161,7 +162,7 @@ static void print_inputs(void) {
 }
 
 static Scalar folded(Piece piece, Scalar x, Scalar y) {
-    const ElementwiseOp *row = &elementwise_ops[piece.op];
+    const OpInfo *row = &op_table[piece.op];
     if (piece.op == OP_CONVERT) return convert_scalar(x, piece.dtype, piece.result);
     if (is_float(piece.dtype))
         return convert_scalar((Scalar){.real = row->fold_real(x.real, y.real)}, F64, piece.dtype);
@@ -194,7 +195,7 @@ static bool verify_piece(Context *cx, Piece piece) {
     }
     for (int i = 0; i < SAMPLES; i++) {
         Scalar x = sample(piece.dtype, i, 0);
-        Scalar y = elementwise_ops[piece.op].arity == 2 ? sample(piece.dtype, i, 1) : x;
+        Scalar y = op_table[piece.op].arity == 2 ? sample(piece.dtype, i, 1) : x;
         Scalar got = read_element(results, piece.result, i);
         Scalar want = folded(piece, x, y);
         if (agrees(piece, got, want)) continue;
