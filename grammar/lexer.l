@@ -37,12 +37,15 @@ ODD_SPACE \xC2\xA0|\xE2\x80[\x80-\x8B\xAF]|\xE3\x80\x80|\xEF\xBB\xBF|\x1A
 
 "and"       return TOKEN_AND;
 "assert"    return TOKEN_ASSERT;
+"break"     return TOKEN_BREAK;
 "const"     return TOKEN_CONST;
+"continue"  return TOKEN_CONTINUE;
 "else"      return TOKEN_ELSE;
 "export"    return TOKEN_EXPORT;
-"extern"    return yyextra->mode == PARSE_LIBRARY ? TOKEN_EXTERN : TOKEN_RESERVED;
+"extern"    return TOKEN_EXTERN;
 "false"     return TOKEN_FALSE;
 "fn"        return TOKEN_FN;
+"fn"/[ \t\r\n]*"(" return TOKEN_ANONYMOUS_FN;
 "for"       return TOKEN_FOR;
 "if"        return TOKEN_IF;
 "import"    return TOKEN_IMPORT;
@@ -55,7 +58,8 @@ ODD_SPACE \xC2\xA0|\xE2\x80[\x80-\x8B\xAF]|\xE3\x80\x80|\xEF\xBB\xBF|\x1A
 "return"    return TOKEN_RETURN;
 "struct"    return TOKEN_STRUCT;
 "true"      return TOKEN_TRUE;
-"as"|"break"|"continue"|"while" return TOKEN_RESERVED;
+"while"     return TOKEN_WHILE;
+"as"        return TOKEN_RESERVED;
 
 "->"        return TOKEN_ARROW;
 "..."       return TOKEN_ELLIPSIS;

@@ -65,6 +65,12 @@ static Expr *one_or_tuple(Context *cx, Span at, Exprs items) {
     return items.count == 1 ? items.items[0] : new_ast_expr(cx, EXPR_TUPLE, at, items);
 }
 
+static Stmts returning(Context *cx, Expr *value) {
+    Stmts body = {0};
+    PUSH(cx, body, new_ast_stmt(cx, (Stmt){STMT_RETURN, .at = value->at, .value = value}));
+    return body;
+}
+
 /* Syntax errors go to yyreport_syntax_error, so only a full stack comes here. */
 static void gderror(const Span *at, Reader *reader, void *scanner, const char *message) {
     (void)scanner;
@@ -91,20 +97,21 @@ static void gderror(const Span *at, Reader *reader, void *scanner, const char *m
 %token AND "'and'" ASSERT "'assert'" CONST "'const'" ELSE "'else'" EXPORT "'export'"
 %token EXTERN "'extern'" FALSE "'false'" FN "'fn'" FOR "'for'" IF "'if'" IMPORT "'import'" IN "'in'"
 %token INOUT "'inout'" NONE "'None'" NOT "'not'" OR "'or'" PARAM "'param'" RETURN "'return'"
-%token STRUCT "'struct'" TRUE "'true'"
+%token STRUCT "'struct'" TRUE "'true'" WHILE "'while'" BREAK "'break'" CONTINUE "'continue'"
+%token ANONYMOUS_FN "a function"
 %token ARROW "'->'" ELLIPSIS "'...'" FLOOR_DIVIDE "'//'"
 %token EQUAL "'=='" NOT_EQUAL "'!='" LESS_EQUAL "'<='" GREATER_EQUAL "'>='"
 %token PLUS_ASSIGN "'+='" MINUS_ASSIGN "'-='" TIMES_ASSIGN "'*='" DIVIDE_ASSIGN "'/='"
 
 %type <block> declarations entries open_entries statements block otherwise body
 %type <stmt> declare statement control conditional entry
-%type <decl> declaration signature
+%type <decl> declaration signature anonymous
 %type <parameters> parameters parameter_list fields field_list results result_list
 %type <parameter> parameter plain_parameter field result
 %type <type> type
 %type <exprs> targets expression_list items arguments argument_list subscripts
-%type <expr> target expressions expression conjunction negation comparison sum product signed power
-%type <expr> postfix atom argument subscript bound
+%type <expr> target expressions expression disjunction conjunction negation comparison sum product
+%type <expr> signed power postfix atom argument subscript bound
 %type <op> update comparator adder multiplier
 
 %%
@@ -142,19 +149,30 @@ declaration
     | EXPORT signature body     {
         $$ = $2; $$->body = $3; $$->is_export = true; $$->head.begin = @1.begin;
     }
-    | EXTERN signature          { $$ = $2; $$->is_extern = true; $$->head.begin = @1.begin; }
+    | EXTERN signature          {
+        $$ = $2; $$->head.begin = @1.begin;
+        $$->is_builtin = reader->mode == PARSE_LIBRARY;
+        $$->is_extern = !$$->is_builtin;
+    }
     ;
 
 signature
     : FN NAME '(' parameters ')' results {
         $$ = COPY(Decl, DECL_FUNCTION, $2->text, @2, .head = @$, .parameters = $4, .results = $6);
     }
+    | FN NAME '.' NAME '(' parameters ')' results {
+        $$ = COPY(Decl, DECL_FUNCTION, .head = @$, .parameters = $6, .results = $8);
+        name_rule(CX, $$, $2, $4);
+    }
     ;
 
-body
-    : block
-    | '=' expressions { $$ = (Stmts){0}; PUSH(CX, $$, STMT(STMT_RETURN, .at = @2, .value = $2)); }
+anonymous
+    : ANONYMOUS_FN '(' parameters ')' results {
+        $$ = COPY(Decl, DECL_FUNCTION, "fn", @1, .head = @$, .parameters = $3, .results = $5);
+    }
     ;
+
+body: block | '=' expressions { $$ = returning(CX, $2); } ;
 
 parameters: %empty { $$ = (Parameters){0}; } | parameter_list comma ;
 
@@ -187,6 +205,7 @@ results
     | ARROW type                        {
         $$ = (Parameters){0}; PUSH(CX, $$, COPY(Parameter, .at = @2, .type = $2));
     }
+    | ARROW NAME type                   { $$ = (Parameters){0}; mark_result(CX, NULL, $2); }
     | ARROW '(' result_list comma ')'   { $$ = $3; }
     ;
 
@@ -195,7 +214,12 @@ result_list
     | result_list ',' result    { $$ = $1; PUSH(CX, $$, $3); }
     ;
 
-result: field | type { $$ = COPY(Parameter, .at = @1, .type = $1); } ;
+result
+    : field
+    | type                  { $$ = COPY(Parameter, .at = @1, .type = $1); }
+    | NAME type             { $$ = NULL; mark_result(CX, NULL, $1); }
+    | NAME ':' NAME type    { $$ = COPY(Parameter, $1->text, @1, .type = $4); mark_result(CX, $$, $3); }
+    ;
 
 type
     : NAME                  { $$ = COPY(TypeExpr, $1->text, .at = @$); }
@@ -218,6 +242,9 @@ statements
 
 statement
     : control
+    | BREAK                     { $$ = STMT(STMT_BREAK, .at = @$); }
+    | CONTINUE                  { $$ = STMT(STMT_CONTINUE, .at = @$); }
+    | signature body            { $$ = bind_nested_function(CX, @$, $1, $2); }
     | RETURN expressions        { $$ = STMT(STMT_RETURN, .at = @$, .value = $2); }
     | targets '=' expressions   {
         $$ = STMT(STMT_ASSIGN, .at = @$, .target = one_or_tuple(CX, @1, $1), .value = $3);
@@ -233,6 +260,7 @@ control
     | FOR NAME IN expression block {
         $$ = STMT(STMT_FOR, .at = @$, .target = $2, .value = $4, .body = $5);
     }
+    | WHILE expression block { $$ = STMT(STMT_WHILE, .at = @$, .value = $2, .body = $3); }
     | ASSERT expression { $$ = STMT(STMT_ASSERT, .at = @$, .value = $2); }
     | ASSERT expression ',' expression {
         $$ = STMT(STMT_ASSERT, .at = @$, .value = $2, .message = $4);
@@ -300,8 +328,13 @@ expression_list
 items: %empty { $$ = (Exprs){0}; } | expression_list comma ;
 
 expression
+    : disjunction
+    | anonymous '=' expression      { $$ = new_function_expr(CX, @$, $1, returning(CX, $3)); }
+    ;
+
+disjunction
     : conjunction
-    | expression OR conjunction     { $$ = join_exprs(CX, $1, OPERATOR_OR, @2, $3); }
+    | disjunction OR conjunction    { $$ = join_exprs(CX, $1, OPERATOR_OR, @2, $3); }
     ;
 
 conjunction
@@ -357,6 +390,7 @@ atom
     | NONE                  { $$ = leaf(CX, EXPR_NONE, @1); }
     | TRUE                  { $$ = leaf(CX, EXPR_BOOL, @1); $$->whole = 1; }
     | FALSE                 { $$ = leaf(CX, EXPR_BOOL, @1); }
+    | anonymous block       { $$ = new_function_expr(CX, @$, $1, $2); }
     | '(' ')'               { $$ = leaf(CX, EXPR_TUPLE, @$); }
     | '(' expressions ')'   { $$ = $2; $$->at = @$; }
     | '(' expression_list ',' ')' { $$ = new_ast_expr(CX, EXPR_TUPLE, @$, $2); }

@@ -33,7 +33,7 @@ static const BuiltinBinding *binding_of(Elab *e, const Symbol *function) {
 }
 
 SpecialForm *special_form(Elab *e, const Symbol *function) {
-    const Builtin *row = function->decl->is_extern ? binding_of(e, function)->row : NULL;
+    const Builtin *row = function->decl->is_builtin ? binding_of(e, function)->row : NULL;
     return row ? row->form : NULL;
 }
 

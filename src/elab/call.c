@@ -171,7 +171,7 @@ Value apply_function(Elab *e, const Function *function, const Value *values) {
     Symbol *symbol = function->symbol;
     const Decl *decl = symbol->decl;
     if (decl->kind == DECL_STRUCT) return tree_value(&e->b, symbol, values, decl->parameters.count);
-    return decl->is_extern ? call_builtin(e, symbol, values) : inline_function(e, symbol, values);
+    return decl->is_builtin ? call_builtin(e, symbol, values) : inline_function(e, symbol, values);
 }
 
 /* `call` is NULL if the arguments come as values. */

@@ -153,6 +153,7 @@ static Value evaluate_by_kind(Elab *e, const Expr *expr) {
     case EXPR_CALL: return evaluate_call(e, expr);
     case EXPR_FIELD: return evaluate_field(e, expr);
     case EXPR_INDEX: return read_indexed(e, evaluate_expression(e, expr->parts.items[0]), expr);
+    case EXPR_FUNCTION: FAIL(e, "a function cannot be written here");
     default: REQUIRE(e->cx, expr->kind == EXPR_NONE); return NONE;
     }
 }

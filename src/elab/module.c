@@ -66,8 +66,11 @@ static void check_parameters(Context *cx, const Decl *decl) {
     check_distinct(cx, decl->results, "results");
     if (decl->kind == DECL_STRUCT && !decl->parameters.count)
         fail_at(cx, decl->at, "the struct '%s' has no fields", decl->name);
+    if (decl->is_extern || decl->rule_of) fail_at(cx, decl->at, "this is not supported");
+    FOR_EACH(result, decl->results)
+        if (result->is_sparse) fail_at(cx, result->at, "sparse results are not supported");
     FOR_EACH(parameter, decl->parameters) {
-        if (parameter->is_rest && !decl->is_extern)
+        if (parameter->is_rest && !decl->is_builtin)
             fail_at(cx, parameter->at, "expected an argument's name, found '...'");
         if ((parameter->is_param || parameter->is_inout) && !decl->is_export)
             fail_at(cx, parameter->at, "'%s' is only for the arguments of an 'export fn'",

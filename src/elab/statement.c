@@ -162,6 +162,9 @@ void run_statement(Elab *e, const Stmt *stmt) {
     case STMT_ASSERT: run_assert(e, stmt); break;
     case STMT_RETURN: run_return(e, stmt); break;
     case STMT_IF: run_if(e, stmt, NULL, 0); break;
+    case STMT_WHILE:
+    case STMT_BREAK:
+    case STMT_CONTINUE: FAIL(e, "this statement is not supported");
     default: break;
     }
 }

@@ -39,6 +39,58 @@ Stmt *new_ast_stmt(Context *cx, Stmt stmt) {
     return duplicate(cx, &stmt, 1, sizeof stmt);
 }
 
+static void deepen_by_block(Context *cx, Expr *owner, Stmts block) {
+    FOR_EACH(stmt, block) {
+        const Expr *parts[] = {stmt->target, stmt->value, stmt->message};
+        for (int i = 0; i < COUNT_OF(parts); i++)
+            if (parts[i]) deepen(cx, owner->at, &owner->depth, stmt->depth + parts[i]->depth);
+        deepen_by_block(cx, owner, stmt->body);
+        deepen_by_block(cx, owner, stmt->otherwise);
+    }
+}
+
+Expr *new_function_expr(Context *cx, Span at, Decl *function, Stmts body) {
+    Expr *expr = new_ast_expr(cx, EXPR_FUNCTION, at, (Exprs){0});
+    function->body = body;
+    expr->function = function;
+    deepen_by_block(cx, expr, body);
+    return expr;
+}
+
+Stmt *bind_nested_function(Context *cx, Span at, Decl *function, Stmts body) {
+    if (function->rule_of)
+        fail_at(cx, function->at,
+                "a rule cannot stand inside a function\nhelp: move '%s' and its rule to the top "
+                "level, and pass it what it needs",
+                function->rule_of);
+    Expr *name = new_ast_expr(cx, EXPR_NAME, function->at, (Exprs){0});
+    name->text = function->name;
+    Expr *value = new_function_expr(cx, at, function, body);
+    return new_ast_stmt(cx, (Stmt){STMT_ASSIGN, .at = at, .target = name, .value = value});
+}
+
+void name_rule(Context *cx, Decl *rule, const Expr *function, const Expr *mode) {
+    if (!is_among(mode->text, "jvp vjp"))
+        fail_at(cx, mode->at,
+                "there is no rule '%s'\nhelp: a derivative rule is 'fn %s.jvp' or 'fn %s.vjp'",
+                mode->text, function->text, function->text);
+    rule->rule_of = function->text;
+    rule->name = format(cx, "%s.%s", function->text, mode->text);
+    rule->at = (Span){function->at.source, function->at.begin, mode->at.end};
+}
+
+void mark_result(Context *cx, Parameter *result, const Expr *mark) {
+    if (strcmp(mark->text, "sparse") != 0)
+        fail_at(cx, mark->at,
+                "expected one type, but another word follows '%s'\nhelp: results are written "
+                "'-> (a: f64[3], b: f64)', and only 'sparse' can stand before a type",
+                mark->text);
+    if (!result)
+        fail_at(cx, mark->at,
+                "a sparse result needs a name\nhelp: write '-> (jac: sparse f64[M, N])'");
+    result->is_sparse = true;
+}
+
 const char *span_text(Context *cx, Span at) {
     return copy_string(cx, at.source->text + at.begin, at.end - at.begin);
 }

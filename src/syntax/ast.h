@@ -47,8 +47,10 @@ typedef enum {
     EXPR_INDEX,         /* (whole, subscripts...) */
     EXPR_SLICE,         /* (start, stop, step), with EXPR_NONE for those left out */
     EXPR_ELLIPSIS,
+    EXPR_FUNCTION, /* `function`, written inside another or in a session */
 } ExprKind;
 
+typedef struct Decl Decl;
 typedef struct Expr Expr;
 typedef VECTOR(Expr *) Exprs;
 
@@ -62,14 +64,18 @@ struct Expr {
         double real;
         const char *text;
         Operator unary;
+        const Decl *function;
     };
     Operator joined_by;
     uint32_t joined_at; /* where that operator begins */
 };
 
 typedef enum {
-    STMT_ASSIGN,  /* target = value; a tuple of targets unpacks. `update` is set for += and such */
-    STMT_FOR,     /* for target in value { body } */
+    STMT_ASSIGN, /* target = value; a tuple of targets unpacks. `update` is set for += and such */
+    STMT_FOR,    /* for target in value { body } */
+    STMT_WHILE,  /* while value { body } */
+    STMT_BREAK,
+    STMT_CONTINUE,
     STMT_IF,      /* if value { body } else { otherwise } */
     STMT_ASSERT,  /* assert value, message */
     STMT_RETURN,  /* `value` may be NULL */
@@ -78,7 +84,6 @@ typedef enum {
 } StmtKind;
 
 typedef struct Stmt Stmt;
-typedef struct Decl Decl;
 typedef VECTOR(Stmt *) Stmts;
 
 struct Stmt {
@@ -104,7 +109,8 @@ typedef struct {
     TypeExpr *type;
     Expr *fallback;
     bool is_param, is_inout;
-    bool is_rest; /* `...`, which takes any further arguments of an extern function */
+    bool is_sparse; /* of a result */
+    bool is_rest;   /* `...`, which takes any further arguments of a builtin */
 } Parameter;
 
 typedef VECTOR(Parameter *) Parameters;
@@ -120,7 +126,9 @@ struct Decl {
     Parameters parameters, results;
     Stmts body;
     bool is_export;
-    bool is_extern; /* in the library: the compiler provides the body */
+    bool is_extern;      /* a C function of that name is the body */
+    bool is_builtin;     /* in the library: the compiler provides the body */
+    const char *rule_of; /* "f", if this is the rule named "f.jvp" or "f.vjp" */
 };
 
 typedef struct {
@@ -133,6 +141,14 @@ typedef struct {
 Expr *new_ast_expr(Context *cx, ExprKind kind, Span at, Exprs parts);
 Expr *join_exprs(Context *cx, Expr *left, Operator by, Span by_at, Expr *right);
 Stmt *new_ast_stmt(Context *cx, Stmt stmt);
+Expr *new_function_expr(Context *cx, Span at, Decl *function, Stmts body);
+/* `fn f(x) ...` in a body is `f = fn(x) ...`, but for the name by which it may call itself. */
+Stmt *bind_nested_function(Context *cx, Span at, Decl *function, Stmts body);
+
+/* These check a word that is not reserved: `jvp` or `vjp`, and `sparse`. `result` is NULL if it has
+ * no name. */
+void name_rule(Context *cx, Decl *rule, const Expr *function, const Expr *mode);
+void mark_result(Context *cx, Parameter *result, const Expr *mark);
 
 const char *span_text(Context *cx, Span at);
 

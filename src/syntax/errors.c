@@ -106,7 +106,6 @@ void reject_number(Reader *reader) {
 }
 
 #define FUNCTION_FORM "a function is written 'fn name(x) { ... }' or 'fn name(x) = expression'"
-#define NO_WHILE "every loop has a fixed count: write 'for i in range(N)' with an 'if' inside"
 #define NO_RETURN                                                                                  \
     "a value cannot stand as a statement: to give it as the result, write 'return' before it"
 #define NO_KEYWORD "a variable needs no keyword or type: write 'x = 1.0'"
@@ -116,15 +115,11 @@ static const Hint word_hints[] = {
     {"def", FUNCTION_FORM},
     {"func", FUNCTION_FORM},
     {"function", FUNCTION_FORM},
-    {"lambda", "there are no anonymous functions: declare one with 'fn', and pass its name"},
+    {"lambda", "an anonymous function is written 'fn(x) = expression'"},
     {"class", "write 'struct Name { field: f32[3] }'"},
     {"elif", "write 'else if'"},
     {"elseif", "write 'else if'"},
-    {"while", "'while' is reserved, but " NO_WHILE},
-    {"break", "'break' is reserved, but " NO_WHILE},
-    {"continue", "'continue' is reserved: put the rest of the loop's body in an 'if'"},
     {"as", "'as' is reserved; a cast is written f32(x), and an import takes no name"},
-    {"extern", "'extern' is reserved"},
     {"let", NO_KEYWORD},
     {"var", NO_KEYWORD},
     {"float", NO_KEYWORD},
@@ -181,11 +176,11 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
         return SLASHES_ADVICE;
     if (word_hint(opening)) return word_hint(opening);
     if (word_hint(token)) return word_hint(token);
-    if (is_among(previous, "elif elseif while lambda let var pass")) return word_hint(previous);
+    if (is_among(previous, "elif elseif lambda let var pass")) return word_hint(previous);
     if (is_among(token, ":") && holds(expected, "'{'"))
         return "a block goes in braces, '{ ... }', with no colon";
     if (is_among(token, ":") && holds(expected, "'+='")) return NO_KEYWORD;
-    if (is_among(token, "=") && is_among(opening, "if else assert")) return "'==' compares";
+    if (is_among(token, "=") && is_among(opening, "if else while assert")) return "'==' compares";
     if (is_among(token, "== != < <= > >=") && after_value)
         return "comparisons do not chain: write 'a < b and b < c'";
     if (is_bare_value(reader, token, expected)) return NO_RETURN;
@@ -204,16 +199,20 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
         return "write 'for i in range(N) { ... }'";
     if (is_among(token, "for") && after_value)
         return "a comprehension has square brackets and one 'for': [x[i] for i in range(N)]";
-    if (is_among(token, "fn struct const export") && reader->bracket_count)
+    if (is_among(token, "struct const export extern") && reader->bracket_count)
         return "declarations do not nest; is a closing bracket missing above?";
+    if (is_among(token, "fn") && holds(expected, "'struct'"))
+        return "a function outside any other needs a name: 'fn name(x) = expression'";
+    if (is_among(token, "{ =") && is_among(opening, "extern"))
+        return "an 'extern fn' has its body in C, and none here";
     if (holds(expected, "'fn'") && !holds(expected, "'for'") && isalpha((unsigned char)*token))
-        return "only 'const', 'struct', 'fn', 'export fn' and 'import' can stand outside a "
-               "function";
+        return "only 'const', 'struct', 'fn', 'export fn', 'extern fn' and 'import' can stand "
+               "outside a function";
     if (is_among(token, "( [") && holds(expected, "'return'"))
         return "no statement starts with a bracket: unpack with 'a, b = ...'";
     if (holds(expected, "a name") &&
-        is_among(token, "and assert const else export false fn for if in inout None not or param "
-                        "return struct true"))
+        is_among(token, "and assert break const continue else export extern false fn for if in "
+                        "inout None not or param return struct true while"))
         return format(cx, "'%s' is a reserved word", token);
     if (follows_slashes(reader->token) || follows_slashes(reader->previous)) return SLASHES_ADVICE;
     return NULL;

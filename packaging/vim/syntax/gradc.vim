@@ -3,16 +3,17 @@ if exists("b:current_syntax")
   finish
 endif
 
-syntax keyword gradcKeyword assert const export import inout param return struct
+syntax keyword gradcKeyword assert const export extern import inout param return struct
 syntax keyword gradcKeyword fn nextgroup=gradcFunction skipwhite
 syntax keyword gradcConditional if else
-syntax keyword gradcRepeat for in
+syntax keyword gradcRepeat for in while break continue
 syntax keyword gradcOperator and not or
-syntax keyword gradcReserved as break continue extern while
+syntax keyword gradcReserved as
 syntax keyword gradcType bool i8 u8 i16 i32 i64 f32 f64
 syntax keyword gradcConstant true false None pi inf nan
 syntax keyword gradcDerivative grad jacobian hessian jvp vjp stop_gradient with_gradient checkpoint
-syntax match gradcFunction "\k\+" contained
+syntax match gradcKeyword "\<sparse\ze\s\+\k\+\["
+syntax match gradcFunction "\k\+\%(\.\%(jvp\|vjp\)\)\=" contained
 syntax match gradcNumber "\%(\<\d\+\%(\.\d*\)\=\|\.\d\+\)\%([eE][-+]\=\d\+\)\="
 syntax region gradcString start=+"+ skip=+\\.+ end=+"+ oneline
 syntax match gradcComment "#.*" contains=@Spell
