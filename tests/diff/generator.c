@@ -1,9 +1,9 @@
 /* Expressions are made top down, for a given shape. */
 #include "diff/generator.h"
 
+#include "base/limits.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "base/type.h"
 
 #include <string.h>
 
@@ -374,7 +374,7 @@ static const char *derivative(Generator *g) {
     if (one_in(g, 3))
         return define(g, y.shape, format(g->cx, "tanh(jvp(%s, %s, cos(%s)))", of, x.name, x.name));
     if (size_of(x.shape) <= SMALL_ELEMENTS && size_of(y.shape) <= SMALL_ELEMENTS && one_in(g, 2) &&
-        1 + y.shape.rank + x.shape.rank <= MAX_RANK)
+        1 + y.shape.rank + x.shape.rank <= LIMIT_RANK)
         step = fitted(g, format(g->cx, "flatten(jacobian([%s], %s))", of, x.name),
                       (Shape){1, {size_of(x.shape) * size_of(y.shape)}}, x.shape);
     return one_in(g, 2) ? define(g, x.shape, format(g->cx, "tanh(%s)", step))
