@@ -89,7 +89,7 @@ Formula contraction_formula(Printer *p, Node *node) {
     Formula left = factor_formula(p, &x), right = factor_formula(p, &y);
     /* "a * b @ c" needs no brackets, but few readers would be sure. */
     left = atom(text_at_level(p->cx, left, LEVEL_SIGN), left.type);
-    Formula product = infix(p->cx, left, "@", right, LEVEL_PRODUCT);
+    Formula product = infix(p->cx, left, "@", right);
     product.type = node->type;
     return product;
 }

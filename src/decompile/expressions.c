@@ -8,23 +8,14 @@
 
 typedef struct {
     const char *symbol;
-    FormulaLevel level;
     const char *mirrored; /* with the operands swapped, if that has a symbol */
 } InfixOperator;
 
 static const InfixOperator operators[OP_COUNT] = {
-    [OP_ADD] = {"+", LEVEL_SUM, "+"},
-    [OP_SUB] = {"-", LEVEL_SUM, NULL},
-    [OP_MUL] = {"*", LEVEL_PRODUCT, "*"},
-    [OP_DIV] = {"/", LEVEL_PRODUCT, NULL},
-    [OP_FLOOR_DIV] = {"//", LEVEL_PRODUCT, NULL},
-    [OP_MOD] = {"%", LEVEL_PRODUCT, NULL},
-    [OP_EQUAL] = {"==", LEVEL_COMPARISON, "=="},
-    [OP_NOT_EQUAL] = {"!=", LEVEL_COMPARISON, "!="},
-    [OP_LESS] = {"<", LEVEL_COMPARISON, ">"},
-    [OP_LESS_EQUAL] = {"<=", LEVEL_COMPARISON, ">="},
-    [OP_AND] = {"and", LEVEL_AND, "and"},
-    [OP_OR] = {"or", LEVEL_OR, "or"},
+    [OP_ADD] = {"+", "+"},          [OP_SUB] = {"-", NULL},        [OP_MUL] = {"*", "*"},
+    [OP_DIV] = {"/", NULL},         [OP_FLOOR_DIV] = {"//", NULL}, [OP_MOD] = {"%", NULL},
+    [OP_EQUAL] = {"==", "=="},      [OP_NOT_EQUAL] = {"!=", "!="}, [OP_LESS] = {"<", ">"},
+    [OP_LESS_EQUAL] = {"<=", ">="}, [OP_AND] = {"and", "and"},     [OP_OR] = {"or", "or"},
 };
 
 Formula loose_formula(Printer *p, Node *node) {
@@ -93,30 +84,21 @@ static Formula without_point(Context *cx, const Node *node, Formula formula) {
     return formula;
 }
 
-static Formula power(Context *cx, Formula base, const char *exponent) {
-    base.text = format(cx, "%s^%s", text_at_level(cx, base, LEVEL_ATOM), exponent);
-    base.level = LEVEL_POWER;
-    return base;
-}
-
-static Formula prefixed(Context *cx, const char *symbol, Formula x, FormulaLevel level) {
-    /* "-(-x)" reads better than "--x". */
-    x.text = format(cx, "%s%s", symbol, text_at_level(cx, x, level + 1));
-    x.level = level;
-    return x;
+static Formula squared(Context *cx, Formula base) {
+    return infix(cx, base, "^", (Formula){"2", LEVEL_ATOM, base.type, .is_weak = true});
 }
 
 /* "-a * b" is the same number as "-(a * b)", unless the product rounds down. */
 static Formula negated(Context *cx, Formula x) {
     bool is_odd = x.level == LEVEL_PRODUCT && !strchr(x.text, '%') && !strstr(x.text, "//");
-    if (!is_odd) return prefixed(cx, "-", x, LEVEL_SIGN);
+    if (!is_odd) return prefixed(cx, "-", x);
     x.text = *x.text == '-' ? x.text + 1 : format(cx, "-%s", x.text);
     return x;
 }
 
 /* People write "2 * x", "x + 1" and "x > 0", and a swap may save a pair of brackets. */
 static bool reads_better_swapped(const Node *node, Formula x, Formula y) {
-    FormulaLevel level = operators[node->op].level;
+    FormulaLevel level = operator_level(operators[node->op].symbol);
     if (y.level == level && x.level > level) return true;
     if (x.level == level) return false;
     return is_number(node->operands[node->op == OP_MUL ? 1 : 0]);
@@ -135,7 +117,7 @@ static Formula binary_formula(Context *cx, const Node *node, Formula x, Formula 
         y.text++;
         symbol = "-";
     }
-    return infix(cx, x, symbol, y, written->level);
+    return infix(cx, x, symbol, y);
 }
 
 static Formula call_formula(Printer *p, const Node *node, const Formula *operands) {
@@ -153,14 +135,13 @@ static Formula operation_formula(Printer *p, const Node *node, Formula *operands
     Context *cx = p->cx;
     Node *const *nodes = node->operands;
     if (node->op == OP_NEG) return negated(cx, operands[0]);
-    if (node->op == OP_NOT) return prefixed(cx, "not ", operands[0], LEVEL_NOT);
-    if (node->op == OP_MUL && nodes[0] == nodes[1]) return power(cx, operands[0], "2");
+    if (node->op == OP_NOT) return prefixed(cx, "not", operands[0]);
+    if (node->op == OP_MUL && nodes[0] == nodes[1]) return squared(cx, operands[0]);
     if (node->op != OP_POW && !operators[node->op].symbol) return call_formula(p, node, operands);
 
     int number = is_number(nodes[0]) ? 0 : 1;
     operands[number] = without_point(cx, nodes[number], operands[number]);
-    if (node->op == OP_POW)
-        return power(cx, operands[0], text_at_level(cx, operands[1], LEVEL_SIGN));
+    if (node->op == OP_POW) return infix(cx, operands[0], "^", operands[1]);
     return binary_formula(cx, node, operands[0], operands[1]);
 }
 

@@ -30,7 +30,9 @@ static const char *rows_text(Printer *p, Type type, int axis, const Scalar **nex
 }
 
 static Formula literal(const char *text, Type type) {
-    return (Formula){text, *text == '-' ? LEVEL_SIGN : LEVEL_ATOM, type, type.dtype != BOOL};
+    Formula formula = signed_atom(text, type);
+    formula.is_weak = type.dtype != BOOL;
+    return formula;
 }
 
 static const char *loaded_from(const Printer *p, const Node *constant) {

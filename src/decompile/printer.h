@@ -3,9 +3,9 @@
 #ifndef GRADC_DECOMPILE_PRINTER_H
 #define GRADC_DECOMPILE_PRINTER_H
 
-#include "decompile/formula.h"
 #include "graph/build.h"
 #include "graph/program.h"
+#include "syntax/formula.h"
 
 /* What is known about one node. */
 typedef struct {

@@ -2,13 +2,11 @@
 
 #include "decompile/explicit_gradients.h"
 #include "decompile/listing.h"
-#include "diff/diff.h"
+#include "driver/pipeline.h"
 
 /* The optimiser is left out: its scalar code is for C compilers to read. */
 static const Export *shown_export(Context *cx, const Export *loaded) {
-    Export export = *loaded;
-    differentiate(cx, &export, &(DiffOptions){0});
-    return explicit_export(cx, &export);
+    return explicit_export(cx, differentiate_export(cx, loaded, (DiffOptions){0}));
 }
 
 static Exports shown_exports(Context *cx, Exports loaded) {

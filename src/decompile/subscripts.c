@@ -133,7 +133,7 @@ static const char *tensor_item(Printer *p, const SubscriptPlan *s, int axis) {
         int64_t step = s->view->axes[axis].steps[s->tensor_axes[i]];
         if (step == 0) continue;
         Formula range = range_formula(p, s, i, offset, step);
-        sum = sum.text ? infix(p->cx, sum, "+", range, LEVEL_SUM) : range;
+        sum = sum.text ? infix(p->cx, sum, "+", range) : range;
         offset = 0;
     }
     return plus_number(p->cx, sum, offset).text;

@@ -1,8 +1,8 @@
 #include "driver/callable.h"
 
 #include "base/text.h"
-#include "diff/diff.h"
 #include "driver/choose_engine.h"
+#include "driver/pipeline.h"
 #include "driver/stray_index.h"
 #include "graph/instrument.h"
 
@@ -112,9 +112,6 @@ int try_call(const Callable *callable) {
     return jit_state->code.trampoline->entry(jit_state->memory, jit_state->parameters);
 }
 
-/* EmitOptions.for_jit packs the kind of a failure and its position into the status. */
-enum { STATUS_KINDS = 4 };
-
 Status failure_kind(int status) {
     return (Status)(status % STATUS_KINDS);
 }
@@ -155,11 +152,10 @@ typedef struct {
 static void find_stray_index(Context *cx, void *state) {
     IndexSearch *search = state;
     const Callable *failed = search->callable;
-    Export export = failed->jit_state->export;
-    differentiate(cx, &export, &(DiffOptions){0});
-    IndexProbe probe = probe_indices(cx, export.graph, search->failure.at);
+    const Export *export = differentiate_export(cx, &failed->jit_state->export, (DiffOptions){0});
+    IndexProbe probe = probe_indices(cx, export->graph, search->failure.at);
     if (probe.checks.count == 0) return;
-    Callable *callable = compile_graph(cx, &failed->jit_state->program, &export, probe.graph,
+    Callable *callable = compile_graph(cx, &failed->jit_state->program, export, probe.graph,
                                        failed->arguments, failed->engine);
     if (try_call(callable) != 0) return;
     REQUIRE(cx, callable->results.count > 0);

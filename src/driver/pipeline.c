@@ -72,15 +72,19 @@ static void examine(Context *cx, const Export *export, const char *stage) {
                       export->gradient);
 }
 
-Export *transform_export(Context *cx, const Export *loaded, const CompileOptions *options) {
-    const Target *target = options->target;
+Export *differentiate_export(Context *cx, const Export *loaded, DiffOptions options) {
     Export *export = duplicate(cx, loaded, 1, sizeof *loaded);
     examine(cx, export, "elaboration");
+    differentiate(cx, export, &options);
+    examine(cx, export, "differentiation");
+    return export;
+}
 
+Export *transform_export(Context *cx, const Export *loaded, const CompileOptions *options) {
+    const Target *target = options->target;
     DiffOptions differentiation = options->differentiation;
     differentiation.saves_memory |= target->saves_memory;
-    differentiate(cx, export, &differentiation);
-    examine(cx, export, "differentiation");
+    Export *export = differentiate_export(cx, loaded, differentiation);
 
     export->graph = expand_linear_algebra(cx, export->graph, options->target);
     if (export->gradient)

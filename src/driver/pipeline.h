@@ -28,6 +28,10 @@ typedef struct {
     const ElabOptions *loaded_with; /* for the banner; may be NULL */
 } CompileOptions;
 
+/* A copy of a loaded export, with its derivatives taken and no more: its nodes still answer to the
+ * source, for the tools that show them or trace a fault through them. */
+Export *differentiate_export(Context *cx, const Export *loaded, DiffOptions options);
+
 /* A copy of a loaded export, with its derivatives taken and its graphs ready for lowering. */
 Export *transform_export(Context *cx, const Export *loaded, const CompileOptions *options);
 

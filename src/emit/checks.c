@@ -18,7 +18,8 @@ const char *failure_text(TranslationUnit *unit, const Statement *check, int colu
     Context *cx = unit->cx;
     const char *status = unit->interface->status_names[check->check->status];
     PUSH(cx, unit->failures, (Failure){check->check->message, check->at});
-    if (unit->options->for_jit) return format(cx, "%s + 4 * %d", status, unit->failures.count - 1);
+    if (unit->options->for_jit)
+        return format(cx, "%s + %d * %d", status, STATUS_KINDS, unit->failures.count - 1);
     const Source *source = check->at.source;
     const char *arguments[] = {status,
                                string_literal_text(cx, source ? basename(source->path) : ""),

@@ -6,6 +6,8 @@
 #include "loops/plan.h"
 #include "target/target.h"
 
+enum { STATUS_KINDS = 4 }; /* above every Status */
+
 typedef struct {
     const Target *target;
     const char *prefix;
@@ -13,7 +15,7 @@ typedef struct {
     Strings flags; /* for the banner: those besides the target and the prefix that made the code */
 
     /* For the JIT: `source` then begins with the header's text, holds no #include if the target is
-     * libtcc's, and a failure's status is `Status + 4 * (its position in failures)`. */
+     * libtcc's, and a failure's status is `Status + STATUS_KINDS * (its position in failures)`. */
     bool for_jit;
 } EmitOptions;
 

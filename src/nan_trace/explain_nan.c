@@ -1,7 +1,7 @@
 #include "nan_trace/explain_nan.h"
 
 #include "base/text.h"
-#include "diff/diff.h"
+#include "driver/pipeline.h"
 #include "graph/instrument.h"
 #include "graph/ops.h"
 #include "nan_trace/nan_origin.h"
@@ -176,10 +176,9 @@ static void blame_leak(const NanTrace *trace, Culprit input) {
 
 static NanTrace begin_trace(Context *cx, const Export *loaded, NamedArrays arguments,
                             NamedArrays cotangents) {
-    Export export = *loaded;
-    differentiate(cx, &export, &(DiffOptions){0});
+    const Export *export = differentiate_export(cx, loaded, (DiffOptions){0});
     NanTrace trace = {
-        .cx = cx, .loaded = loaded, .graph = cotangents.count ? export.gradient : export.graph};
+        .cx = cx, .loaded = loaded, .graph = cotangents.count ? export->gradient : export->graph};
     FOR_EACH(argument, arguments) PUSH(cx, trace.inputs, argument);
     FOR_EACH(cotangent, cotangents) PUSH(cx, trace.inputs, cotangent);
 

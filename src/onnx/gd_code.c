@@ -2,30 +2,31 @@
 
 #include <string.h>
 
-static GdCode *new_code(Importer *im, GdCodeKind kind, Precedence precedence, const char *pattern) {
+static GdCode *new_code(Importer *im, GdCodeKind kind, const char *pattern) {
     GdCode *code = NEW(im->cx, GdCode);
-    *code = (GdCode){.kind = kind, .precedence = precedence, .pattern = pattern};
+    *code = (GdCode){.kind = kind, .level = LEVEL_ATOM, .pattern = pattern};
     code->origin = im->node && im->node->n_output ? im->node->output[0] : "";
     code->index = im->codes.count;
     PUSH(im->cx, im->codes, code);
     return code;
 }
 
-static GdCode *expression(Importer *im, Precedence precedence, const char *pattern, GdCode *first,
-                          GdCode *second) {
-    GdCode *code = new_code(im, CODE_EXPRESSION, precedence, pattern);
+static GdCode *expression(Importer *im, const char *pattern, GdCode *first, GdCode *second) {
+    GdCode *code = new_code(im, CODE_EXPRESSION, pattern);
     PUSH(im->cx, code->operands, first);
     if (second) PUSH(im->cx, code->operands, second);
     return code;
 }
 
 GdCode *code_literal(Importer *im, const char *text) {
-    return new_code(im, CODE_LITERAL, text[0] == '-' ? BINDS_SIGN : BINDS_PRIMARY, text);
+    GdCode *code = new_code(im, CODE_LITERAL, text);
+    code->level = signed_atom(text, (Type){0}).level;
+    return code;
 }
 
 GdCode *code_size(Importer *im, const SymbolicSize *size) {
     GdCode *code = code_literal(im, size_text(im->cx, size));
-    if (strchr(code->pattern, ' ')) code->precedence = BINDS_SUM;
+    if (strchr(code->pattern, ' ')) code->level = LEVEL_SUM;
     return code;
 }
 
@@ -60,50 +61,38 @@ GdCode *code_widths(Importer *im, const SymbolicSize *const *before,
 }
 
 GdCode *code_input(Importer *im, const char *name) {
-    GdCode *code = new_code(im, CODE_INPUT, BINDS_PRIMARY, "");
+    GdCode *code = new_code(im, CODE_INPUT, "");
     code->name = name;
     return code;
 }
 
 GdCode *code_weight(Importer *im, Array array) {
-    GdCode *code = new_code(im, CODE_WEIGHT, BINDS_PRIMARY, "");
+    GdCode *code = new_code(im, CODE_WEIGHT, "");
     code->array = array;
     return code;
 }
 
-static Precedence precedence_of(const char *symbol) {
-    switch (symbol[0]) {
-    case 'o': return BINDS_OR;
-    case 'a': return BINDS_AND;
-    case '=':
-    case '<':
-    case '>': return BINDS_COMPARISON;
-    case '+':
-    case '-': return BINDS_SUM;
-    case '^': return BINDS_POWER;
-    default: return BINDS_PRODUCT;
-    }
-}
-
 GdCode *code_infix(Importer *im, GdCode *left, const char *symbol, GdCode *right) {
-    return expression(im, precedence_of(symbol), format(im->cx, "# %s #", symbol), left, right);
+    GdCode *code = expression(im, format(im->cx, "# %s #", symbol), left, right);
+    code->symbol = symbol;
+    return code;
 }
 
 GdCode *code_prefix(Importer *im, const char *symbol, GdCode *operand) {
-    bool negates = strcmp(symbol, "-") == 0;
-    return expression(im, negates ? BINDS_SIGN : BINDS_NOT, negates ? "-#" : "not #", operand,
-                      NULL);
+    GdCode *code = expression(im, format(im->cx, "%s#", symbol), operand, NULL);
+    code->symbol = symbol;
+    return code;
 }
 
 GdCode *code_transposed(Importer *im, GdCode *matrix) {
-    return as_glue(expression(im, BINDS_PRIMARY, "#.T", matrix, NULL));
+    return as_glue(expression(im, "#.T", matrix, NULL));
 }
 
 GdCode *code_list(Importer *im, GdCodes items) {
     Strings holes = {0};
     for (int i = 0; i < items.count; i++) PUSH(im->cx, holes, "#");
     const char *pattern = format(im->cx, "[%s]", join(im->cx, holes, ", "));
-    GdCode *code = new_code(im, CODE_LITERAL, BINDS_PRIMARY, pattern);
+    GdCode *code = new_code(im, CODE_LITERAL, pattern);
     code->operands = items;
     return code;
 }
@@ -120,7 +109,7 @@ GdCode *code_subscript(Importer *im, GdCode *x, const char *const *entries, int 
     for (int i = elides ? first : 0; i < end; i++)
         PUSH(im->cx, parts, entries[i] ? entries[i] : ":");
     const char *pattern = format(im->cx, "#[%s]", join(im->cx, parts, ", "));
-    return as_glue(expression(im, BINDS_PRIMARY, pattern, x, index));
+    return as_glue(expression(im, pattern, x, index));
 }
 
 GdCode *code_call(Importer *im, const char *function, GdCode *const *arguments, int count) {
@@ -135,14 +124,14 @@ GdCode *code_call(Importer *im, const char *function, GdCode *const *arguments, 
         PUSH(cx, operands, is_named ? argument->operands.items[0] : argument);
     }
     const char *pattern = format(cx, "%s(%s)", function, join(cx, holes, ", "));
-    GdCode *code = new_code(im, CODE_EXPRESSION, BINDS_PRIMARY, pattern);
+    GdCode *code = new_code(im, CODE_EXPRESSION, pattern);
     code->operands = operands;
     return code;
 }
 
 GdCode *keyword(Importer *im, const char *name, GdCode *value) {
     if (!value) return NULL;
-    GdCode *code = expression(im, BINDS_PRIMARY, name, value, NULL);
+    GdCode *code = expression(im, name, value, NULL);
     code->kind = CODE_KEYWORD;
     return code;
 }
@@ -160,7 +149,7 @@ GdCode *keyword_flag(Importer *im, const char *name, bool value, bool usual) {
 }
 
 GdCode *code_part(Importer *im, GdCode *call, const char *label) {
-    GdCode *part = expression(im, BINDS_PRIMARY, label, call, NULL);
+    GdCode *part = expression(im, label, call, NULL);
     part->kind = CODE_PART;
     PUSH(im->cx, call->parts, part);
     return part;

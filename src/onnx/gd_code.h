@@ -5,19 +5,7 @@
 
 #include "onnx/importer.h"
 #include "onnx/symbolic_size.h"
-
-/* The language's, loosest first. */
-typedef enum {
-    BINDS_OR,
-    BINDS_AND,
-    BINDS_NOT,
-    BINDS_COMPARISON,
-    BINDS_SUM,
-    BINDS_PRODUCT,
-    BINDS_SIGN,
-    BINDS_POWER,
-    BINDS_PRIMARY,
-} Precedence;
+#include "syntax/formula.h"
 
 typedef enum {
     CODE_EXPRESSION,
@@ -32,9 +20,10 @@ typedef VECTOR(GdCode *) GdCodes;
 
 struct GdCode {
     GdCodeKind kind;
-    int index; /* in the importer's list */
-    Precedence precedence;
+    int index;           /* in the importer's list */
     const char *pattern; /* each '#' stands for the next operand */
+    FormulaLevel level;  /* of the pattern */
+    const char *symbol;  /* of an operator, which is printed as a Formula and not by its pattern */
     GdCodes operands;
     GdCodes parts;      /* of a call that has several results */
     const char *name;   /* what the model calls it, or NULL for a step within one node */

@@ -13,9 +13,9 @@ enum { ALWAYS_FITS = 32, FITS_A_LINE = 72, FITS_A_NODE = 180, WIDTH = 100 };
 /* What the writer works out for each GdCode. */
 typedef struct {
     int uses;
-    bool leaves_layer;      /* something outside its own layer uses it */
-    const char *expression; /* of its operands' variables and expressions */
-    const char *variable;   /* if it has one */
+    bool leaves_layer;    /* something outside its own layer uses it */
+    Formula expression;   /* of its operands' variables and expressions */
+    const char *variable; /* if it has one */
 } CodeUsage;
 
 typedef struct {
@@ -167,44 +167,47 @@ static bool fits_within(const ModelWriter *w, const GdCode *operand, const GdCod
     const CodeUsage *usage = usage_of(w, operand);
     if (operand->kind == CODE_LITERAL) return true;
     if (operand->kind == CODE_PART || usage->uses > 1) return false;
-    size_t length = strlen(usage->expression);
+    size_t length = strlen(usage->expression.text);
     if (!operand->name) return used + length <= FITS_A_NODE;
     if (!operand->is_glue && !in_same_layer(w, operand, user)) return false;
     return used + length <= FITS_A_LINE || (operand->is_glue && length <= ALWAYS_FITS);
 }
 
-/* The loosest expression that needs no brackets at `hole` in the pattern of `user`. */
-static Precedence needed_at(const GdCode *user, const char *hole) {
-    if (user->precedence == BINDS_POWER || hole[1] == '[' || hole[1] == '.') return BINDS_PRIMARY;
-    if (user->precedence == BINDS_PRIMARY) return BINDS_OR;
-    bool chains = hole == user->pattern && user->precedence != BINDS_COMPARISON;
-    return chains ? user->precedence : user->precedence + 1;
+static Formula filled_pattern(Context *cx, const GdCode *code, const Formula *operands) {
+    Text text = {0};
+    const char *rest = code->pattern;
+    for (int i = 0; i < code->operands.count; i++) {
+        const char *hole = strchr(rest, '#');
+        bool has_suffix = hole[1] == '[' || hole[1] == '.';
+        text_append(cx, &text, rest, (size_t)(hole - rest));
+        text_printf(cx, &text, "%s",
+                    text_at_level(cx, operands[i], has_suffix ? LEVEL_ATOM : LEVEL_OR));
+        rest = hole + 1;
+    }
+    return (Formula){format(cx, "%s%s", text_string(&text), rest), .level = code->level};
 }
 
 static void write_expression(ModelWriter *w, const GdCode *code) {
-    Text text = {0};
+    Context *cx = w->cx;
+    Formula *operands = NEW_ARRAY(cx, Formula, code->operands.count);
     size_t used = strlen(code->pattern);
-    const char *rest = code->pattern;
-    FOR_EACH(operand, code->operands) {
-        const char *hole = strchr(rest, '#');
+    FOR_EACH_INDEXED(i, operand, code->operands) {
         CodeUsage *usage = usage_of(w, operand);
         if (!usage->variable && !fits_within(w, operand, code, used))
             usage->variable = variable_for(w, operand);
-        const char *shown = usage->variable ? usage->variable : usage->expression;
-        bool brackets = !usage->variable && operand->precedence < needed_at(code, hole);
-        text_append(w->cx, &text, rest, (size_t)(hole - rest));
-        text_printf(w->cx, &text, brackets ? "(%s)" : "%s", shown);
-        used += strlen(shown);
-        rest = hole + 1;
+        operands[i] = usage->variable ? atom(usage->variable, (Type){0}) : usage->expression;
+        used += strlen(operands[i].text);
     }
-    text_printf(w->cx, &text, "%s", rest);
-    usage_of(w, code)->expression = text_string(&text);
+    usage_of(w, code)->expression = !code->symbol ? filled_pattern(cx, code, operands)
+                                    : code->operands.count == 1
+                                        ? prefixed(cx, code->symbol, operands[0])
+                                        : infix(cx, operands[0], code->symbol, operands[1]);
 }
 
 /* The left side of the statement for `code`, or NULL if it has none. */
 static const char *target_of(const ModelWriter *w, const GdCode *code) {
     const CodeUsage *usage = usage_of(w, code);
-    if (!usage->expression) return NULL;
+    if (!usage->expression.text) return NULL;
     if (code->parts.count == 0) return usage->variable;
     Strings targets = {0};
     FOR_EACH(part, code->parts)
@@ -224,12 +227,12 @@ static const char *body_text(ModelWriter *w) {
     FOR_EACH(code, w->im->codes) {
         const char *target = target_of(w, code);
         if (target)
-            text_printf(w->cx, &body, "    %s = %s\n", target, usage_of(w, code)->expression);
+            text_printf(w->cx, &body, "    %s = %s\n", target, usage_of(w, code)->expression.text);
     }
     Strings returned = {0};
     FOR_EACH(result, w->results) {
         const CodeUsage *usage = usage_of(w, result.tensor->code);
-        PUSH(w->cx, returned, usage->variable ? usage->variable : usage->expression);
+        PUSH(w->cx, returned, usage->variable ? usage->variable : usage->expression.text);
     }
     return format(w->cx, "{\n%s    return %s\n}\n", text_string(&body),
                   join(w->cx, returned, ", "));

@@ -21,7 +21,7 @@ test_shape_arithmetic_follows_the_sizes() {
 test_brackets_keep_the_order_of_operations() {
     imports 'input a f32[]; input b f32[]; /l/s = Sub a b; /l/d = Sub a /l/s; /l/n = Neg /l/d
         /l/p = Pow /l/n b; /l/m = Mul a b; /l/y = Div /l/p /l/m; output /l/y'
-    contains m.gd '(-(a - (a - b))) ^ b / (a * b)'
+    contains m.gd '(-(a - (a - b)))^b / (a * b)'
     gives '_l_y:0.4' a=5 b=2
 }
 

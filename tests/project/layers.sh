@@ -17,11 +17,11 @@ declare -A may_include=(
     [lower]="base target graph loops"
     [emit]="base target host graph loops"
     [jit]="base host io emit"
-    [onnx]="base io"
+    [onnx]="base io syntax"
     [driver]="base target io graph loops elab diff opt lower emit jit"
-    [decompile]="base graph diff"
+    [decompile]="base syntax graph driver"
     [gradcheck]="base graph driver"
-    [nan_trace]="base graph diff driver"
+    [nan_trace]="base graph driver"
     [repl]="base io graph elab emit driver"
     [api]="base io graph driver"
     [cli]="base io onnx driver decompile gradcheck nan_trace repl api"
@@ -35,6 +35,12 @@ test_includes_follow_the_layers() {
             folder=${file%%/*}
             [[ " $folder ${may_include[$folder]} " = *" $used "* ]] || echo "$file includes $used"
         done | diff /dev/null -
+}
+
+test_only_the_pipeline_runs_the_stages() {
+    cd "$SOURCE_DIR/src"
+    grep -rlE --include='*.c' '\b(differentiate|expand_linear_algebra|optimise|lower_plain|lower_gradient|emit_program)\(cx' -- * |
+        grep -vE '^(diff|opt|lower|emit)/' | diff <(echo driver/pipeline.c) -
 }
 
 test_the_layers_have_no_cycle() {

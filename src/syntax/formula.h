@@ -1,6 +1,7 @@
-/* Expressions of the language as text, with no more brackets than they need. */
-#ifndef GRADC_DECOMPILE_FORMULA_H
-#define GRADC_DECOMPILE_FORMULA_H
+/* Prints expressions of the language, with no more brackets than the grammar needs. The decompiler
+ * and the ONNX importer both write through it. */
+#ifndef GRADC_SYNTAX_FORMULA_H
+#define GRADC_SYNTAX_FORMULA_H
 
 #include "base/text.h"
 #include "base/type.h"
@@ -30,8 +31,17 @@ Formula atom(const char *text, Type type);
 /* The text, in brackets if it is looser than `level`. */
 const char *text_at_level(Context *cx, Formula formula, FormulaLevel level);
 
-/* `left symbol right`, for an operator that groups from the left. Its type is `left`'s. */
-Formula infix(Context *cx, Formula left, const char *symbol, Formula right, FormulaLevel level);
+/* The text of a number or a list, which may begin with a minus sign. */
+Formula signed_atom(const char *text, Type type);
+
+/* Of a binary operator, such as "+" or "and". */
+FormulaLevel operator_level(const char *symbol);
+
+/* `left symbol right`. Its type is `left`'s. */
+Formula infix(Context *cx, Formula left, const char *symbol, Formula right);
+
+/* `symbol` is "-" or "not". */
+Formula prefixed(Context *cx, const char *symbol, Formula operand);
 
 /* `formula + amount` or `formula - amount`, for an integer formula. */
 Formula plus_number(Context *cx, Formula formula, int64_t amount);

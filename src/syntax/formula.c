@@ -1,4 +1,4 @@
-#include "decompile/formula.h"
+#include "syntax/formula.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -14,18 +14,51 @@ const char *text_at_level(Context *cx, Formula formula, FormulaLevel level) {
     return formula.level < level ? format(cx, "(%s)", formula.text) : formula.text;
 }
 
-Formula infix(Context *cx, Formula left, const char *symbol, Formula right, FormulaLevel level) {
-    /* Comparisons do not chain. */
-    const char *first = text_at_level(cx, left, level == LEVEL_COMPARISON ? level + 1 : level);
-    const char *text = format(cx, "%s %s %s", first, symbol, text_at_level(cx, right, level + 1));
+Formula signed_atom(const char *text, Type type) {
+    return (Formula){.text = text, .level = *text == '-' ? LEVEL_SIGN : LEVEL_ATOM, .type = type};
+}
+
+FormulaLevel operator_level(const char *symbol) {
+    switch (*symbol) {
+    case 'o': return LEVEL_OR;
+    case 'a': return LEVEL_AND;
+    case '=':
+    case '!':
+    case '<':
+    case '>': return LEVEL_COMPARISON;
+    case '+':
+    case '-': return LEVEL_SUM;
+    case '^': return LEVEL_POWER;
+    default: return LEVEL_PRODUCT;
+    }
+}
+
+Formula infix(Context *cx, Formula left, const char *symbol, Formula right) {
+    FormulaLevel level = operator_level(symbol);
+    /* Comparisons do not chain, and powers group from the right. */
+    bool is_power = level == LEVEL_POWER;
+    bool groups_from_left = level != LEVEL_COMPARISON && !is_power;
+    const char *first = text_at_level(cx, left, groups_from_left ? level : level + 1);
+    const char *second = text_at_level(cx, right, is_power ? LEVEL_SIGN : level + 1);
+    const char *text = format(cx, is_power ? "%s%s%s" : "%s %s %s", first, symbol, second);
     return (Formula){text, level, left.type, left.is_weak && right.is_weak};
+}
+
+Formula prefixed(Context *cx, const char *symbol, Formula operand) {
+    bool negates = *symbol == '-';
+    FormulaLevel level = negates ? LEVEL_SIGN : LEVEL_NOT;
+    /* "-(-x)" reads better than "--x". */
+    const char *text = text_at_level(cx, operand, level + 1);
+    operand.text = format(cx, negates ? "%s%s" : "%s %s", symbol, text);
+    operand.level = level;
+    return operand;
 }
 
 Formula plus_number(Context *cx, Formula formula, int64_t amount) {
     if (amount == 0) return formula;
     Formula number = atom(format(cx, "%" PRId64, amount < 0 ? -amount : amount), formula.type);
     number.is_weak = true;
-    return infix(cx, formula, amount < 0 ? "-" : "+", number, LEVEL_SUM);
+    return infix(cx, formula, amount < 0 ? "-" : "+", number);
 }
 
 /* Fills lines with as many items as fit. Lines after the first are indented by one step. */
