@@ -165,7 +165,7 @@ Emitted generate_c(Context *cx, const Program *loaded, const CompileOptions *opt
                    const char *prefix, const char *header_name) {
     LoweredExports exports = {0};
     FOR_EACH(export, loaded->exports) PUSH(cx, exports, compile_export(cx, export, options));
-    if (options->target->saves_memory)
+    if (options->target->has_slow_64_bits)
         FOR_EACH(lowered, exports) warn_of_wide_types(cx, lowered.export);
     EmitOptions emitting = {.target = options->target,
                             .prefix = prefix,

@@ -120,7 +120,7 @@ static void write_declarations(Runtime *runtime, Text *out) {
     }
     if (target->calls_host) {
         text_printf(cx, out, "typedef __SIZE_TYPE__ size_t;\n%s", text_string(&declarations));
-    } else if (target->saves_memory) {
+    } else if (target->is_freestanding) {
         if (uses_strings) text_printf(cx, out, "#include <stddef.h>\n\n");
         text_printf(cx, out, "%s", text_string(&declarations));
     } else {
@@ -152,7 +152,7 @@ static void write_pragmas(Runtime *runtime, Text *out) {
                 "#pragma GCC optimize(\"fp-contract=fast\")\n");
     /* GCC would turn copying loops into memmove, which small C libraries do a byte at a time; and
      * put off a long sum until its last term, with all the others waiting on the stack. */
-    if (runtime->target->saves_memory)
+    if (runtime->target->is_freestanding)
         text_printf(
             cx, out,
             "#pragma GCC optimize(\"no-tree-loop-distribute-patterns\", \"no-tree-ter\")\n");

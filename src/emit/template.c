@@ -153,8 +153,9 @@ static bool word_holds(const Instance *instance, const char *word) {
         {"neon", target->isa == ISA_NEON && is_register},
         {"zmm", target->isa == ISA_AVX512 && bits == 512},
         {"x86", is_x86},
-        {"mcu", target->saves_memory},
-        {"own", target->inlines_maths && (form.bits == 32 || !target->saves_memory)},
+        {"freestanding", target->is_freestanding},
+        {"slow64", target->has_slow_64_bits},
+        {"own", target->inlines_maths && (form.bits == 32 || !target->has_slow_64_bits)},
     };
     for (int i = 0; i < COUNT_OF(facts); i++)
         if (strcmp(word, facts[i].word) == 0) return facts[i].holds;
@@ -207,7 +208,7 @@ static const char *placeholder(const Instance *instance, const char **text) {
     if (skip(text, "$")) return "$";
     if (skip(text, "NAME")) return instance->piece;
     if (skip(text, "INLINE")) return inlined;
-    if (skip(text, "LARGE")) return instance->target->saves_memory ? "static" : inlined;
+    if (skip(text, "LARGE")) return instance->target->saves_code ? "static" : inlined;
     if (skip(text, "LANES")) return lane_range(cx, 0, lanes);
     if (skip(text, "LOW")) return lane_range(cx, 0, lanes / 2);
     if (skip(text, "HIGH")) return lane_range(cx, lanes / 2, lanes);

@@ -135,7 +135,8 @@ Block block_for_cache(Context *cx, LoopCode *code, const Statement *statement,
     if (!multiplies_loads(kernel) || kernel->block_axis || kernel->rank >= MAX_RANK - 1) return out;
     VectorChoice vectors = choose_vectors(kernel, target);
     const KernelExpr *swept = vectors.axis == NO_AXIS ? NULL : swept_operand(kernel, vectors.axis);
-    if (!swept || point_count(kernel, ~swept->varies) < LEAST_SWEEPS) return out;
+    if (!target->cache_bytes || !swept || point_count(kernel, ~swept->varies) < LEAST_SWEEPS)
+        return out;
     FOR_EACH(store, kernel->stores)
         if (store.per_term || (store.may_repeat && !store.adds)) return out;
     int64_t element = dtypes[swept->dtype].bytes;

@@ -9,7 +9,7 @@ enum {
     MOST_EXPRESSIONS = 160,
     /* Whatever runs on a product's tile is written out for each of its accumulators. */
     DEAREST_ON_A_TILE = 16,
-    DEAREST_ON_A_SMALL_TARGET = 48,
+    DEAREST_ON_A_SINGLE_ISSUE_CORE = 48,
 };
 
 /* The last statements of the block so far, counted from 1, to write and to touch a buffer. */
@@ -152,7 +152,8 @@ static bool is_worthwhile(const Fuser *fuser, const AxisMatch *fit) {
         return false;
     if (!multiplies_loads(host) || host->reduction != OP_CONTRACT) return true;
     if (fuser->target->calls_host) return false;
-    int dearest = fuser->target->saves_memory ? DEAREST_ON_A_SMALL_TARGET : DEAREST_ON_A_TILE;
+    int dearest =
+        fuser->target->is_single_issue ? DEAREST_ON_A_SINGLE_ISSUE_CORE : DEAREST_ON_A_TILE;
     return !fit->per_term && operation_cost(host, false) + operation_cost(guest, false) <= dearest;
 }
 

@@ -9,7 +9,7 @@ enum {
     MOST_COPIES = 28,
     MOST_COPIES_WITHOUT_A_PRODUCT = 8,
     MOST_COPIES_WITHOUT_A_TERM = 4,
-    MOST_COPIES_ON_A_SMALL_TARGET = 8,
+    MOST_COPIES_IN_SMALL_CODE = 8,
     MOST_OPERATIONS_IN_A_TILE = 96,
     ADD_LATENCY = 4,
     SHORT_AXIS = 5,
@@ -61,7 +61,7 @@ static double pass_cycles(const Tiler *tiler, const int *copies) {
     FOR_EACH(expr, kernel->exprs)
         if (is_in_inner_loop(kernel, expr)) loads += copies_over(kernel, copies, expr->varies);
     FOR_EACH(store, kernel->stores) stores += store.per_term || !kernel->term ? size : 0;
-    if (tiler->target->saves_memory) return operations + loads + stores + 4;
+    if (tiler->target->is_single_issue) return operations + loads + stores + 4;
     double bound = fmax(fmax(operations, loads) / 2, stores);
     /* Loads and the loop's own work are never quite hidden. */
     return fmax(bound, kernel->term ? ADD_LATENCY : 1) + 0.15 * loads + 0.4;
@@ -128,9 +128,9 @@ static bool spans_panels(const Kernel *kernel, const int *copies) {
 
 static bool consider(Tiler *tiler, Schedule schedule) {
     const Kernel *kernel = tiler->kernel;
-    bool is_small = tiler->target->saves_memory;
+    bool is_small = tiler->target->saves_code;
     int size = copies_over(kernel, schedule.copies, ~0U);
-    int most = is_small       ? MOST_COPIES_ON_A_SMALL_TARGET
+    int most = is_small       ? MOST_COPIES_IN_SMALL_CODE
                : kernel->term ? MOST_COPIES
                               : MOST_COPIES_WITHOUT_A_TERM;
     if (size > 1 && (size > most || size * tiler->term_cost > MOST_OPERATIONS_IN_A_TILE ||
@@ -189,7 +189,7 @@ static bool tile_for_transposing(Kernel *kernel) {
 void choose_tile(Kernel *kernel, const Target *target) {
     Schedule *schedule = &kernel->schedule;
     /* Plain scalar loops are best left to the C compiler, unless it is asked for small code. */
-    bool is_plain = !kernel->term && schedule->vector_axis == NO_AXIS && !target->saves_memory;
+    bool is_plain = !kernel->term && schedule->vector_axis == NO_AXIS && !target->saves_code;
     if (is_plain || tile_for_transposing(kernel)) return;
     Tiler tiler = {kernel, target, .best = *schedule, .least = INFINITY};
     for (int axis = 0; axis < kernel->rank; axis++) {
@@ -209,7 +209,7 @@ void choose_tile(Kernel *kernel, const Target *target) {
         int second = schedule->order[place];
         bool is_worth_trying = has_axis(kernel->combined, second)
                                    ? place == kernel->rank - 1
-                                   : kernel->term || target->saves_memory;
+                                   : kernel->term || target->is_single_issue;
         if (second != first && is_worth_trying) search_pair(&tiler, *schedule, first, second);
     }
     /* With the vectors along a sum, both sides of the tile are other axes. */

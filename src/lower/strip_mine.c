@@ -15,7 +15,7 @@ enum {
     LEAST_ROWS = 24,
     LEAST_TERMS = 64,
     LEAST_VECTORS = 8,
-    LEAST_TERMS_ON_A_SMALL_TARGET = 8,
+    LEAST_TERMS_TO_SAVE_MEMORY = 8,
     SMALLEST_SHARE_THAT_MATTERS = 32, /* of the first kernel's work */
     BYTES_LOST_TO_A_JUMP = 512,       /* while the prefetcher finds the next run */
 };
@@ -66,12 +66,11 @@ static void refine_grain(const StripMiner *s, ChainLink link, StripConstraint *g
         grain->least = larger(grain->least, s->chain.length / MOST_STRIPS_OF_A_SUM);
     double seed_points = point_count(s->chain.links.items[0].statement->kernel, ~0U);
     if (point_count(kernel, ~0U) * SMALLEST_SHARE_THAT_MATTERS < seed_points) return;
-    if (s->target->saves_memory) {
-        if (sums) grain->least = larger(grain->least, LEAST_TERMS_ON_A_SMALL_TARGET);
-        return;
-    }
-    if (sums) grain->least = larger(grain->least, LEAST_TERMS);
-    if (multiplies_loads(kernel) && !is_batch_axis(kernel, link.axis))
+    bool saves_memory = s->target->saves_memory;
+    if (sums)
+        grain->least =
+            larger(grain->least, saves_memory ? LEAST_TERMS_TO_SAVE_MEMORY : LEAST_TERMS);
+    if (!saves_memory && multiplies_loads(kernel) && !is_batch_axis(kernel, link.axis))
         grain->least = larger(grain->least, LEAST_ROWS);
     VectorChoice vectors = choose_vectors(kernel, s->target);
     if (vectors.axis != link.axis) return;
@@ -124,7 +123,7 @@ static double bytes_saved(const StripMiner *s, double share) {
         if (strip_use->home->storage == IN_WORKSPACE || has_totals)
             after += (double)buffer_bytes(strip_use->home) * (can_shrink(s, strip_use) ? share : 1);
     }
-    return before - after >= fmax(s->target->cache_bytes, before / 4) ? before - after : 0;
+    return before - after >= fmax(s->target->large_bytes, before / 4) ? before - after : 0;
 }
 
 static double chain_bytes(const Chain *chain, bool sliced) {
@@ -158,20 +157,20 @@ static double traffic_saved(const StripMiner *s, int64_t strip, double share) {
 
 static StripChoice evaluate_chain_gain(const StripMiner *s, int axis, StripConstraint grain) {
     double length = (double)s->chain.length;
-    bool is_small = s->target->saves_memory;
+    bool saves_memory = s->target->saves_memory;
     double fitting = s->target->cache_bytes / 2.0 / chain_bytes(&s->chain, true) * length;
-    int64_t strip = strip_near(s->chain.length, grain, is_small ? 1 : fitting);
+    int64_t strip = strip_near(s->chain.length, grain, saves_memory ? 1 : fitting);
     double share = (double)strip / length;
-    double gain = share > 0.5 ? 0
-                  : is_small  ? bytes_saved(s, share)
-                              : traffic_saved(s, strip, share);
+    double gain = share > 0.5    ? 0
+                  : saves_memory ? bytes_saved(s, share)
+                                 : traffic_saved(s, strip, share);
     return (StripChoice){axis, s->chain.links.count, strip, gain};
 }
 
 static StripChoice best_chain_from(StripMiner *s, const Block *block, int first) {
     StripChoice best = {0};
     const Kernel *seed = block->items[first]->kernel;
-    if (!seed || point_count(seed, ~0U) * sizeof(double) < s->target->cache_bytes / 4.0)
+    if (!seed || point_count(seed, ~0U) * sizeof(double) < s->target->large_bytes / 4.0)
         return best;
     for (int axis = 0; axis < seed->rank; axis++) {
         if (seed->dims[axis] == 1 || !begin_chain(&s->chain, block->items[first], axis)) continue;
@@ -288,7 +287,7 @@ static void strip_block(StripMiner *s, Block *block) {
 }
 
 void strip_mine(Context *cx, LoopCode *code, const Target *target) {
-    if (!target->cache_bytes) return;
+    if (!target->large_bytes) return;
     StripMiner s = {cx, code, target, {cx, code, .number = 0}, .uses = {0}};
     for (int i = 0; i < code->function_count; i++)
         FOR_EACH(statement, code->functions[i]) count_buffer_uses(&s, statement, 1);

@@ -9,6 +9,7 @@ static const Target portable = {.name = "portable",
                                 .scalar_budget = HOST_BUDGET,
                                 .matrix_block = HOST_BLOCK,
                                 .cache_bytes = 256 * KIB,
+                                .large_bytes = 256 * KIB,
                                 .cc_flags = ""};
 
 static const Target avx2 = {.name = "avx2",
@@ -18,6 +19,7 @@ static const Target avx2 = {.name = "avx2",
                             .scalar_budget = HOST_BUDGET,
                             .matrix_block = HOST_BLOCK,
                             .cache_bytes = 256 * KIB,
+                            .large_bytes = 256 * KIB,
                             .inlines_maths = true,
                             .cc_flags = "-mavx2 -mfma"};
 
@@ -28,6 +30,7 @@ static const Target avx512 = {.name = "avx512",
                               .scalar_budget = HOST_BUDGET,
                               .matrix_block = HOST_BLOCK,
                               .cache_bytes = 512 * KIB,
+                              .large_bytes = 512 * KIB,
                               .inlines_maths = true,
                               .cc_flags = "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma"};
 
@@ -38,6 +41,7 @@ static const Target neon = {.name = "neon",
                             .scalar_budget = HOST_BUDGET,
                             .matrix_block = HOST_BLOCK,
                             .cache_bytes = 256 * KIB,
+                            .large_bytes = 256 * KIB,
                             .inlines_maths = true,
                             .cc_flags = ""};
 
@@ -46,7 +50,12 @@ static const Target mcu = {.name = "mcu",
                            .registers = 32,
                            .scalar_budget = 400,
                            .cache_bytes = 256,
+                           .large_bytes = 256,
                            .saves_memory = true,
+                           .saves_code = true,
+                           .is_single_issue = true,
+                           .is_freestanding = true,
+                           .has_slow_64_bits = true,
                            .inlines_maths = true,
                            .cc_flags = ""};
 

@@ -9,15 +9,20 @@ typedef enum { ISA_NONE, ISA_AVX2, ISA_AVX512, ISA_NEON } Isa;
 typedef struct {
     const char *name;
     Isa isa;
-    int vector_bytes;   /* the widest vector, 0 for scalar code; narrower ones go down to 16 */
-    int registers;      /* for floats or vectors */
-    int scalar_budget;  /* operations that scalarising may spend on one region */
-    int cache_bytes;    /* that strips and blocks must fit; or, to save memory, the least to save */
-    int matrix_block;   /* the fewest rows in a block of a factorisation; 0 for no blocks */
-    bool saves_memory;  /* prefers least RAM and small code to speed */
-    bool inlines_maths; /* uses our exp, log, tanh, sin and cos rather than libm's */
-    bool calls_host;    /* hands large contractions to the kernels in gradc itself */
-    const char *cc_flags; /* what a C compiler needs for this target's instructions */
+    int vector_bytes;      /* the widest vector, 0 for scalar code; narrower ones go down to 16 */
+    int registers;         /* for floats or vectors */
+    int scalar_budget;     /* operations that scalarising may spend on one region */
+    int cache_bytes;       /* that strips and blocks must fit; 0 for no cache */
+    int large_bytes;       /* the scale from which buffers are worth shrinking; 0 if none ever is */
+    int matrix_block;      /* the fewest rows in a block of a factorisation; 0 for no blocks */
+    bool saves_memory;     /* prefers the least RAM to speed */
+    bool saves_code;       /* prefers small code to speed */
+    bool is_single_issue;  /* runs one instruction at a time, so that loads hide behind nothing */
+    bool is_freestanding;  /* its C library may have no headers, and be slow */
+    bool has_slow_64_bits; /* f64 and i64 may be done in software */
+    bool inlines_maths;    /* uses our exp, log, tanh, sin and cos rather than libm's */
+    bool calls_host;       /* hands large contractions to the kernels in gradc itself */
+    const char *cc_flags;  /* what a C compiler needs for this target's instructions */
 } Target;
 
 /* By a name that users give, or NULL. "native" picks by this CPU. */

@@ -67,8 +67,11 @@ static void *new_buffer(Context *cx, size_t bytes) {
 const Target strips_target = {.name = "strips",
                               .registers = 16,
                               .cache_bytes = 1,
+                              .large_bytes = 1,
                               .matrix_block = 1,
                               .saves_memory = true,
+                              .saves_code = true,
+                              .is_single_issue = true,
                               .calls_host = true,
                               .cc_flags = ""};
 

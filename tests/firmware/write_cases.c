@@ -85,10 +85,10 @@ static void print_calls(const Model *model, const CExport *named, bool with_grad
     LoweredExport lowered = compile_export(model->cx, named->export, &compiling);
     printf("    static %s check_memory;\n    int check_result = 0;\n", first->memory_type);
     printf("    memset(&check_memory, 0xff, sizeof check_memory);\n");
-    if (model->target->saves_memory) printf("    board_paint_stack();\n");
+    if (model->target->is_freestanding) printf("    board_paint_stack();\n");
     print_call(first);
     if (with_gradient) print_call(&named->backward);
-    if (model->target->saves_memory)
+    if (model->target->is_freestanding)
         printf("    check_stack(board_stack_used(), %d);\n",
                (int)(with_gradient ? lowered.gradient : lowered.plain)->stack_bytes);
 }
