@@ -120,6 +120,7 @@ static Value merge(Elab *e, const Branch *branch, const MergePair *pair) {
         leaf->node = build_merge(&e->b, branch->node, leaf->node, others.items[i].node);
     }
     Value merged = with_leaves(&e->b, pair->sides[0], leaves.items);
+    if (!keeps_result_names(merged, pair->sides[1])) merged = without_result_names(&e->b, merged);
     if (pair->name) name_nodes(e, pair->name, merged);
     return merged;
 }

@@ -17,7 +17,7 @@ static Value project(Elab *e, const Expr *x, Value value) {
     if (x->kind == EXPR_NAME) return value;
     Value whole = project(e, x->parts.items[0], value);
     int position = -1;
-    if (x->kind == EXPR_FIELD && whole.kind == VALUE_STRUCT) position = find_field(whole, x->text);
+    if (x->kind == EXPR_FIELD) position = find_field(whole, x->text);
     if (x->kind == EXPR_INDEX && whole.kind == VALUE_TUPLE) {
         int64_t index = demand_integer(e, evaluate_expression(e, x->parts.items[1]), "an index");
         if (index >= -whole.count && index < whole.count)

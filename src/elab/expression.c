@@ -91,16 +91,19 @@ static const char *foreign_field_advice(const char *name) {
 
 int field_position(Elab *e, Value whole, const Expr *access) {
     const char *name = access->text;
-    int position = whole.kind == VALUE_STRUCT ? find_field(whole, name) : -1;
+    int position = find_field(whole, name);
     if (position >= 0) return position;
     locate_field(e, access);
     const char *help = "";
     const Symbol *symbol = find_symbol(e->module, name, false);
-    if (whole.kind == VALUE_STRUCT) {
-        Strings fields = {0};
-        for (int i = 0; i < whole.count; i++) PUSH(e->cx, fields, field_name(whole, i));
+    Strings fields = {0};
+    for (int i = 0; is_tree(whole) && i < whole.count; i++)
+        if (field_name(whole, i)) PUSH(e->cx, fields, field_name(whole, i));
+    if (fields.count) {
         help = suggestion(e->cx, name, fields);
-        if (!*help) help = format(e->cx, "\nnote: its fields are %s", join(e->cx, fields, ", "));
+        if (!*help)
+            help = format(e->cx, "\nnote: its %s are %s",
+                          whole.results ? "named results" : "fields", join(e->cx, fields, ", "));
     } else if (symbol) {
         const Decl *decl = symbol->decl;
         bool needs_more = decl->parameters.count > 1 && !decl->parameters.items[1]->fallback;
@@ -124,11 +127,25 @@ static Value swap_last_axes(Elab *e, Value tensor) {
     return with_node(tensor, build_transpose(&e->b, tensor.node, order));
 }
 
+/* One result comes bare, in no tuple, so only the call itself can say what it is named. */
+static bool names_sole_result(Elab *e, const Expr *access) {
+    const Expr *call = access->parts.items[0];
+    if (call->kind != EXPR_CALL || call->parts.items[0]->kind != EXPR_NAME) return false;
+    const char *callee = call->parts.items[0]->text;
+    const Variable *variable = variable_named(e, callee);
+    const Symbol *symbol = find_symbol(e->module, callee, e->scope.frame->is_library);
+    if (!symbol || (variable && variable->value.kind == VALUE_FUNCTION)) return false;
+    Parameters results = symbol->decl->results;
+    const char *name = results.count == 1 ? results.items[0]->name : NULL;
+    return name && strcmp(name, access->text) == 0;
+}
+
 static Value evaluate_field(Elab *e, const Expr *access) {
     Value whole = evaluate_expression(e, access->parts.items[0]);
     set_location(e, access->at);
     if (whole.kind == VALUE_TENSOR && strcmp(access->text, "T") == 0)
         return swap_last_axes(e, whole);
+    if (find_field(whole, access->text) < 0 && names_sole_result(e, access)) return whole;
     return whole.items[field_position(e, whole, access)];
 }
 

@@ -8,6 +8,7 @@
 
 uint64_t hash_kind(uint64_t hash, Value value) {
     hash = hash_mix(hash_mix(hash, value.kind), (uintptr_t)value.symbol);
+    hash = hash_mix(hash, (uintptr_t)value.results);
     for (int i = 0; i < value.count; i++) hash = hash_kind(hash, value.items[i]);
     if (value.kind == VALUE_STRING) return hash_bytes(hash, value.text, strlen(value.text));
     if (value.kind == VALUE_FUNCTION) return hash_function(hash, value.function);
@@ -79,6 +80,12 @@ static Value start_leaf(Elab *e, Region *body, Value leaf, Node *initial, const 
     return leaf;
 }
 
+static Value carried_value(Elab *e, const CarriedVariable *carried, const Value *leaves) {
+    Value value = with_leaves(&e->b, carried->before, leaves);
+    bool drops_names = carried->leaves.count && carried->plans[0].drops_result_names;
+    return drops_names ? without_result_names(&e->b, value) : value;
+}
+
 Region *begin_carrying(Elab *e, Carries carries, int64_t trips) {
     int leaf_count = 0;
     FOR_EACH(carried, carries) leaf_count += carried.leaves.count;
@@ -99,7 +106,7 @@ Region *begin_carrying(Elab *e, Carries carries, int64_t trips) {
                 leaf = start_leaf(e, body, leaf, initials[used++], &carried.plans[i]);
             carried.inside[i] = leaf;
         }
-        Value value = with_leaves(&e->b, carried.before, carried.inside);
+        Value value = carried_value(e, &carried, carried.inside);
         name_nodes(e, name, value);
         store_variable(e, name, value);
     }
@@ -170,6 +177,11 @@ CarryVerdict revise_plans(Elab *e, Carries carries) {
         Value next = variable_named(e, carried.use->name)->value;
         if (!same_structure(next, carried.before)) return CARRIES_CANNOT_HOLD;
         Values leaves = leaves_of(e->cx, next);
+        if (leaves.count && !carried.plans[0].drops_result_names &&
+            !keeps_result_names(carried.before, next)) {
+            carried.plans[0].drops_result_names = true;
+            verdict = CARRIES_REVISED;
+        }
         for (int i = 0; i < leaves.count; i++) {
             CarryVerdict own = revise_leaf(e, &carried, i, leaves.items[i]);
             /* What cannot hold now may once another carry has its right type. */
@@ -203,7 +215,7 @@ void end_carrying(Elab *e, Carries carries) {
         Value *leaves = NEW_ARRAY(e->cx, Value, carried.leaves.count);
         for (int i = 0; i < carried.leaves.count; i++)
             leaves[i] = last_value(e, &carried, i, trips);
-        Value value = with_leaves(&e->b, carried.before, leaves);
+        Value value = carried_value(e, &carried, leaves);
         name_nodes(e, carried.use->name, value);
         store_variable(e, carried.use->name, value);
     }

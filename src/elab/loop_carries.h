@@ -14,6 +14,7 @@ typedef struct {
     /* A literal integer that every trip moves by `step` is computed from the counter instead. */
     bool is_stepped;
     int64_t step;
+    bool drops_result_names; /* in a variable's first plan: a trip binds results of other names */
 } CarryPlan;
 
 typedef struct {

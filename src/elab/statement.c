@@ -129,7 +129,8 @@ static Value conform_results(Elab *e, Value value) {
     Value *items = NEW_ARRAY(e->cx, Value, value.count);
     for (int i = 0; i < value.count; i++)
         items[i] = conform_result(e, value.items[i], results.items[i]);
-    return tree_value(&e->b, NULL, items, value.count);
+    value.results = &decl->results;
+    return with_items(&e->b, value, items);
 }
 
 static Value with_inout_values(Elab *e, Value result) {

@@ -174,5 +174,8 @@ Value map_fields(Elab *e, LeafFunction *function, const void *state, const Value
             fields[i] = is_tree(operands[i]) ? operands[i].items[position] : operands[i];
         items[position] = map_fields(e, function, state, fields, count);
     }
-    return tree_value(&e->b, tree->symbol, items, tree->count);
+    Value mapped = with_items(&e->b, *tree, items);
+    for (int i = 0; i < count; i++)
+        if (operands[i].results && operands[i].results != mapped.results) mapped.results = NULL;
+    return mapped;
 }

@@ -52,20 +52,45 @@ Value integer_tuple(Builder *b, const int64_t *wholes, int count) {
     return tree_value(b, NULL, items, count);
 }
 
+Value with_items(Builder *b, Value tree, const Value *items) {
+    Value changed = tree_value(b, tree.symbol, items, tree.count);
+    changed.results = tree.results;
+    return changed;
+}
+
 Value with_item(Builder *b, Value tree, int position, Value item) {
     Value *items = duplicate(b->cx, tree.items, (size_t)tree.count, sizeof *items);
     items[position] = item;
-    return tree_value(b, tree.symbol, items, tree.count);
+    return with_items(b, tree, items);
 }
 
-const char *field_name(Value structure, int position) {
-    return structure.symbol->decl->parameters.items[position]->name;
+const char *field_name(Value tree, int position) {
+    if (tree.kind == VALUE_STRUCT) return tree.symbol->decl->parameters.items[position]->name;
+    return tree.results ? tree.results->items[position]->name : NULL;
 }
 
-int find_field(Value structure, const char *name) {
-    for (int i = 0; i < structure.count; i++)
-        if (strcmp(field_name(structure, i), name) == 0) return i;
+int find_field(Value value, const char *name) {
+    for (int i = 0; is_tree(value) && i < value.count; i++) {
+        const char *field = field_name(value, i);
+        if (field && strcmp(field, name) == 0) return i;
+    }
     return -1;
+}
+
+bool keeps_result_names(Value a, Value b) {
+    for (int i = 0; is_tree(a) && i < a.count; i++) {
+        const char *name = a.results ? field_name(a, i) : NULL;
+        if (name && find_field(b, name) != i) return false;
+        if (!keeps_result_names(a.items[i], b.items[i])) return false;
+    }
+    return true;
+}
+
+Value without_result_names(Builder *b, Value value) {
+    if (!is_tree(value)) return value;
+    Value *items = NEW_ARRAY(b->cx, Value, value.count);
+    for (int i = 0; i < value.count; i++) items[i] = without_result_names(b, value.items[i]);
+    return tree_value(b, value.symbol, items, value.count);
 }
 
 static void add_leaves(Context *cx, Value value, Values *leaves) {
@@ -83,7 +108,7 @@ static Value take_leaves(Builder *b, Value value, const Value **next) {
     if (!is_tree(value)) return *(*next)++;
     Value *items = NEW_ARRAY(b->cx, Value, value.count);
     for (int i = 0; i < value.count; i++) items[i] = take_leaves(b, value.items[i], next);
-    return tree_value(b, value.symbol, items, value.count);
+    return with_items(b, value, items);
 }
 
 Value with_leaves(Builder *b, Value value, const Value *leaves) {

@@ -43,6 +43,8 @@ struct Value {
     };
     /* A struct's type; of None, the function that ended without a result. */
     Symbol *symbol;
+    /* Of a tuple that a function returned: its declared results, whose names read the items. */
+    const Parameters *results;
 };
 
 struct RangeValue {
@@ -87,11 +89,18 @@ Value bool_value(Builder *b, bool truth);
 /* A struct, or a tuple if `type` is NULL. Keeps `items`. */
 Value tree_value(Builder *b, Symbol *type, const Value *items, int count);
 Value integer_tuple(Builder *b, const int64_t *wholes, int count);
+/* A tree of the same type, and with the same names, as `tree`. Keeps `items`. */
+Value with_items(Builder *b, Value tree, const Value *items);
 Value with_item(Builder *b, Value tree, int position, Value item);
 
-const char *field_name(Value structure, int position);
-/* Or -1. */
-int find_field(Value structure, const char *name);
+/* Of a struct's field or a function's result; NULL for an item of a tuple that has no name. */
+const char *field_name(Value tree, int position);
+/* Or -1, which any value without fields gives. */
+int find_field(Value value, const char *name);
+
+/* For values of one structure: whether each result that `a` names has that name in `b` too. */
+bool keeps_result_names(Value a, Value b);
+Value without_result_names(Builder *b, Value value);
 
 /* Whatever is not a struct or a tuple, depth first. */
 Values leaves_of(Context *cx, Value value);

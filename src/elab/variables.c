@@ -33,7 +33,7 @@ static Value name_and_bind(Elab *e, const char *path, Value value, bool varied) 
                                     : path;
             items[i] = name_and_bind(e, inner, value.items[i], varied);
         }
-        return tree_value(&e->b, value.symbol, items, value.count);
+        return with_items(&e->b, value, items);
     }
     if (value.kind != VALUE_TENSOR) return value;
     if (varied && is_float_tensor(value))
