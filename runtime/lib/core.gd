@@ -178,6 +178,9 @@ extern fn rank(x)
 # The number of elements.
 extern fn size(x)
 
+# The length of the first axis, or of a tuple or a range.
+extern fn len(x)
+
 # The same elements, in row-major order, in another shape; one size may be -1.
 extern fn reshape(x, shape)
 
@@ -314,6 +317,9 @@ extern fn _is_constant(x)
 
 # The tensors of a struct or tuple, as a flat tuple.
 extern fn _leaves(x)
+
+# The structure of `like`, with the tuple `leaves` for its own.
+extern fn _with_leaves(like, leaves)
 
 # `f` applied field by field; an argument that has no fields goes to each.
 extern fn _map(f, ...)

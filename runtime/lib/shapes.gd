@@ -38,6 +38,28 @@ fn linspace(start, stop, num = 50) {
 # All the elements, as a vector.
 fn flatten(x) = reshape(x, size(x))
 
+# All the fields of a struct or a tuple, in order, as one vector.
+fn ravel(s) {
+    fields = _leaves(s)
+    if len(fields) == 0 { return zeros(0) }
+    return concat([flatten(field) for field in fields])
+}
+
+# The inverse of `ravel`: the vector `v` cut into the fields, shapes and types of `like`.
+fn unravel(v, like) {
+    fields = _leaves(like)
+    count = 0
+    for field in fields { count += size(field) }
+    assert rank(v) == 1 and size(v) == count,
+        _text("'unravel' needs a vector of ", count, " elements to fill ", _type(like), ", but this is ", _type(v))
+    start, position = 0, 0
+    for field in _leaves(like) {
+        fields[position] = _like(reshape(v[start:start + size(field)], shape(field)), field)
+        start, position = start + size(field), position + 1
+    }
+    return _with_leaves(like, fields)
+}
+
 # `x` with a border of `value`. `widths` is a number, `[before, after]`, or such a pair for each axis.
 fn pad(x, widths, value = 0) = _pad(x, widths, value)
 

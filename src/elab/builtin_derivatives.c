@@ -1,6 +1,7 @@
 /* grad, jvp, vjp, jacobian, hessian, checkpoint and the gradient markers. Here they are only
  * checked and recorded as nodes; diff/ expands them. */
 #include "elab/builtins.h"
+#include "elab/closures.h"
 #include "elab/derivative_variables.h"
 
 static void check_has_float(Elab *e, Value value, const char *name) {
@@ -13,10 +14,12 @@ static void check_has_float(Elab *e, Value value, const char *name) {
                                    : "");
 }
 
-static Value variable_value(Elab *e, const Expr *x) {
+/* A product may be by a function that captures nothing, so that a rule serves every function. */
+static Value variable_value(Elab *e, DerivativeForm form, const Expr *x) {
     if (x->kind == EXPR_TUPLE) {
         Value *items = NEW_ARRAY(e->cx, Value, x->parts.count);
-        for (int i = 0; i < x->parts.count; i++) items[i] = variable_value(e, x->parts.items[i]);
+        for (int i = 0; i < x->parts.count; i++)
+            items[i] = variable_value(e, form, x->parts.items[i]);
         return tree_value(&e->b, NULL, items, x->parts.count);
     }
     Value value = evaluate_expression(e, x);
@@ -27,8 +30,9 @@ static Value variable_value(Elab *e, const Expr *x) {
              root_variable(x) && path_value(e, root_variable(x)).kind != VALUE_UNBOUND
                  ? "take it with respect to the whole tensor, and index the result"
                  : "bind this to a name first, and compute from that name");
-    check_has_float(e, value, span_text(e->cx, x->at));
-    return value;
+    if (value.kind != VALUE_FUNCTION || form < FORM_JVP)
+        check_has_float(e, value, span_text(e->cx, x->at));
+    return tangent_structure(e, value);
 }
 
 static Value float_leaf(Elab *e, const Value *leaves, const void *state) {
@@ -55,7 +59,7 @@ static DerivativeOperands evaluate_operands(Elab *e, DerivativeForm form, Value 
     const Expr *x_expr = x_count == 1 ? arguments.items[1] : &several;
     set_location(e, arguments.items[0]->at);
     DerivativeOperands subject = {.y = as_floats(e, y)};
-    subject.x = variable_value(e, x_expr);
+    subject.x = variable_value(e, form, x_expr);
     check_binding(e, form, (WrittenOperand){arguments.items[0], subject.y},
                   (WrittenOperand){x_expr, subject.x});
     e->b.at = at;
@@ -178,18 +182,23 @@ Value partial_of(Elab *e, DerivativeForm form, Value function, Value position) {
     if (chosen < 0 || chosen >= decl->parameters.count)
         FAIL(e, "'%s' has no argument at position %" PRId64 ", counting from 0\nnote: it is %s",
              text, chosen, signature_text(e->cx, decl));
-    return function_value(e->cx, (Function){FUNCTION_PARTIAL, of->symbol, {of, form, (int)chosen}});
+    Function partial = {FUNCTION_PARTIAL, of->symbol, .partial = {of, form, (int)chosen}};
+    return capturing_value(&e->b, partial, function.items, function.count);
 }
 
 /* The argument gets a binding of its own, so nothing that the others were computed from counts. */
-Value apply_partial(Elab *e, const Function *function, const Value *values) {
+Value apply_partial(Elab *e, Value partial, const Value *values) {
+    const Function *function = partial.function;
+    Value of = partial;
+    of.function = function->partial.of;
     Parameters parameters = function->symbol->decl->parameters;
     int position = function->partial.position;
     const char *name = parameters.items[position]->name;
     check_has_float(e, values[position], name);
     Value *arguments = duplicate(e->cx, values, (size_t)parameters.count, sizeof *values);
-    Value x = arguments[position] = new_binding(e, name, values[position]);
-    Value y = as_floats(e, apply_function(e, function->partial.of, arguments));
+    arguments[position] = new_binding(e, name, values[position]);
+    Value x = tangent_structure(e, arguments[position]);
+    Value y = as_floats(e, apply_function(e, of, arguments));
     return derivative_of(e, function->partial.form, (DerivativeOperands){y, x}, e->b.at);
 }
 

@@ -54,9 +54,14 @@ static Value leaves(Elab *e, const Value *arguments) {
     return tree_value(&e->b, NULL, all.items, all.count);
 }
 
+static Value on_leaves(Elab *e, const Value *arguments) {
+    REQUIRE(e->cx, arguments[1].count == leaves_of(e->cx, arguments[0]).count);
+    return with_leaves(&e->b, arguments[0], arguments[1].items);
+}
+
 static Value call_on_leaves(Elab *e, const Value *fields, const void *state) {
     const Value *arguments = state;
-    return call_function(e, arguments[0].function, fields, arguments[1].count);
+    return call_function(e, arguments[0], fields, arguments[1].count);
 }
 
 static Value map(Elab *e, const Value *arguments) {
@@ -113,6 +118,7 @@ const Builtin query_builtins[] = {
     {"_is_float", has_float_type, NULL},
     {"_is_constant", is_constant, NULL},
     {"_leaves", leaves, NULL},
+    {"_with_leaves", on_leaves, NULL},
     {"_map", map, NULL},
     {"_axes", axes, NULL},
     {"_sizes", sizes, NULL},

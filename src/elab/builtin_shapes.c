@@ -102,6 +102,17 @@ static void check_parts(Elab *e, Value parts) {
              describe(e->cx, parts));
 }
 
+static Value len(Elab *e, const Value *arguments) {
+    Value x = arguments[0];
+    if (x.kind == VALUE_TUPLE) return integer_value(&e->b, x.count);
+    if (x.kind == VALUE_RANGE) return integer_value(&e->b, x.range->trips);
+    if (x.kind != VALUE_TENSOR || !x.node->type.rank)
+        FAIL(e, "%s has no length%s", describe(e->cx, x),
+             x.kind == VALUE_STRUCT ? "\nhelp: len(ravel(s)) counts the elements of its fields"
+                                    : "");
+    return integer_value(&e->b, x.node->type.dims[0]);
+}
+
 static Value concat_rows(Elab *e, Value rows, Value axis_value) {
     Type type = rows.node->type;
     if (type.rank == 1) {
@@ -288,6 +299,7 @@ const Builtin shape_builtins[] = {
     {"zeros", zeros, NULL},
     {"zeros_like", zeros_like, NULL},
     {"ones_like", ones_like, NULL},
+    {"len", len, NULL},
     {"concat", concat, NULL},
     {"stack", stack, NULL},
     {"range", range, NULL},

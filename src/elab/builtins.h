@@ -28,7 +28,7 @@ Value call_builtin(Elab *e, const Symbol *function, const Value *arguments);
 
 /* `grad(function, position)`, or another form; and a call of the function that it gives. */
 Value partial_of(Elab *e, DerivativeForm form, Value function, Value position);
-Value apply_partial(Elab *e, const Function *function, const Value *values);
+Value apply_partial(Elab *e, Value partial, const Value *values);
 
 /* An axis of `type`, counted from 0. */
 int demand_axis(Elab *e, Type type, Value axis);

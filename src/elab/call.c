@@ -1,5 +1,6 @@
 /* Calls: matching arguments to parameters, and inlining. */
 #include "elab/builtins.h"
+#include "elab/closures.h"
 #include "elab/declared_types.h"
 #include "elab/numpy_pitfalls.h"
 
@@ -83,10 +84,13 @@ static Arguments match_arguments(Elab *e, const Decl *decl, const Expr *call) {
     return arguments;
 }
 
-static Value argument_value(Elab *e, Symbol *function, const Parameter *parameter, Argument given) {
+static Value argument_value(Elab *e, Value callee, const Parameter *parameter, Argument given) {
+    Symbol *function = callee.function->symbol;
     const Decl *decl = function->decl;
     Value value = given.value;
-    if (!given.is_given)
+    if (!given.is_given && underlying_function(callee.function)->kind == FUNCTION_CLOSURE)
+        value = captured_default(callee, parameter);
+    else if (!given.is_given)
         value = evaluate_without_variables(e, function, parameter->fallback, function->is_library);
     else if (given.expr && function->is_library && strcmp(parameter->name, "parts") == 0)
         value = evaluate_parts(e, given.expr);
@@ -100,14 +104,14 @@ static Value argument_value(Elab *e, Symbol *function, const Parameter *paramete
 }
 
 /* One for each parameter, with a tuple for `...`. */
-static Value *argument_values(Elab *e, Symbol *function, Arguments arguments) {
+static Value *argument_values(Elab *e, Value callee, Arguments arguments) {
     Span at = e->b.at;
-    const Decl *decl = function->decl;
+    const Decl *decl = callee.function->symbol->decl;
     int named = named_count(decl);
     Value *values = NEW_ARRAY(e->cx, Value, arguments.count + takes_rest(decl));
     for (int i = 0; i < arguments.count; i++) {
         const Parameter *parameter = decl->parameters.items[i < named ? i : named];
-        values[i + (i >= named)] = argument_value(e, function, parameter, arguments.items[i]);
+        values[i + (i >= named)] = argument_value(e, callee, parameter, arguments.items[i]);
         e->b.at = at;
     }
     if (takes_rest(decl))
@@ -125,25 +129,16 @@ const NameUsage *usage_of_function(Elab *e, const Decl *function) {
     return usage;
 }
 
-/* A function that takes functions may be met again through one of them, as `rk4` is when a rate
- * integrates something itself. True recursion of that kind ends at the limit on depth. */
-static void check_callable(Elab *e, const Symbol *function, const Value *values) {
-    const Decl *decl = function->decl;
-    bool takes_function = false;
-    for (int i = 0; i < decl->parameters.count; i++) {
-        takes_function |= values[i].kind == VALUE_FUNCTION;
-        if (decl->parameters.items[i]->is_inout)
+static void check_callable(Elab *e, const Decl *decl) {
+    FOR_EACH(parameter, decl->parameters)
+        if (parameter->is_inout)
             FAIL(e, "'%s' has an 'inout' argument, so only C can call it", decl->name);
-    }
-    for (const CallFrame *frame = e->scope.frame; frame && !takes_function; frame = frame->caller)
-        if (frame->symbol == function)
-            FAIL(e, "'%s' calls itself, and recursion is not allowed\nhelp: use a 'for' loop",
-                 decl->name);
 }
 
-static Value inline_function(Elab *e, Symbol *function, const Value *values) {
+static Value inline_function(Elab *e, Value callee, const Value *values) {
+    Symbol *function = callee.function->symbol;
     const Decl *decl = function->decl;
-    check_callable(e, function, values);
+    check_callable(e, decl);
     EvalScope scope = e->scope;
     CallSite site = {e->cx->calls, decl->name, e->b.at};
     if (!scope.frame->is_library) e->cx->calls = &site;
@@ -153,6 +148,7 @@ static Value inline_function(Elab *e, Symbol *function, const Value *values) {
     CallFrame frame;
     enter_frame(e, &frame, function, usage_of_function(e, decl), function->is_library);
     frame.called_at = site.at;
+    if (callee.function->kind == FUNCTION_CLOSURE) restore_captures(e, callee);
     for (int i = 0; i < decl->parameters.count; i++)
         bind_variable(e, decl->parameters.items[i]->name, values[i]);
     int first_id = e->b.graph->node_count;
@@ -166,27 +162,28 @@ static Value inline_function(Elab *e, Symbol *function, const Value *values) {
     return result;
 }
 
-Value apply_function(Elab *e, const Function *function, const Value *values) {
-    if (function->kind == FUNCTION_PARTIAL) return apply_partial(e, function, values);
-    Symbol *symbol = function->symbol;
+Value apply_function(Elab *e, Value function, const Value *values) {
+    if (function.function->kind == FUNCTION_PARTIAL) return apply_partial(e, function, values);
+    Symbol *symbol = function.function->symbol;
     const Decl *decl = symbol->decl;
     if (decl->kind == DECL_STRUCT) return tree_value(&e->b, symbol, values, decl->parameters.count);
-    return decl->is_builtin ? call_builtin(e, symbol, values) : inline_function(e, symbol, values);
+    return decl->is_builtin ? call_builtin(e, symbol, values)
+                            : inline_function(e, function, values);
 }
 
 /* `call` is NULL if the arguments come as values. */
-static Value call_with(Elab *e, const Function *function, Arguments arguments, const Expr *call) {
-    Symbol *symbol = function->symbol;
+static Value call_with(Elab *e, Value function, Arguments arguments, const Expr *call) {
+    Symbol *symbol = function.function->symbol;
     if (special_form(e, symbol))
         FAIL(e, "'%s' can only be called by its own name, not passed on", symbol->decl->name);
-    const Value *values = argument_values(e, symbol, arguments);
+    const Value *values = argument_values(e, function, arguments);
     if (call && symbol->is_library && !e->scope.frame->is_library)
         check_call_habits(e, symbol->decl, call, values);
     return apply_function(e, function, values);
 }
 
-Value call_function(Elab *e, const Function *function, const Value *values, int count) {
-    const Decl *decl = function->symbol->decl;
+Value call_function(Elab *e, Value function, const Value *values, int count) {
+    const Decl *decl = function.function->symbol->decl;
     Arguments arguments = new_arguments(e, decl, count);
     for (int i = 0; i < count; i++)
         arguments.items[i] = (Argument){.value = values[i], .is_given = true};
@@ -196,19 +193,19 @@ Value call_function(Elab *e, const Function *function, const Value *values, int 
 
 /* A variable that holds no function does not hide one: `shape = shape(x)` may be followed by
  * `shape(y)`. */
-static Function find_callee(Elab *e, const Expr *callee) {
+static Value find_callee(Elab *e, const Expr *callee) {
     if (callee->kind == EXPR_NAME) {
         const Variable *variable = variable_named(e, callee->text);
         Symbol *symbol = find_symbol(e->module, callee->text, e->scope.frame->is_library);
         bool is_hidden = variable && variable->value.kind == VALUE_FUNCTION;
         if (symbol && symbol->decl->kind != DECL_CONST && !is_hidden)
-            return (Function){FUNCTION_DECLARED, .symbol = symbol};
+            return symbol_value(e, symbol);
     }
     Value value = evaluate_expression(e, callee);
     if (value.kind != VALUE_FUNCTION)
         FAIL(e, "this is %s, which cannot be called%s", describe(e->cx, value),
              value.kind == VALUE_TENSOR ? "\nhelp: index with x[i], and multiply with '*'" : "");
-    return *value.function;
+    return value;
 }
 
 /* Whether the arguments can only be those of `grad(f, position = 0)`. */
@@ -224,19 +221,21 @@ static Value evaluate_partial(Elab *e, DerivativeForm form, const Expr *call) {
     Decl decl = *signature.decl;
     decl.name = form_names[form];
     signature.decl = &decl;
-    const Value *values = argument_values(e, &signature, match_arguments(e, &decl, call));
+    Value callee = symbol_value(e, &signature);
+    const Value *values = argument_values(e, callee, match_arguments(e, &decl, call));
     return partial_of(e, form, values[0], values[1]);
 }
 
 Value evaluate_call(Elab *e, const Expr *call) {
     const Expr *callee = call->parts.items[0];
-    Function function = find_callee(e, callee);
+    Value value = find_callee(e, callee);
+    Function function = *value.function;
     const Decl *decl = function.symbol->decl;
     set_location(e, call->at);
     SpecialForm *form = special_form(e, function.symbol);
     if (!form || function.kind != FUNCTION_DECLARED || callee->kind != EXPR_NAME ||
         strcmp(callee->text, decl->name) != 0)
-        return call_with(e, &function, match_arguments(e, decl, call), call);
+        return call_with(e, value, match_arguments(e, decl, call), call);
     if (form_named(decl->name) != FORM_COUNT && asks_for_partial(call))
         return evaluate_partial(e, form_named(decl->name), call);
     Arguments arguments = match_arguments(e, decl, call);

@@ -127,6 +127,11 @@ static Targets bindings_of(Elab *e, Nodes nodes, Breadth breadth) {
     return targets;
 }
 
+bool is_computed_from(Elab *e, Value y, Value x) {
+    Targets targets = bindings_of(e, float_nodes(e, x), POSSIBLE_BINDINGS);
+    return reaches(e, float_nodes(e, y), &targets);
+}
+
 /* What a later trip will carry is not known yet, so any open carry may lead to an `x` that was not
  * bound in this trip. */
 static bool may_depend(Elab *e, Value y, Value x) {

@@ -10,6 +10,9 @@ Nodes float_nodes(Elab *e, Value value);
 /* What `x`, `x.field` or `x[0]` names in a variable; unbound if `x` is no such thing. */
 Value path_value(Elab *e, const Expr *x);
 
+/* Whether a float of `y` is one of `x`, or was computed from one. */
+bool is_computed_from(Elab *e, Value y, Value x);
+
 /* A side of a derivative, as written and as evaluated. */
 typedef struct {
     const Expr *expr;

@@ -84,18 +84,44 @@ void set_location(Elab *e, Span at) {
     if (!e->scope.frame->is_library) e->b.at = at;
 }
 
+/* The innermost call of one of the model's functions from within itself, or NULL. */
+static const CallFrame *recursive_call(const Elab *e) {
+    for (const CallFrame *frame = e->scope.frame; frame; frame = frame->caller) {
+        if (!frame->called_at.source || frame->is_library) continue;
+        for (const CallFrame *outer = frame->caller; outer; outer = outer->caller)
+            if (outer->symbol == frame->symbol) return frame;
+    }
+    return NULL;
+}
+
+static const char *recursion_note(const Elab *e) {
+    const CallFrame *call = recursive_call(e);
+    if (!call) return "";
+    return format(e->cx, "\nnote: '%s' calls itself, and every call is inlined",
+                  call->symbol->decl->name);
+}
+
 void count_steps(Elab *e, int64_t steps) {
     e->steps += steps;
     if (e->steps <= LIMIT_EVALUATION_STEPS && e->cx->allocated <= MOST_BYTES) return;
     e->stop = STOP_LIMIT;
     if (e->steps <= LIMIT_EVALUATION_STEPS) fail_memory_limit(e->cx, e->b.at);
-    FAIL(e, "the model is past the limit of %d steps of inlining and unrolling",
-         LIMIT_EVALUATION_STEPS);
+    FAIL(e, "the model is past the limit of %d steps of inlining and unrolling%s",
+         LIMIT_EVALUATION_STEPS, recursion_note(e));
 }
 
 void enter_nesting(Elab *e) {
     count_steps(e, 1);
     if (++e->scope.depth <= LIMIT_EVALUATION_DEPTH) return;
+    /* A plain error, since unrolling a loop may yet decide the condition that ends it. */
+    const CallFrame *call = recursive_call(e);
+    if (call)
+        fail_at(e->cx, call->called_at,
+                "'%s' calls itself, and the recursion does not end within the nesting limit of %d "
+                "levels\n"
+                "help: end it with an 'if' on a compile-time value, such as a size or a literal; "
+                "to repeat until a run-time condition holds, write a 'while'",
+                call->symbol->decl->name, LIMIT_EVALUATION_DEPTH);
     e->stop = STOP_LIMIT;
     FAIL(e, "calls, blocks and expressions together pass the nesting limit of %d levels",
          LIMIT_EVALUATION_DEPTH);

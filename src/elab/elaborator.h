@@ -82,7 +82,7 @@ typedef struct {
     NameMap widened; /* the places where a literal that a loop carries needs i64 */
     NameMap carry_plans;
     /* About the module. */
-    Map usages, consts, layouts, builtins, listed_structs;
+    Map usages, consts, layouts, builtins, listed_structs, closure_code;
     NameMap arrays;
     VECTOR(Load) loads;
 } Elab;
@@ -159,9 +159,9 @@ Value evaluate_constant(Elab *e, Symbol *owner, const Expr *expr, bool is_librar
 /* call.c */
 
 Value evaluate_call(Elab *e, const Expr *call);
-Value call_function(Elab *e, const Function *function, const Value *values, int count);
+Value call_function(Elab *e, Value function, const Value *values, int count);
 /* With a value for each parameter, in its declared type, and a tuple for `...`. */
-Value apply_function(Elab *e, const Function *function, const Value *values);
+Value apply_function(Elab *e, Value function, const Value *values);
 const NameUsage *usage_of_function(Elab *e, const Decl *function);
 
 /* statement.c */

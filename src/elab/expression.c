@@ -1,4 +1,5 @@
 /* Evaluates expressions: literals, operators, lists, tuples and fields. */
+#include "elab/closures.h"
 #include "elab/operators.h"
 #include "elab/type_promotion.h"
 
@@ -170,7 +171,7 @@ static Value evaluate_by_kind(Elab *e, const Expr *expr) {
     case EXPR_CALL: return evaluate_call(e, expr);
     case EXPR_FIELD: return evaluate_field(e, expr);
     case EXPR_INDEX: return read_indexed(e, evaluate_expression(e, expr->parts.items[0]), expr);
-    case EXPR_FUNCTION: FAIL(e, "a function cannot be written here");
+    case EXPR_FUNCTION: return make_closure(e, expr->function);
     default: REQUIRE(e->cx, expr->kind == EXPR_NONE); return NONE;
     }
 }

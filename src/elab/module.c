@@ -61,7 +61,7 @@ static void check_distinct(Context *cx, Parameters parameters, const char *what)
     }
 }
 
-static void check_parameters(Context *cx, const Decl *decl) {
+void check_parameters(Context *cx, const Decl *decl) {
     check_distinct(cx, decl->parameters, decl->kind == DECL_STRUCT ? "fields" : "arguments");
     check_distinct(cx, decl->results, "results");
     if (decl->kind == DECL_STRUCT && !decl->parameters.count)

@@ -34,6 +34,9 @@ Module *new_module(Context *cx, const ElabOptions *options);
 /* Enters the file's declarations, and those of the files that it imports. */
 void declare_file(Module *module, const AstFile *file);
 
+/* Fails at a parameter, a field or a result that the declaration cannot have. */
+void check_parameters(Context *cx, const Decl *decl);
+
 /* Fails if a -D names no const. */
 void check_defines(const Module *module);
 

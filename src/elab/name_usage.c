@@ -39,10 +39,41 @@ static void note_derivative(Context *cx, NameUsage *usage, const Expr *call) {
     }
 }
 
+static void note_free(Context *cx, NameUsage *usage, const NameUse *inner) {
+    NameUse *use = note_name(cx, usage, inner->name);
+    use->is_read = true;
+    use->is_varied |= inner->is_varied;
+}
+
+Uses free_names(Context *cx, const Decl *function) {
+    NameUsage local = {0}, unbound = {0};
+    note_name(cx, &local, function->name);
+    FOR_EACH(parameter, function->parameters) note_name(cx, &local, parameter->name);
+    FOR_EACH(stmt, function->body) {
+        NameUsage usage = {0};
+        note_statement(cx, &usage, stmt);
+        bool binds = stmt->kind == STMT_ASSIGN && stmt->update == OPERATOR_NONE;
+        FOR_EACH(use, usage.uses) {
+            if (!name_get(&local.by_name, use->name) && (use->is_read || !binds))
+                note_free(cx, &unbound, use);
+            if (binds && use->is_bound) note_name(cx, &local, use->name);
+        }
+    }
+    return unbound.uses;
+}
+
+/* A derivative that a closure takes by a variable of its maker needs a binding there. */
+static void note_closure(Context *cx, NameUsage *usage, const Decl *function) {
+    Uses names = free_names(cx, function);
+    FOR_EACH(use, names) note_free(cx, usage, use);
+    FOR_EACH(parameter, function->parameters) note_expression(cx, usage, parameter->fallback);
+}
+
 void note_expression(Context *cx, NameUsage *usage, const Expr *expr) {
     if (!expr) return;
     if (expr->kind == EXPR_NAME) note_name(cx, usage, expr->text)->is_read = true;
     if (expr->kind == EXPR_COMPREHENSION) note_name(cx, usage, expr->text);
+    if (expr->kind == EXPR_FUNCTION) note_closure(cx, usage, expr->function);
     if (expr->kind == EXPR_CALL) note_derivative(cx, usage, expr);
     FOR_EACH(part, expr->parts) note_expression(cx, usage, part);
 }

@@ -29,6 +29,9 @@ void note_expression(Context *cx, NameUsage *usage, const Expr *expr);
 void note_statement(Context *cx, NameUsage *usage, const Stmt *stmt);
 void note_block(Context *cx, NameUsage *usage, Stmts block);
 
+/* The names that the body of `function` may read before it has bound them. */
+Uses free_names(Context *cx, const Decl *function);
+
 /* The variable that `x`, `x.field` or `x[i]` starts with; or NULL. */
 const Expr *root_variable(const Expr *expr);
 

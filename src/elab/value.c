@@ -16,6 +16,12 @@ Value function_value(Context *cx, Function function) {
                    .function = duplicate(cx, &function, 1, sizeof function)};
 }
 
+Value capturing_value(Builder *b, Function function, const Value *captures, int count) {
+    Value value = function_value(b->cx, function);
+    value.count = count;
+    return with_items(b, value, captures);
+}
+
 Value integer_value(Builder *b, int64_t whole) {
     DType dtype = whole >= INT32_MIN && whole <= INT32_MAX ? I32 : I64;
     return weak_scalar(b, dtype, (Scalar){.whole = whole});
@@ -41,7 +47,8 @@ Value tree_value(Builder *b, Symbol *type, const Value *items, int count) {
                     LIMIT_FIELDS);
     }
     if (tree.depth > LIMIT_NESTING)
-        fail_at(b->cx, b->at, "this passes the nesting limit of %d levels of structs and tuples",
+        fail_at(b->cx, b->at,
+                "this passes the nesting limit of %d levels of structs, tuples and closures",
                 LIMIT_NESTING);
     return tree;
 }
@@ -54,6 +61,8 @@ Value integer_tuple(Builder *b, const int64_t *wholes, int count) {
 
 Value with_items(Builder *b, Value tree, const Value *items) {
     Value changed = tree_value(b, tree.symbol, items, tree.count);
+    changed.kind = tree.kind;
+    changed.function = tree.function;
     changed.results = tree.results;
     return changed;
 }
@@ -105,7 +114,8 @@ Values leaves_of(Context *cx, Value value) {
 }
 
 static Value take_leaves(Builder *b, Value value, const Value **next) {
-    if (!is_tree(value)) return *(*next)++;
+    if (!is_tree(value) && !value.count) return *(*next)++;
+    if (!is_tree(value)) (*next)++;
     Value *items = NEW_ARRAY(b->cx, Value, value.count);
     for (int i = 0; i < value.count; i++) items[i] = take_leaves(b, value.items[i], next);
     return with_items(b, value, items);
@@ -148,7 +158,9 @@ const char *describe(Context *cx, Value value) {
     case VALUE_TUPLE: return describe_tuple(cx, value);
     case VALUE_STRUCT: return value.symbol->decl->name;
     case VALUE_STRING: return "a string";
-    case VALUE_FUNCTION: return format(cx, "the function '%s'", function_text(cx, value.function));
+    case VALUE_FUNCTION:
+        if (strcmp(function_text(cx, value.function), ANONYMOUS) == 0) return "a function";
+        return format(cx, "the function '%s'", function_text(cx, value.function));
     case VALUE_RANGE: return "a range";
     default:
         if (!value.symbol) return "None";

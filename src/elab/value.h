@@ -20,10 +20,10 @@ typedef struct Value Value;
 typedef struct RangeValue RangeValue;
 
 /* Why a variable that was bound has no value now. */
-typedef struct {
+struct UnboundReason {
     const char *reason;
     Node *condition; /* of the `if` that left it so, or NULL if it ended with a loop */
-} UnboundReason;
+};
 
 struct Value {
     ValueKind kind;
@@ -38,11 +38,11 @@ struct Value {
         const Value *items;
         const char *text;
         const RangeValue *range;
-        const Function *function;
         const UnboundReason *unbound_reason;
     };
     /* A struct's type; of None, the function that ended without a result. */
     Symbol *symbol;
+    const Function *function; /* whose items are what it captured */
     /* Of a tuple that a function returned: its declared results, whose names read the items. */
     const Parameters *results;
 };
@@ -82,6 +82,7 @@ static inline bool is_weak_integer(Value value) {
 }
 
 Value function_value(Context *cx, Function function);
+Value capturing_value(Builder *b, Function function, const Value *captures, int count);
 Value integer_value(Builder *b, int64_t whole);
 Value real_value(Builder *b, double real);
 Value bool_value(Builder *b, bool truth);
@@ -102,7 +103,7 @@ int find_field(Value value, const char *name);
 bool keeps_result_names(Value a, Value b);
 Value without_result_names(Builder *b, Value value);
 
-/* Whatever is not a struct or a tuple, depth first. */
+/* Whatever is not a struct or a tuple, depth first. What a function captured follows it. */
 Values leaves_of(Context *cx, Value value);
 /* The same tree on other leaves. */
 Value with_leaves(Builder *b, Value value, const Value *leaves);

@@ -1,4 +1,5 @@
 /* Variables and the lookup of names. */
+#include "elab/closures.h"
 #include "elab/compile_time.h"
 #include "elab/type_promotion.h"
 
@@ -35,6 +36,7 @@ static Value name_and_bind(Elab *e, const char *path, Value value, bool varied) 
         }
         return with_items(&e->b, value, items);
     }
+    if (value.kind == VALUE_FUNCTION && varied) return bind_captures(e, path, value);
     if (value.kind != VALUE_TENSOR) return value;
     if (varied && is_float_tensor(value))
         return strong_value(build_bind(&e->b, make_strong(e, value).node, path));
@@ -106,7 +108,6 @@ static const char *foreign_name_advice(const char *name) {
         {"False", "write 'false'"},
         {"null NULL nil", "write 'None'"},
         {"np numpy torch jnp jax math", "the library is always in scope: write sin(x)"},
-        {"len", "the length of the first axis is shape(x, 0)"},
         {"float double", "the float casts are f32(x) and f64(x)"},
         {"int", "the integer casts are i32(x) and i64(x)"},
         {"array tensor", "a list is already a tensor: [1.0, 2.0]"},
@@ -144,7 +145,8 @@ static _Noreturn void fail_unknown_name(Elab *e, const char *name) {
     const CallFrame *frame = e->scope.frame;
     const char *advice = foreign_name_advice(name);
     if (!advice && is_variable_of_caller(e, name))
-        advice = "a function sees only its arguments and the consts: pass it as an argument";
+        advice = "a function sees only its arguments, the consts, and what was bound above it in a "
+                 "function that holds it: pass it as an argument";
     if (advice && !follows_slashes(e->b.at)) FAIL(e, "unknown name '%s'\nhelp: %s", name, advice);
     Strings names = {0};
     FOR_EACH(use, frame->usage->uses)
