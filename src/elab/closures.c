@@ -30,7 +30,7 @@ Value make_closure(Elab *e, const Decl *decl) {
     FOR_EACH(use, code->free_names) {
         Value value = variable_named(e, use->name)->value;
         if (value.kind != VALUE_UNBOUND) {
-            PUSH(e->cx, function.captures, (Capture){use->name, use->is_varied});
+            PUSH(e->cx, function.captures, (CapturedName){use->name, use->is_varied});
             PUSH(e->cx, items, value);
         } else if (value.unbound_reason) {
             PUSH(e->cx, function.lapsed, (LapsedName){use->name, value.unbound_reason});

@@ -29,7 +29,7 @@ typedef struct UnboundReason UnboundReason;
 typedef struct {
     const char *name;
     bool is_varied; /* the closure takes a derivative by it */
-} Capture;
+} CapturedName;
 
 /* A variable that a closure names, and that had lost its value where the closure was written. */
 typedef struct {
@@ -46,7 +46,7 @@ struct Function {
         int position;
     } partial;
     /* Of a closure. Its value has an item for each capture, then one for each default. */
-    VECTOR(Capture) captures;
+    VECTOR(CapturedName) captures;
     VECTOR(LapsedName) lapsed;
 };
 
