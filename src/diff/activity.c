@@ -156,8 +156,7 @@ static void put_in_order(Context *cx, Activity *activity, ActivityMarks active,
     }
 }
 
-Activity *find_activity(DiffState *d, Nodes ys, Nodes xs, const Region *scope, DiffMode mode) {
-    (void)mode;
+Activity *find_activity(DiffState *d, Nodes ys, Nodes xs, const Region *scope) {
     Activity *activity = NEW(d->cx, Activity);
     walk_back(d, activity, ys, xs, scope);
     ActivityMarks active = activate(d->cx, activity, xs);

@@ -5,8 +5,6 @@
 
 #include "diff/diff_state.h"
 
-typedef enum { MODE_FORWARD, MODE_REVERSE } DiffMode;
-
 typedef struct {
     Map marks;
     Map members; /* Nodes, by region or by owner */
@@ -15,7 +13,7 @@ typedef struct {
 
 /* Looks at one trip of the loops around `scope`, so their carries are leaves, and at all the trips
  * of other loops. */
-Activity *find_activity(DiffState *d, Nodes ys, Nodes xs, const Region *scope, DiffMode mode);
+Activity *find_activity(DiffState *d, Nodes ys, Nodes xs, const Region *scope);
 
 bool is_active(const Activity *activity, const Node *node);
 

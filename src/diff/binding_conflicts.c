@@ -199,12 +199,44 @@ static Reach *reach_for_finals(ConflictSearch *s, Reach *reach, Nodes finals) {
     return find_reach(s, roots, (Nodes){0}, body);
 }
 
+static void query_last_bindings(ConflictSearch *s, Reach *reach, Nodes finals) {
+    Context *cx = s->d->cx;
+    add_query(s, reach_for_finals(s, reach, finals),
+              operands_at(cx, operands_at(cx, finals, 1), 1));
+}
+
+/* A dynamic loop may make no trip, and so hand on the bindings from before it. */
+static void query_untouched_bindings(ConflictSearch *s, Reach *reach, Nodes finals) {
+    Context *cx = s->d->cx;
+    const Region *body = finals.items[0]->operands[1]->region;
+    const Node *condition = body->condition;
+    bool always_starts =
+        !body->loop.count &&
+        (!condition || (condition->region == body && is_uniformly(condition->operands[0], 1)));
+    if (always_starts) return;
+    Nodes initials = operands_at(cx, operands_at(cx, finals, 1), 0);
+    if (!region_contains(body->parent, reach->scope)) {
+        add_query(s, reach, initials);
+        return;
+    }
+    Nodes roots = {0};
+    Nodes exits = {0};
+    FOR_EACH(node, reach->set.nodes) {
+        if (!is_exit(node->op) || node->operands[0] != body->owner) continue;
+        PUSH(cx, exits, node);
+        if (node->op == OP_FINAL) PUSH(cx, roots, node->operands[1]->operands[0]);
+    }
+    FOR_EACH(final, finals) PUSH(cx, exits, final);
+    FOR_EACH(root, reach->roots) PUSH(cx, roots, root);
+    add_query(s, find_reach(s, roots, exits, reach->scope), initials);
+}
+
 static void query_aliased_bindings(ConflictSearch *s, Reach *reach, Nodes aliases) {
     Context *cx = s->d->cx;
     const Node *first = aliases.items[0];
     if (first->op == OP_FINAL) {
-        add_query(s, reach_for_finals(s, reach, aliases),
-                  operands_at(cx, operands_at(cx, aliases, 1), 1));
+        query_last_bindings(s, reach, aliases);
+        query_untouched_bindings(s, reach, aliases);
     } else if (is_open_carry(reach, first)) {
         add_query(s, reach_before_loop(s, reach, first->region), operands_at(cx, aliases, 0));
         add_query(s, reach_in_earlier_trip(s, reach, first->region), operands_at(cx, aliases, 1));
@@ -303,8 +335,7 @@ static bool note_lingering(ConflictSearch *s, Conflicts *found, ReachQuery q) {
                 return false;
         return !earlier_trips_matter(s, outer) && note_lingering(s, found, outer);
     }
-    const Activity *activity =
-        find_activity(s->d, q.reach->roots, initials.nodes, body, MODE_FORWARD);
+    const Activity *activity = find_activity(s->d, q.reach->roots, initials.nodes, body);
     Nodes links = {0};
     FOR_EACH(node, q.reach->set.nodes) {
         if (region_contains(body, node->region) || !is_active(activity, node) ||
@@ -357,12 +388,19 @@ static void check_aliases(DiffState *d, Conflicts *found, Node *derivative, Node
         check_carries(&s, found, derivative, (ReachQuery){reach, group});
         return;
     }
-    query_aliased_bindings(&s, reach, group);
-    if (!any_query_reaches_binding(&s)) return;
-    if (first->op == OP_FINAL)
-        plan_peeling(d->cx, found, first->operands[0], (PeelPlan){PEEL_LAST, derivative, first});
-    else
-        plan_merge_split(d, found, derivative);
+    if (first->op != OP_FINAL) {
+        query_aliased_bindings(&s, reach, group);
+        if (any_query_reaches_binding(&s)) plan_merge_split(d, found, derivative);
+        return;
+    }
+    query_last_bindings(&s, reach, group);
+    PeelPlan plan = {PEEL_LAST, derivative, first};
+    if (!any_query_reaches_binding(&s)) {
+        query_untouched_bindings(&s, reach, group);
+        if (!any_query_reaches_binding(&s)) return;
+        plan.cuts = GUARD_FIRST;
+    }
+    plan_peeling(d->cx, found, first->operands[0], plan);
 }
 
 /* An x from outside the loop, if the ys depend on those by way of its earlier trips; or NULL. */
@@ -372,8 +410,7 @@ static Node *reaches_back(DiffState *d, const Node *derivative, const Region *bo
     FOR_EACH(x, xs)
         if (!region_contains(body, x->region)) PUSH(d->cx, outer, x);
     if (!outer.count || !body->carries.count) return NULL;
-    const Activity *activity =
-        find_activity(d, ys_of(derivative), outer, body->parent, MODE_FORWARD);
+    const Activity *activity = find_activity(d, ys_of(derivative), outer, body->parent);
     FOR_EACH(carry, body->carries)
         if (is_active(activity, carry)) return outer.items[0];
     return NULL;
@@ -406,8 +443,7 @@ const Node *find_link(DiffState *d, const PeelPlan *peel_plan, const Region *bod
                               ? node->region == body
                               : is_exit(node->op) && node->operands[0] == body->owner;
         if (!node->name || !(is_carried || node->id < body->counter->id)) continue;
-        if (is_active(find_activity(d, nodes_at(&node, 1), bindings, body->parent, MODE_FORWARD),
-                      node))
+        if (is_active(find_activity(d, nodes_at(&node, 1), bindings, body->parent), node))
             return node;
     }
     return NULL;

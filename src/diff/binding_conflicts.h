@@ -9,7 +9,8 @@
 
 #include "diff/diff_state.h"
 
-typedef enum { PEEL_FIRST = 1, PEEL_LAST = 2, UNROLL = 4 } PeelKind;
+/* GUARD_FIRST puts a dynamic loop in a branch that runs only if the loop makes a trip. */
+typedef enum { PEEL_FIRST = 1, PEEL_LAST = 2, UNROLL = 4, GUARD_FIRST = 8 } PeelKind;
 
 typedef struct {
     unsigned cuts;

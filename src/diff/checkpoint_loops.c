@@ -2,31 +2,69 @@
 
 #include "diff/activity.h"
 #include "diff/binding_conflicts.h"
+#include "diff/loop_budget.h"
 #include "diff/split_loop.h"
+#include "diff/tape.h"
 
 #include <math.h>
 
 enum { LEAST_BLOCKED_TRIPS = 8 };
 
 typedef struct {
-    const DiffOptions *options;
+    DiffState *d;
     Map is_blocked, loop_exits;
+    Map is_in_taped_loop;
+    bool drops_checks;
 } LoopCheckpointer;
 
-static void mark_loops(Context *cx, LoopCheckpointer *blocker, const Activity *activity,
-                       Nodes nodes) {
-    FOR_EACH(node, nodes) {
-        if (node->op == OP_LOOP && node->regions[0]->loop.trips >= LEAST_BLOCKED_TRIPS)
-            map_put(cx, &blocker->is_blocked, node, node);
+static bool is_long_dynamic_loop(const Node *node) {
+    return node->op == OP_LOOP && node->regions[0]->loop.is_dynamic &&
+           node->regions[0]->loop.trips > ALWAYS_TAPED_TRIPS;
+}
+
+bool holds_long_dynamic_loop(const Region *region) {
+    FOR_EACH(node, region->nodes)
         for (int i = 0; i < region_count(node); i++)
-            mark_loops(cx, blocker, activity, active_nodes(activity, node->regions[i]));
+            if (is_long_dynamic_loop(node) || holds_long_dynamic_loop(node->regions[i]))
+                return true;
+    return false;
+}
+
+/* Only the innermost of a nest is cut up, since each part is another copy of its body. */
+static bool gains_from_tape(const LoopCheckpointer *blocker, const Node *loop) {
+    FOR_EACH(exit, exits_of(&blocker->loop_exits, loop))
+        if (exit->op == OP_STACK) return false;
+    LoopBudget budget = budget_for(blocker->d, loop->regions[0]);
+    return budget.state.count && budget.block_trips >= LEAST_BLOCKED_TRIPS &&
+           !holds_long_dynamic_loop(loop->regions[0]);
+}
+
+static void mark_loops(LoopCheckpointer *blocker, const Activity *activity, Nodes nodes,
+                       bool is_taped) {
+    Context *cx = blocker->d->cx;
+    FOR_EACH(node, nodes) {
+        bool is_inside_taped = is_taped;
+        if (is_long_dynamic_loop(node)) {
+            if (gains_from_tape(blocker, node)) map_put(cx, &blocker->is_blocked, node, node);
+            if (is_taped) map_put(cx, &blocker->is_in_taped_loop, node, node);
+            is_inside_taped = false;
+        } else if (node->op == OP_LOOP) {
+            LoopSpec loop = node->regions[0]->loop;
+            if (blocker->d->options->block_levels && !loop.is_dynamic &&
+                loop.trips >= LEAST_BLOCKED_TRIPS)
+                map_put(cx, &blocker->is_blocked, node, node);
+            is_inside_taped = true;
+        }
+        for (int i = 0; i < region_count(node); i++)
+            mark_loops(blocker, activity, active_nodes(activity, node->regions[i]),
+                       is_inside_taped);
     }
 }
 
 static void mark_activity(DiffState *d, LoopCheckpointer *blocker, Nodes ys, Nodes xs,
                           const Region *scope) {
-    const Activity *activity = find_activity(d, ys, xs, scope, MODE_REVERSE);
-    mark_loops(d->cx, blocker, activity, activity->outer);
+    const Activity *activity = find_activity(d, ys, xs, scope);
+    mark_loops(blocker, activity, activity->outer, false);
 }
 
 /* Memory is least when each level's states take as much of it as the innermost tape. Each size
@@ -40,21 +78,74 @@ static void choose_sizes(const DiffOptions *options, int64_t trips, int64_t *siz
     sizes[levels] = 0;
 }
 
+static void copy_in_static_blocks(LoopSplit *loop_split, const DiffOptions *options) {
+    Builder *b = loop_split->copier->b;
+    int64_t trips = loop_split->body->loop.trips;
+    int64_t *sizes = NEW_ARRAY(b->cx, int64_t, options->block_levels + 1);
+    choose_sizes(options, trips, sizes);
+    copy_trips(loop_split, build_index(b, 0), trips, sizes);
+}
+
+/* `count` trips from `first` on, as a loop over blocks of `size`. */
+static void copy_counted_blocks(LoopSplit *loop_split, int64_t first, Node *count, int64_t size) {
+    Builder *b = loop_split->copier->b;
+    Node *whole = build_with_number(b, OP_FLOOR_DIV, build_unary(b, OP_NEG, count), (double)size);
+    LoopSpec blocks = {UNBOUNDED_TRIPS, .is_dynamic = true, .count = build_unary(b, OP_NEG, whole)};
+    Node *done =
+        build_with_number(b, OP_MUL, begin_part(loop_split, blocks)->counter, (double)size);
+    Node *left = build_binary(b, OP_SUB, count, done);
+    LoopSpec block = {size, .is_dynamic = true,
+                      .count = build_with_number(b, OP_MINIMUM, left, (double)size)};
+    Node *start = build_with_number(b, OP_ADD, done, (double)first);
+    copy_trip(loop_split, build_binary(b, OP_ADD, start, begin_part(loop_split, block)->counter));
+    end_part(loop_split);
+    end_part(loop_split);
+}
+
+/* The first trips are taped. The rest run as they are, for their values and their number, and take
+ * their derivatives from a copy in blocks, which only the reverse pass runs. */
+static void copy_with_first_trips_taped(LoopSplit *loop_split, LoopCheckpointer *blocker) {
+    Builder *b = loop_split->copier->b;
+    LoopBudget budget = budget_for(blocker->d, loop_split->body);
+    if (loop_split->body->loop.trips <= budget.taped_trips) {
+        copy_dynamic_trips(loop_split, 0, UNBOUNDED_TRIPS);
+        return;
+    }
+    copy_dynamic_trips(loop_split, 0, budget.first_trips);
+    LoopSplit blocks = *loop_split;
+    blocks.state.items =
+        duplicate(b->cx, blocks.state.items, (size_t)blocks.state.count, sizeof(Node *));
+    Node *rest = copy_dynamic_trips(loop_split, budget.first_trips, UNBOUNDED_TRIPS);
+
+    bool dropped_checks = blocker->drops_checks;
+    blocker->drops_checks = true;
+    copy_counted_blocks(&blocks, budget.first_trips, build_trip_count(b, rest), budget.block_trips);
+    blocker->drops_checks = dropped_checks;
+    FOR_EACH_INDEXED(i, value, loop_split->state)
+        if (is_float(value->type.dtype))
+            loop_split->state.items[i] = build_with_gradient(b, value, blocks.state.items[i]);
+}
+
 static Node *checkpoint_loop(Copier *copier, Node *node) {
-    const LoopCheckpointer *blocker = copier->state;
+    LoopCheckpointer *blocker = copier->state;
+    if (blocker->drops_checks && is_check(node->op)) return copy_without_checks(copier, node);
     if (!map_get(&blocker->is_blocked, node)) return copy_unless_split(copier, node);
-    int64_t trips = node->regions[0]->loop.trips;
-    int64_t *sizes = NEW_ARRAY(copier->b->cx, int64_t, blocker->options->block_levels + 1);
-    choose_sizes(blocker->options, trips, sizes);
     LoopSplit loop_split = begin_loop_split(copier, node, &blocker->loop_exits);
-    copy_trips(&loop_split, build_index(copier->b, 0), trips, sizes);
+    /* Or else its whole tape would be stored for each trip of the loop around it. */
+    bool runs_again = map_get(&blocker->is_in_taped_loop, node);
+    if (runs_again) begin_checkpoint(copier->b);
+    if (loop_split.body->loop.is_dynamic)
+        copy_with_first_trips_taped(&loop_split, blocker);
+    else
+        copy_in_static_blocks(&loop_split, blocker->d->options);
+    if (runs_again) leave_checkpoint(&loop_split);
     end_loop_split(&loop_split);
     return NULL;
 }
 
 const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes params) {
-    if (!d->options->block_levels) return graph;
-    LoopCheckpointer blocker = {d->options, .loop_exits = find_exits(d->cx, graph)};
+    if (!d->options->block_levels && !holds_long_dynamic_loop(graph->root)) return graph;
+    LoopCheckpointer blocker = {d, .loop_exits = find_exits(d->cx, graph)};
     mark_activity(d, &blocker, graph->outputs, params, graph->root);
     Nodes derivatives = find_derivatives(d->cx, graph);
     FOR_EACH(node, derivatives)

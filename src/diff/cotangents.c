@@ -89,7 +89,7 @@ static bool is_worth_deferring(const CotangentMap *cotangent_map, const Node *no
                                const Node *term) {
     if (term->op != OP_CONTRACT || term->region != cotangent_map->mirror ||
         !is_outer(cotangent_map, node) || cotangent_map->source->kind != REGION_LOOP ||
-        cotangent_map->d->options->saves_memory)
+        cotangent_map->source->loop.is_dynamic || cotangent_map->d->options->saves_memory)
         return false;
     int64_t size = element_count(term->type);
     int64_t stacked =
@@ -117,6 +117,7 @@ void add_scatter(CotangentMap *cotangent_map, Node *node, Scatter scatter) {
 
 /* The axis along which each trip fills in its own row of the cotangent, or -1. */
 static int row_axis(const CotangentMap *cotangent_map, const RunningSum *sum) {
+    if (cotangent_map->source->loop.is_dynamic) return -1;
     int64_t covered = sum->scattered_elements * cotangent_map->source->loop.trips;
     if (!sum->scatters.count || 2 * covered < element_count(sum->node->type)) return -1;
     int axis = counted_axis(sum->scatters.items[0], cotangent_map->mirror);

@@ -123,7 +123,7 @@ void differentiate(Context *cx, Export *export, const DiffOptions *options) {
     Graph *graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, (Nodes){0}));
     export->graph = strip_markers(cx, graph);
     if (!has_mark(export, MARK_PARAM)) return;
-    if (options->block_levels) {
+    if (options->block_levels || holds_long_dynamic_loop(resolved->root)) {
         Nodes params = param_leaves(cx, export, resolved);
         graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, params));
     }

@@ -13,6 +13,11 @@ typedef struct {
     int block_levels;
     double tape_per_state;
 
+    /* For each loop whose trips are not known: the bytes that its tapes and snapshots may take, and
+     * the fewest snapshots that it keeps. Zero leaves either to the compiler. */
+    int64_t loop_bytes;
+    int least_snapshots;
+
     /* If more than 1, straight-line code goes back in that many parts, each of which runs again. */
     int segments;
 } DiffOptions;

@@ -31,7 +31,7 @@ static void set_tangent(Forward *f, const Node *node, Node *tangent) {
 static void push_loop(Forward *f, TapeFrame *parent, const Node *loop) {
     Builder *b = f->b;
     const Region *source = loop->regions[0];
-    Region *body = begin_loop(b, source->loop);
+    Region *body = begin_loop(b, mirror_of(parent, loop));
     bool tapes = f->may_tape && parent->trips * (double)source->loop.trips <= MOST_TAPED_TRIPS;
     TapeFrame *frame =
         tapes ? taped_frame(parent, source) : replayed_frame(parent, source, (Nodes){0});
@@ -110,8 +110,7 @@ static void push_nodes(Forward *f, TapeFrame *frame, Nodes nodes) {
 
 Nodes push_forward(DiffState *d, Nodes ys, Nodes xs, Nodes seeds, bool is_repeated) {
     Span at = d->b->at;
-    Forward f = {
-        .d = d, .b = d->b, .activity = find_activity(d, ys, xs, d->b->region, MODE_FORWARD)};
+    Forward f = {.d = d, .b = d->b, .activity = find_activity(d, ys, xs, d->b->region)};
     f.may_tape = is_repeated && !d->options->saves_memory;
     for (int i = 0; i < xs.count; i++) {
         Node *x = xs.items[i];

@@ -2,6 +2,8 @@
  * of which the builders hoist the slopes, since those do not depend on the unit vector. */
 #include "diff/activity.h"
 
+typedef enum { MODE_FORWARD, MODE_REVERSE } DiffMode;
+
 /* Through a loop, reverse mode needs a tape, so it must save more than a few passes. */
 static const double FORWARD_PREFERENCE_IN_LOOPS = 2;
 
@@ -61,7 +63,7 @@ static Nodes stack_products(DiffState *d, Node *seeded, Nodes others, DiffMode m
 }
 
 Nodes build_jacobians(DiffState *d, Nodes ys, Nodes xs) {
-    const Activity *activity = find_activity(d, ys, xs, d->b->region, MODE_FORWARD);
+    const Activity *activity = find_activity(d, ys, xs, d->b->region);
     DiffMode mode = choose_mode(activity, ys, xs);
     bool is_forward = mode == MODE_FORWARD;
     Nodes seeded = is_forward ? xs : ys;

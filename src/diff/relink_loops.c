@@ -71,8 +71,7 @@ static Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingeri
         map_put(b->cx, &restarts, carry,
                 build_bind(b, copy_of(copier, carry->operands[0]), carry->name));
 
-    Region *body = begin_loop(b, old->loop);
-    set_copy(copier, old->counter, body->counter);
+    Region *body = begin_loop_like(copier, old);
     Displaced displaced = {0};
     FOR_EACH(carry, old->carries) {
         if (!copier->live[carry->id] || map_get(&restarts, carry)) continue;
@@ -103,7 +102,7 @@ static Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingeri
             set_next(b, is_first(copier, carry), is_first(copier, next));
     }
     while (displaced.nodes.count) set_copy(copier, POP(displaced.nodes), POP(displaced.copies));
-    return end_loop(b);
+    return end_loop_like(copier, old);
 }
 
 static Node *relink(Copier *copier, Node *node) {

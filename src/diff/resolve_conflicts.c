@@ -63,6 +63,12 @@ static void unroll(DiffState *d, LoopSplit *loop_split, const PeelPlan *peel_pla
     Builder *b = loop_split->copier->b;
     const Node *derivative = peel_plan->derivative;
     int64_t trips = loop_split->body->loop.trips;
+    if (loop_split->body->loop.count || trips == UNBOUNDED_TRIPS)
+        fail_at(b->cx, derivative->at,
+                "this derivative needs the loop on line %d unrolled, but its trips are not known "
+                "until it runs\n%s",
+                span_line(loop_split->body->owner->at),
+                why_it_unrolls(d, peel_plan, loop_split->body));
     bool is_too_large =
         (double)trips * live_size(loop_split->copier, loop_split->body) > LIMIT_GRAPH_NODES;
     int most_quiet =
@@ -81,7 +87,11 @@ static void unroll(DiffState *d, LoopSplit *loop_split, const PeelPlan *peel_pla
         d->unrolled_loop = loop_split->body->owner;
         d->unrolled_for = derivative;
     }
-    for (int64_t trip = 0; trip < trips; trip++) copy_trip(loop_split, build_index(b, trip));
+    for (int64_t trip = 0; trip < trips; trip++) {
+        TripGuard guard = begin_trip_guard(loop_split, trip);
+        copy_trip(loop_split, build_index(b, trip));
+        end_trip_guard(loop_split, guard);
+    }
 }
 
 static void peel(LoopPeeler *cutter, LoopSplit *loop_split, PeelPlan peel_plan,
@@ -100,6 +110,22 @@ static void peel(LoopPeeler *cutter, LoopSplit *loop_split, PeelPlan peel_plan,
     if (last) copy_trip(loop_split, build_index(b, trips - 1));
 }
 
+/* New bindings after the loop set its results apart from those that it started with. */
+static void guard_dynamic_loop(LoopPeeler *cutter, LoopSplit *loop_split, PeelPlan peel_plan,
+                               unsigned cuts_before) {
+    Builder *b = loop_split->copier->b;
+    TripGuard guard = begin_trip_guard(loop_split, 0);
+    int first = (peel_plan.cuts & PEEL_FIRST) != 0;
+    if (first) copy_trip(loop_split, build_index(b, 0));
+    Node *rest = copy_dynamic_trips(loop_split, first, UNBOUNDED_TRIPS);
+    FOR_EACH_INDEXED(i, value, loop_split->state)
+        if (peel_plan.cuts & GUARD_FIRST && is_float(value->type.dtype))
+            loop_split->state.items[i] = build_bind(b, value, loop_split->sources.items[i]->name);
+    end_trip_guard(loop_split, guard);
+    peel_plan.cuts |= cuts_before;
+    map_put(b->cx, &cutter->peeled->after, rest, duplicate(b->cx, &peel_plan, 1, sizeof peel_plan));
+}
+
 /* A loop that needs the same end peeled again would need it for ever. */
 static Node *peel_or_unroll_loop(Copier *copier, Node *node) {
     LoopPeeler *cutter = copier->state;
@@ -108,8 +134,12 @@ static Node *peel_or_unroll_loop(Copier *copier, Node *node) {
     const PeelPlan *before = map_get(&cutter->peeled->before, node);
     unsigned cuts_before = before ? before->cuts : 0;
     LoopSplit loop_split = begin_loop_split(copier, node, &cutter->loop_exits);
-    if (peel_plan->cuts & (UNROLL | cuts_before) || loop_split.body->loop.trips <= 2)
+    LoopSpec loop = loop_split.body->loop;
+    unsigned impossible = UNROLL | cuts_before | (loop.is_dynamic ? PEEL_LAST : 0);
+    if (peel_plan->cuts & impossible || (loop.trips <= 2 && !loop.count))
         unroll(cutter->d, &loop_split, peel_plan, __builtin_popcount(cuts_before));
+    else if (loop.is_dynamic)
+        guard_dynamic_loop(cutter, &loop_split, *peel_plan, cuts_before);
     else
         peel(cutter, &loop_split, *peel_plan, cuts_before);
     end_loop_split(&loop_split);

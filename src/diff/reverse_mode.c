@@ -4,6 +4,7 @@
 #include "diff/checkpoint_segments.h"
 #include "diff/cotangents.h"
 #include "diff/rules.h"
+#include "diff/snapshots.h"
 
 typedef struct {
     Builder *b;
@@ -38,10 +39,12 @@ static void pull_loop(const Reverse *outer, const Node *loop) {
     const Region *source = loop->regions[0];
     Nodes exits = active_exits(outer->activity, loop);
     Nodes seeds = finished_cotangents(outer, exits);
-    LoopSpec backwards = source->loop;
+    LoopSpec backwards = mirror_of(outer->frame, loop);
     backwards.reversed = !backwards.reversed;
+    Snapshots *snapshots = begin_snapshots(outer->frame, source);
     Region *body = begin_loop(b, backwards);
     Reverse r = enter_mirror(outer, source);
+    if (snapshots) r.frame = replay_from_snapshots(snapshots);
     Map last_cotangents = {0};
     FOR_EACH_INDEXED(exit_index, exit, exits) {
         if (exit->op == OP_FINAL)
@@ -277,7 +280,7 @@ static void pull_in_segments(Reverse r, Nodes nodes) {
 
 Nodes pull_back(DiffState *d, Nodes ys, Nodes xs, Nodes seeds) {
     Span at = d->b->at;
-    Reverse r = {d->b, find_activity(d, ys, xs, d->b->region, MODE_REVERSE), outermost_frame(d),
+    Reverse r = {d->b, find_activity(d, ys, xs, d->b->region), outermost_frame(d),
                  new_cotangent_map(d, NULL, NULL)};
     FOR_EACH_INDEXED(y_index, y, ys) contribute(&r, y, seeds.items[y_index]);
     if (d->options->segments > 1)

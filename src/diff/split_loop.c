@@ -46,32 +46,101 @@ void copy_trip(LoopSplit *loop_split, Node *number) {
     }
 }
 
+void leave_checkpoint(LoopSplit *loop_split) {
+    Builder *b = loop_split->copier->b;
+    Node *checkpoint = end_checkpoint(b);
+    FOR_EACH_INDEXED(i, value, loop_split->state)
+        loop_split->state.items[i] = build_leave(b, checkpoint, value);
+}
+
 static void copy_block(LoopSplit *loop_split, Node *first, int64_t count, const int64_t *blocks) {
     Builder *b = loop_split->copier->b;
     begin_checkpoint(b);
     copy_trips(loop_split, first, count, blocks);
-    Node *checkpoint = end_checkpoint(b);
-    FOR_EACH_INDEXED(value_index, value, loop_split->state)
-        loop_split->state.items[value_index] = build_leave(b, checkpoint, value);
+    leave_checkpoint(loop_split);
+}
+
+Region *begin_part(LoopSplit *loop_split, LoopSpec loop) {
+    Builder *b = loop_split->copier->b;
+    Region *body = begin_loop(b, loop);
+    FOR_EACH_INDEXED(i, value, loop_split->state)
+        loop_split->state.items[i] = build_carry(b, body, value);
+    return body;
+}
+
+Node *end_part(LoopSplit *loop_split) {
+    Builder *b = loop_split->copier->b;
+    Nodes carries = b->region->carries;
+    FOR_EACH_INDEXED(i, carry, carries) set_next(b, carry, loop_split->state.items[i]);
+    Node *loop = end_loop(b);
+    FOR_EACH_INDEXED(i, carry, carries) loop_split->state.items[i] = build_final(b, carry);
+    return loop;
+}
+
+/* The condition of a dynamic loop, after the trips that have been copied so far. */
+static Node *condition_now(LoopSplit *loop_split) {
+    Node *condition = loop_split->body->condition;
+    if (!condition) return build_full(loop_split->copier->b, scalar_type(BOOL), 1);
+    FOR_EACH_INDEXED(i, source, loop_split->sources)
+        if (source == condition) return loop_split->state.items[i];
+    return copy_of(loop_split->copier, condition);
+}
+
+Node *copy_dynamic_trips(LoopSplit *loop_split, int64_t first, int64_t most) {
+    Builder *b = loop_split->copier->b;
+    LoopSpec loop = loop_split->body->loop;
+    if (loop.trips != UNBOUNDED_TRIPS) loop.trips -= first;
+    if (loop.count) loop.count = copy_of(loop_split->copier, loop.count);
+    if (loop.count && first) {
+        loop.count = build_with_number(b, OP_SUB, loop.count, (double)first);
+        loop.count = build_with_number(b, OP_MAXIMUM, loop.count, 0);
+    }
+    if (most < loop.trips) {
+        loop.trips = most;
+        if (loop.count) loop.count = build_with_number(b, OP_MINIMUM, loop.count, (double)most);
+    }
+    Region *body = begin_part(loop_split, loop);
+    set_condition(b, body, condition_now(loop_split));
+    copy_trip(loop_split, build_with_number(b, OP_ADD, body->counter, (double)first));
+    return end_part(loop_split);
+}
+
+TripGuard begin_trip_guard(LoopSplit *loop_split, int64_t number) {
+    Builder *b = loop_split->copier->b;
+    TripGuard guard = {condition_now(loop_split), .before = {0}};
+    Node *count = loop_split->body->loop.count;
+    if (count)
+        guard.runs = build_binary(
+            b, OP_AND, guard.runs,
+            build_binary(b, OP_LESS, build_index(b, number), copy_of(loop_split->copier, count)));
+    FOR_EACH(value, loop_split->state) PUSH(b->cx, guard.before, value);
+    if (!is_uniformly(guard.runs, 1)) begin_arm(b);
+    return guard;
+}
+
+void end_trip_guard(LoopSplit *loop_split, TripGuard guard) {
+    if (is_uniformly(guard.runs, 1)) return;
+    Builder *b = loop_split->copier->b;
+    Region *arm = b->region;
+    end_arm(b);
+    Region *otherwise = begin_arm(b);
+    end_arm(b);
+    Node *branch = build_branch(b, guard.runs, arm, otherwise);
+    FOR_EACH_INDEXED(i, value, loop_split->state)
+        loop_split->state.items[i] = build_merge(b, branch, value, guard.before.items[i]);
 }
 
 /* A loop over single trips, or over blocks of the first size. */
 static void copy_as_loop(LoopSplit *loop_split, Node *first, int64_t steps, const int64_t *blocks) {
     Builder *b = loop_split->copier->b;
-    Region *body = begin_loop(b, (LoopSpec){.trips = steps});
-    FOR_EACH_INDEXED(value_index, value, loop_split->state)
-        loop_split->state.items[value_index] = build_carry(b, body, value);
+    Region *body = begin_part(loop_split, (LoopSpec){.trips = steps});
     Node *done = build_with_number(b, OP_MUL, body->counter, blocks[0] ? (double)blocks[0] : 1);
     Node *number = build_binary(b, OP_ADD, first, done);
     if (blocks[0])
         copy_block(loop_split, number, blocks[0], blocks + 1);
     else
         copy_trip(loop_split, number);
-    FOR_EACH_INDEXED(carry_index, carry, body->carries)
-        set_next(b, carry, loop_split->state.items[carry_index]);
-    end_loop(b);
-    FOR_EACH_INDEXED(carry_index, carry, body->carries)
-        loop_split->state.items[carry_index] = build_final(b, carry);
+    end_part(loop_split);
 }
 
 void copy_trips(LoopSplit *loop_split, Node *first, int64_t count, const int64_t *blocks) {

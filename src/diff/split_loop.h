@@ -24,6 +24,25 @@ void copy_trip(LoopSplit *loop_split, Node *number);
  * checkpoints of the first size, those in checkpoints of the second, and so on. */
 void copy_trips(LoopSplit *loop_split, Node *first, int64_t count, const int64_t *blocks);
 
+/* A new loop that carries the state, for trips that the caller copies into it. */
+Region *begin_part(LoopSplit *loop_split, LoopSpec loop);
+Node *end_part(LoopSplit *loop_split);
+
+/* Ends a checkpoint that the caller began, and brings the state out of it. */
+void leave_checkpoint(LoopSplit *loop_split);
+
+/* Of a dynamic loop: those of the `most` trips from `first` on that run, as a loop. */
+Node *copy_dynamic_trips(LoopSplit *loop_split, int64_t first, int64_t most);
+
+/* What is copied between these two runs only if the loop makes the trip of that number. */
+typedef struct {
+    Node *runs;
+    Nodes before;
+} TripGuard;
+
+TripGuard begin_trip_guard(LoopSplit *loop_split, int64_t number);
+void end_trip_guard(LoopSplit *loop_split, TripGuard guard);
+
 /* Sets the copies of the loop's exits. */
 void end_loop_split(LoopSplit *loop_split);
 

@@ -3,7 +3,8 @@
 #include "graph/copy.h"
 
 static bool writes_each_row(const Node *put, const Region *body) {
-    if (put->op != OP_PUT || put->operand_count != 3 || put->operands[2] != body->counter)
+    if (body->loop.is_dynamic || put->op != OP_PUT || put->operand_count != 3 ||
+        put->operands[2] != body->counter)
         return false;
     Type row = view_type(put);
     if (row.rank != put->type.rank - 1 || !put->map[0].index_operand ||

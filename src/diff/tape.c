@@ -32,7 +32,7 @@ static Node *clamp_index(Builder *b, const Node *check, Node *index) {
     return build_with_number(b, OP_MAXIMUM, index, 0);
 }
 
-static Node *copy_without_checks(Copier *copier, Node *node) {
+Node *copy_without_checks(Copier *copier, Node *node) {
     if (node->op == OP_ASSERT) return NULL;
     if (node->op != OP_CHECKED_INDEX) return copy_node(copier, node);
     return clamp_index(copier->b, node, copy_of(copier, node->operands[0]));
@@ -65,19 +65,27 @@ static void import_region(TapeFrame *frame, const Region *region, Nodes after) {
     }
 }
 
-TapeFrame *replayed_frame(TapeFrame *parent, const Region *source, Nodes after) {
+TapeFrame *begin_replay(TapeFrame *parent, const Region *source, Nodes after) {
     Builder *b = parent->d->b;
     TapeFrame *frame = new_frame(parent->d, parent, source);
-    Copier *copier = frame->replay = NEW(b->cx, Copier);
-    *copier = (Copier){.b = b, .rewrite = copy_without_checks};
+    frame->replay = NEW(b->cx, Copier);
+    *frame->replay = (Copier){.b = b, .rewrite = copy_without_checks};
     import_region(frame, source, after);
-    if (source->counter) set_copy(copier, source->counter, frame->mirror->counter);
-    FOR_EACH(carry, source->carries)
-        set_copy(copier, carry, build_carry(b, frame->mirror, copy_of(copier, carry->operands[0])));
-    copy_region(copier, source);
-    FOR_EACH(carry, source->carries)
-        set_next(b, copy_of(copier, carry), copy_of(copier, carry->operands[1]));
     return frame;
+}
+
+TapeFrame *replayed_frame(TapeFrame *parent, const Region *source, Nodes after) {
+    TapeFrame *frame = begin_replay(parent, source, after);
+    if (source->counter) set_copy(frame->replay, source->counter, frame->mirror->counter);
+    copy_loop_body(frame->replay, source);
+    return frame;
+}
+
+LoopSpec mirror_of(TapeFrame *outer, const Node *loop) {
+    LoopSpec mirror = loop->regions[0]->loop;
+    if (mirror.is_dynamic)
+        mirror.count = primal(outer, build_trip_count(outer->d->b, (Node *)loop));
+    return mirror;
 }
 
 /* Exits that were added after the replay, to store values of inner regions, are copied now. */
@@ -106,7 +114,7 @@ static Node *known_value(TapeFrame *frame, Node *node) {
     return map_get(&frame->is_forgotten, node) ? NULL : node;
 }
 
-static bool is_cheap(const Node *node) {
+bool is_cheap_to_recompute(const Node *node) {
     switch (node->op) {
     case OP_TAKE:
     case OP_RESHAPE:
@@ -132,7 +140,7 @@ static double bytes_to_provide(TapeFrame *frame, Node *node, int depth) {
     const TapeFrame *home = owning_frame(frame, node);
     if (!home->source || known_value(frame, node) || map_get(&home->stored, node)) return 0;
     double stored = stored_bytes(frame, node);
-    if (depth == 0 || !is_cheap(node)) return stored;
+    if (depth == 0 || !is_cheap_to_recompute(node)) return stored;
     double recomputed = bytes_to_recompute(frame, node, depth - 1);
     return recomputed < stored ? recomputed : stored;
 }
@@ -163,7 +171,7 @@ static bool should_recompute(TapeFrame *frame, const Node *node) {
     if (!home->source) return true;
     if (!can_recompute(node) || map_get(&home->stored, node)) return false;
     if (frame->d->options->saves_memory && !is_slice_of_state(node)) return true;
-    return is_cheap(node) &&
+    return is_cheap_to_recompute(node) &&
            bytes_to_recompute(frame, node, LOOK_AHEAD) <= stored_bytes(frame, node);
 }
 
@@ -213,7 +221,7 @@ static bool has_inexact_operand(TapeFrame *frame, const Node *node) {
 /* A sum may be fused with a product, or reordered, in only one of its copies. */
 static bool may_round_otherwise(const Node *node) {
     return is_float(node->type.dtype) &&
-           (node->op == OP_ADD || node->op == OP_SUB || !is_cheap(node));
+           (node->op == OP_ADD || node->op == OP_SUB || !is_cheap_to_recompute(node));
 }
 
 static bool is_decision(const Node *node) {
@@ -273,7 +281,8 @@ static void index_functions(TapeFrame *frame) {
     Context *cx = frame->d->cx;
     frame->has_functions = true;
     FOR_EACH(node, frame->source->nodes) {
-        if (!is_elementwise(node->op) || node->operand_count != 1 || is_cheap(node)) continue;
+        if (!is_elementwise(node->op) || node->operand_count != 1 || is_cheap_to_recompute(node))
+            continue;
         Nodes *functions = map_get(&frame->functions, node->operands[0]);
         if (!functions)
             map_put(cx, &frame->functions, node->operands[0], functions = NEW(cx, Nodes));

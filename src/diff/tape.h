@@ -37,6 +37,18 @@ TapeFrame *taped_frame(TapeFrame *parent, const Region *source);
  * loop, in the body of a new one that goes the same way. */
 TapeFrame *replayed_frame(TapeFrame *parent, const Region *source, Nodes after);
 
+/* The first step of that: `replay` then knows all that `source` takes from outside. */
+TapeFrame *begin_replay(TapeFrame *parent, const Region *source, Nodes after);
+
+/* A loop that makes the same trips, in the same order. It never tests a condition again, since a
+ * value that is computed twice may round otherwise. */
+LoopSpec mirror_of(TapeFrame *outer, const Node *loop);
+
+/* A rewrite for code that has run once already, and passed its checks. */
+Node *copy_without_checks(Copier *copier, Node *node);
+
+bool is_cheap_to_recompute(const Node *node);
+
 /* The value of `node` for use in the current region. */
 Node *primal(TapeFrame *frame, Node *node);
 

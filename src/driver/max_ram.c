@@ -3,6 +3,7 @@
 #include "driver/max_ram.h"
 
 #include "base/text.h"
+#include "diff/checkpoint_loops.h"
 
 #include <inttypes.h>
 
@@ -66,10 +67,28 @@ static void attempt_blocks(RamSearch *search, DiffOptions way, int levels) {
     }
 }
 
+/* A loop with run-time trips is the faster the more it may keep, so it is offered most of all. */
+static void attempt_loop_budgets(RamSearch *search) {
+    enum { FEWEST_BYTES = 64 };
+    for (int64_t bytes = search->options.max_ram; bytes >= FEWEST_BYTES; bytes = bytes * 2 / 3)
+        attempt(search, (DiffOptions){.loop_bytes = bytes});
+}
+
+/* The last resort: too few snapshots, and time grows faster than n log n. */
+static void attempt_fewer_snapshots(RamSearch *search) {
+    DiffOptions way = search->best;
+    way.loop_bytes = 1;
+    for (way.least_snapshots = 24; way.least_snapshots;
+         way.least_snapshots = way.least_snapshots * 2 / 3)
+        attempt(search, way);
+}
+
 static void search_for_fit(RamSearch *search) {
     const DiffOptions fast = {0};
     const DiffOptions frugal = {.saves_memory = true};
     bool loops = holds_op(search->loaded->graph->root, OP_LOOP);
+    bool has_dynamic_loop = holds_long_dynamic_loop(search->loaded->graph->root);
+    if (has_dynamic_loop) attempt_loop_budgets(search);
     attempt(search, fast);
     attempt(search, frugal);
     if (loops) attempt_blocks(search, fast, 1);
@@ -78,8 +97,9 @@ static void search_for_fit(RamSearch *search) {
         int segments = search->best.segments;
         if (levels > 1) attempt_blocks(search, (DiffOptions){.segments = segments}, levels);
         attempt(search, (DiffOptions){true, levels, .tape_per_state = 1, .segments = segments});
-        if (search->best.block_levels < levels - 1) return;
+        if (search->best.block_levels < levels - 1) break;
     }
+    if (has_dynamic_loop) attempt_fewer_snapshots(search);
 }
 
 static const char *buffer_note(Context *cx, BufferCost buffer) {

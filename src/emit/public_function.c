@@ -111,14 +111,25 @@ static void write_check(FunctionWriter *own, const Statement *check) {
 
 static void write_block(FunctionWriter *own, const Block *block);
 
+static const char *loop_head(CWriter *writer, const Statement *loop) {
+    Context *cx = writer->cx;
+    const char *condition = loop->condition ? buffer_text(writer, loop->condition) : NULL;
+    if (loop->trips == UNBOUNDED_TRIPS && loop->is_dynamic && !loop->count && !loop->reads_counter)
+        return condition ? format(cx, "while (%s)", condition) : "for (;;)";
+    const char *i = buffer_text(writer, loop->variable);
+    const char *count = loop->count ? buffer_text(writer, loop->count) : NULL;
+    if (loop->reversed)
+        return format(cx, "for (int32_t %s = %s; %s >= 0; %s--)", i,
+                      count ? format(cx, "%s - 1", count) : format(cx, "%" PRId64, loop->trips - 1),
+                      i, i);
+    return format(cx, "for (int32_t %s = 0; %s%s < %s; %s++)", i,
+                  condition ? format(cx, "%s && ", condition) : "", i,
+                  count ? count : format(cx, "%" PRId64, loop->trips), i);
+}
+
 static void write_loop(FunctionWriter *own, const Statement *loop) {
     CWriter *writer = &own->writer;
-    const char *i = buffer_text(writer, loop->variable);
-    open_block(writer, loop->reversed
-                           ? format(writer->cx, "for (int32_t %s = %" PRId64 "; %s >= 0; %s--)", i,
-                                    loop->trips - 1, i, i)
-                           : format(writer->cx, "for (int32_t %s = 0; %s < %" PRId64 "; %s++)", i,
-                                    i, loop->trips, i));
+    open_block(writer, loop_head(writer, loop));
     write_block(own, &loop->blocks[0]);
     close_block(writer);
 }

@@ -97,7 +97,10 @@ Node *build_checked_index(Builder *b, Node *index, int64_t limit);
 Region *begin_loop(Builder *b, LoopSpec loop);
 Node *build_carry(Builder *b, Region *body, Node *initial); /* unchanged until set_next */
 void set_next(Builder *b, Node *carry, Node *next);
+/* For a dynamic loop that does not run in reverse; `condition` is a carry or is from outside. */
+void set_condition(Builder *b, Region *body, Node *condition);
 Node *end_loop(Builder *b);
+Node *build_trip_count(Builder *b, Node *loop); /* an i32 */
 Node *build_final(Builder *b, Node *carry);
 Node *build_stack(Builder *b, Node *loop, Node *item);
 

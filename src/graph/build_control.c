@@ -59,12 +59,6 @@ void abandon_regions(Builder *b, Region *region) {
     while (b->region != region) end_region(b, b->region->kind);
 }
 
-static Node *end_with_owner(Builder *b, RegionKind kind, Op op) {
-    Region *region = end_region(b, kind);
-    return region->owner =
-               append_node(b, &(Node){.op = op, .is_runtime = true, .regions = {region}});
-}
-
 static Node *build_exit(Builder *b, Op op, Type type, Node *owner, Node *first, Node *second) {
     Node draft = {.op = op, .type = type, .operands = (Node *[]){owner, first, second}};
     draft.operand_count = second ? 3 : 2;
@@ -73,7 +67,7 @@ static Node *build_exit(Builder *b, Op op, Type type, Node *owner, Node *first, 
 }
 
 Region *begin_loop(Builder *b, LoopSpec loop) {
-    REQUIRE(b->cx, loop.trips > 0);
+    REQUIRE(b->cx, loop.trips > 0 && (loop.is_dynamic || !loop.count));
     if (loop.trips > INT32_MAX)
         fail_at(b->cx, b->at, "this loop is past the limit of %d trips", INT32_MAX);
     Region *body = begin_region(b, REGION_LOOP);
@@ -100,8 +94,27 @@ void set_next(Builder *b, Node *carry, Node *next) {
     carry->operands[1] = next;
 }
 
+void set_condition(Builder *b, Region *body, Node *condition) {
+    REQUIRE(b->cx, body->loop.is_dynamic && !body->loop.reversed);
+    REQUIRE(b->cx, same_type(condition->type, scalar_type(BOOL)));
+    REQUIRE(b->cx, condition->region != body || condition->op == OP_CARRY);
+    body->condition = is_uniformly(condition, 1) ? NULL : condition;
+}
+
 Node *end_loop(Builder *b) {
-    return end_with_owner(b, REGION_LOOP, OP_LOOP);
+    Region *body = end_region(b, REGION_LOOP);
+    Node *operands[2];
+    Node draft = {.op = OP_LOOP, .operands = operands, .is_runtime = true, .regions = {body}};
+    if (body->loop.count) operands[draft.operand_count++] = body->loop.count;
+    if (body->condition) operands[draft.operand_count++] = body->condition;
+    return body->owner = append_node(b, &draft);
+}
+
+Node *build_trip_count(Builder *b, Node *loop) {
+    const Region *body = loop->regions[0];
+    if (body->condition)
+        return build_exit(b, OP_TRIP_COUNT, scalar_type(I32), loop, body->counter, NULL);
+    return body->loop.count ? body->loop.count : build_index(b, body->loop.trips);
 }
 
 Node *build_final(Builder *b, Node *carry) {
@@ -151,7 +164,9 @@ void begin_checkpoint(Builder *b) {
 }
 
 Node *end_checkpoint(Builder *b) {
-    return end_with_owner(b, REGION_CHECKPOINT, OP_CHECKPOINT);
+    Region *region = end_region(b, REGION_CHECKPOINT);
+    Node draft = {.op = OP_CHECKPOINT, .is_runtime = true, .regions = {region}};
+    return region->owner = append_node(b, &draft);
 }
 
 Node *build_leave(Builder *b, Node *checkpoint, Node *value) {

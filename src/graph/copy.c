@@ -37,6 +37,7 @@ Node *build_like(Builder *b, const Node *like, Node *const *operands) {
     case OP_CHECKED_INDEX: return build_checked_index(b, x, like->check->limit);
     case OP_FINAL: return build_final(b, operands[1]);
     case OP_STACK: return build_stack(b, x, operands[1]);
+    case OP_TRIP_COUNT: return build_trip_count(b, x);
     case OP_MERGE: return build_merge(b, x, operands[1], operands[2]);
     case OP_LEAVE: return build_leave(b, x, operands[1]);
     case OP_BARRIER: return build_barrier(b, x, operands + 1, like->operand_count - 1);
@@ -76,23 +77,40 @@ static bool never_changes(const Node *carry) {
     return carry->operands[1] == carry;
 }
 
-static Node *copy_loop(Copier *copier, const Node *loop) {
-    Builder *b = copier->b;
-    const Region *old = loop->regions[0];
-    Region *body = begin_loop(b, old->loop);
+Region *begin_loop_like(Copier *copier, const Region *old) {
+    LoopSpec loop = old->loop;
+    if (loop.count) loop.count = copy_of(copier, loop.count);
+    Region *body = begin_loop(copier->b, loop);
     set_copy(copier, old->counter, body->counter);
+    return body;
+}
+
+Node *end_loop_like(Copier *copier, const Region *old) {
+    Builder *b = copier->b;
+    if (old->condition) set_condition(b, b->region, copy_of(copier, old->condition));
+    b->at = old->owner->at;
+    return end_loop(b);
+}
+
+void copy_loop_body(Copier *copier, const Region *old) {
+    Builder *b = copier->b;
     FOR_EACH(carry, old->carries) {
         if (!is_wanted(copier, carry)) continue;
         Node *initial = copy_of(copier, carry->operands[0]);
         b->at = carry->at;
-        set_copy(copier, carry, never_changes(carry) ? initial : build_carry(b, body, initial));
+        set_copy(copier, carry,
+                 never_changes(carry) ? initial : build_carry(b, b->region, initial));
     }
     copy_region(copier, old);
     FOR_EACH(carry, old->carries)
         if (is_wanted(copier, carry) && !never_changes(carry))
             set_next(b, copy_of(copier, carry), copy_of(copier, carry->operands[1]));
-    b->at = loop->at;
-    return end_loop(b);
+}
+
+static Node *copy_loop(Copier *copier, const Region *old) {
+    begin_loop_like(copier, old);
+    copy_loop_body(copier, old);
+    return end_loop_like(copier, old);
 }
 
 /* A branch whose condition is now known is replaced by that constant, and its arm inlined. */
@@ -118,7 +136,7 @@ Node *copy_node(Copier *copier, Node *node) {
     switch (node->op) {
     case OP_CONSTANT: return copy_of(copier, node);
     case OP_IOTA: return build_iota(b, node->type.dtype, node->type.dims[0]);
-    case OP_LOOP: return copy_loop(copier, node);
+    case OP_LOOP: return copy_loop(copier, node->regions[0]);
     case OP_BRANCH: return copy_branch(copier, node);
     case OP_CHECKPOINT:
         begin_checkpoint(b);

@@ -30,6 +30,12 @@ Node *copy_node(Copier *copier, Node *node);
  * its counter and carries first, for each trip. */
 void copy_region(Copier *copier, const Region *region);
 
+/* The steps of copying a loop, for a pass that adds to it. The first sets the copy of the counter,
+ * the second makes the carries and copies the nodes, and the last needs the carries' copies. */
+Region *begin_loop_like(Copier *copier, const Region *old);
+void copy_loop_body(Copier *copier, const Region *old);
+Node *end_loop_like(Copier *copier, const Region *old);
+
 /* A new graph with the same inputs and outputs, from the nodes that those need. */
 Graph *copy_graph(Context *cx, const Graph *graph, Rewrite *rewrite, void *state);
 

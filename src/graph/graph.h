@@ -3,7 +3,7 @@
  * Every dependence is an operand, those that cross a region's edge too, so liveness and "depends
  * on" are plain walks over operands. A region lists its nodes with operands before users; the
  * one back edge is a carry's next value. A node may use any node of an enclosing region, but
- * only an exit (FINAL, STACK, MERGE, LEAVE) may use one inside a region that has ended. */
+ * only an exit (such as FINAL, STACK or MERGE) may use one inside a region that has ended. */
 #ifndef GRADC_GRAPH_GRAPH_H
 #define GRADC_GRAPH_GRAPH_H
 
@@ -84,11 +84,18 @@ struct Node {
 
 typedef enum { REGION_ROOT, REGION_LOOP, REGION_ARM, REGION_CHECKPOINT } RegionKind;
 
+enum { UNBOUNDED_TRIPS = INT32_MAX };
+
 /* All that says how a loop runs. A copy or a derivative of the loop takes it whole. */
 typedef struct {
     int64_t trips; /* at least 1 */
     bool reversed; /* the counter runs down to 0 */
     bool is_basis; /* runs over a Jacobian's unit vectors, so unrolling exposes its sparsity */
+
+    /* Then `trips` is only a bound: the count or the region's condition decides, and may allow no
+     * trip at all. The rows of a STACK past the last trip are unspecified. */
+    bool is_dynamic;
+    Node *count; /* an i32 from 0 to `trips`, made before the loop; or NULL */
 } LoopSpec;
 
 struct Region {
@@ -102,6 +109,7 @@ struct Region {
     /* Of a loop. The counter and the carries are not in `nodes`. */
     LoopSpec loop;
     Node *counter;
+    Node *condition; /* NULL, or a bool carry that must be true for a trip to start */
     Nodes carries;
 };
 

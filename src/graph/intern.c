@@ -173,7 +173,9 @@ static Region *region_for(const Builder *b, const Node *draft) {
     bool is_free = draft->op == OP_CONSTANT || draft->op == OP_IOTA || draft->op == OP_RESHAPE ||
                    (draft->op == OP_TAKE && draft->operand_count == 1);
     Region *home = is_free ? b->graph->root : b->region;
-    while (home->kind == REGION_LOOP) home = home->parent;
+    /* A check must not fail for a loop that makes no trip. */
+    while (home->kind == REGION_LOOP && !(home->loop.is_dynamic && is_check(draft->op)))
+        home = home->parent;
     for (int i = 0; i < draft->operand_count; i++) {
         Region *region = draft->operands[i]->region;
         REQUIRE(b->cx, region->is_open);

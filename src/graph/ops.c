@@ -442,6 +442,7 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_CARRY] = {"carry", .traits = 0},
     [OP_FINAL] = {"final", .traits = TRAIT_EXIT},
     [OP_STACK] = {"stack", .traits = TRAIT_EXIT},
+    [OP_TRIP_COUNT] = {"trip_count", .traits = TRAIT_EXIT},
     [OP_BRANCH] = {"branch", .traits = TRAIT_OWNER},
     [OP_MERGE] = {"merge", .traits = TRAIT_EXIT},
     [OP_CHECKPOINT] = {"checkpoint", .traits = TRAIT_OWNER},

@@ -91,11 +91,12 @@ typedef enum {
     OP_CHECKED_INDEX, /* (index): the index, after a range error unless all are in 0..limit-1 */
 
     /* An owner follows its regions in its own region's list. It has no value; its exits do. */
-    OP_LOOP,       /* owns regions[0] */
+    OP_LOOP,       /* (count, condition), each only if it has one; owns regions[0] */
     OP_COUNTER,    /* i32 in a loop's body */
     OP_CARRY,      /* (initial, next) in a loop's body */
     OP_FINAL,      /* (loop, carry): the carry after the last trip */
     OP_STACK,      /* (loop, item): every trip's item, at its counter along a new first axis */
+    OP_TRIP_COUNT, /* (loop, counter): how many trips a loop with a condition made */
     OP_BRANCH,     /* (condition), owns regions[0] for true and regions[1] for false */
     OP_MERGE,      /* (branch, if_true, if_false) */
     OP_CHECKPOINT, /* owns regions[0], which reverse mode runs again instead of storing */

@@ -44,7 +44,8 @@ static void print_attributes(Context *cx, Text *out, const Node *node) {
         text_printf(cx, out, " axes=%#x", node->axes);
     }
     if (node->op == OP_LOOP)
-        text_printf(cx, out, " trips=%" PRId64 "%s", node->regions[0]->loop.trips,
+        text_printf(cx, out, " trips%s%" PRId64 "%s",
+                    node->regions[0]->loop.is_dynamic ? "<=" : "=", node->regions[0]->loop.trips,
                     node->regions[0]->loop.reversed ? " reversed" : "");
 }
 

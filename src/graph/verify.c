@@ -17,6 +17,10 @@ static void verify_operands(const Verifier *v, const Node *node) {
     for (int i = 0; i < node->operand_count; i++) {
         const Node *operand = node->operands[i];
         bool is_inside = is_exit(node->op) && i > 0;
+        if (node->op == OP_LOOP && operand->region == node->regions[0]) {
+            REQUIRE(v->cx, operand->op == OP_CARRY && operand == node->regions[0]->condition);
+            continue;
+        }
         verify_use(v, operand, is_inside ? node->operands[0]->regions[i - 1] : node->region);
         if (is_elementwise(node->op)) REQUIRE(v->cx, same_shape(operand->type, node->type));
     }

@@ -52,6 +52,10 @@ void collect_effects(Context *cx, const LoopCode *code, const Statement *stateme
         FOR_EACH(inout, code->inouts) PUSH(cx, *effects, (Effect){inout, USE_READ});
         PUSH(cx, *effects, (Effect){code->guard, USE_UPDATE});
         break;
+    case STATEMENT_LOOP:
+        if (statement->count) PUSH(cx, *effects, (Effect){statement->count, USE_READ});
+        if (statement->condition) PUSH(cx, *effects, (Effect){statement->condition, USE_READ});
+        break;
     case STATEMENT_BRANCH: PUSH(cx, *effects, (Effect){statement->variable, USE_READ}); break;
     default: break;
     }
@@ -63,7 +67,7 @@ static void list_statements(Context *cx, const Block *block, Occurrence around, 
     FOR_EACH(statement, *block) {
         Occurrence occurrence = {statement, around.function, around.runs};
         PUSH(cx, *list, occurrence);
-        if (statement->kind == STATEMENT_LOOP) occurrence.runs *= (double)statement->trips;
+        if (statement->kind == STATEMENT_LOOP) occurrence.runs *= likely_trips(statement);
         for (int i = 0; i < block_count(statement); i++)
             list_statements(cx, &statement->blocks[i], occurrence, list);
     }

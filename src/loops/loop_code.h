@@ -25,8 +25,10 @@ struct Statement {
     Buffer *variable;
     const Check *check;
     Block blocks[2];
-    int64_t trips;
-    bool reversed;
+    int64_t trips; /* at most, if the loop is dynamic */
+    bool reversed, is_dynamic;
+    Buffer *count, *condition; /* variables that can end a dynamic loop, or NULL */
+    bool reads_counter;
     Buffers passed; /* a loop's carries, or what both arms of a branch define */
     Buffers stacks; /* what a loop fills, a part in each trip */
 };
@@ -46,6 +48,13 @@ static inline int block_count(const Statement *statement) {
     return statement->kind == STATEMENT_BRANCH ? 2 : statement->kind == STATEMENT_LOOP;
 }
 
+/* For estimates of cost. */
+static inline double likely_trips(const Statement *loop) {
+    enum { LIKELY_DYNAMIC_TRIPS = 100 };
+    return (double)(loop->is_dynamic && loop->trips > LIKELY_DYNAMIC_TRIPS ? LIKELY_DYNAMIC_TRIPS
+                                                                           : loop->trips);
+}
+
 Buffer *new_buffer(Context *cx, LoopCode *code, Storage storage, Type type, const char *name,
                    Span at);
 Statement *new_statement(Context *cx, StatementKind kind, Span at);
@@ -63,7 +72,7 @@ typedef VECTOR(Effect) Effects;
 void collect_effects(Context *cx, const LoopCode *code, const Statement *statement, bool nested,
                      Effects *effects);
 
-/* A statement, and how many times one call of its function runs it at most. */
+/* A statement, and how many times one call of its function runs it, by likely_trips. */
 typedef struct {
     Statement *statement;
     int function;

@@ -37,6 +37,8 @@ static bool sweep_statement(Context *cx, bool *is_read, Statement *statement) {
     case STATEMENT_LOOP:
         /* The next trip reads the carries, but this walk has yet to see that. */
         FOR_EACH(carry, statement->passed) is_read[carry->id] = true;
+        if (statement->count) is_read[statement->count->id] = true;
+        if (statement->condition) is_read[statement->condition->id] = true;
         break;
     case STATEMENT_FENCE: break;
     default: is_read[statement->variable->id] = true; break;

@@ -6,7 +6,7 @@ typedef struct EnclosingLoop EnclosingLoop;
 /* A loop, and those directly around it. */
 struct EnclosingLoop {
     const EnclosingLoop *outer;
-    int64_t trips;
+    double trips;
     Map written; /* homes */
 };
 
@@ -17,7 +17,7 @@ static void mark_load(Access *access, const EnclosingLoop *loop) {
         if (access->indices[i].run_time.count) return;
     for (; loop && !map_get(&loop->written, home_of(access->buffer)); loop = loop->outer) {
         access->invariant_loops++;
-        access->repeats *= (double)loop->trips;
+        access->repeats *= loop->trips;
     }
 }
 
@@ -27,7 +27,7 @@ static void mark_block(Context *cx, const LoopCode *code, const Block *block,
         if (statement->kernel)
             FOR_EACH(expr, statement->kernel->exprs)
                 if (expr->kind == EXPR_LOAD) mark_load(expr->access, around);
-        EnclosingLoop loop = {around, statement->trips, {0}};
+        EnclosingLoop loop = {around, likely_trips(statement), {0}};
         Effects effects = {0};
         bool is_loop = statement->kind == STATEMENT_LOOP;
         if (is_loop) collect_effects(cx, code, statement, true, &effects);

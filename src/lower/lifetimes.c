@@ -99,6 +99,7 @@ static void walk_blocks(LivenessWalk *walker, const Statement *statement, int mo
             define(walker, statement->variable, start);
             FOR_EACH(carry, statement->passed) define(walker, carry, start);
         }
+        if (statement->count) use(walker, statement->count, start);
         walk_statements(walker, &statement->blocks[i]);
         next_moment(walker, NULL);
         FOR_EACH(passed, statement->passed) use(walker, passed, end);

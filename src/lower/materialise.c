@@ -76,6 +76,9 @@ static void mark_special_uses(Materialiser *materialiser, const Node *node) {
         break;
     case OP_PUT:
     case OP_PUT_ADD: demands[operands[0]->id].is_consumed = true; break;
+    case OP_LOOP:
+        for (int i = 0; i < node->operand_count; i++) demands[operands[i]->id].needs_buffer = true;
+        break;
     case OP_RESHAPE:
     case OP_ASSERT:
     case OP_BRANCH: demands[operands[0]->id].needs_buffer = true; break;

@@ -26,9 +26,40 @@ static Node *reshape_by_storing(Builder *b, const Node *reshape, Node *x) {
     return build_put(b, OP_PUT, build_full(b, reshape->type, 0), x, &view);
 }
 
+typedef struct {
+    const int *uses;
+    Map exits;
+} Preparation;
+
+/* A loop whose trips must be counted gets a carry to count them, and may not outrun it. */
+static Node *prepare_loop(Copier *copier, Node *loop, const Map *exits) {
+    Builder *b = copier->b;
+    const Region *old = loop->regions[0];
+    const Node *trip_count = NULL;
+    FOR_EACH(exit, exits_of(exits, loop))
+        if (exit->op == OP_TRIP_COUNT) trip_count = exit;
+    if (!trip_count) return copy_node(copier, loop);
+    Region *body = begin_loop_like(copier, old);
+    Node *trips = build_carry(b, body, build_index(b, 0));
+    trips->name = "trips";
+    copy_loop_body(copier, old);
+    b->at = loop->at;
+    set_next(b, trips, build_with_number(b, OP_ADD, body->counter, 1));
+    Node *copy = end_loop_like(copier, old);
+    set_copy(copier, trip_count, build_final(b, trips));
+    if (old->loop.trips == UNBOUNDED_TRIPS && !old->loop.count)
+        assert_all(b, build_with_number(b, OP_LESS, build_final(b, trips), UNBOUNDED_TRIPS),
+                   &(Check){.status = STATUS_RANGE_ERROR,
+                            .message = "a loop that is differentiated is past the limit on trips"});
+    return copy;
+}
+
 static Node *prepare_node(Copier *copier, Node *node) {
     Builder *b = copier->b;
-    const int *uses = copier->state;
+    const Preparation *preparation = copier->state;
+    const int *uses = preparation->uses;
+    if (node->op == OP_LOOP) return prepare_loop(copier, node, &preparation->exits);
+    if (node->op == OP_TRIP_COUNT) return copy_of(copier, node);
     Node *x = node->operand_count ? copy_of(copier, node->operands[0]) : NULL;
     if (!x) return copy_node(copier, node);
     if (node->op == OP_CHECKED_INDEX) return check_index(b, x, node->check);
@@ -43,5 +74,6 @@ static Node *prepare_node(Copier *copier, Node *node) {
 }
 
 Graph *prepare_graph(Context *cx, const Graph *graph) {
-    return copy_graph(cx, graph, prepare_node, tally_uses(cx, graph));
+    Preparation preparation = {tally_uses(cx, graph), find_exits(cx, graph)};
+    return copy_graph(cx, graph, prepare_node, &preparation);
 }

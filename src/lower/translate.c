@@ -218,6 +218,9 @@ static void translate_loop(Translator *t, const Node *node) {
     Statement *loop = new_statement(t->cx, STATEMENT_LOOP, node->at);
     loop->trips = body->loop.trips;
     loop->reversed = body->loop.reversed;
+    loop->is_dynamic = body->loop.is_dynamic;
+    loop->reads_counter = t->facts[body->counter->id].is_live;
+    if (body->loop.count) loop->count = stored(t, body->loop.count, node->at);
     loop->variable = t->buffers[body->counter->id] = buffer_like(t, body->counter);
     ParallelMoves moves = {0};
     FOR_EACH(carry, body->carries) {
@@ -229,6 +232,7 @@ static void translate_loop(Translator *t, const Node *node) {
         PUSH(t->cx, loop->passed, buffer);
         PUSH(t->cx, moves, (ParallelMove){buffer, carry->operands[1], NULL});
     }
+    if (body->condition) loop->condition = stored(t, body->condition, node->at);
     Block *outer = t->block;
     t->block = &loop->blocks[0];
     translate_region(t, body, t->facts[node->id].function);

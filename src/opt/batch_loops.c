@@ -36,7 +36,8 @@ static bool can_batch(Batcher *batcher, const Node *loop) {
     const bool *live = batcher->copier->live;
     const Region *body = batcher->body = loop->regions[0];
     batcher->sums = (Map){0};
-    if (body->loop.trips < FEWEST_TRIPS || body->nodes.count > MOST_NODES) return false;
+    if (body->loop.is_dynamic || body->loop.trips < FEWEST_TRIPS || body->nodes.count > MOST_NODES)
+        return false;
     FOR_EACH(carry, body->carries) map_put(cx, &batcher->sums, carry, carry);
     FOR_EACH(node, body->nodes) {
         if (!live[node->id]) continue;

@@ -68,7 +68,7 @@ static bool try_unrolling(Scalariser *s, const Node *loop) {
         map_get(&s->kept_rolled, loop) || !can_stack_as_scalars(exits) ||
         holds_trait(body, TRAIT_CHECK))
         return false;
-    if (body->loop.is_basis && !s->unrolls_jacobians) return false;
+    if (body->loop.is_dynamic || (body->loop.is_basis && !s->unrolls_jacobians)) return false;
     int64_t before = s->spent;
     int64_t budget = s->target->scalar_budget;
     if (!body->loop.is_basis && before + budget / PLAIN_LOOP_SHARE < budget)
@@ -140,6 +140,10 @@ static bool end_carry(Scalariser *s, Node *old) {
 
 static void finish_exit(Scalariser *s, Node *loop, Node *old, Node *item) {
     Builder *b = s->copier->b;
+    if (old->op == OP_TRIP_COUNT) {
+        set_form(s, old, (SplitValue){build_trip_count(b, loop), NULL});
+        return;
+    }
     Node *inner = old->operands[1];
     Node **parts = split_form(s, inner) ? elements_of(s, inner) : NULL;
     b->at = old->at;
@@ -161,8 +165,7 @@ static void keep_rolled(Scalariser *s, const Node *old) {
     int64_t before = s->spent;
     for (bool settled = false; !settled;) {
         s->spent = 0;
-        Region *body = begin_loop(b, old_body->loop);
-        set_copy(s->copier, old_body->counter, body->counter);
+        Region *body = begin_loop_like(s->copier, old_body);
         FOR_EACH(carry, old_body->carries)
             if (is_live(s, carry)) begin_carry(s, body, carry);
         copy_region(s->copier, old_body);
@@ -174,8 +177,7 @@ static void keep_rolled(Scalariser *s, const Node *old) {
     Nodes exits = exits_of(&s->exits, old);
     Nodes items = {0};
     FOR_EACH(exit, exits) PUSH(b->cx, items, whole_form(s, exit->operands[1]));
-    b->at = old->at;
-    Node *loop = end_loop(b);
+    Node *loop = end_loop_like(s->copier, old_body);
     for (int i = 0; i < exits.count; i++) finish_exit(s, loop, exits.items[i], items.items[i]);
     s->spent += before + LOOP_COST;
 }

@@ -69,6 +69,7 @@ static Nodes find_suspects(Copier *copier, const Node *loop) {
     const Speculator *speculator = copier->state;
     const Region *body = loop->regions[0];
     Nodes suspects = {0};
+    if (body->condition) return suspects;
     if (!body->loop.is_basis && count_own_products(body) < FEWEST_MASKED_PRODUCTS) return suspects;
     Spread spread = {0};
     spread_through(copier, body, &spread);
@@ -77,6 +78,7 @@ static Nodes find_suspects(Copier *copier, const Node *loop) {
     Nodes exits = exits_of(&speculator->exits, loop);
     FOR_EACH(exit, exits) {
         if (!map_get(&spread.is_reached, exit->operands[1])) continue;
+        if (exit->op == OP_STACK && body->loop.is_dynamic) return (Nodes){0};
         PUSH(copier->b->cx, suspects, exit);
         searched += element_count(exit->type);
     }
