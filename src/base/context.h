@@ -15,9 +15,14 @@ typedef struct CallSite CallSite;
 typedef struct ArenaBlock ArenaBlock;
 typedef struct Cleanup Cleanup;
 
-typedef struct {
+typedef struct Context Context;
+
+struct Context {
     ArenaBlock *blocks;
-    size_t allocated;
+    size_t held;            /* in those blocks */
+    size_t allocated, peak; /* with what its scratch contexts hold: now, and at the most */
+    Context *owner;         /* of a scratch context, which uses no field after the next two */
+    Context *next_scratch, *previous_scratch;
     Cleanup *cleanups;
     jmp_buf *unwind;
     Diagnostic *diagnostics; /* oldest first */
@@ -25,10 +30,20 @@ typedef struct {
     bool out_of_memory;    /* the failure that has no diagnostic, since that needs memory */
     bool met_limit;        /* and the cause was LIMIT_COMPILER_BYTES, not the system */
     const CallSite *calls; /* the .gd calls in progress, which an error lists as notes */
-} Context;
+};
 
 /* A zeroed Context is ready to use. Releasing it runs its cleanups and frees all its memory. */
 void context_release(Context *cx);
+
+/* Memory for a pass's own tables, which close_scratch frees early; otherwise it lasts as long as
+ * `cx`. Failures, diagnostics and the limit on memory are those of `cx`. */
+Context *open_scratch(Context *cx);
+void close_scratch(Context *scratch);
+
+/* The context itself, unless it is a scratch one. */
+static inline Context *lasting_context(Context *cx) {
+    return cx->owner ? cx->owner : cx;
+}
 
 /* Runs `action`, and returns false if it failed. Calls may nest. */
 bool context_try(Context *cx, void (*action)(Context *cx, void *state), void *state);

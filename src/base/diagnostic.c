@@ -66,6 +66,7 @@ static bool already_warned(const Context *cx, Span at, const char *message) {
 }
 
 static void report(Context *cx, bool is_error, Span at, const char *pattern, va_list arguments) {
+    cx = lasting_context(cx);
     Text message = {0};
     text_vprintf(cx, &message, pattern, arguments);
     if (!is_error && already_warned(cx, at, text_string(&message))) return;

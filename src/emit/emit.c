@@ -4,10 +4,12 @@
 
 static void declare_kernels(TranslationUnit *unit, const Plan *plan, bool is_gradient) {
     static const char *const passes[] = {"forward", "backward"};
-    Occurrences statements = plan ? all_statements(unit->cx, plan->code) : (Occurrences){0};
+    Context *scratch = open_scratch(unit->cx);
+    Occurrences statements = plan ? all_statements(scratch, plan->code) : (Occurrences){0};
     FOR_EACH(found, statements)
         if (found.statement->kernel && found.statement->kernel->rank)
             declare_kernel(unit, found.statement, is_gradient ? passes[found.function] : NULL);
+    close_scratch(scratch);
 }
 
 Emitted emit_program(Context *cx, const Program *program, LoweredExports exports,

@@ -77,8 +77,8 @@ static Buffer *scalar_result(const Kernel *kernel) {
     return NULL;
 }
 
-static KernelDraft *draft_function(TranslationUnit *unit, const Kernel *kernel, bool is_anonymous) {
-    Context *cx = unit->cx;
+static KernelDraft *draft_function(Context *cx, TranslationUnit *unit, const Kernel *kernel,
+                                   bool is_anonymous) {
     KernelDraft *draft = NEW(cx, KernelDraft);
     CWriter *body = &draft->writer;
     *body = (CWriter){cx,
@@ -118,16 +118,18 @@ static void note_line(Context *cx, KernelFunction *function, Span at) {
 
 void declare_kernel(TranslationUnit *unit, const Statement *statement, const char *pass) {
     Context *cx = unit->cx;
-    KernelDraft *draft = draft_function(unit, statement->kernel, true);
+    Context *scratch = open_scratch(cx); /* kept only for the first kernel of a function */
+    KernelDraft *draft = draft_function(scratch, unit, statement->kernel, true);
     Text names = {0};
     FOR_EACH(home, draft->parameters) {
         const Buffer *occupant = buffer_in_home(draft->kernel, home);
-        text_printf(cx, &names, "%s,",
+        text_printf(scratch, &names, "%s,",
                     !occupant->name && occupant->variable ? occupant->variable
                                                           : name_or(occupant, ""));
     }
-    const char *key = format(cx, "%s(%s)%s", draft->type, join(cx, draft->declarations, ","),
-                             text_string(&draft->writer.text));
+    const char *key =
+        format(scratch, "%s(%s)%s", draft->type, join(scratch, draft->declarations, ","),
+               text_string(&draft->writer.text));
     KernelFunction *function = name_get(&unit->kernels_by_text, key);
     if (!function) {
         function = NEW(cx, KernelFunction);
@@ -141,8 +143,11 @@ void declare_kernel(TranslationUnit *unit, const Statement *statement, const cha
         strcmp(subject_of(function->anonymous->kernel), subject_of(draft->kernel)) == 0;
     if (function->pass != pass) function->pass = NULL;
     note_line(cx, function, statement->at);
-    map_put(cx, &unit->calls, statement,
-            duplicate(cx, &(KernelCall){function, draft->parameters}, 1, sizeof(KernelCall)));
+    KernelCall *call = NEW(cx, KernelCall);
+    call->function = function;
+    FOR_EACH(home, draft->parameters) PUSH(cx, call->arguments, home);
+    map_put(cx, &unit->calls, statement, call);
+    if (function->anonymous != draft) close_scratch(scratch);
 }
 
 static const char *verb_of(const Kernel *kernel) {
@@ -173,7 +178,7 @@ static void define_function(TranslationUnit *unit, KernelFunction *function) {
     Context *cx = unit->cx;
     const Kernel *kernel = function->anonymous->kernel;
     KernelDraft *draft =
-        function->is_shared ? function->anonymous : draft_function(unit, kernel, false);
+        function->is_shared ? function->anonymous : draft_function(cx, unit, kernel, false);
     function->name = claim_name(cx, unit->interface->scope, function_name(unit, function));
     for (int i = 0; i < function->lines.count; i++) {
         if (i < MOST_LINES_QUOTED)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 struct CScope {
+    Context *cx; /* an inner scope's may be closed sooner */
     CScope *outer;
     const Reserved *reserved;
     Templates templates;
@@ -17,6 +18,7 @@ struct CScope {
 
 CScope *new_scope(Context *cx, CScope *outer) {
     CScope *scope = NEW(cx, CScope);
+    scope->cx = cx;
     scope->outer = outer;
     scope->reserved = outer ? outer->reserved : reserved_names(cx);
     scope->templates = outer ? outer->templates : read_templates(cx);
@@ -43,8 +45,11 @@ static bool is_held(const CScope *scope, const char *name) {
 
 static const char *hold(Context *cx, CScope *scope, const char *name) {
     name_put(cx, &scope->own, name, name);
-    for (CScope *outer = scope->outer; outer; outer = outer->outer)
-        name_put(cx, &outer->inner, name, name);
+    for (CScope *outer = scope->outer; outer; outer = outer->outer) {
+        if (name_get(&outer->inner, name)) continue;
+        const char *kept = outer->cx == cx ? name : copy_string(outer->cx, name, strlen(name));
+        name_put(outer->cx, &outer->inner, kept, kept);
+    }
     return name;
 }
 
@@ -102,7 +107,10 @@ static int *last_number(Context *cx, CScope *scope, const char *name) {
     int *number = name_get(&scope->repeats, name);
     if (number) return number;
     number = NEW(cx, int);
-    *number = scope->outer ? *last_number(cx, scope->outer, name) : 1;
+    const int *inherited = NULL;
+    for (const CScope *outer = scope->outer; outer && !inherited; outer = outer->outer)
+        inherited = name_get(&outer->repeats, name);
+    *number = inherited ? *inherited : 1;
     name_put(cx, &scope->repeats, name, number);
     return number;
 }

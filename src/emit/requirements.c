@@ -39,7 +39,8 @@ typedef struct {
 } Needs;
 
 static void add_needs(Context *cx, Needs *needs, const Plan *plan) {
-    Occurrences statements = plan ? all_statements(cx, plan->code) : (Occurrences){0};
+    Context *scratch = open_scratch(cx);
+    Occurrences statements = plan ? all_statements(scratch, plan->code) : (Occurrences){0};
     FOR_EACH(found, statements) {
         const Kernel *kernel = found.statement->kernel;
         if (!kernel) continue;
@@ -48,6 +49,7 @@ static void add_needs(Context *cx, Needs *needs, const Plan *plan) {
             if (access->buffer && element_count(access->buffer->type) > needs->most_elements)
                 needs->most_elements = element_count(access->buffer->type);
     }
+    close_scratch(scratch);
 }
 
 Requirements requirements_of(Context *cx, const Interface *interface, LoweredExports exports,

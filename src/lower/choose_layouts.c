@@ -116,7 +116,8 @@ static bool try_move(LayoutSearch *search, LayoutStep first, int reach) {
 
 static KernelSites find_sites(LayoutSearch *search, const LoopCode *code) {
     KernelSites sites = {0};
-    Occurrences statements = all_statements(search->cx, code);
+    Context *scratch = open_scratch(search->cx);
+    Occurrences statements = all_statements(scratch, code);
     FOR_EACH(found, statements) {
         Kernel *kernel = found.statement->kernel;
         if (!kernel || kernel->rank == 0) continue;
@@ -128,6 +129,7 @@ static KernelSites find_sites(LayoutSearch *search, const LoopCode *code) {
             if (free_home(access))
                 PUSH(search->cx, search->placements[free_home(access)->id].users, site);
     }
+    close_scratch(scratch);
     return sites;
 }
 

@@ -115,9 +115,10 @@ static int dearest_first(const void *a, const void *b) {
 }
 
 void coalesce_copies(Context *cx, LoopCode *code) {
-    Coalescer coalescer = {cx, find_lifetimes(cx, code)};
-    Occurrences statements = all_statements(cx, code);
-    CopyCandidate *copies = NEW_ARRAY(cx, CopyCandidate, statements.count);
+    Context *scratch = open_scratch(cx);
+    Coalescer coalescer = {scratch, find_lifetimes(scratch, code)};
+    Occurrences statements = all_statements(scratch, code);
+    CopyCandidate *copies = NEW_ARRAY(scratch, CopyCandidate, statements.count);
     int count = 0;
     FOR_EACH(found, statements) {
         if (found.statement->kind != STATEMENT_COPY) continue;
@@ -130,6 +131,7 @@ void coalesce_copies(Context *cx, LoopCode *code) {
     for (int i = 0; i < count; i++)
         if (home_of(copies[i].copy->from) != home_of(copies[i].copy->to))
             copy_by_kernel(cx, copies[i].copy);
+    close_scratch(scratch);
 }
 
 static bool same_layout(Buffer *a, Buffer *b) {
@@ -137,7 +139,8 @@ static bool same_layout(Buffer *a, Buffer *b) {
 }
 
 void overwrite_dead_buffers(Context *cx, LoopCode *code) {
-    Coalescer coalescer = {cx, find_lifetimes(cx, code)};
+    Context *scratch = open_scratch(cx);
+    Coalescer coalescer = {scratch, find_lifetimes(scratch, code)};
     FOR_EACH(statement, coalescer.lifetimes.statements) {
         if (!statement || statement->kind != STATEMENT_KERNEL) continue;
         FOR_EACH(store, statement->kernel->stores) {
@@ -149,4 +152,5 @@ void overwrite_dead_buffers(Context *cx, LoopCode *code) {
                     break;
         }
     }
+    close_scratch(scratch);
 }

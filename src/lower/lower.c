@@ -14,7 +14,8 @@ static int real_operation_count(const Kernel *kernel, bool per_term) {
 }
 
 static void count_flops(Context *cx, Plan *plan) {
-    Occurrences statements = all_statements(cx, plan->code);
+    Context *scratch = open_scratch(cx);
+    Occurrences statements = all_statements(scratch, plan->code);
     FOR_EACH(found, statements) {
         const Kernel *kernel = found.statement->kernel;
         if (!kernel) continue;
@@ -24,6 +25,7 @@ static void count_flops(Context *cx, Plan *plan) {
         plan->flops[found.function] += found.runs * (inside + outside);
         if (kernel->schedule.calls_host) plan->host_flops += found.runs * inside;
     }
+    close_scratch(scratch);
 }
 
 static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *convention,

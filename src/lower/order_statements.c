@@ -33,7 +33,7 @@ typedef struct {
     BufferDependences *usages; /* by buffer */
     Task *tasks;
     VECTOR(int64_t) heap; /* priority, then number; a task may be in it more than once */
-    Effects scratch;
+    Effects effects;      /* of the statement in hand */
 } ListScheduler;
 
 static BufferDependences *usage_of(const ListScheduler *s, const Buffer *buffer) {
@@ -151,9 +151,9 @@ static void order_block(ListScheduler *s, Block *block) {
     s->tasks = NEW_ARRAY(s->cx, Task, block->count);
     for (int number = 0; number < block->count; number++) {
         s->tasks[number].statement = block->items[number];
-        s->scratch.count = 0;
-        collect_effects(s->cx, s->code, block->items[number], true, &s->scratch);
-        FOR_EACH(effect, s->scratch) add_effect(s, number, effect);
+        s->effects.count = 0;
+        collect_effects(s->cx, s->code, block->items[number], true, &s->effects);
+        FOR_EACH(effect, s->effects) add_effect(s, number, effect);
     }
     for (int number = 0; number < block->count; number++) offer(s, number);
     int placed = 0;
@@ -167,7 +167,10 @@ static void order_block(ListScheduler *s, Block *block) {
 }
 
 void order_statements(Context *cx, LoopCode *code) {
-    ListScheduler s = {cx, code, .usages = NEW_ARRAY(cx, BufferDependences, code->buffers.count)};
-    Blocks blocks = all_blocks(cx, code);
+    Context *scratch = open_scratch(cx);
+    ListScheduler s = {scratch, code,
+                       .usages = NEW_ARRAY(scratch, BufferDependences, code->buffers.count)};
+    Blocks blocks = all_blocks(scratch, code);
     FOR_EACH(block, blocks) order_block(&s, block);
+    close_scratch(scratch);
 }

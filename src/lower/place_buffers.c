@@ -2,7 +2,7 @@
  * whole lifetime. There is an array for each element type, so no two types ever alias. */
 #include "base/limits.h"
 #include "base/text.h"
-#include "lower/lifetimes.h"
+#include "lower/occupancy.h"
 #include "lower/passes.h"
 
 #include <inttypes.h>
@@ -35,31 +35,45 @@ static int64_t alignment_of(const Buffer *buffer, const Target *target) {
     return (bytes + element - 1) / element;
 }
 
-/* `placed` is sorted by offset, and gains the allocation. */
-static void place(Allocation *placed, int count, Allocation allocation, int64_t alignment) {
-    int64_t offset = 0;
-    for (const Allocation *other = placed; other < placed + count; other++) {
-        if (other->life.last < allocation.life.first || other->life.first > allocation.life.last)
-            continue;
-        if (other->buffer->offset >= offset + allocation.size) break;
-        int64_t end = other->buffer->offset + other->size;
-        if (end > offset) offset = (end + alignment - 1) / alignment * alignment;
+/* Two lives overlap only if both hold a moment at which one begins, so time need count only those.
+ * Returns how many there are. */
+static int count_time_in_starts(Context *cx, Allocation *allocations, int count, int moments) {
+    int *starts_until = NEW_ARRAY(cx, int, moments);
+    for (int i = 0; i < count; i++) starts_until[allocations[i].life.first] = 1;
+    for (int moment = 1; moment < moments; moment++)
+        starts_until[moment] += starts_until[moment - 1];
+    for (int i = 0; i < count; i++) {
+        Interval *life = &allocations[i].life;
+        *life = (Interval){starts_until[life->first] - 1, starts_until[life->last] - 1};
     }
-    allocation.buffer->offset = offset;
-    for (; count && placed[count - 1].buffer->offset > offset; count--)
-        placed[count] = placed[count - 1];
-    placed[count] = allocation;
+    return starts_until[moments - 1];
+}
+
+/* With its padding, so that the next free offset is aligned too. */
+static void occupy_aligned(Occupancy *occupancy, Allocation allocation, int64_t alignment) {
+    occupy(occupancy, allocation.life, allocation.buffer->offset,
+           (allocation.size + alignment - 1) / alignment * alignment);
 }
 
 static void lay_out_array(Context *cx, Plan *plan, const Allocation *allocations, int count,
-                          DType dtype, const Target *target) {
-    Allocation *placed = NEW_ARRAY(cx, Allocation, count);
-    int placed_count = 0;
-    for (const Allocation *allocation = allocations; allocation < allocations + count;
-         allocation++) {
-        if (allocation->buffer->type.dtype != dtype) continue;
-        place(placed, placed_count++, *allocation, alignment_of(allocation->buffer, target));
-        int64_t end = allocation->buffer->offset + allocation->size;
+                          int times, DType dtype, const Target *target) {
+    Occupancy occupancy = {0};
+    int64_t alignment = 0;
+    for (int i = 0; i < count; i++) {
+        Allocation allocation = allocations[i];
+        if (allocation.buffer->type.dtype != dtype) continue;
+        /* The small buffers come last, and may use the padding of the others. */
+        if (alignment != alignment_of(allocation.buffer, target)) {
+            alignment = alignment_of(allocation.buffer, target);
+            occupancy = new_occupancy(cx, times);
+            for (int placed = 0; placed < i; placed++)
+                if (allocations[placed].buffer->type.dtype == dtype)
+                    occupy_aligned(&occupancy, allocations[placed], alignment);
+        }
+        allocation.buffer->offset =
+            lowest_free_offset(&occupancy, allocation.life, allocation.size);
+        occupy_aligned(&occupancy, allocation, alignment);
+        int64_t end = allocation.buffer->offset + allocation.size;
         if (end > plan->workspace_elements[dtype]) plan->workspace_elements[dtype] = end;
     }
 }
@@ -107,8 +121,9 @@ static void check_limits(Context *cx, const Plan *plan) {
 
 void place_buffers(Context *cx, Plan *plan, const Target *target) {
     const LoopCode *code = plan->code;
-    Lifetimes lifetimes = find_lifetimes(cx, code);
-    Allocation *allocations = NEW_ARRAY(cx, Allocation, code->buffers.count);
+    Context *scratch = open_scratch(cx);
+    Lifetimes lifetimes = find_lifetimes(scratch, code);
+    Allocation *allocations = NEW_ARRAY(scratch, Allocation, code->buffers.count);
     int count = 0;
     FOR_EACH(buffer, code->buffers) {
         Lifetime life = lifetimes.of[buffer->id];
@@ -119,8 +134,9 @@ void place_buffers(Context *cx, Plan *plan, const Target *target) {
         allocations[count++] = (Allocation){buffer, whole, element_count(buffer->type)};
     }
     qsort(allocations, (size_t)count, sizeof *allocations, largest_first);
+    int times = count_time_in_starts(scratch, allocations, count, lifetimes.statements.count);
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
-        lay_out_array(cx, plan, allocations, count, dtype, target);
+        lay_out_array(scratch, plan, allocations, count, times, dtype, target);
     for (int i = 0; i < count; i++) {
         const Buffer *buffer = allocations[i].buffer;
         if (buffer != code->status)
@@ -128,6 +144,7 @@ void place_buffers(Context *cx, Plan *plan, const Target *target) {
                  (BufferCost){buffer->name, buffer->type, buffer_bytes(buffer), buffer->at});
     }
     plan->workspace_bytes = struct_bytes(plan);
-    plan->stack_bytes = estimate_stack(cx, code, &lifetimes);
+    plan->stack_bytes = estimate_stack(scratch, code, &lifetimes);
+    close_scratch(scratch);
     check_limits(cx, plan);
 }
