@@ -17,6 +17,7 @@ typedef struct {
     int lines_read;
     const Source *entry;
     Outcome outcome;
+    PieceIndex index;
 } ReplLoop;
 
 static const char *skip_spaces(const char *text) {
@@ -101,8 +102,14 @@ static const char *leaf_label(Context *cx, const char *name) {
     return *name ? name : NULL;
 }
 
+typedef struct {
+    ReplSession session;
+    const PieceIndex *earlier;
+} EntryJob;
+
 static Outcome answer_entry(Context *cx, const void *subject) {
-    Evaluation evaluation = evaluate_last(cx, *(const ReplSession *)subject);
+    const EntryJob *job = subject;
+    Evaluation evaluation = evaluate_entry(cx, job->session, job->earlier);
     print_diagnostics(cx);
     if (evaluation.answer.text) puts(evaluation.answer.text);
     FOR_EACH(value, evaluation.values) print_array(cx, leaf_label(cx, value.name), value.array);
@@ -117,10 +124,11 @@ static void take_entry(Context *cx, void *state) {
         loop->outcome = run_repl_command(cx, repl, text + 1);
         return;
     }
+    index_pieces(cx, &loop->index, repl->session.pieces);
     /* Appended in place: the pieces of a long session are not copied for each line. */
     ReplSession longer = repl->session;
     PUSH(cx, longer.pieces, loop->entry);
-    loop->outcome = run_in_subprocess(cx, answer_entry, &longer);
+    loop->outcome = run_in_subprocess(cx, answer_entry, &(EntryJob){longer, &loop->index});
     if (loop->outcome == WORK_DONE) repl->last_expression = text;
     if (loop->outcome != WORK_TO_KEEP) longer.pieces.count--;
     repl->session = longer;

@@ -47,15 +47,38 @@ static Callable *compile_program(Context *cx, ReplSession session, const Program
     return callable;
 }
 
-Evaluation evaluate_last(Context *cx, ReplSession session) {
-    Evaluation evaluation = {0};
-    evaluation.answer = elaborate_last(cx, session, (SessionQuery){0});
-    const SessionResult *answer = &evaluation.answer;
-    if (!answer->has_checks && (!answer->type || answer->text)) return evaluation;
-    Callable *callable = compile_program(cx, session, answer->program);
+static Evaluation evaluate_answer(Context *cx, ReplSession session, SessionResult answer) {
+    Evaluation evaluation = {.answer = answer};
+    if (!answer.has_checks && (!answer.type || answer.text)) return evaluation;
+    Callable *callable = compile_program(cx, session, answer.program);
     call(cx, callable);
     evaluation.values = callable->results;
     return evaluation;
+}
+
+Evaluation evaluate_last(Context *cx, ReplSession session) {
+    return evaluate_answer(cx, session, elaborate_last(cx, session, (SessionQuery){0}));
+}
+
+typedef struct {
+    ReplSession session;
+    SessionResult answer;
+} ElaborationJob;
+
+static void elaborate_slice(Context *cx, void *state) {
+    ElaborationJob *job = state;
+    job->answer = elaborate_last(cx, job->session, (SessionQuery){0});
+}
+
+Evaluation evaluate_entry(Context *cx, ReplSession session, const PieceIndex *earlier) {
+    Diagnostic *before = cx->last_diagnostic;
+    ElaborationJob job = {.session = session};
+    job.session.pieces = pieces_needed(cx, earlier, LAST(session.pieces));
+    if (context_try(cx, elaborate_slice, &job)) return evaluate_answer(cx, session, job.answer);
+    /* The help for an unknown name may suggest any variable of the session. */
+    if (cx->out_of_memory || job.session.pieces.count == session.pieces.count) context_unwind(cx);
+    keep_diagnostics_to(cx, before);
+    return evaluate_last(cx, session);
 }
 
 /* NULL unless a piece before the last exports a function whose name is the last piece's text. */

@@ -5,7 +5,7 @@
 
 #include "driver/callable.h"
 #include "driver/pipeline.h"
-#include "elab/session.h"
+#include "repl/dependences.h"
 
 /* It is only text, so a copy that gains a piece leaves the original as it was. */
 typedef struct {
@@ -29,6 +29,9 @@ typedef struct {
 
 /* Fails if the last piece is wrong, or one of its run-time checks fails. */
 Evaluation evaluate_last(Context *cx, ReplSession session);
+
+/* The same, from just the pieces that it needs. `earlier` indexes all before the last. */
+Evaluation evaluate_entry(Context *cx, ReplSession session, const PieceIndex *earlier);
 
 SessionResult elaborate_last(Context *cx, ReplSession session, SessionQuery question);
 

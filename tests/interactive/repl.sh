@@ -186,4 +186,10 @@ f64 = 9.0'
     contains stderr 'nothing has changed'
 }
 
+test_help_suggests_any_variable_of_the_session() {
+    printf '%s\n' 'weight = 2.0' 'other = 3.0' 'other * wieght' >script
+    exits 1 gradc repl <script
+    contains stderr "did you mean 'weight'?"
+}
+
 run_tests "$@"

@@ -22,7 +22,7 @@ declare -A may_include=(
     [decompile]="base syntax graph driver"
     [gradcheck]="base graph driver"
     [nan_trace]="base graph driver"
-    [repl]="base io graph elab emit driver"
+    [repl]="base io graph syntax elab emit driver"
     [api]="base io graph driver"
     [cli]="base io onnx driver decompile gradcheck nan_trace repl api"
 )
