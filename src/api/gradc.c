@@ -5,6 +5,7 @@
 #include "api/error_boundary.h"
 #include "api/settings.h"
 #include "base/text.h"
+#include "jit/link.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@ struct gradc_model {
 
     Context settings_cx;
     Settings settings;
+    Linkage linkage;
 
     Context program_cx;
     const Program *program; /* NULL until compiled */
@@ -43,6 +45,8 @@ gradc_model *gradc_model_new(void) {
     if (!model) return NULL;
     atomic_init(&model->holders, 1);
     model->settings = default_settings();
+    model->linkage.help = "\nhelp: supply it with gradc_define_extern, before gradc_jit";
+    model->settings.model.linkage = &model->linkage;
     return model;
 }
 
@@ -153,6 +157,24 @@ gradc_status gradc_generate(gradc_model *model, const char **source, const char 
     *source = status == GRADC_OK ? job.emitted.source : NULL;
     *header = status == GRADC_OK ? job.emitted.header : NULL;
     return status;
+}
+
+typedef struct {
+    Linkage *linkage;
+    const char *name;
+    gradc_c_function address;
+} ExternRequest;
+
+static void define_extern(Context *cx, void *state) {
+    const ExternRequest *job = state;
+    const char *name = copy_argument(cx, job->name, "the function's name");
+    if (!job->address) fail_at(cx, NOWHERE, "the address of '%s' is NULL", name);
+    name_put(cx, &job->linkage->defined, name, (const void *)job->address);
+}
+
+gradc_status gradc_define_extern(gradc_model *model, const char *name, gradc_c_function address) {
+    return run_protected(&model->report, &model->settings_cx, define_extern,
+                         &(ExternRequest){&model->linkage, name, address});
 }
 
 typedef struct {

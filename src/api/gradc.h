@@ -130,6 +130,12 @@ typedef enum {
     GRADC_VALUE_AND_GRADIENT = 1 /* and the gradients */
 } gradc_mode;
 
+typedef void (*gradc_c_function)(void);
+
+/* Supplies the C function that the model declares as `extern fn name`, cast to this type, for each
+ * later gradc_jit. It must last as long as those functions. One of libm needs no such call. */
+gradc_status gradc_define_extern(gradc_model *model, const char *name, gradc_c_function address);
+
 /* `name` may be NULL if there is just one export. On a failure `*function` is NULL. */
 gradc_status gradc_jit(gradc_model *model, const char *name, gradc_mode mode,
                        gradc_function **function);

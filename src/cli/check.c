@@ -128,6 +128,7 @@ const Command check_command = {
             MISSING_FLAG,
             {"--seed", "N", "for the random inputs and directions (default 0)"},
             JIT_FLAG,
+            LINK_FLAG,
             {0},
         },
     .reads_model = true,

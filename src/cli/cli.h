@@ -44,6 +44,8 @@ extern const Command build_command, run_command, check_command, show_command, re
 /* Rows for a command's table, which the functions below read. */
 #define JIT_FLAG                                                                                   \
     { "--jit", "ENGINE", "tcc, cc (the system compiler, cached) or auto (the default)" }
+#define LINK_FLAG                                                                                  \
+    { "--link", "FILE", "a .c, .o or .so file that defines extern functions" }
 #define TARGET_FLAG                                                                                \
     { "--target", "NAME", "portable (the default), native, avx2, avx512, neon or mcu" }
 #define MAX_RAM_FLAG                                                                               \

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/interrupt.h"
 #include "cli/options.h"
+#include "jit/link.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -47,6 +48,13 @@ static const Command *find_command(Context *cx, const char *name) {
     fail_usage(&none, "expected a command (%s), not '%s'", join(cx, names, ", "), name);
 }
 
+static const Linkage *linked_files(Context *cx, const Invocation *invocation) {
+    Linkage *linkage = NEW(cx, Linkage);
+    linkage->help = "\nhelp: name the file that defines it: --link FILE.c, or a .o or .so file";
+    link_files(cx, linkage, flag_values(cx, invocation, "--link"));
+    return linkage;
+}
+
 static void dispatch(Context *cx, void *state) {
     Process *process = state;
     const char *first = process->words[0];
@@ -63,6 +71,7 @@ static void dispatch(Context *cx, void *state) {
         const Command *command = first ? find_command(cx, first) : &repl_command;
         Invocation invocation = parse_invocation(cx, command, process->words + (first != NULL));
         if (command->reads_model) invocation.settings.model.library = parse_library(cx);
+        invocation.settings.model.linkage = linked_files(cx, &invocation);
         if (has_flag(&invocation, "--help"))
             print_command_help(cx, command);
         else

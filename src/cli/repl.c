@@ -168,7 +168,7 @@ static ExitStatus run_repl(Context *cx, const Invocation *invocation) {
     return interactive || all_went_well ? EXIT_DONE : EXIT_FAILED;
 }
 
-static const Flag flags[] = {JIT_FLAG, {0}};
+static const Flag flags[] = {JIT_FLAG, LINK_FLAG, {0}};
 
 const Command repl_command = {
     .name = "repl",

@@ -189,6 +189,7 @@ static const Flag flags[] = {
     {"--json", NULL, "print one JSON object, with every digit"},
     {"-o", "FOLDER", "also write each value as FOLDER/NAME.npy"},
     JIT_FLAG,
+    LINK_FLAG,
     {0},
 };
 

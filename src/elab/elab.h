@@ -23,6 +23,7 @@ typedef struct {
     DType float_type;        /* F32 or F64 makes every float that type; otherwise it is ignored */
     const char *only_export; /* NULL for all */
     const Library *library;  /* NULL to parse it afresh */
+    const Linkage *linkage;  /* handed on to the program */
 } ElabOptions;
 
 /* Within the limit on source size. A BOM and any line ending are fine, and UTF-16 is converted. */

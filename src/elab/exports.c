@@ -165,6 +165,7 @@ void list_structs(Elab *e, Program *program, const Export *export) {
 }
 
 void list_files(const Elab *e, Program *program) {
+    program->linkage = e->module->options->linkage;
     FOR_EACH(path, e->module->files_read) PUSH(e->cx, program->files_read, path);
     FOR_EACH(load, e->loads) PUSH(e->cx, program->loads, load);
 }

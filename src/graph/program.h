@@ -5,6 +5,7 @@
 #include "graph/graph.h"
 
 typedef struct Layout Layout;
+typedef struct Linkage Linkage;
 
 typedef enum { MARK_NONE, MARK_PARAM, MARK_INOUT } Mark;
 
@@ -63,6 +64,7 @@ typedef struct {
     VECTOR(ScalarConst) consts;
     VECTOR(Load) loads;
     Strings files_read;
+    const Linkage *linkage; /* where the JIT finds its C functions; may be NULL */
 } Program;
 
 typedef struct {

@@ -22,6 +22,8 @@
 
 enum { SHOWN_LOG_BYTES = 2000, MICROSECONDS_BETWEEN_LOOKS = 1000 };
 
+#define IMPORT_PREFIX "gradc_import_"
+
 static const char common_flags[] =
     "-O2 -w -fno-fast-math -ffp-contract=fast -fno-math-errno -fPIC -shared -fvisibility=hidden";
 
@@ -77,13 +79,35 @@ static bool is_intact(Context *cx, const char *entry) {
            file_holds(cx, file_in(cx, entry, ENTRY_CHECKSUM), library_checksum(cx, entry));
 }
 
-bool is_cached(Context *cx, const JitUnit *unit) {
+/* Each import that is not standard is called through a pointer, which is set once the library is
+ * loaded: its address differs from run to run, and must not reach the cache. The macro turns the
+ * source's own prototype into the declaration of that pointer. */
+static JitUnit with_import_pointers(Context *cx, const JitUnit *unit) {
+    Text macros = {0}, pointers = {0};
+    FOR_EACH(import, unit->imports) {
+        if (import.is_standard) continue;
+        const char *pointer = format(cx, IMPORT_PREFIX "%s", import.name);
+        text_printf(cx, &macros, "#define %s(...) (*%s)(__VA_ARGS__)\n", import.name, pointer);
+        text_printf(cx, &pointers,
+                    "__attribute__((visibility(\"default\"))) __typeof__(%s) %s = 0;\n", pointer,
+                    pointer);
+    }
+    JitUnit indirect = *unit;
+    if (macros.length)
+        indirect.source =
+            format(cx, "%s%s%s", text_string(&macros), unit->source, text_string(&pointers));
+    return indirect;
+}
+
+bool is_cached(Context *cx, const JitUnit *given) {
+    JitUnit unit = with_import_pointers(cx, given);
     const char *cache = cache_folder(cx);
-    return cache && holds_unit(cx, entry_path(cx, cache, unit), unit);
+    return cache && holds_unit(cx, entry_path(cx, cache, &unit), &unit);
 }
 
 typedef struct {
     const JitUnit *unit;
+    Strings files;            /* what is compiled if the unit has no source */
     const char *cache, *kept; /* NULL with no cache */
     const char *entry;        /* temporary */
     HeldSignals signals;
@@ -124,23 +148,20 @@ static int wait_for(pid_t child, const HeldSignals *signals) {
     return status;
 }
 
-static void run_compiler(Context *cx, const Compilation *compilation) {
-    const JitUnit *unit = compilation->unit;
-    const char *entry = compilation->entry;
-    const char *source = file_in(cx, entry, ENTRY_SOURCE);
-    const char *log = file_in(cx, entry, ENTRY_LOG);
-    write_files(cx, &(OutputFile){source, {unit->source, strlen(unit->source)}}, 1);
-
-    Strings words = compiler_command(cx, unit);
-    const char *const rest[] = {source, "-o", file_in(cx, entry, ENTRY_LIBRARY), "-lm", NULL};
+/* Makes the entry's library from `inputs`. */
+static void run_compiler(Context *cx, const Compilation *compilation, Strings inputs) {
+    const char *log = file_in(cx, compilation->entry, ENTRY_LOG);
+    Strings words = compiler_command(cx, compilation->unit);
+    FOR_EACH(input, inputs) PUSH(cx, words, input);
+    const char *const rest[] = {"-o", file_in(cx, compilation->entry, ENTRY_LIBRARY), "-lm", NULL};
     for (int i = 0; i < COUNT_OF(rest); i++) PUSH(cx, words, rest[i]);
 
     pid_t child;
     int error = spawn(&child, words, log, &compilation->signals.mask_before);
     if (error)
-        fail_at(cx, NOWHERE,
-                "cannot run the C compiler '%s': %s\nhelp: name one in CC, or use --jit tcc",
-                words.items[0], strerror(error));
+        fail_at(cx, NOWHERE, "cannot run the C compiler '%s': %s\nhelp: name one in CC, or %s",
+                words.items[0], strerror(error),
+                compilation->unit->source ? "use --jit tcc" : "link a .so file, which needs none");
     if (wait_for(child, &compilation->signals) != 0)
         fail_at(cx, NOWHERE, "the C compiler '%s' failed\nnote: it printed: %.*s", words.items[0],
                 SHOWN_LOG_BYTES, read_file(cx, NOWHERE, log, LIMIT_DATA_FILE_BYTES).data);
@@ -150,21 +171,40 @@ static void close_library(void *library) {
     dlclose(library);
 }
 
+void *open_library(Context *cx, const char *path) {
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library) context_defer(cx, close_library, library);
+    return library;
+}
+
 /* NULL if it cannot be loaded. */
 static void *load_symbol(Context *cx, const JitUnit *unit, const char *entry) {
-    void *library = dlopen(file_in(cx, entry, ENTRY_LIBRARY), RTLD_NOW | RTLD_LOCAL);
+    void *library = open_library(cx, file_in(cx, entry, ENTRY_LIBRARY));
     if (!library) return NULL;
-    context_defer(cx, close_library, library);
+    FOR_EACH(import, unit->imports) {
+        if (import.is_standard) continue;
+        const void **pointer = dlsym(library, format(cx, IMPORT_PREFIX "%s", import.name));
+        if (!pointer) return NULL;
+        *pointer = import.address;
+    }
     return dlsym(library, unit->symbol);
+}
+
+static void load_entry(Context *cx, Compilation *compilation) {
+    compilation->address = compilation->unit->source
+                               ? load_symbol(cx, compilation->unit, compilation->entry)
+                               : open_library(cx, file_in(cx, compilation->entry, ENTRY_LIBRARY));
+    if (!compilation->address)
+        fail_at(cx, NOWHERE, "cannot load what the C compiler made: %s", dlerror());
 }
 
 static void compile_and_keep(Context *cx, void *state) {
     Compilation *compilation = state;
     const char *entry = compilation->entry = new_entry(cx, compilation->cache);
-    run_compiler(cx, compilation);
-    compilation->address = load_symbol(cx, compilation->unit, entry);
-    if (!compilation->address)
-        fail_at(cx, NOWHERE, "cannot load what the C compiler made: %s", dlerror());
+    const char *path = file_in(cx, entry, ENTRY_SOURCE), *text = compilation->unit->source;
+    write_files(cx, &(OutputFile){path, {text, strlen(text)}}, 1);
+    run_compiler(cx, compilation, (Strings){&path, 1, 1});
+    load_entry(cx, compilation);
     if (!compilation->kept) return;
     const char *checksum = library_checksum(cx, entry);
     write_files(cx, &(OutputFile){file_in(cx, entry, ENTRY_CHECKSUM), {checksum, strlen(checksum)}},
@@ -174,22 +214,55 @@ static void compile_and_keep(Context *cx, void *state) {
     rename(entry, compilation->kept);
 }
 
-void *load_with_cc(Context *cx, const JitUnit *unit) {
-    const char *cache = cache_folder(cx);
-    const char *kept = cache ? entry_path(cx, cache, unit) : NULL;
-    if (kept && is_folder(kept)) {
-        touch_entry(kept);
-        bool is_usable = holds_unit(cx, kept, unit) && is_intact(cx, kept);
-        void *address = is_usable ? load_symbol(cx, unit, kept) : NULL;
-        if (address) return address;
-        remove_entry(kept);
-    }
+/* dlopen gives all who open one file the same memory, but each has imports of its own. */
+static void load_private_copy(Context *cx, void *state) {
+    Compilation *compilation = state;
+    const char *entry = compilation->entry = new_entry(cx, compilation->cache);
+    Bytes library =
+        read_file(cx, NOWHERE, file_in(cx, compilation->kept, ENTRY_LIBRARY), LIMIT_COMPILER_BYTES);
+    write_files(cx, &(OutputFile){file_in(cx, entry, ENTRY_LIBRARY), library}, 1);
+    compilation->address = load_symbol(cx, compilation->unit, entry);
+}
 
-    Compilation compilation = {
-        .unit = unit, .cache = cache, .kept = kept, .signals = hold_signals()};
-    bool succeeded = context_try(cx, compile_and_keep, &compilation);
+static void compile_files(Context *cx, void *state) {
+    Compilation *compilation = state;
+    compilation->entry = new_entry(cx, compilation->cache);
+    run_compiler(cx, compilation, compilation->files);
+    load_entry(cx, compilation);
+}
+
+/* The entry that `work` makes is removed however it ends. */
+static void *with_temporary_entry(Context *cx, void (*work)(Context *, void *),
+                                  Compilation compilation) {
+    compilation.signals = hold_signals();
+    bool succeeded = context_try(cx, work, &compilation);
     if (compilation.entry) remove_entry(compilation.entry);
     release_signals(&compilation.signals);
     if (!succeeded) context_unwind(cx);
     return compilation.address;
+}
+
+void *build_library(Context *cx, Strings paths) {
+    /* -Bsymbolic, so that a call between the files is not taken by a namesake in this process. */
+    JitUnit unit = {.flags = "-fvisibility=default -Wl,-Bsymbolic"};
+    return with_temporary_entry(
+        cx, compile_files, (Compilation){.unit = &unit, .files = paths, .cache = cache_folder(cx)});
+}
+
+void *load_with_cc(Context *cx, const JitUnit *given) {
+    JitUnit unit = with_import_pointers(cx, given);
+    const char *cache = cache_folder(cx);
+    const char *kept = cache ? entry_path(cx, cache, &unit) : NULL;
+    Compilation compilation = {.unit = &unit, .cache = cache, .kept = kept};
+    if (kept && is_folder(kept)) {
+        touch_entry(kept);
+        void *address = NULL;
+        if (holds_unit(cx, kept, &unit) && is_intact(cx, kept))
+            address = unit.source == given->source
+                          ? load_symbol(cx, &unit, kept)
+                          : with_temporary_entry(cx, load_private_copy, compilation);
+        if (address) return address;
+        remove_entry(kept);
+    }
+    return with_temporary_entry(cx, compile_and_keep, compilation);
 }

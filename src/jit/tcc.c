@@ -120,6 +120,12 @@ static void keep_code(Context *cx, TccJob *job) {
     }
 }
 
+static bool is_imported(const JitUnit *unit, const char *name) {
+    FOR_EACH(import, unit->imports)
+        if (strcmp(import.name, name) == 0) return true;
+    return false;
+}
+
 static void compile(Context *cx, void *state) {
     TccJob *job = state;
     TCCState *tcc = tcc_new();
@@ -127,8 +133,10 @@ static void compile(Context *cx, void *state) {
     tcc_set_options(tcc, "-nostdlib -nostdinc -w");
     tcc_set_output_type(tcc, TCC_OUTPUT_MEMORY);
     if (tcc_compile_string(tcc, job->unit->source) < 0) context_unwind(cx);
+    FOR_EACH(import, job->unit->imports) tcc_add_symbol(tcc, import.name, import.address);
     for (const HostSymbol *symbol = host_symbols; symbol->name; symbol++)
-        tcc_add_symbol(tcc, symbol->name, symbol->address);
+        if (!is_imported(job->unit, symbol->name))
+            tcc_add_symbol(tcc, symbol->name, symbol->address);
     relocate(cx, tcc);
     job->address = tcc_get_symbol(tcc, job->unit->symbol);
     keep_code(cx, job);

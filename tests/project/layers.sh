@@ -23,8 +23,8 @@ declare -A may_include=(
     [gradcheck]="base graph driver"
     [nan_trace]="base graph driver"
     [repl]="base io graph syntax elab emit driver"
-    [api]="base io graph driver"
-    [cli]="base io onnx driver decompile gradcheck nan_trace repl api"
+    [api]="base io graph jit driver"
+    [cli]="base io jit onnx driver decompile gradcheck nan_trace repl api"
 )
 
 test_includes_follow_the_layers() {
