@@ -79,7 +79,7 @@ static const Trampoline *load(Context *cx, const Emitted *emitted, const Target 
     const CExport *export = &emitted->interface->exports.items[0];
     const char *trampoline = trampoline_text(cx, export, export->export->gradient);
     JitUnit unit = {format(cx, "%s%s", emitted->source, trampoline), TRAMPOLINE_SYMBOL,
-                    format(cx, "%s " SANITIZER_FLAGS, target->cc_flags)};
+                    .flags = format(cx, "%s " SANITIZER_FLAGS, target->cc_flags)};
     return target->calls_host ? load_with_tcc(cx, &unit) : load_with_cc(cx, &unit);
 }
 
