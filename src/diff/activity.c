@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "graph/ops.h"
+#include "graph/callee.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -48,7 +48,7 @@ static bool holds_floats(const Node *node) {
 }
 
 bool is_differentiable_in(const Node *node, int operand) {
-    if (node->op == OP_PART) return true;
+    if (node->op == OP_PART || node->op == OP_RESULT) return true;
     if (!holds_floats(node->operands[operand])) return false;
     switch (node->op) {
     case OP_CONVERT:
@@ -143,7 +143,11 @@ static void put_in_order(Context *cx, Activity *activity, ActivityMarks active,
     Nodes steps = {0};
     FOR_EACH(found, active) {
         Node *node = found->node;
-        if (is_exit(node->op))
+        if (node->op == OP_CALL && !node->callee->jvp) activity->lacks_forward_rule = true;
+        if (node->op == OP_RESULT) {
+            Nodes *results = members_of(cx, activity, node->operands[0]);
+            PUSH(cx, *results, node);
+        } else if (is_exit(node->op))
             add_exit(cx, activity, &steps, node);
         else if (node->op != OP_CARRY)
             PUSH(cx, steps, node);

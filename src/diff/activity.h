@@ -7,8 +7,9 @@
 
 typedef struct {
     Map marks;
-    Map members; /* Nodes, by region or by owner */
-    Nodes outer; /* the active nodes of `scope` and the regions around it, in order */
+    Map members;             /* Nodes, by region or by owner */
+    Nodes outer;             /* the active nodes of `scope` and the regions around it, in order */
+    bool lacks_forward_rule; /* for an active call */
 } Activity;
 
 /* Looks at one trip of the loops around `scope`, so their carries are leaves, and at all the trips
@@ -17,7 +18,7 @@ Activity *find_activity(DiffState *d, Nodes ys, Nodes xs, const Region *scope);
 
 bool is_active(const Activity *activity, const Node *node);
 
-/* In order. An owner stands for its exits, and carries are left out. */
+/* In order. An owner or a call stands for its exits, and carries are left out. */
 Nodes active_nodes(const Activity *activity, const Region *region);
 Nodes active_exits(const Activity *activity, const Node *owner);
 

@@ -12,8 +12,8 @@ typedef struct {
 
 /* A binding must stay itself, for the sake of an enclosing derivative. */
 static bool can_forget(const Node *node) {
-    return !is_owner(node->op) && node->op != OP_BIND && node->op != OP_INPUT &&
-           node->op != OP_BARRIER;
+    return !is_owner(node->op) && node->op != OP_CALL && node->op != OP_BIND &&
+           node->op != OP_INPUT && node->op != OP_BARRIER;
 }
 
 static bool is_view(const Node *node) {

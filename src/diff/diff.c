@@ -5,6 +5,7 @@
 #include "diff/checkpoint_loops.h"
 #include "diff/stable_forms.h"
 #include "diff/stack_trajectories.h"
+#include "graph/callee.h"
 #include "graph/masks.h"
 
 typedef struct {
@@ -117,9 +118,30 @@ static void add_gradients(DiffState *d, const Export *export, Graph *graph) {
     d->b = NULL;
 }
 
+static Node *drop_binding(Copier *copier, Node *node) {
+    return node->op == OP_BIND ? copy_of(copier, node->operands[0]) : copy_node(copier, node);
+}
+
+static DiffState new_state(Context *cx, const DiffOptions *options, Span at, Map *rules) {
+    return (DiffState){cx, options, .formulas = new_builder(cx, new_graph(cx)), .at = at,
+                       .rules = rules};
+}
+
+static const Graph *made_ready(DiffState *d, const Graph *graph) {
+    if (!d->options->keeps_calls) graph = inline_calls(d->cx, graph);
+    return stack_trajectories(d->cx, resolve_conflicts(d, graph));
+}
+
+Graph *expand_apart(const DiffState *outer, const Graph *graph) {
+    DiffState d = new_state(outer->cx, outer->options, outer->at, outer->rules);
+    graph = checkpoint_long_loops(&d, made_ready(&d, graph), (Nodes){0});
+    return copy_graph(d.cx, expand_derivatives(&d, graph), drop_binding, NULL);
+}
+
 void differentiate(Context *cx, Export *export, const DiffOptions *options) {
-    DiffState d = {cx, options, .formulas = new_builder(cx, new_graph(cx)), .at = export->at};
-    const Graph *resolved = stack_trajectories(cx, resolve_conflicts(&d, export->graph));
+    Map rules = {0};
+    DiffState d = new_state(cx, options, export->at, &rules);
+    const Graph *resolved = made_ready(&d, export->graph);
     Graph *graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, (Nodes){0}));
     export->graph = strip_markers(cx, graph);
     if (!has_mark(export, MARK_PARAM)) return;

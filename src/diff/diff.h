@@ -18,6 +18,9 @@ typedef struct {
     int64_t loop_bytes;
     int least_snapshots;
 
+    /* Leaves the calls of functions that have a body, rather than inline them. */
+    bool keeps_calls;
+
     /* If more than 1, straight-line code goes back in that many parts, each of which runs again. */
     int segments;
 } DiffOptions;

@@ -17,6 +17,7 @@ typedef struct {
     int64_t visits;   /* to nodes, by all searches so far */
     Map is_inexact;   /* recomputed values whose last bits may differ from the originals' */
     Masks masks;
+    Map *rules; /* the graphs of derivative rules, ready to inline, by their originals */
     const Node *unrolled_loop, *unrolled_for; /* the longest so far, and its derivative */
 } DiffState;
 
@@ -31,6 +32,9 @@ Nodes pull_back(DiffState *d, Nodes ys, Nodes xs, Nodes seeds);
 
 /* Item i * xs.count + j is the Jacobian of y[i] by x[j]. */
 Nodes build_jacobians(DiffState *d, Nodes ys, Nodes xs);
+
+/* A graph that is to be inlined, with its own derivatives taken and its bindings gone. */
+Graph *expand_apart(const DiffState *outer, const Graph *graph);
 
 static inline Nodes nodes_at(Node **items, int count) {
     return (Nodes){items, count, count};

@@ -1,6 +1,7 @@
 /* Forward mode. Each active node gets a tangent, and each active loop or branch gets a mirror (see
  * tape.h) that runs in the same direction. */
 #include "diff/activity.h"
+#include "diff/custom_rules.h"
 #include "diff/rules.h"
 
 /* A longer loop runs again beside its tangents, which needs no memory, rather than be taped. */
@@ -79,6 +80,15 @@ static void push_checkpoint(Forward *f, TapeFrame *parent, const Node *checkpoin
     FOR_EACH(exit, exits) set_tangent(f, exit, map_get(&f->tangents, exit->operands[1]));
 }
 
+static void push_call(Forward *f, TapeFrame *frame, const Node *call) {
+    Node **tangents = NEW_ARRAY(f->b->cx, Node *, call->operand_count);
+    for (int i = 0; i < call->operand_count; i++)
+        tangents[i] = map_get(&f->tangents, call->operands[i]);
+    Node **pushed = push_through_call(frame, call, tangents);
+    FOR_EACH(result, active_exits(f->activity, call))
+        set_tangent(f, result, pushed[result->position]);
+}
+
 static Node *tangent_of(Forward *f, TapeFrame *frame, Node *node) {
     Node **tangents = NEW_ARRAY(f->b->cx, Node *, node->operand_count);
     bool is_zero = true;
@@ -101,6 +111,7 @@ static void push_nodes(Forward *f, TapeFrame *frame, Nodes nodes) {
         f->b->at = node->at;
         switch (node->op) {
         case OP_LOOP: push_loop(f, frame, node); break;
+        case OP_CALL: push_call(f, frame, node); break;
         case OP_BRANCH: push_branch(f, frame, node); break;
         case OP_CHECKPOINT: push_checkpoint(f, frame, node); break;
         default: set_tangent(f, node, tangent_of(f, frame, node));

@@ -15,6 +15,7 @@ static double active_size(const Activity *activity, Nodes nodes) {
 }
 
 static DiffMode choose_mode(const Activity *activity, Nodes ys, Nodes xs) {
+    if (activity->lacks_forward_rule) return MODE_REVERSE;
     double preference = 1;
     FOR_EACH(node, activity->outer)
         if (node->op == OP_LOOP) preference = FORWARD_PREFERENCE_IN_LOOPS;

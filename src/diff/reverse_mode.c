@@ -3,6 +3,7 @@
 #include "diff/activity.h"
 #include "diff/checkpoint_segments.h"
 #include "diff/cotangents.h"
+#include "diff/custom_rules.h"
 #include "diff/rules.h"
 #include "diff/snapshots.h"
 
@@ -98,6 +99,18 @@ static void pull_checkpoint(const Reverse *outer, const Node *checkpoint) {
     FOR_EACH_INDEXED(exit_index, exit, exits)
         contribute(&r, exit->operands[1], seeds.items[exit_index]);
     pull_nodes(&r, active_nodes(r.activity, source));
+}
+
+static void pull_call(const Reverse *r, const Node *call) {
+    Node **cotangents = NEW_ARRAY(r->b->cx, Node *, call->callee->results.count);
+    FOR_EACH(result, active_exits(r->activity, call))
+        cotangents[result->position] = finished_cotangent(r, result);
+    bool *is_wanted = NEW_ARRAY(r->b->cx, bool, call->operand_count);
+    for (int i = 0; i < call->operand_count; i++)
+        is_wanted[i] = is_active(r->activity, call->operands[i]);
+    Node **pulled = pull_through_call(r->frame, call, cotangents, is_wanted);
+    for (int i = 0; i < call->operand_count; i++)
+        if (pulled[i]) contribute(r, call->operands[i], pulled[i]);
 }
 
 static void pull_take(const Reverse *r, const Node *take, Node *cotangent) {
@@ -257,6 +270,7 @@ static void pull_nodes(const Reverse *r, Nodes nodes) {
         r->b->at = node->at;
         switch (node->op) {
         case OP_LOOP: pull_loop(r, node); break;
+        case OP_CALL: pull_call(r, node); break;
         case OP_BRANCH: pull_branch(r, node); break;
         case OP_CHECKPOINT: pull_checkpoint(r, node); break;
         default: pull_node(r, node);
@@ -272,8 +286,9 @@ static void pull_in_segments(Reverse r, Nodes nodes) {
         Node *last = LAST(segment.nodes);
         r.frame = outermost_frame(d);
         r.frame->is_forgotten = segment.is_forgotten;
-        r.frame->after = finished_cotangent(
-            &r, is_owner(last->op) ? active_exits(r.activity, last).items[0] : last);
+        r.frame->after = finished_cotangent(&r, is_owner(last->op) || last->op == OP_CALL
+                                                    ? active_exits(r.activity, last).items[0]
+                                                    : last);
         pull_nodes(&r, segment.nodes);
     }
 }

@@ -1,5 +1,7 @@
 #include "graph/copy.h"
 
+#include "graph/callee.h"
+
 static Node *rebuild_view(Builder *b, const Node *like, Node *const *operands) {
     View view = view_of(like);
     for (int axis = 0; axis < operands[0]->type.rank; axis++)
@@ -16,7 +18,7 @@ static Node *rebuild_contraction(Builder *b, const Node *like, Node *const *oper
 }
 
 Node *build_like(Builder *b, const Node *like, Node *const *operands) {
-    Node *x = operands[0];
+    Node *x = like->operand_count ? operands[0] : NULL;
     switch (like->op) {
     case OP_CONVERT: return build_convert(b, x, like->type.dtype);
     case OP_RESHAPE: return build_reshape(b, x, like->type.rank, like->type.dims);
@@ -33,6 +35,8 @@ Node *build_like(Builder *b, const Node *like, Node *const *operands) {
     case OP_CHOLESKY: return build_cholesky(b, x);
     case OP_SLOGDET: return build_slogdet(b, x);
     case OP_DET: return build_det(b, x);
+    case OP_CALL: return build_call(b, like->callee, operands, like->operand_count);
+    case OP_RESULT: return build_result(b, x, like->position);
     case OP_ASSERT: build_assert(b, x, like->check->status, like->check->message); return NULL;
     case OP_CHECKED_INDEX: return build_checked_index(b, x, like->check->limit);
     case OP_FINAL: return build_final(b, operands[1]);
@@ -155,7 +159,7 @@ Node *copy_node(Copier *copier, Node *node) {
     default: break;
     }
     Node *few[4] = {0};
-    REQUIRE(b->cx, node->operand_count > 0);
+    REQUIRE(b->cx, node->operand_count > 0 || node->op == OP_CALL);
     Node **operands =
         node->operand_count <= COUNT_OF(few) ? few : NEW_ARRAY(b->cx, Node *, node->operand_count);
     for (int i = 0; i < node->operand_count; i++) operands[i] = copy_of(copier, node->operands[i]);

@@ -71,7 +71,7 @@ bool *find_live_nodes(Context *cx, const Graph *graph) {
 static void list_exits(Context *cx, const Region *region, const int *uses, Map *exits) {
     FOR_EACH(node, region->nodes) {
         if (!uses[node->id]) continue;
-        if (is_owner(node->op)) map_put(cx, exits, node, NEW(cx, Nodes));
+        if (is_owner(node->op) || node->op == OP_CALL) map_put(cx, exits, node, NEW(cx, Nodes));
         for (int i = 0; i < region_count(node); i++) list_exits(cx, node->regions[i], uses, exits);
         if (!is_exit(node->op)) continue;
         Nodes *list = map_get(exits, node->operands[0]);

@@ -13,6 +13,7 @@
 #include "base/vector.h"
 #include "graph/ops.h"
 
+typedef struct Callee Callee;
 typedef struct Region Region;
 typedef VECTOR(Node *) Nodes;
 
@@ -77,6 +78,7 @@ struct Node {
         const AxisMap *map; /* one for each axis of operand 0 */
         const Labels *labels;
         const Check *check;
+        const Callee *callee;
         Derivative derivative;
         Region *regions[2];
     };
@@ -157,7 +159,7 @@ bool *find_live_nodes(Context *cx, const Graph *graph);
  * and whatever holds one, has a use more. */
 int *tally_uses(Context *cx, const Graph *graph);
 
-/* The live exits of every owner, which exits_of reads. */
+/* The live exits of every owner and call, which exits_of reads. */
 Map find_exits(Context *cx, const Graph *graph);
 Nodes exits_of(const Map *exits, const Node *owner);
 

@@ -78,7 +78,8 @@ static uint64_t hash_node(const Node *node) {
     if (node->op == OP_CONSTANT)
         for (int64_t i = 0; i < stored_elements(node) && i < HASHED_ELEMENTS; i++)
             hash = hash_mix(hash, (uint64_t)node->constant.elements[i].whole);
-    if (node->op == OP_PART) hash = hash_mix(hash, (uint64_t)node->position);
+    if (node->op == OP_PART || node->op == OP_RESULT)
+        hash = hash_mix(hash, (uint64_t)node->position);
     return hash_mix(hash, hash >> 32);
 }
 
@@ -117,6 +118,8 @@ static bool same_attributes(const Node *a, const Node *b) {
     case OP_ASSERT:
     case OP_CHECKED_INDEX:
         return a->check->status == b->check->status && a->check->limit == b->check->limit;
+    case OP_CALL: return a->callee == b->callee;
+    case OP_RESULT:
     case OP_PART: return a->position == b->position;
     default: return true;
     }

@@ -435,6 +435,8 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_CHOLESKY] = {"cholesky", .traits = TRAIT_MATRIX},
     [OP_SLOGDET] = {"slogdet", .traits = TRAIT_MATRIX},
     [OP_DET] = {"det", .traits = TRAIT_MATRIX},
+    [OP_CALL] = {"call", .traits = 0},
+    [OP_RESULT] = {"result", .traits = TRAIT_EXIT},
     [OP_ASSERT] = {"assert", .traits = TRAIT_CHECK | TRAIT_BATCHES},
     [OP_CHECKED_INDEX] = {"checked_index", .traits = TRAIT_CHECK | TRAIT_BATCHES},
     [OP_LOOP] = {"loop", .traits = TRAIT_OWNER},

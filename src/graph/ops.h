@@ -86,6 +86,9 @@ typedef enum {
     OP_SLOGDET,          /* (a): the determinant's sign, then the log of its magnitude */
     OP_DET,              /* (a) */
 
+    OP_CALL,   /* (arguments...) of `callee`, which is pure; has no value */
+    OP_RESULT, /* (call): its result at `position` */
+
     /* Checks run even if nothing uses them. */
     OP_ASSERT,        /* (condition): fails as `check` says unless every element is true */
     OP_CHECKED_INDEX, /* (index): the index, after a range error unless all are in 0..limit-1 */

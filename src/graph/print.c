@@ -1,6 +1,6 @@
 /* A graph as text, for GRADC_DUMP. */
 #include "base/text.h"
-#include "graph/graph.h"
+#include "graph/callee.h"
 
 #include <inttypes.h>
 
@@ -33,7 +33,9 @@ static void print_map(Context *cx, Text *out, const Node *node) {
 static void print_attributes(Context *cx, Text *out, const Node *node) {
     if (has_map(node->op)) print_map(cx, out, node);
     if (node->op == OP_CONCAT) text_printf(cx, out, " axis=%d", node->axis);
-    if (node->op == OP_PART) text_printf(cx, out, " position=%d", node->position);
+    if (node->op == OP_CALL) text_printf(cx, out, " callee=%s", node->callee->name);
+    if (node->op == OP_PART || node->op == OP_RESULT)
+        text_printf(cx, out, " position=%d", node->position);
     if (node->op == OP_CONTRACT) {
         for (int k = 0; k < 2; k++) {
             text_printf(cx, out, k ? "," : " ");

@@ -242,7 +242,8 @@ static int64_t operations_since(const Builder *b, int first_id) {
 static Node *scalarise_node(Copier *copier, Node *old) {
     Scalariser *s = copier->state;
     s->copier = copier;
-    if (is_exit(old->op)) return map_get(&copier->copies, old); /* made with its owner */
+    if (is_exit(old->op) && old->op != OP_RESULT)
+        return map_get(&copier->copies, old); /* made with its owner */
     if (old->op == OP_LOOP && !try_unrolling(s, old)) keep_rolled(s, old);
     if (old->op == OP_BRANCH) copy_branch(s, old);
     if (is_owner(old->op)) return NULL;
