@@ -93,6 +93,16 @@ static void convert_in_arm(Elab *e, const Arm *arm, Value *leaf, Precision preci
     end_arm(&e->b);
 }
 
+/* A literal result waits for the type of those in later sections, unless that would bring f64 to
+ * a model in f32. */
+static Precision merged_precision(Elab *e, const Branch *branch, const MergePair *pair,
+                                  const Value *both) {
+    Precision common = common_precision(e, both, 2);
+    bool waits = !pair->name && e->scope.frame->has_later_sections &&
+                 (!is_float(common.dtype) || e->working == F64);
+    return waits ? common : chosen_precision(e, common, branch->condition);
+}
+
 /* Gives both sides one type. False if they can have none. */
 static bool unify_types(Elab *e, const Branch *branch, MergePair *pair) {
     if (!same_structure(pair->sides[0], pair->sides[1])) return false;
@@ -102,7 +112,7 @@ static bool unify_types(Elab *e, const Branch *branch, MergePair *pair) {
         Value both[] = {leaves[0].items[i], leaves[1].items[i]};
         if (same_leaf(both[0], both[1])) continue;
         if (!can_merge(e, both[0], both[1], varied)) return false;
-        Precision precision = chosen_precision(e, common_precision(e, both, 2), branch->condition);
+        Precision precision = merged_precision(e, branch, pair, both);
         for (int side = 0; side < 2; side++)
             convert_in_arm(e, &branch->arms[side], &leaves[side].items[i], precision, varied);
     }

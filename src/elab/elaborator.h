@@ -32,6 +32,7 @@ typedef struct CallFrame {
     /* NULL before any `return`; otherwise a bool that says whether one has run. */
     Node *has_returned;
     Value result;
+    bool has_later_sections; /* of a long chain of returns, which may yet give literals a type */
 } CallFrame;
 
 /* The part of the evaluator's state that a failed try_action restores. */
@@ -82,7 +83,7 @@ typedef struct {
     NameMap widened; /* the places where a literal that a loop carries needs i64 */
     NameMap carry_plans;
     /* About the module. */
-    Map usages, consts, layouts, builtins, listed_structs, closure_code;
+    Map usages, sections, consts, layouts, builtins, listed_structs, closure_code;
     NameMap arrays;
     VECTOR(Load) loads;
 } Elab;

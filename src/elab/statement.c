@@ -2,6 +2,7 @@
 #include "elab/compile_time.h"
 #include "elab/declared_types.h"
 #include "elab/operators.h"
+#include "elab/return_chains.h"
 #include "elab/type_promotion.h"
 
 #include <string.h>
@@ -170,7 +171,7 @@ void run_statement(Elab *e, const Stmt *stmt) {
     }
 }
 
-void run_block(Elab *e, const Stmts *block, int first) {
+static void run_statements(Elab *e, const Stmts *block, int first) {
     const CallFrame *frame = e->scope.frame;
     enter_nesting(e);
     for (int i = first; i < block->count; i++) {
@@ -186,6 +187,17 @@ void run_block(Elab *e, const Stmts *block, int first) {
             break;
     }
     e->scope.depth--;
+}
+
+void run_block(Elab *e, const Stmts *block, int first) {
+    Sections sections = first ? (Sections){0} : sections_of(e, block);
+    if (!sections.count) run_statements(e, block, first);
+    CallFrame *frame = e->scope.frame;
+    bool had_later_sections = frame->has_later_sections;
+    FOR_EACH(section, sections) {
+        frame->has_later_sections = had_later_sections || section != LAST(sections);
+        run_statements(e, section, 0);
+    }
 }
 
 Value run_body(Elab *e) {
