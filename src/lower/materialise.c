@@ -11,7 +11,7 @@ enum {
     DEAREST_REPEATED_INPUT = 3,
     LEAST_GROWTH = 4,
     LEAST_SWEEPS = 16,
-    SHARE_OF_THE_CACHE = 8,
+    SHARE_WORTH_RECOMPUTING = 8,
 };
 
 /* How a node is used, looking through the views that are not stored. */
@@ -186,8 +186,8 @@ static bool needs_one_rounding(UseSummary demand, const Node *node, InlineCost i
 static bool grows_cheaply(const Materialiser *materialiser, const Node *node, InlineCost inlined,
                           double growth) {
     int64_t elements = element_count(node->type);
-    int64_t large = materialiser->target->cache_bytes / SHARE_OF_THE_CACHE;
-    return materialiser->target->cache_bytes &&
+    int64_t large = materialiser->target->large_bytes / SHARE_WORTH_RECOMPUTING;
+    return materialiser->target->large_bytes &&
            elements * dtypes[node->type.dtype].bytes >= large &&
            inlined.cost <= DEAREST_REPEATED_INPUT &&
            (double)inlined.reads * growth <= (double)elements;
