@@ -129,7 +129,7 @@ static const char *comment_from(Context *cx, const Source *source, int first) {
 }
 
 const char *comment_above(Context *cx, Span at) {
-    int first = span_line(at);
+    int first = span_line(at) - at.source->lines_before;
     if (trimmed_line(at.source, first).begin != at.begin) return NULL;
     while (is_comment_line(at.source, first - 1)) first--;
     return comment_from(cx, at.source, first);
