@@ -124,14 +124,19 @@ static void take_entry(Context *cx, void *state) {
         loop->outcome = run_repl_command(cx, repl, text + 1);
         return;
     }
-    index_pieces(cx, &loop->index, repl->session.pieces);
+    LastAnswer ans = repl->ans;
     /* Appended in place: the pieces of a long session are not copied for each line. */
-    ReplSession longer = repl->session;
+    ReplSession longer = with_ans(cx, &ans, repl->session, text);
+    index_pieces(cx, &loop->index, longer.pieces);
     PUSH(cx, longer.pieces, loop->entry);
     loop->outcome = run_in_subprocess(cx, answer_entry, &(EntryJob){longer, &loop->index});
     if (loop->outcome == WORK_DONE) repl->last_expression = text;
     if (loop->outcome != WORK_TO_KEEP) longer.pieces.count--;
-    repl->session = longer;
+    if (loop->outcome == WORK_DONE || loop->outcome == WORK_TO_KEEP) {
+        note_entry(cx, &ans, longer, loop->entry);
+        repl->session = longer;
+        repl->ans = ans;
+    }
 
     bool is_lost = strcmp(text, "help") == 0 || begins_with_word(text, "exit") ||
                    begins_with_word(text, "quit");

@@ -3,13 +3,14 @@
 #define GRADC_CLI_REPL_H
 
 #include "cli/subprocess.h"
-#include "repl/repl_session.h"
+#include "repl/ans.h"
 
 typedef struct {
     ReplSession session;
     const char *input_name;      /* the path of every piece that was typed */
     const char *last_expression; /* for a command that is given none; may be NULL */
     const char *unloaded_path;   /* whose :load failed, for :reload to try again */
+    LastAnswer ans;
     bool has_quit;
 } Repl;
 

@@ -1,11 +1,13 @@
 /* The REPL's commands, such as :show, :plot and :load. */
 #include "base/diagnostic.h"
 #include "base/text.h"
+#include "cli/outputs.h"
 #include "cli/plot.h"
 #include "cli/print_array.h"
 #include "cli/progress.h"
 #include "cli/repl.h"
 #include "decompile/show.h"
+#include "repl/save.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -15,12 +17,14 @@
 
 static const double SECONDS_TO_TIME = 0.1;
 
-/* Takes the last word off `text`. */
+/* Takes the last word off `text`. A space within square brackets does not end it. */
 static const char *take_last_word(Context *cx, const char **text) {
     size_t end = strlen(*text);
     while (end && (isspace((unsigned char)(*text)[end - 1]) || (*text)[end - 1] == ',')) end--;
     size_t start = end;
-    while (start && !isspace((unsigned char)(*text)[start - 1])) start--;
+    for (int depth = 0; start && (depth > 0 || !isspace((unsigned char)(*text)[start - 1]));
+         start--)
+        depth += ((*text)[start - 1] == ']') - ((*text)[start - 1] == '[');
     const char *word = copy_string(cx, *text + start, end - start);
     while (start && (isspace((unsigned char)(*text)[start - 1]) || (*text)[start - 1] == ','))
         start--;
@@ -116,20 +120,21 @@ static Outcome plot(Context *cx, const void *subject) {
     const char *to_text = take_last_word(cx, &curve);
     const char *from_text = take_last_word(cx, &curve);
     const char *variable = take_last_word(cx, &curve);
-    if (!*curve || !is_name(variable))
+    if (!*curve || !is_name(copy_string(cx, variable, strcspn(variable, "["))))
         fail_at(cx, NOWHERE, "expected :plot y x FROM TO, as in :plot x * sin(x) x -pi pi");
     double from = plot_bound(cx, session, from_text);
     double to = plot_bound(cx, session, to_text);
     if (from == to) fail_at(cx, NOWHERE, "the range from %s to %s is empty", from_text, to_text);
 
     session.call.expected_calls = PLOT_SAMPLES;
-    const Callable *callable = compile_curve(cx, with_text(cx, session, curve), variable);
+    Curve compiled = compile_curve(cx, with_text(cx, session, curve), variable);
+    const Callable *callable = compiled.callable;
     Array input = callable->arguments.items[0].array;
     double samples[2][PLOT_SAMPLES];
     for (int i = 0; i < PLOT_SAMPLES; i++) {
         double share = i / (PLOT_SAMPLES - 1.0);
         Scalar place = {.real = from * (1 - share) + to * share};
-        write_element(input.data, input.type.dtype, 0, place);
+        write_element(input.data, input.type.dtype, compiled.element, place);
         bool failed = try_call(callable) != 0;
         for (int k = 0; k < 2; k++) {
             Array result = callable->results.items[k].array;
@@ -137,7 +142,10 @@ static Outcome plot(Context *cx, const void *subject) {
         }
     }
     print_plot(curve, samples[0]);
-    print_plot(format(cx, "slope: grad(%s, %s)", curve, variable), samples[1]);
+    int name_length = (int)strcspn(variable, "[");
+    print_plot(
+        format(cx, "slope: grad(%s, %.*s)%s", curve, name_length, variable, variable + name_length),
+        samples[1]);
     print_plot_axis(variable, from, to);
     return WORK_DONE;
 }
@@ -182,28 +190,59 @@ static Outcome reload(Context *cx, const ReplRequest *request) {
     ReplSession proposed = repl->session;
     proposed.pieces = (Pieces){0};
     FOR_EACH(piece, repl->session.pieces)
-        PUSH(cx, proposed.pieces,
-             is_file(repl, piece) ? read_source(cx, NOWHERE, piece->path) : piece);
-    if (repl->unloaded_path)
-        PUSH(cx, proposed.pieces, read_source(cx, NOWHERE, repl->unloaded_path));
+        PUSH(cx, proposed.pieces, is_file(repl, piece) ? read_piece(cx, piece->path) : piece);
+    if (repl->unloaded_path) PUSH(cx, proposed.pieces, read_piece(cx, repl->unloaded_path));
     Outcome outcome = adopt(cx, repl, proposed);
     if (outcome == WORK_DONE) repl->unloaded_path = NULL;
     return outcome;
 }
 
-static Outcome load(Context *cx, const ReplRequest *request) {
-    Repl *repl = request->repl;
+static const char *path_operand(Context *cx, const ReplRequest *request) {
     const char *path = request->operand;
     size_t length = strlen(path);
     if (length > 1 && strchr("\"'", *path) && path[length - 1] == *path)
         path = copy_string(cx, path + 1, length - 2);
-    path = with_home(cx, path);
+    return with_home(cx, path);
+}
+
+static Outcome load(Context *cx, const ReplRequest *request) {
+    Repl *repl = request->repl;
+    const char *path = path_operand(cx, request);
     if (!*path) fail_at(cx, NOWHERE, "expected :load FILE.gd");
     repl->unloaded_path = NULL;
     if (is_loaded(repl, path)) return reload(cx, request);
-    Outcome outcome =
-        adopt(cx, repl, with_piece(cx, repl->session, read_source(cx, NOWHERE, path)));
+    Outcome outcome = adopt(cx, repl, with_piece(cx, repl->session, read_piece(cx, path)));
     if (outcome != WORK_DONE) repl->unloaded_path = path;
+    return outcome;
+}
+
+/* Gives WORK_TO_KEEP if the file can stand in for the session. */
+static Outcome write_session(Context *cx, const void *subject) {
+    const ReplRequest *request = subject;
+    ReplSession session = request->repl->session;
+    const char *path = path_operand(cx, request);
+    if (!has_extension(path, ".gd")) fail_at(cx, NOWHERE, "expected :save FILE.gd");
+    const char *text = session_as_model(cx, session, path);
+    if (!*text) fail_at(cx, NOWHERE, "nothing is defined yet, so %s was not written", path);
+    Outputs outputs = {0};
+    add_text_output(cx, &outputs, path, text, NULL);
+    write_outputs(cx, &outputs, files_imported(cx, session));
+    printf("saved %s\n", path);
+    return check_saved(cx, session, path) ? WORK_TO_KEEP : WORK_DONE;
+}
+
+static Outcome save(Context *cx, const ReplRequest *request) {
+    Repl *repl = request->repl;
+    Outcome outcome = run_in_subprocess(cx, write_session, request);
+    const char *path = path_operand(cx, request);
+    /* Otherwise :reload would run what was typed twice: from the file, and after it. */
+    if (outcome == WORK_TO_KEEP && is_loaded(repl, path)) {
+        bool is_current = repl->ans.position == repl->session.pieces.count;
+        repl->session.pieces = (Pieces){0};
+        repl->session = with_piece(cx, repl->session, read_piece(cx, path));
+        repl->ans.position = 1;
+        if (!is_current) repl->ans.expression = NOWHERE;
+    }
     return outcome;
 }
 
@@ -214,6 +253,7 @@ static Outcome clear(Context *cx, const ReplRequest *request) {
         if (is_file(repl, piece)) PUSH(cx, files, piece);
     repl->session.pieces = files;
     repl->last_expression = NULL;
+    repl->ans = (LastAnswer){0};
     return WORK_DONE;
 }
 
@@ -231,9 +271,10 @@ const ReplCommand repl_commands[] = {
     {"show", "EXPR", "as a formula: ':show grad(y, x)', or ':show y x'", .inspect = print_formula},
     {"c", "EXPR", "as C", .inspect = print_c},
     {"time", "EXPR", "how long it takes to run, and to compile", .inspect = print_time},
-    {"plot", "y x FROM TO", "draw y and its slope along x", .inspect = plot},
+    {"plot", "y x FROM TO", "draw y and its slope along x, or along x[i]", .inspect = plot},
     {"load", "FILE", "take in a .gd file", .change = load},
     {"reload", "", "read the loaded files again", .change = reload},
+    {"save", "FILE", "write the session as a .gd file, for :load or gradc build", .change = save},
     {"clear", "", "forget what was typed, and keep the files", .change = clear},
     {"quit", "", "leave, as Ctrl-D does", .change = quit},
     {0},
@@ -259,6 +300,9 @@ Outcome run_repl_command(Context *cx, Repl *repl, const char *line) {
     while (length && isspace((unsigned char)operand[length - 1])) length--;
     if (length && !*command->operand) fail_at(cx, NOWHERE, ":%s takes nothing", command->name);
     ReplRequest request = {repl, copy_string(cx, operand, length)};
-    return command->change ? command->change(cx, &request)
-                           : run_in_subprocess(cx, command->inspect, &request);
+    if (command->change) return command->change(cx, &request);
+    Repl inspected = *repl;
+    inspected.session = with_ans(cx, &inspected.ans, repl->session, request.operand);
+    request.repl = &inspected;
+    return run_in_subprocess(cx, command->inspect, &request);
 }

@@ -5,6 +5,7 @@
 #include "emit/names.h"
 #include "graph/instrument.h"
 #include "io/file.h"
+#include "syntax/parse.h"
 
 #include <string.h>
 
@@ -16,6 +17,13 @@ ReplSession with_piece(Context *cx, ReplSession session, const Source *piece) {
 
 ReplSession with_text(Context *cx, ReplSession session, const char *text) {
     return with_piece(cx, session, new_source(cx, "<repl>", text, strlen(text)));
+}
+
+Stmts parse_again(Context *cx, const Source *piece) {
+    Diagnostic *before = cx->last_diagnostic;
+    Stmts statements = parse(cx, piece, PARSE_PIECE)->statements;
+    keep_diagnostics_to(cx, before);
+    return statements;
 }
 
 static ReplSession without_last(ReplSession session) {
@@ -131,14 +139,12 @@ Emitted last_as_c(Context *cx, ReplSession session) {
     return generate_c(cx, program, &options, "repl", "repl.h");
 }
 
-Callable *compile_last(Context *cx, ReplSession session) {
-    Program *program = expression_as_function(cx, session);
-    Callable *callable = compile_program(cx, session, program);
+/* To the values that the variables of the same names have in `session`. */
+static void set_arguments(Context *cx, const Callable *callable, ReplSession session) {
     Strings names = {0};
     FOR_EACH(argument, callable->arguments) PUSH(cx, names, argument.name);
-    if (names.count == 0) return callable;
-    ReplSession reading = with_text(cx, without_last(session), join(cx, names, ", "));
-    NamedArrays values = evaluate_last(cx, reading).values;
+    if (names.count == 0) return;
+    NamedArrays values = evaluate_last(cx, with_text(cx, session, join(cx, names, ", "))).values;
     REQUIRE(cx, values.items && values.count == names.count);
     FOR_EACH_INDEXED(argument_index, argument, callable->arguments) {
         Type type = argument.array.type;
@@ -146,6 +152,11 @@ Callable *compile_last(Context *cx, ReplSession session) {
             convert_array(cx, values.items[argument_index].array, type.dtype, argument.name);
         memcpy(argument.array.data, value.data, array_bytes(type));
     }
+}
+
+Callable *compile_last(Context *cx, ReplSession session) {
+    Callable *callable = compile_program(cx, session, expression_as_function(cx, session));
+    set_arguments(cx, callable, without_last(session));
     return callable;
 }
 
@@ -161,22 +172,49 @@ static bool is_one_scalar(Ports ports) {
     return layout && !layout->struct_name && layout->tensor.rank == 0;
 }
 
-Callable *compile_curve(Context *cx, ReplSession session, const char *variable) {
+/* The row-major position of `variable` followed by `subscripts`. */
+static int64_t element_position(Context *cx, ReplSession session, const char *variable,
+                                const char *subscripts) {
+    const char *element = format(cx, "%s%s", variable, subscripts);
+    NamedArrays values = evaluate_last(cx, with_text(cx, session, element)).values;
+    if (values.count != 1 || values.items[0].array.type.rank)
+        fail_at(cx, NOWHERE,
+                "cannot plot along '%s': it is not one element\nhelp: give an index for each axis",
+                element);
+    const char *position =
+        format(cx, "i64(reshape(arange(size(%s)), shape(%s))%s)", variable, variable, subscripts);
+    values = evaluate_last(cx, with_text(cx, session, position)).values;
+    REQUIRE(cx, values.items && values.count == 1);
+    return read_element(values.items[0].array.data, I64, 0).whole;
+}
+
+Curve compile_curve(Context *cx, ReplSession session, const char *axis) {
     const Source *curve = LAST(session.pieces);
-    ReplSession before = with_variable(cx, without_last(session), variable);
+    const char *subscripts = strchrnul(axis, '[');
+    const char *variable = copy_string(cx, axis, (size_t)(subscripts - axis));
+    ReplSession before = without_last(session);
+    if (!*subscripts) before = with_variable(cx, before, variable);
     SessionQuery question = {0};
     PUSH(cx, question.inputs, variable);
 
     SessionResult answer = tensor_answer(cx, with_piece(cx, before, curve), question);
     const Export *export = answer.program->exports.items[0];
-    if (!is_one_scalar(export->arguments) || !has_float_leaf(export->arguments.items[0].layout))
-        fail_at(cx, NOWHERE, "cannot plot along '%s': it is not a float scalar such as 2.0",
-                variable);
+    const Layout *input = export->arguments.items[0].layout;
+    if (!has_float_leaf(input))
+        fail_at(cx, NOWHERE, "cannot plot along '%s': it is not a float scalar such as 2.0", axis);
+    if (!*subscripts && input->tensor.rank)
+        fail_at(cx, NOWHERE,
+                "cannot plot along '%s': it is not a float scalar such as 2.0\n"
+                "help: plot along one element, such as %s[0%s]",
+                axis, axis, input->tensor.rank > 1 ? ", ..." : "");
     if (!is_one_scalar(export->results))
         fail_at(cx, (Span){curve, 0, curve->length}, "cannot plot %s: it is not a scalar",
                 answer.type);
-    const char *both =
-        format(cx, "f64(%s), f64(grad(f64(%s), %s))", curve->text, curve->text, variable);
-    return compile_program(cx, session,
-                           elaborate_last(cx, with_text(cx, before, both), question).program);
+    int64_t element = *subscripts ? element_position(cx, before, variable, subscripts) : 0;
+    const char *both = format(cx, "f64(%s), f64(grad(f64(%s), %s)%s)", curve->text, curve->text,
+                              variable, subscripts);
+    Callable *callable = compile_program(
+        cx, session, elaborate_last(cx, with_text(cx, before, both), question).program);
+    if (*subscripts) set_arguments(cx, callable, before);
+    return (Curve){callable, element};
 }

@@ -6,6 +6,7 @@
 #include "driver/callable.h"
 #include "driver/pipeline.h"
 #include "repl/dependences.h"
+#include "syntax/ast.h"
 
 /* It is only text, so a copy that gains a piece leaves the original as it was. */
 typedef struct {
@@ -18,6 +19,9 @@ ReplSession with_piece(Context *cx, ReplSession session, const Source *piece);
 
 /* The same, for text that nobody typed. */
 ReplSession with_text(Context *cx, ReplSession session, const char *text);
+
+/* Gives no warnings, which belong to the elaboration of the piece. */
+Stmts parse_again(Context *cx, const Source *piece);
 
 /* Binds the name to a float scalar, unless it is defined. */
 ReplSession with_variable(Context *cx, ReplSession session, const char *name);
@@ -45,8 +49,13 @@ Emitted last_as_c(Context *cx, ReplSession session);
 /* That function, compiled, with each argument set to its variable's value. */
 Callable *compile_last(Context *cx, ReplSession session);
 
-/* From the scalar `variable` to the value of the last piece's expression, and its slope. */
-Callable *compile_curve(Context *cx, ReplSession session, const char *variable);
+typedef struct {
+    Callable *callable; /* from the variable to the expression's value, and its slope */
+    int64_t element;    /* of its argument, which is to be varied; the others are set */
+} Curve;
+
+/* The last piece's expression along `axis`: a scalar variable, or an element such as "w[1, 0]". */
+Curve compile_curve(Context *cx, ReplSession session, const char *axis);
 
 SessionNames defined_names(Context *cx, ReplSession session);
 

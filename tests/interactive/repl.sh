@@ -158,6 +158,116 @@ test_plot_draws_value_and_slope() {
     contains stderr 'cannot plot f64[2]'
 }
 
+test_help_finds_a_comment_late_in_a_script() {
+    exits 0 gradc repl <<<$'x = 1\ny = 2\n# Doubles.\nfn f(x) = 2 * x\n:help f'
+    contains stdout 'Doubles.'
+}
+
+test_plot_along_one_element() {
+    local model=$'w = [[1.0, 2.0], [3.0, 4.0]]\ny = w[1, 0]^2 * w[0, 1] + w[1, 1]\n'
+    exits 0 gradc repl <<<"$model:plot y w[1, 0] -1 3"
+    contains stdout '        22 ┤'
+    contains stdout '        12 ┤'
+    contains stdout '        -4 ┤'
+    contains stdout 'slope: grad(y, w)[1, 0]'
+    exits 0 gradc repl <<<"$model:plot y w[-2,-1] 0 5"
+    contains stdout '        49 ┤'
+    exits 1 gradc repl <<<"$model"$':plot y w 0 1\n:plot y w[0] 0 1\n:plot y w[2, 0] 0 1\n:plot y u[0] 0 1'
+    contains stderr 'plot along one element, such as w[0, ...]'
+    contains stderr "'w[0]': it is not one element"
+    contains stderr 'w[2, 0]'
+    contains stderr "there is no variable 'u'"
+}
+
+test_ans_is_the_last_expression_as_it_was_then() {
+    exits 1 gradc repl <<'END'
+x = 3.0
+x^2
+grad(ans, x)
+x = 10.0
+nothing
+ans + nothing
+:type [ans, ans]
+ans + 1
+y = ans; 2 * y
+ans + x
+:clear
+ans
+END
+    equals stdout $'f64 = 9.0\nf64 = 6.0\nf64[2]\nf64 = 7.0\nf64 = 14.0\nf64 = 24.0'
+    contains stderr "12:1: error: unknown name 'ans'"
+}
+
+test_an_ans_of_your_own_is_left_alone() {
+    exits 0 gradc repl <<<$'1\nans = 42\n2\nans'
+    equals stdout $'i32 = 1\ni32 = 2\ni32 = 42'
+    echo 'const ans = 42' >m.gd
+    exits 0 gradc repl <<<$'import "m.gd"\n2\nans'
+    equals stdout $'i32 = 2\ni32 = 42'
+}
+
+test_a_saved_session_builds_and_resumes() {
+    mkdir lib out
+    echo 'fn twice(x) = 2 * x' >lib/twice.gd
+    echo 'export fn w() = [1.0, 2.0]' >w.gd
+    gradc run w.gd -o lib >/dev/null
+    printf 'import "twice.gd"\nconst W = load("out.npy")\n' >lib/m.gd
+    exits 0 gradc repl lib/m.gd <<'END'
+fn f(x) = x
+# Cubes it.
+fn f(x) = x^3
+struct S { a: f64 }
+s = S(1.5); θ = 2.0; pair = (1, "one")
+x = W * load("lib/out.npy")  # 1 and 4
+for i in range(2) {
+    x += 1
+}
+sum(f(x))
+y = twice(ans) * θ
+:save out/s.gd
+END
+    [ ! -s stderr ]
+    contains out/s.gd '# Cubes it.'
+    contains out/s.gd '# 1 and 4'
+    cd out
+    gradc build s.gd
+    exits 0 gradc run s.gd
+    contains stdout 972
+    exits 0 gradc repl s.gd <<<$'grad(y, x), s.a\nx += 1\n:save s.gd\n:reload\nx\n:save again.gd'
+    contains stdout 'f64[2] = [108.0, 432.0]'
+    contains stdout 'f64[2] = [4.0, 7.0]'
+    cmp s.gd again.gd
+}
+
+test_saving_keeps_floats_double() {
+    exits 0 gradc repl <<<$'n = 3\nthird = f32(1 / n)\nis_exact = 1 / n + zeros(1)[0] == third\n:save s.gd'
+    exits 0 gradc run s.gd
+    contains stdout false
+}
+
+test_saving_loses_no_file() {
+    echo 'const N = 1' >m.gd
+    exits 0 gradc repl <<<$'x = 1.0\n:save m.gd\nx = 2.0\n:save m.gd'
+    equals m.gd.bak 'const N = 1'
+    contains m.gd.bak2 'x = 1.0'
+    contains stderr 'the earlier m.gd is now m.gd.bak2'
+    cp m.gd.bak lib.gd
+    exits 1 gradc repl <<<$':save lib.gd\nimport "lib.gd"\n:save lib.gd\n:save\n:save notes.txt'
+    contains stderr 'nothing is defined yet'
+    contains stderr 'will not overwrite lib.gd'
+    contains stderr 'expected :save FILE.gd'
+    equals lib.gd 'const N = 1'
+}
+
+test_saving_warns_of_a_value_that_a_redefinition_changes() {
+    exits 0 gradc repl <<<$'fn f(x) = x\na = f(1.0)\nfn f(x) = 2 * x\nb = f(1.0)\n:save s.gd'
+    contains stderr 's.gd gives another value to a'
+    lacks stderr 'a, b'
+    exits 1 gradc repl <<<$'fn f(x) = x\na = f(1.0)\nfn f(x, y) = x\n:save t.gd'
+    contains stderr 't.gd is saved, but will not build'
+    contains t.gd 'a = f(1.0)'
+}
+
 # Waits until the REPL has printed the text.
 await() {
     local tries

@@ -22,7 +22,7 @@ declare -A may_include=(
     [decompile]="base syntax graph driver"
     [gradcheck]="base graph driver"
     [nan_trace]="base graph driver"
-    [repl]="base io graph syntax elab emit driver"
+    [repl]="base io syntax graph syntax elab emit driver"
     [api]="base io graph jit driver"
     [cli]="base io jit onnx driver decompile gradcheck nan_trace repl api"
 )
