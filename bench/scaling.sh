@@ -61,12 +61,14 @@ export fn inputs() -> (w1: f32[784, 128], b1: f32[128], w2: f32[128, 10], b2: f3
     randn([784, 128], 1) / 28, zeros(128), randn([128, 10], 2) / 11, zeros(10), randn([32, 784], 3), arange(32) % 10
 END
     "$GRADC" run inputs.gd -o inputs >/dev/null
-    local first before after
+    local first line before after
     first=$(best_milliseconds "$GRADC" run "$bench/workloads/mlp.gd" --inputs inputs --grad --jit tcc)
     calculate "| run --grad --jit tcc on mlp | %.1f |\n" "$first"
-    before=$(best_milliseconds repl_session 450)
-    after=$(best_milliseconds repl_session 550)
-    calculate "| a result in the REPL, around line 500 | %.1f |\n" "($after - $before) / 50"
+    for line in 50 500 2000; do
+        before=$(best_milliseconds repl_session $((line - 48)))
+        after=$(best_milliseconds repl_session $((line + 52)))
+        calculate "| a result in the REPL, around line $line | %.1f |\n" "($after - $before) / 50"
+    done
 }
 
 # cost_row TITLE COMMAND...
@@ -94,12 +96,40 @@ deep_network() {
     }'
 }
 
+# if_chain COUNT BODY
+if_chain() {
+    awk -v count="$1" -v body="$2" 'BEGIN {
+        print "export fn f(param x: f64) {\n    y = x"
+        for (i = 1; i <= count; i++) print "    if y > " i " { " body " }\n    y = sin(y)"
+        print "    return y\n}"
+    }'
+}
+
+# Each step leaves its buffers on the tape, so all of them are alive together.
+many_buffers() {
+    awk -v steps="$1" 'BEGIN {
+        print "export fn f(param x: f32[64]) {"
+        for (i = 1; i <= steps; i++) print "    x = sin(x) / sum(x^2)"
+        print "    return sum(x)\n}"
+    }'
+}
+
 part_sizes() {
     local count
     heading "gradc's own cost" input ms MiB
-    for count in 300 3000 30000; do
+    for count in 300 3000 30000 60000; do
         long_sum $count >sum.gd
         cost_row "build a sum of $count terms" "$GRADC" build sum.gd --target native
+    done
+    for count in 300 3000; do
+        if_chain $count "y = y * x" >ifs.gd
+        cost_row "build a chain of $count ifs" "$GRADC" build ifs.gd --target native
+        if_chain $count "return y * x" >returns.gd
+        cost_row "build a chain of $count early returns" "$GRADC" build returns.gd --target native
+    done
+    for count in 1000 10000; do
+        many_buffers $count >buffers.gd
+        cost_row "build $count steps with live buffers" "$GRADC" build buffers.gd --target native
     done
     for count in 10 100 1000; do
         deep_network $count >network.gd

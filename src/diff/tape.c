@@ -7,6 +7,7 @@ enum {
     CHEAP_COST = 3,      /* about that of a store and a load */
     LOOK_AHEAD = 3,      /* how many operations deep to look for values that are stored anyway */
     SMALL_ELEMENTS = 64, /* a tensor up to this size is stored whole rather than slice by slice */
+    DEEPEST_STORING_ARM = 32,
 };
 
 static TapeFrame *new_frame(DiffState *d, TapeFrame *parent, const Region *source) {
@@ -166,11 +167,19 @@ static bool is_slice_of_state(const Node *node) {
     return is_state && element_count(whole->type) > SMALL_ELEMENTS;
 }
 
+/* As late in a long chain of `else if`. A stored value would pass a merge for each arm around it. */
+static bool is_deep_arm(const Region *region) {
+    for (int depth = 0; depth <= DEEPEST_STORING_ARM; depth++, region = region->parent)
+        if (region->kind != REGION_ARM) return false;
+    return true;
+}
+
 static bool should_recompute(TapeFrame *frame, const Node *node) {
     const TapeFrame *home = owning_frame(frame, node);
     if (!home->source) return true;
     if (!can_recompute(node) || map_get(&home->stored, node)) return false;
-    if (frame->d->options->saves_memory && !is_slice_of_state(node)) return true;
+    bool avoids_storing = frame->d->options->saves_memory || is_deep_arm(home->source);
+    if (avoids_storing && !is_slice_of_state(node)) return true;
     return is_cheap_to_recompute(node) &&
            bytes_to_recompute(frame, node, LOOK_AHEAD) <= stored_bytes(frame, node);
 }
