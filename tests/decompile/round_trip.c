@@ -96,7 +96,7 @@ static void every_workload(Context *cx) {
 }
 
 static void awkward_models(Context *cx) {
-    round_trip_all(cx, "tests/inspect/awkward.gd", ATTEMPTS);
+    round_trip_all(cx, "tests/decompile/awkward.gd", ATTEMPTS);
 }
 
 static void random_models(Context *cx) {
