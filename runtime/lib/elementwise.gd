@@ -34,6 +34,9 @@ extern fn _with_stable_form(x, plain, stable)
 # Whether `x` is NaN.
 fn isnan(x) = x != x
 
+# Whether `x` is infinite, of either sign.
+fn isinf(x) = not (isfinite(x) or isnan(x))
+
 # Whether `x` is neither NaN nor infinite.
 fn isfinite(x) = _map(_isfinite, x)
 

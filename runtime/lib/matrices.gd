@@ -26,10 +26,17 @@ fn batch_matmul(a, b, transpose_a = false, transpose_b = false) {
     return a @ b
 }
 
-# The diagonal of a matrix, or the matrix that has a vector as its diagonal.
-fn diag(x) {
+# The diagonal of a matrix, or the matrix that has a vector as its diagonal; `k` moves that to the right.
+fn diag(x, k = 0) {
     assert rank(x) == 1 or rank(x) == 2, _text("diag needs a vector or a matrix, not ", _type(x))
-    if rank(x) == 1 { return where(_diagonal_mask(size(x)), x, zeros_like(x)) }
+    assert _is_constant(k) and rank(k) == 0 and not _is_float(k), _text("`k` must be an integer that is known at compile time, not ", k)
+    right, down = maximum(k, 0), maximum(-k, 0)
+    if rank(x) == 1 {
+        square = where(_diagonal_mask(size(x)), x, zeros_like(x))
+        if k == 0 { return square }
+        return pad(square, [[down, right], [right, down]])
+    }
+    x = x[down:, right:]
     n = minimum(shape(x, 0), shape(x, 1))
     return einsum("ii->i", x[:n, :n])
 }
@@ -58,6 +65,26 @@ fn _square_size(a, name) {
 
 # The inverse of each matrix. `solve(a, b)` is faster and more accurate than `inv(a) @ b`.
 fn inv(a) = solve(a, _like(_diagonal_mask(_square_size(a, "inv")), _real(a)))
+
+# Each matrix multiplied by itself `n` times; a negative `n` takes the inverse first.
+fn matrix_power(a, n) {
+    rows = _square_size(a, "matrix_power")
+    assert _is_constant(n) and rank(n) == 0 and not _is_float(n), _text("`n` must be an integer that is known at compile time, not ", n)
+    if n < 0 { return matrix_power(inv(a), -n) }
+    if n == 0 { return broadcast_to(_like(_diagonal_mask(rows), a), shape(a)) }
+    if n == 1 { return a }
+    if n % 2 == 1 { return a @ matrix_power(a @ a, n // 2) }
+    return matrix_power(a @ a, n // 2)
+}
+
+# The Kronecker product: `b` times each element of `a`, in its place. If one is a matrix, the other may be a batch.
+fn kron(a, b) {
+    axes = maximum(rank(a), rank(b))
+    ones = full(axes, 1)
+    outer_sizes, inner_sizes = concat([ones[rank(a):], shape(a)]), concat([ones[rank(b):], shape(b)])
+    blocks = reshape(a, flatten(stack([outer_sizes, ones], 1))) * reshape(b, flatten(stack([ones, inner_sizes], 1)))
+    return reshape(blocks, outer_sizes * inner_sizes)
+}
 
 # The determinant of each matrix.
 fn det(a) {

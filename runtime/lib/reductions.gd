@@ -23,8 +23,15 @@ fn _numbers(x) = reshape(x, shape(x)) * 1
 # The average.
 fn mean(x, axis = None, keepdims = false) = sum(_real(x), axis, keepdims) / _count(x, axis)
 
-# The mean square of the departures from the mean; it divides by n, not by n - 1.
-fn var(x, axis = None, keepdims = false) = mean((x - mean(x, axis, axis != None))^2, axis, keepdims)
+# The sum of the squared departures from the mean, divided by their number less `ddof`.
+fn var(x, axis = None, keepdims = false, ddof = 0) = sum(_departures(x, axis)^2, axis, keepdims) / _freedom(x, axis, ddof)
+
+# The standard deviation, `sqrt(var(x))`. Its gradient is 0 where it is 0.
+fn std(x, axis = None, keepdims = false, ddof = 0) = norm(_departures(x, axis), axis, keepdims) / sqrt(_freedom(x, axis, ddof))
+
+fn _departures(x, axis) = x - mean(x, axis, axis != None)
+
+fn _freedom(x, axis, ddof) = maximum(_count(x, axis) - ddof, 0)
 
 # The product. Its derivatives are exact with zeros.
 fn prod(x, axis = None, keepdims = false) {

@@ -22,8 +22,11 @@ fn _natural(n, name) {
     return n
 }
 
-# The identity matrix of `n` rows.
-fn eye(n) = _real(_diagonal_mask(_natural(n, "n")))
+# The identity matrix of `n` rows, or one of `m` columns; `k` moves its ones to the right.
+fn eye(n, m = None, k = 0) {
+    if m == None { m = n }
+    return _real(arange(_natural(n, "n"))[:, None] + k == arange(_natural(m, "m")))
+}
 
 fn _diagonal_mask(n) = arange(n)[:, None] == arange(n)
 
