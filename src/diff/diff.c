@@ -78,7 +78,8 @@ static Node *strip_marker(Copier *copier, Node *node) {
 }
 
 static Graph *strip_markers(Context *cx, const Graph *graph) {
-    return drop_needless_masks(cx, copy_graph(cx, graph, strip_marker, NULL));
+    Graph *stripped = copy_graph(cx, graph, strip_marker, NULL);
+    return supersede(stripped, drop_needless_masks(cx, stripped));
 }
 
 /* Adds an input for each cotangent, and gives the float results with their seeds. */
@@ -144,11 +145,14 @@ void differentiate(Context *cx, Export *export, const DiffOptions *options) {
     const Graph *resolved = made_ready(&d, export->graph);
     Graph *graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, (Nodes){0}));
     export->graph = strip_markers(cx, graph);
-    if (!has_mark(export, MARK_PARAM)) return;
+    if (!has_mark(export, MARK_PARAM)) {
+        discard_graph(graph);
+        return;
+    }
     if (options->block_levels || holds_long_dynamic_loop(resolved->root)) {
         Nodes params = param_leaves(cx, export, resolved);
         graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, params));
     }
     add_gradients(&d, export, graph);
-    export->gradient = strip_markers(cx, graph);
+    export->gradient = supersede(graph, strip_markers(cx, graph));
 }

@@ -41,7 +41,7 @@ Node *build_checked_index(Builder *b, Node *index, int64_t limit) {
 }
 
 static Region *begin_region(Builder *b, RegionKind kind) {
-    Region *region = NEW(b->cx, Region);
+    Region *region = NEW(b->graph->memory, Region);
     *region = (Region){.kind = kind, .parent = b->region, .depth = b->region->depth + 1};
     region->is_open = true;
     return b->region = region;

@@ -177,15 +177,17 @@ void copy_region(Copier *copier, const Region *region) {
 
 Graph *copy_graph(Context *cx, const Graph *graph, Rewrite *rewrite, void *state) {
     Builder b = new_builder(cx, new_graph(cx));
-    const bool *live = find_live_nodes(cx, graph);
+    Context *scratch = open_scratch(cx);
+    const bool *live = find_live_nodes(scratch, graph);
     size_t live_count = 0;
     for (int id = 0; id < graph->node_count; id++) live_count += live[id];
-    Copier copier = {&b, rewrite, state, live, map_for(cx, live_count)};
+    Copier copier = {&b, rewrite, state, live, map_for(scratch, live_count)};
     FOR_EACH(input, graph->inputs) {
         b.at = input->at;
         set_copy(&copier, input, build_input(&b, input->type, input->name));
     }
     copy_region(&copier, graph->root);
     FOR_EACH(output, graph->outputs) PUSH(cx, b.graph->outputs, copy_of(&copier, output));
+    close_scratch(scratch);
     return b.graph;
 }

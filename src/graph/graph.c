@@ -2,9 +2,20 @@
 
 Graph *new_graph(Context *cx) {
     Graph *graph = NEW(cx, Graph);
-    graph->root = NEW(cx, Region);
+    graph->memory = open_scratch(cx);
+    graph->root = NEW(graph->memory, Region);
     graph->root->is_open = true;
     return graph;
+}
+
+void discard_graph(Graph *graph) {
+    close_scratch(graph->memory);
+    *graph = (Graph){0};
+}
+
+Graph *supersede(Graph *graph, Graph *result) {
+    if (result != graph) discard_graph(graph);
+    return result;
 }
 
 bool region_contains(const Region *outer, const Region *inner) {
@@ -50,14 +61,16 @@ static void collect_checks(Context *cx, const Region *region, Nodes *roots) {
 
 int *tally_uses(Context *cx, const Graph *graph) {
     int *uses = NEW_ARRAY(cx, int, graph->node_count);
+    Context *scratch = open_scratch(cx);
     Nodes live = {0};
-    collect_checks(cx, graph->root, &live);
+    collect_checks(scratch, graph->root, &live);
     FOR_EACH(root, live) uses[root->id]++;
     FOR_EACH(output, graph->outputs)
-        if (!uses[output->id]++) PUSH(cx, live, output);
+        if (!uses[output->id]++) PUSH(scratch, live, output);
     FOR_EACH(node, live)
         for (int i = 0; i < node->operand_count; i++)
-            if (!uses[node->operands[i]->id]++) PUSH(cx, live, node->operands[i]);
+            if (!uses[node->operands[i]->id]++) PUSH(scratch, live, node->operands[i]);
+    close_scratch(scratch);
     return uses;
 }
 

@@ -122,6 +122,9 @@ typedef struct {
     int node_count;
     Node **buckets; /* for value numbering */
     int bucket_count;
+    /* Holds its nodes and regions. Their types, names, checks and tables of elements are not there,
+     * so copies may share those. */
+    Context *memory;
 } Graph;
 
 /* The type of what a TAKE reads or a PUT writes. */
@@ -138,6 +141,12 @@ static inline int region_count(const Node *node) {
 }
 
 Graph *new_graph(Context *cx);
+
+/* Frees its nodes and regions, to which nothing may point any more. */
+void discard_graph(Graph *graph);
+
+/* Returns `result`, which a pass made from `graph`; and discards `graph`, unless they are one. */
+Graph *supersede(Graph *graph, Graph *result);
 
 /* Whether `inner` is `outer` or lies within it. */
 bool region_contains(const Region *outer, const Region *inner);

@@ -29,7 +29,8 @@ static int64_t stored_elements(const Node *constant) {
     return constant->constant.is_uniform ? 1 : element_count(constant->type);
 }
 
-static void keep_attributes(Context *cx, Node *node) {
+static void keep_attributes(const Builder *b, Node *node) {
+    Context *cx = b->graph->memory;
     if (has_map(node->op)) {
         size_t rank = (size_t)node->operands[0]->type.rank;
         AxisMap *map = duplicate(cx, node->map, rank, sizeof *map);
@@ -39,7 +40,7 @@ static void keep_attributes(Context *cx, Node *node) {
         node->map = map;
     }
     if (node->op == OP_CONTRACT) node->labels = duplicate(cx, node->labels, 1, sizeof(Labels));
-    if (is_check(node->op)) node->check = duplicate(cx, node->check, 1, sizeof(Check));
+    if (is_check(node->op)) node->check = duplicate(b->cx, node->check, 1, sizeof(Check));
     if (node->op == OP_CONSTANT && node->constant.is_uniform)
         node->constant.elements = duplicate(cx, node->constant.elements, 1, sizeof(Scalar));
 }
@@ -49,20 +50,20 @@ Node *create_node(Builder *b, const Node *draft, Region *region) {
         fail_at(b->cx, b->at,
                 "the model is past the limit of %d operations after inlining and unrolling",
                 LIMIT_GRAPH_NODES);
-    Node *node = duplicate(b->cx, draft, 1, sizeof *draft);
+    Node *node = duplicate(b->graph->memory, draft, 1, sizeof *draft);
     node->id = b->graph->node_count++;
     node->region = region;
     node->at = b->at;
     node->operands =
-        duplicate(b->cx, draft->operands, (size_t)draft->operand_count, sizeof(Node *));
+        duplicate(b->graph->memory, draft->operands, (size_t)draft->operand_count, sizeof(Node *));
     for (int i = 0; i < node->operand_count; i++) node->is_runtime |= node->operands[i]->is_runtime;
-    keep_attributes(b->cx, node);
+    keep_attributes(b, node);
     return node;
 }
 
 Node *append_node(Builder *b, const Node *draft) {
     Node *node = create_node(b, draft, b->region);
-    PUSH(b->cx, b->region->nodes, node);
+    PUSH(b->graph->memory, b->region->nodes, node);
     return node;
 }
 
@@ -143,11 +144,11 @@ static void enter_bucket(Graph *graph, Node *node) {
     *bucket = node;
 }
 
-static void grow_buckets(Context *cx, Graph *graph) {
+static void grow_buckets(Graph *graph) {
     Node **old = graph->buckets;
     int old_count = graph->bucket_count;
     graph->bucket_count = old_count ? 4 * old_count : FIRST_BUCKET_COUNT;
-    graph->buckets = NEW_ARRAY(cx, Node *, graph->bucket_count);
+    graph->buckets = NEW_ARRAY(graph->memory, Node *, graph->bucket_count);
     for (int i = 0; i < old_count; i++) {
         while (old[i]) {
             Node *node = old[i];
@@ -190,11 +191,11 @@ static Region *region_for(const Builder *b, const Node *draft) {
 Node *intern_node(Builder *b, const Node *draft) {
     Node *node = fold_node(b, draft);
     if (node) return node;
-    if (b->graph->node_count >= b->graph->bucket_count) grow_buckets(b->cx, b->graph);
+    if (b->graph->node_count >= b->graph->bucket_count) grow_buckets(b->graph);
     node = find_visible(b, draft);
     if (node) return node;
     node = create_node(b, draft, region_for(b, draft));
-    if (node->op != OP_CONSTANT) PUSH(b->cx, node->region->nodes, node);
+    if (node->op != OP_CONSTANT) PUSH(b->graph->memory, node->region->nodes, node);
     enter_bucket(b->graph, node);
     return node;
 }

@@ -123,8 +123,11 @@ static Node *drop_if_needless(Copier *copier, Node *node) {
 Graph *drop_needless_masks(Context *cx, const Graph *graph) {
     if (!holds_trait(graph->root, TRAIT_MASKED)) return (Graph *)graph;
     Masks masks = {0};
-    find_masks(cx, graph, &masks);
-    return copy_graph(cx, graph, drop_if_needless, &masks);
+    Context *scratch = open_scratch(cx);
+    find_masks(scratch, graph, &masks);
+    Graph *copy = copy_graph(cx, graph, drop_if_needless, &masks);
+    close_scratch(scratch);
+    return copy;
 }
 
 /* A carry's next value may not exist yet, so every carry counts as masked. */

@@ -30,18 +30,6 @@ static bool can_run_in_place(const Statement *statement, const Buffer *old, cons
     return true;
 }
 
-static int first_ending_from(Lifetime life, int moment) {
-    int low = 0;
-    for (int high = life.count; low < high;) {
-        int middle = low + (high - low) / 2;
-        if (life.items[middle].last < moment)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static bool interfere(const Coalescer *coalescer, const Buffer *a, const Buffer *b) {
     Lifetime few = coalescer->lifetimes.of[a->id];
     Lifetime many = coalescer->lifetimes.of[b->id];

@@ -49,10 +49,21 @@ static void define(LivenessWalk *walker, const Buffer *buffer, int moment) {
     cover(walker, buffer, moment, moment);
 }
 
+int first_ending_from(Lifetime life, int moment) {
+    int low = 0;
+    for (int high = life.count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (life.items[middle].last < moment)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static bool is_covered(const Lifetime *life, int first, int last) {
-    for (int i = life->count - 1; i >= 0 && life->items[i].last >= last; i--)
-        if (life->items[i].first <= first) return true;
-    return false;
+    int i = first_ending_from(*life, last);
+    return i < life->count && life->items[i].first <= first;
 }
 
 /* Extends the lifetime from the definition to this use. It covers all of a loop that holds only the

@@ -19,6 +19,9 @@ typedef struct {
 
 Lifetimes find_lifetimes(Context *cx, const LoopCode *code);
 
+/* The position of the first interval that ends at or after the moment; else the count. */
+int first_ending_from(Lifetime life, int moment);
+
 /* Adds the intervals of `from` to `to`, keeping it sorted. */
 void merge_lifetime(Context *cx, Lifetime *to, Lifetime from);
 

@@ -9,6 +9,6 @@
 Graph *expand_linear_algebra(Context *cx, Graph *graph, const Target *target);
 
 /* The same function, made faster. Lowering does not need this. */
-Graph *optimise(Context *cx, const Graph *graph, const Target *target);
+Graph *optimise(Context *cx, const Graph *source, const Target *target);
 
 #endif

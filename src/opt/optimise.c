@@ -10,17 +10,20 @@ static bool has_jacobian(const Region *region) {
     return region->loop.is_basis;
 }
 
-Graph *optimise(Context *cx, const Graph *graph, const Target *target) {
-    Graph *optimised = scalarise(cx, rewrite_algebra(cx, graph), target, false);
-    optimised = drop_needless_masks(cx, optimised);
-    if (has_jacobian(optimised->root)) {
-        optimised = scalarise(cx, regroup_tangents(cx, optimised), target, true);
-        optimised = drop_needless_masks(cx, optimised);
+Graph *optimise(Context *cx, const Graph *source, const Target *target) {
+    Graph *graph = rewrite_algebra(cx, source);
+    graph = supersede(graph, scalarise(cx, graph, target, false));
+    graph = supersede(graph, drop_needless_masks(cx, graph));
+    if (has_jacobian(graph->root)) {
+        graph = supersede(graph, regroup_tangents(cx, graph));
+        graph = supersede(graph, scalarise(cx, graph, target, true));
+        graph = supersede(graph, drop_needless_masks(cx, graph));
     }
     /* Batching trades memory for vectors and tiles, and narrowing does the reverse. */
     if (target->saves_memory)
-        optimised = narrow_positions(cx, optimised);
-    else if (holds_op(optimised->root, OP_LOOP))
-        optimised = batch_loops(cx, optimised);
-    return rewrite_algebra(cx, speculate_on_masks(cx, optimised, target));
+        graph = supersede(graph, narrow_positions(cx, graph));
+    else if (holds_op(graph->root, OP_LOOP))
+        graph = supersede(graph, batch_loops(cx, graph));
+    graph = supersede(graph, speculate_on_masks(cx, graph, target));
+    return supersede(graph, rewrite_algebra(cx, graph));
 }
