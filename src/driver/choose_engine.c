@@ -100,6 +100,8 @@ static double call_cost(Context *cx, const Plan *plan) {
     double cost = 0;
     Occurrences statements = all_statements(cx, plan->code);
     FOR_EACH(found, statements) {
+        const Invocation *call = found.statement->call;
+        if (call && call->plan) cost += found.runs * call_cost(cx, call->plan);
         const Kernel *kernel = found.statement->kernel;
         if (!kernel) continue;
         cost += found.runs * (point_cost(kernel, true) * point_count(kernel, ~0U) +

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "driver/max_ram.h"
 #include "driver/warn_wide_types.h"
+#include "graph/callee.h"
 #include "lower/lower.h"
 #include "opt/opt.h"
 
@@ -80,9 +81,18 @@ Export *differentiate_export(Context *cx, const Export *loaded, DiffOptions opti
     return export;
 }
 
+static Graph *optimise_body(Context *cx, const Graph *body, const void *target) {
+    return optimise(cx, body, target);
+}
+
+static Graph *optimise_with_callees(Context *cx, const Graph *graph, const Target *target) {
+    return transform_callees(cx, optimise(cx, graph, target), optimise_body, target);
+}
+
 Export *transform_export(Context *cx, const Export *loaded, const CompileOptions *options) {
     const Target *target = options->target;
     DiffOptions differentiation = options->differentiation;
+    differentiation.keeps_calls = target->saves_code;
     differentiation.saves_memory |= target->saves_memory;
     Export *export = differentiate_export(cx, loaded, differentiation);
 
@@ -92,8 +102,8 @@ Export *transform_export(Context *cx, const Export *loaded, const CompileOptions
     examine(cx, export, "expanding linear algebra");
     if (options->skips_optimisation) return export;
 
-    export->graph = optimise(cx, export->graph, target);
-    if (export->gradient) export->gradient = optimise(cx, export->gradient, target);
+    export->graph = optimise_with_callees(cx, export->graph, target);
+    if (export->gradient) export->gradient = optimise_with_callees(cx, export->gradient, target);
     examine(cx, export, "optimisation");
     return export;
 }

@@ -2,25 +2,23 @@
 #include "emit/requirements.h"
 #include "emit/writer.h"
 
-static void declare_kernels(TranslationUnit *unit, const Plan *plan, bool is_gradient) {
-    static const char *const passes[] = {"forward", "backward"};
-    Context *scratch = open_scratch(unit->cx);
-    Occurrences statements = plan ? all_statements(scratch, plan->code) : (Occurrences){0};
-    FOR_EACH(found, statements)
-        if (found.statement->kernel && found.statement->kernel->rank)
-            declare_kernel(unit, found.statement, is_gradient ? passes[found.function] : NULL);
-    close_scratch(scratch);
-}
-
 Emitted emit_program(Context *cx, const Program *program, LoweredExports exports,
                      const EmitOptions *options) {
     const Interface *interface = make_interface(cx, program, options->prefix);
     TranslationUnit unit = {cx, options, interface, .runtime = new_runtime(cx, options->target)};
     FOR_EACH(export, exports) {
+        declare_externs(&unit, export.plain);
+        declare_externs(&unit, export.gradient);
+    }
+    FOR_EACH(export, exports) {
         declare_kernels(&unit, export.plain, false);
         declare_kernels(&unit, export.gradient, true);
     }
     define_kernels(&unit);
+    FOR_EACH(export, exports) {
+        define_callees(&unit, export.plain);
+        define_callees(&unit, export.gradient);
+    }
     for (int i = 0; i < exports.count; i++) {
         const CExport *names = &interface->exports.items[i];
         const Plan *plain = exports.items[i].plain;
@@ -38,9 +36,9 @@ Emitted emit_program(Context *cx, const Program *program, LoweredExports exports
                      join(cx, banner_lines(cx, program, options), "\n * "), options->header_name);
     const char *pieces = runtime_text(unit.runtime);
     Requirements required = requirements_of(cx, interface, exports, options->target);
-    const char *source =
-        format(cx, "%s%s\n%s%s%s%s%s%s", opening, required.opening, pieces,
-               failure_hook_text(&unit), text_string(&unit.constants), text_string(&unit.functions),
-               runtime_closing_text(unit.runtime), required.closing);
-    return (Emitted){source, header, interface, unit.failures};
+    const char *source = format(cx, "%s%s\n%s%s%s%s%s%s%s", opening, required.opening, pieces,
+                                text_string(&unit.prototypes), failure_hook_text(&unit),
+                                text_string(&unit.constants), text_string(&unit.functions),
+                                runtime_closing_text(unit.runtime), required.closing);
+    return (Emitted){source, header, interface, unit.failures, unit.externs};
 }

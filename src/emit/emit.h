@@ -31,6 +31,7 @@ typedef struct {
     const char *header;
     const Interface *interface;
     Failures failures;
+    Strings externs; /* the C functions that the model declares and calls */
 } Emitted;
 
 Emitted emit_program(Context *cx, const Program *program, LoweredExports exports,

@@ -57,13 +57,18 @@ static const char *point_at(FunctionWriter *own, Buffer *buffer, const char *add
     return name;
 }
 
+const char *scratch_array(Context *cx, DType dtype) {
+    return format(cx, "scratch_%s", workspace_field(dtype));
+}
+
 static const char *workspace_text(FunctionWriter *own, Buffer *buffer) {
     Context *cx = own->writer.cx;
     const Buffer *home = home_of(buffer);
     const char *memory = own->function->memory_name;
-    name_put(cx, &own->used, memory, memory);
-    const char *element =
-        format(cx, "%s->%s[%" PRId64 "]", memory, workspace_field(home->type.dtype), home->offset);
+    if (memory) name_put(cx, &own->used, memory, memory);
+    const char *array = memory ? format(cx, "%s->%s", memory, workspace_field(home->type.dtype))
+                               : scratch_array(cx, home->type.dtype);
+    const char *element = format(cx, "%s[%" PRId64 "]", array, home->offset);
     return home->type.rank ? point_at(own, buffer, format(cx, "&%s", element)) : element;
 }
 
@@ -158,6 +163,7 @@ static void write_block(FunctionWriter *own, const Block *block) {
         case STATEMENT_CHECK: write_check(own, statement); break;
         case STATEMENT_LOOP: write_loop(own, statement); break;
         case STATEMENT_BRANCH: write_branch(own, statement); break;
+        case STATEMENT_CALL: write_call(&own->writer, statement->call); break;
         default: write_kernel(&own->writer, statement); break;
         }
     }
@@ -182,6 +188,20 @@ static void mention_unused(FunctionWriter *own, const char *name) {
         text_printf(own->writer.cx, &own->pointers, "    (void)%s;\n", name);
 }
 
+static const char *body_text(FunctionWriter *own) {
+    FOR_EACH(parameter, own->function->parameters) mention_unused(own, parameter.name);
+    return format(own->writer.cx, "%s%s%s", text_string(&own->pointers),
+                  own->pointers.length ? "\n" : "", text_string(&own->writer.text));
+}
+
+const char *callee_body(TranslationUnit *unit, const CFunction *function, const LoopCode *code) {
+    FunctionWriter own = {{unit->cx, unit, function->scope, .depth = 1, .introduce = introduce},
+                          .function = function};
+    number_leaves(&own, function);
+    write_block(&own, &code->functions[0]);
+    return body_text(&own);
+}
+
 void write_function(TranslationUnit *unit, const CFunction *function, const CFunction *forward,
                     const LoopCode *code) {
     Context *cx = unit->cx;
@@ -198,8 +218,6 @@ void write_function(TranslationUnit *unit, const CFunction *function, const CFun
     write_line(&own.writer, "%s%s;", return_text(&own), unit->interface->status_names[STATUS_OK]);
 
     mention_unused(&own, function->memory_name);
-    FOR_EACH(parameter, function->parameters) mention_unused(&own, parameter.name);
-    text_printf(cx, &unit->functions, "%s {\n%s%s%s}\n\n", prototype_text(cx, function),
-                text_string(&own.pointers), own.pointers.length ? "\n" : "",
-                text_string(&own.writer.text));
+    text_printf(cx, &unit->functions, "%s {\n%s}\n\n", prototype_text(cx, function),
+                body_text(&own));
 }

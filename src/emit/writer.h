@@ -21,7 +21,11 @@ typedef struct {
     NameMap constant_names; /* by content */
     VECTOR(KernelFunction *) kernels;
     NameMap kernels_by_text;
-    Map calls; /* of those, by statement */
+    Map calls;        /* of those, by statement */
+    Text prototypes;  /* of externs */
+    NameMap callees;  /* the name of each extern and each static function, by its C */
+    Map callee_names; /* by Plan */
+    Strings externs;
     Failures failures;
     Map long_quotes; /* the source lines that are not to be quoted again */
 } TranslationUnit;
@@ -68,6 +72,17 @@ void define_kernels(TranslationUnit *unit);
 
 /* A kernel with no axes is written in place, and any other as a call of its own function. */
 void write_kernel(CWriter *writer, const Statement *statement);
+
+/* In turn, for each plan: the externs' names are claimed before any other, its callees' kernels are
+ * declared with its own, and once those are defined so are its callees. */
+void declare_externs(TranslationUnit *unit, const Plan *plan);
+void declare_kernels(TranslationUnit *unit, const Plan *plan, bool is_gradient);
+void define_callees(TranslationUnit *unit, const Plan *plan);
+void write_call(CWriter *writer, const Invocation *call);
+
+/* The statements of a callee. It has an array for each element type in place of a workspace. */
+const char *scratch_array(Context *cx, DType dtype);
+const char *callee_body(TranslationUnit *unit, const CFunction *function, const LoopCode *code);
 
 /* The kernel's loops; returns the C of the scalar that it computes, if it does. */
 const char *write_nest(CWriter *writer, const Kernel *kernel);

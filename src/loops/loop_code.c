@@ -52,6 +52,13 @@ void collect_effects(Context *cx, const LoopCode *code, const Statement *stateme
         FOR_EACH(inout, code->inouts) PUSH(cx, *effects, (Effect){inout, USE_READ});
         PUSH(cx, *effects, (Effect){code->guard, USE_UPDATE});
         break;
+    case STATEMENT_CALL:
+        FOR_EACH(buffer, statement->call->arguments) PUSH(cx, *effects, (Effect){buffer, USE_READ});
+        FOR_EACH(buffer, statement->call->results) PUSH(cx, *effects, (Effect){buffer, USE_DEFINE});
+        FOR_EACH(buffer, statement->call->scratch) PUSH(cx, *effects, (Effect){buffer, USE_DEFINE});
+        /* C that is not ours may count on the checks before it. */
+        if (!statement->call->plan) PUSH(cx, *effects, (Effect){code->guard, USE_READ});
+        break;
     case STATEMENT_LOOP:
         if (statement->count) PUSH(cx, *effects, (Effect){statement->count, USE_READ});
         if (statement->condition) PUSH(cx, *effects, (Effect){statement->condition, USE_READ});
@@ -78,6 +85,20 @@ Occurrences all_statements(Context *cx, const LoopCode *code) {
     for (int i = 0; i < code->function_count; i++)
         list_statements(cx, &code->functions[i], (Occurrence){.function = i, .runs = 1}, &list);
     return list;
+}
+
+static void list_calls(Context *cx, const Block *block, Invocations *calls) {
+    FOR_EACH(statement, *block) {
+        if (statement->call) PUSH(cx, *calls, statement->call);
+        for (int i = 0; i < block_count(statement); i++)
+            list_calls(cx, &statement->blocks[i], calls);
+    }
+}
+
+Invocations all_calls(Context *cx, const LoopCode *code) {
+    Invocations calls = {0};
+    for (int i = 0; i < code->function_count; i++) list_calls(cx, &code->functions[i], &calls);
+    return calls;
 }
 
 Blocks all_blocks(Context *cx, LoopCode *code) {

@@ -2,6 +2,7 @@
 #ifndef GRADC_LOOPS_LOOP_CODE_H
 #define GRADC_LOOPS_LOOP_CODE_H
 
+#include "graph/callee.h"
 #include "loops/kernel.h"
 #include "loops/plan.h"
 
@@ -14,13 +15,23 @@ typedef enum {
     STATEMENT_CHECK, /* returns a failure unless `variable` is true */
     STATEMENT_LOOP,  /* over blocks[0], with `variable` as the counter */
     STATEMENT_BRANCH,
+    STATEMENT_CALL,
     STATEMENT_FENCE, /* no kernel is fused backwards across it */
 } StatementKind;
+
+/* Its tensors are all row-major. */
+typedef struct {
+    const Callee *callee;
+    const Plan *plan; /* of the callee's body; NULL for an extern */
+    Buffers arguments, results;
+    Buffers scratch; /* the callee's workspace: an array for each element type that it uses */
+} Invocation;
 
 struct Statement {
     StatementKind kind;
     Span at;
     Kernel *kernel;
+    Invocation *call;
     Buffer *to, *from;
     Buffer *variable;
     const Check *check;
@@ -83,6 +94,11 @@ typedef VECTOR(Occurrence) Occurrences;
 
 /* Every statement, in the order of the text. */
 Occurrences all_statements(Context *cx, const LoopCode *code);
+
+/* The calls that the code makes itself, in the order of the text. */
+typedef VECTOR(Invocation *) Invocations;
+
+Invocations all_calls(Context *cx, const LoopCode *code);
 
 typedef VECTOR(Block *) Blocks;
 

@@ -40,6 +40,9 @@ static bool sweep_statement(Context *cx, bool *is_read, Statement *statement) {
         if (statement->count) is_read[statement->count->id] = true;
         if (statement->condition) is_read[statement->condition->id] = true;
         break;
+    case STATEMENT_CALL:
+        FOR_EACH(argument, statement->call->arguments) is_read[argument->id] = true;
+        break;
     case STATEMENT_FENCE: break;
     default: is_read[statement->variable->id] = true; break;
     }

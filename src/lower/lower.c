@@ -17,6 +17,11 @@ static void count_flops(Context *cx, Plan *plan) {
     Context *scratch = open_scratch(cx);
     Occurrences statements = all_statements(scratch, plan->code);
     FOR_EACH(found, statements) {
+        const Plan *called = found.statement->call ? found.statement->call->plan : NULL;
+        if (called) {
+            plan->flops[found.function] += found.runs * called->flops[0];
+            plan->host_flops += found.runs * called->host_flops;
+        }
         const Kernel *kernel = found.statement->kernel;
         if (!kernel) continue;
         double inside = real_operation_count(kernel, true) * point_count(kernel, ~0U);
@@ -29,7 +34,52 @@ static void count_flops(Context *cx, Plan *plan) {
 }
 
 static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *convention,
-                   const Target *target) {
+                   const Target *target, Map *callee_plans);
+
+static const Plan *plan_for(Context *cx, const Callee *callee, const Target *target, Map *plans) {
+    const Plan *plan = map_get(plans, callee);
+    if (plan) return plan;
+    const Graph *body = callee->body;
+    CallingConvention convention = {.argument_count = body->inputs.count,
+                                    .result_count = body->outputs.count};
+    FOR_EACH(output, body->outputs)
+        PUSH(cx, convention.output_names, output->name ? output->name : "out");
+    map_put(cx, plans, callee, plan = lower(cx, body, &convention, target, plans));
+    return plan;
+}
+
+/* Each call lends its callee a workspace, which is free again once it returns. */
+static void lower_callees(Context *cx, LoopCode *code, const Target *target, Map *plans) {
+    Invocations calls = all_calls(cx, code);
+    FOR_EACH(call, calls) {
+        REQUIRE(cx, call->callee->body || call->callee->is_extern);
+        if (!call->callee->body) continue;
+        call->plan = plan_for(cx, call->callee, target, plans);
+        for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+            const int64_t *elements = &call->plan->workspace_elements[dtype];
+            if (!*elements) continue;
+            PUSH(cx, call->scratch,
+                 new_buffer(cx, code, IN_WORKSPACE, tensor_type(cx, dtype, 1, elements), "scratch",
+                            call->callee->at));
+        }
+    }
+}
+
+static void count_callees(Context *cx, Plan *plan) {
+    Invocations calls = all_calls(cx, plan->code);
+    Map is_counted = {0};
+    int64_t own_stack = plan->stack_bytes;
+    FOR_EACH(call, calls) {
+        if (!call->plan || map_get(&is_counted, call->plan)) continue;
+        map_put(cx, &is_counted, call->plan, call);
+        plan->constant_bytes += call->plan->constant_bytes;
+        if (own_stack + call->plan->stack_bytes > plan->stack_bytes)
+            plan->stack_bytes = own_stack + call->plan->stack_bytes;
+    }
+}
+
+static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *convention,
+                   const Target *target, Map *callee_plans) {
     graph = prepare_graph(cx, graph);
     NodeFacts *facts = NEW_ARRAY(cx, NodeFacts, graph->node_count);
     split_forward_backward(cx, graph, convention, facts);
@@ -38,6 +88,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
 
     Plan *plan = NEW(cx, Plan);
     LoopCode *code = plan->code = translate_graph(cx, graph, convention, facts);
+    lower_callees(cx, code, target, callee_plans);
     remove_dead_stores(cx, code);
     fuse_kernels(cx, code, target);
     remove_dead_stores(cx, code);
@@ -51,6 +102,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     overwrite_dead_buffers(cx, code);
     place_buffers(cx, plan, target);
     count_flops(cx, plan);
+    count_callees(cx, plan);
     return plan;
 }
 
@@ -80,11 +132,11 @@ static CallingConvention convention_of(Context *cx, const Export *export) {
 
 Plan *lower_plain(Context *cx, const Export *export, const Target *target) {
     CallingConvention convention = convention_of(cx, export);
-    return lower(cx, export->graph, &convention, target);
+    return lower(cx, export->graph, &convention, target, &(Map){0});
 }
 
 Plan *lower_gradient(Context *cx, const Export *export, const Target *target) {
     CallingConvention convention = convention_of(cx, export);
     convention.has_backward = true;
-    return lower(cx, export->gradient, &convention, target);
+    return lower(cx, export->gradient, &convention, target, &(Map){0});
 }

@@ -76,6 +76,7 @@ static void mark_special_uses(Materialiser *materialiser, const Node *node) {
         break;
     case OP_PUT:
     case OP_PUT_ADD: demands[operands[0]->id].is_consumed = true; break;
+    case OP_CALL:
     case OP_LOOP:
         for (int i = 0; i < node->operand_count; i++) demands[operands[i]->id].needs_buffer = true;
         break;

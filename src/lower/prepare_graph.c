@@ -54,12 +54,42 @@ static Node *prepare_loop(Copier *copier, Node *loop, const Map *exits) {
     return copy;
 }
 
+/* A function of scalars on tensors becomes a loop over their elements. */
+static void call_for_each_element(Copier *copier, const Node *call, Nodes results) {
+    Builder *b = copier->b;
+    Type shape = call->operands[0]->type;
+    int64_t count = element_count(shape);
+    Node *position = begin_loop(b, (LoopSpec){.trips = count})->counter;
+    Nodes elements = {0};
+    for (int i = 0; i < call->operand_count; i++) {
+        Node *flat = build_reshape(b, copy_of(copier, call->operands[i]), 1, &count);
+        PUSH(b->cx, elements, build_item(b, flat, position));
+    }
+    Node *one_call = build_call(b, call->callee, elements.items, elements.count);
+    Nodes items = {0};
+    FOR_EACH(result, results) PUSH(b->cx, items, build_result(b, one_call, result->position));
+    Node *loop = end_loop(b);
+    FOR_EACH_INDEXED(i, result, results)
+        set_copy(copier, result,
+                 build_reshape(b, build_stack(b, loop, items.items[i]), shape.rank, shape.dims));
+}
+
+static bool is_mapped_call(const Node *node) {
+    return node->op == OP_CALL && node->callee->is_elementwise && node->operand_count &&
+           node->operands[0]->type.rank;
+}
+
 static Node *prepare_node(Copier *copier, Node *node) {
     Builder *b = copier->b;
     const Preparation *preparation = copier->state;
     const int *uses = preparation->uses;
     if (node->op == OP_LOOP) return prepare_loop(copier, node, &preparation->exits);
-    if (node->op == OP_TRIP_COUNT) return copy_of(copier, node);
+    if (node->op == OP_TRIP_COUNT || (node->op == OP_RESULT && is_mapped_call(node->operands[0])))
+        return copy_of(copier, node);
+    if (is_mapped_call(node)) {
+        call_for_each_element(copier, node, exits_of(&preparation->exits, node));
+        return NULL;
+    }
     Node *x = node->operand_count ? copy_of(copier, node->operands[0]) : NULL;
     if (!x) return copy_node(copier, node);
     if (node->op == OP_CHECKED_INDEX) return check_index(b, x, node->check);

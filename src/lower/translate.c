@@ -272,6 +272,23 @@ static void translate_assert(Translator *t, const Node *node) {
     append(t, check);
 }
 
+static void translate_call(Translator *t, const Node *node) {
+    Statement *statement = new_statement(t->cx, STATEMENT_CALL, node->at);
+    Invocation *call = statement->call = NEW(t->cx, Invocation);
+    call->callee = node->callee;
+    for (int i = 0; i < node->operand_count; i++)
+        PUSH(t->cx, call->arguments, stored(t, node->operands[i], node->at));
+    FOR_EACH(type, node->callee->results)
+        PUSH(t->cx, call->results,
+             new_buffer(t->cx, t->code, type.rank ? IN_WORKSPACE : IN_VARIABLE, type, "unused",
+                        node->at));
+    FOR_EACH(result, t->facts[node->id].exits)
+        call->results.items[result->position] = t->buffers[result->id] = buffer_like(t, result);
+    FOR_EACH(buffer, call->arguments) buffer->is_row_major = true;
+    FOR_EACH(buffer, call->results) buffer->is_row_major = true;
+    append(t, statement);
+}
+
 static void translate_value(Translator *t, const Node *node) {
     Buffer *result = buffer_like(t, node);
     if (is_reduction(node->op))
@@ -296,6 +313,8 @@ static void translate_region(Translator *t, const Region *region, int function) 
             translate_loop(t, node);
         else if (node->op == OP_BRANCH)
             translate_branch(t, node);
+        else if (node->op == OP_CALL)
+            translate_call(t, node);
         else if (node->op == OP_ASSERT)
             translate_assert(t, node);
         else if (facts->is_stored)
