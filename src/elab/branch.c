@@ -1,13 +1,15 @@
-/* `if`, and the branches that an early `return` implies. */
+/* `if`, and the branches that a jump implies. */
 #include "elab/compile_time.h"
+#include "elab/jumps.h"
 #include "elab/type_promotion.h"
 
 /* One side of a branch: what it runs, and the state in which it ends. */
 typedef struct {
     const Stmts *block, *rest; /* either may be NULL */
     int first;                 /* of `rest` */
-    Node *has_returned;
-    Value result;
+    Action *action;            /* or NULL */
+    void *state;
+    Jumps jumps;
     Region *region;
     const Value *variables;
 } Arm;
@@ -27,13 +29,14 @@ typedef struct {
 } MergePair;
 
 static bool has_surely_returned(const Arm *arm) {
-    return arm->has_returned && arm->has_returned->op == OP_CONSTANT;
+    return has_surely_left(&arm->jumps, EXTENT_FUNCTION);
 }
 
 static void run_arm_code(Elab *e, void *state) {
     const Arm *arm = state;
     if (arm->block) run_block(e, arm->block, 0);
     if (arm->rest) run_block(e, arm->rest, arm->first);
+    if (arm->action) arm->action(e, arm->state);
 }
 
 /* The unrolling would check this arm only on the trips that take it, so a fault may not be one. */
@@ -49,15 +52,13 @@ static void run_arm(Elab *e, Branch *branch, int side) {
     CallFrame *frame = e->scope.frame;
     Arm *arm = &branch->arms[side];
     const Guard *guards = e->scope.guards;
-    frame->has_returned = arm->has_returned;
-    frame->result = arm->result;
+    frame->jumps = arm->jumps;
     arm->region = begin_arm(&e->b);
     e->scope.guards = add_guard(e->cx, guards, branch->condition, side == 0);
     if (!try_action(e, run_arm_code, arm)) unroll_or_rethrow(e, branch);
     e->scope.guards = guards;
     end_arm(&e->b);
-    arm->has_returned = frame->has_returned;
-    arm->result = frame->result;
+    arm->jumps = frame->jumps;
     arm->variables = save_variables(e, branch->usage);
 }
 
@@ -156,14 +157,45 @@ static Value unbound_after_branch(Elab *e, const Branch *branch, const MergePair
     return (Value){.kind = VALUE_UNBOUND, .unbound_reason = unbound_reason};
 }
 
+/* What a loop carries from a scalar start takes its shape on the first trip that updates it. That
+ * may be any trip, if the loop is dynamic or jumps. */
+static void broadcast_scalar_starts(Elab *e, const Branch *branch, MergePair *pair, Value start) {
+    const Arm *arms = branch->arms;
+    bool jumps = arms[0].jumps.has_left[EXTENT_TRIP] || arms[1].jumps.has_left[EXTENT_TRIP];
+    if (!(jumps || innermost_loop(e)->is_dynamic) || !same_structure(start, pair->sides[0]) ||
+        !same_structure(start, pair->sides[1]))
+        return;
+    Values starts = leaves_of(e->cx, start);
+    for (int side = 0; side < 2; side++) {
+        Values leaves = leaves_of(e->cx, pair->sides[side]);
+        Values others = leaves_of(e->cx, pair->sides[!side]);
+        resume_arm(&e->b, arms[side].region);
+        FOR_EACH_INDEXED(i, leaf, leaves) {
+            if (leaf.kind != VALUE_TENSOR || leaf.node->type.rank ||
+                starts.items[i].node->type.rank)
+                continue;
+            Type type = others.items[i].node->type;
+            Node *node = build_broadcast(&e->b, leaf.node, type.rank, type.dims);
+            bool needs_binding = type.rank && is_float_tensor(leaf) && is_varied(e, pair->name);
+            leaves.items[i].node = needs_binding ? build_bind(&e->b, node, pair->name) : node;
+        }
+        end_arm(&e->b);
+        pair->sides[side] = with_leaves(&e->b, pair->sides[side], leaves.items);
+    }
+}
+
 static MergePair pair_variable(Elab *e, const Branch *branch, const NameUse *use) {
     const Arm *arms = branch->arms;
     MergePair pair = {{arms[0].variables[use->position], arms[1].variables[use->position]},
                       use->name};
+    const Value *start = value_before_loop(e, use->name);
+    bool ends_with_trip = start && start->kind == VALUE_UNBOUND;
     for (int side = 0; side < 2; side++)
-        if (has_surely_returned(&arms[side]))
+        if (has_surely_returned(&arms[side]) ||
+            (ends_with_trip && has_surely_left(&arms[side].jumps, EXTENT_TRIP)))
             pair.sides[side] =
                 placeholder_in_arm(e, branch, side, pair.sides[!side], is_varied(e, use->name));
+    if (start && !ends_with_trip) broadcast_scalar_starts(e, branch, &pair, *start);
     if (!unify_types(e, branch, &pair))
         pair.sides[0] = pair.sides[1] = unbound_after_branch(e, branch, &pair);
     return pair;
@@ -171,9 +203,9 @@ static MergePair pair_variable(Elab *e, const Branch *branch, const NameUse *use
 
 static MergePair pair_results(Elab *e, const Branch *branch) {
     const Arm *arms = branch->arms;
-    MergePair pair = {{arms[0].result, arms[1].result}, NULL};
+    MergePair pair = {{arms[0].jumps.result, arms[1].jumps.result}, NULL};
     for (int side = 0; side < 2; side++)
-        if (!arms[side].has_returned)
+        if (!arms[side].jumps.has_left[EXTENT_FUNCTION])
             pair.sides[side] = placeholder_in_arm(e, branch, side, pair.sides[!side], false);
     if (unify_types(e, branch, &pair)) return pair;
     request_unrolling(e, branch->condition, INT64_MAX, "the type of a result depends on it");
@@ -184,12 +216,15 @@ static MergePair pair_results(Elab *e, const Branch *branch) {
          describe(e->cx, is_export ? pair.sides[1].items[0] : pair.sides[1]));
 }
 
-static Node *merge_return_flags(Elab *e, const Branch *branch) {
-    Node *flags[2];
-    for (int side = 0; side < 2; side++) {
-        flags[side] = branch->arms[side].has_returned;
+static Node *merge_flags(Elab *e, const Branch *branch, Extent extent) {
+    Node *flags[2] = {branch->arms[0].jumps.has_left[extent],
+                      branch->arms[1].jumps.has_left[extent]};
+    if (!flags[0] && !flags[1]) return NULL;
+    for (int side = 0; side < 2; side++)
+        if (!flags[!side] && flags[side]->op == OP_CONSTANT)
+            return side ? build_unary(&e->b, OP_NOT, branch->condition) : branch->condition;
+    for (int side = 0; side < 2; side++)
         if (!flags[side]) flags[side] = bool_value(&e->b, false).node;
-    }
     return build_merge(&e->b, branch->node, flags[0], flags[1]);
 }
 
@@ -206,16 +241,19 @@ static void run_branch(Elab *e, Branch *branch) {
     bool goes_on = !has_surely_returned(&arms[0]) || !has_surely_returned(&arms[1]);
     FOR_EACH(use, branch->usage->uses)
         if (use->is_bound && goes_on) PUSH(e->cx, pairs, pair_variable(e, branch, use));
-    bool may_return = arms[0].has_returned || arms[1].has_returned;
+    bool may_return =
+        arms[0].jumps.has_left[EXTENT_FUNCTION] || arms[1].jumps.has_left[EXTENT_FUNCTION];
     MergePair results = may_return ? pair_results(e, branch) : (MergePair){0};
 
     branch->node = build_branch(&e->b, branch->condition, arms[0].region, arms[1].region);
     FOR_EACH(pair, pairs) variable_named(e, pair.name)->value = merge(e, branch, &pair);
-    frame->result = merge(e, branch, &results);
-    frame->has_returned = may_return ? merge_return_flags(e, branch) : NULL;
+    if (!goes_on) restore_variables(e, branch->usage, before);
+    frame->jumps.result = merge(e, branch, &results);
+    for (Extent extent = EXTENT_TRIP; extent < EXTENT_COUNT; extent++)
+        frame->jumps.has_left[extent] = merge_flags(e, branch, extent);
 }
 
-static Node *evaluate_condition(Elab *e, const Expr *expr) {
+Node *evaluate_condition(Elab *e, const Expr *expr) {
     Value value = evaluate_expression(e, expr);
     bool is_tensor = value.kind == VALUE_TENSOR;
     if (is_tensor && same_type(value.node->type, scalar_type(BOOL))) return value.node;
@@ -236,8 +274,8 @@ bool run_if(Elab *e, const Stmt *stmt, const Stmts *rest, int first) {
     }
     Branch branch = {condition, stmt->value->at, usage_of_statement(e, stmt),
                      .arms = {{.block = &stmt->body}, {.block = &stmt->otherwise}}};
-    /* When one side returns, what follows the `if` belongs to the other. */
-    int other = always_returns(stmt->body) ? 1 : always_returns(stmt->otherwise) ? 0 : -1;
+    /* When one side jumps, what follows the `if` belongs to the other. */
+    int other = always_jumps(stmt->body) ? 1 : always_jumps(stmt->otherwise) ? 0 : -1;
     bool takes_rest = rest && other >= 0;
     if (takes_rest) {
         branch.arms[other].rest = rest;
@@ -248,11 +286,20 @@ bool run_if(Elab *e, const Stmt *stmt, const Stmts *rest, int first) {
     return takes_rest;
 }
 
-void run_unless_returned(Elab *e, const Stmts *block, int first) {
-    const CallFrame *frame = e->scope.frame;
-    Branch branch = {
-        frame->has_returned, block->items[first]->at, usage_of_block(e, block),
-        .arms = {{.has_returned = bool_value(&e->b, true).node, .result = frame->result},
-                 {.rest = block, .first = first}}};
-    run_branch(e, &branch);
+static void run_arm_unless_jumped(Elab *e, Span at, const NameUsage *usage, Arm arm) {
+    Jumps jumps = e->scope.frame->jumps;
+    Node *has_jumped = jumps.has_left[EXTENT_TRIP];
+    for (Extent extent = EXTENT_TRIP; extent < EXTENT_COUNT; extent++)
+        if (jumps.has_left[extent] == has_jumped)
+            jumps.has_left[extent] = bool_value(&e->b, true).node;
+    run_branch(e, &(Branch){has_jumped, at, usage, .arms = {{.jumps = jumps}, arm}});
+}
+
+void run_rest_unless_jumped(Elab *e, const Stmts *block, int first) {
+    run_arm_unless_jumped(e, block->items[first]->at, usage_of_block(e, block),
+                          (Arm){.rest = block, .first = first});
+}
+
+void run_unless_jumped(Elab *e, const NameUsage *usage, Action *action, void *state) {
+    run_arm_unless_jumped(e, e->b.at, usage, (Arm){.action = action, .state = state});
 }

@@ -1,6 +1,7 @@
 /* Builtins that make tensors and rearrange them. */
 #include "elab/builtins.h"
 #include "elab/numpy_pitfalls.h"
+#include "elab/ranges.h"
 #include "io/npy.h"
 
 #include <math.h>
@@ -105,6 +106,7 @@ static void check_parts(Elab *e, Value parts) {
 static Value len(Elab *e, const Value *arguments) {
     Value x = arguments[0];
     if (x.kind == VALUE_TUPLE) return integer_value(&e->b, x.count);
+    if (is_run_time_range(x)) return strong_value(x.range->count);
     if (x.kind == VALUE_RANGE) return integer_value(&e->b, x.range->trips);
     if (x.kind != VALUE_TENSOR || !x.node->type.rank)
         FAIL(e, "%s has no length%s", describe(e->cx, x),
@@ -210,31 +212,10 @@ static int64_t range_length(Elab *e, int64_t distance, int64_t step) {
     return steps_within(distance, step);
 }
 
-static int64_t integer_distance(Elab *e, Value start, Value stop) {
-    int64_t distance = 0;
-    bool are_integers = true;
-    for (int i = 0; i < 2; i++) {
-        Value end = i ? stop : start;
-        are_integers &= end.kind == VALUE_TENSOR && !end.node->type.rank && !is_float_tensor(end);
-    }
-    if (are_integers && constant_difference(stop.node, start.node, &distance)) return distance;
-    const char *what = "a range's start or stop";
-    if (__builtin_sub_overflow(demand_integer(e, stop, what), demand_integer(e, start, what),
-                               &distance))
-        FAIL(e, "the length of this range overflows i64");
-    return distance;
-}
-
 static Value range(Elab *e, const Value *arguments) {
     bool has_start = arguments[1].kind != VALUE_NONE;
-    RangeValue *steps = NEW(e->cx, RangeValue);
-    steps->start = has_start ? arguments[0] : integer_value(&e->b, 0);
-    steps->step = demand_integer(e, arguments[2], "a step");
-    steps->trips =
-        range_length(e, integer_distance(e, steps->start, arguments[has_start]), steps->step);
-    Node *start = try_constant(e, steps->start.node);
-    if (start) steps->start = integer_value(&e->b, constant_element(start, 0).whole);
-    return (Value){.kind = VALUE_RANGE, .range = steps};
+    return range_value(e, has_start ? arguments[0] : integer_value(&e->b, 0), arguments[has_start],
+                       demand_integer(e, arguments[2], "a step"));
 }
 
 static double demand_real(Elab *e, Value value) {
@@ -257,8 +238,7 @@ static Value arange(Elab *e, const Value *arguments) {
         count = steps > 0 ? convert_scalar((Scalar){.real = steps}, F64, I64).whole : 0;
         step = convert_to(e, step, real_precision(e, (Value[]){start, stop, step}, 3));
     } else {
-        count =
-            range_length(e, integer_distance(e, start, stop), demand_integer(e, step, "a step"));
+        count = range_length(e, demand_distance(e, start, stop), demand_integer(e, step, "a step"));
     }
     Value counted = {.kind = VALUE_TENSOR, .is_weak = true, .node = build_iota(&e->b, I32, count)};
     return apply_pair(e, OP_ADD, apply_pair(e, OP_MUL, counted, step), start);

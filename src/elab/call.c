@@ -3,6 +3,7 @@
 #include "elab/closures.h"
 #include "elab/declared_types.h"
 #include "elab/numpy_pitfalls.h"
+#include "elab/operators.h"
 
 #include <string.h>
 
@@ -226,6 +227,34 @@ static Value evaluate_partial(Elab *e, DerivativeForm form, const Expr *call) {
     return partial_of(e, form, values[0], values[1]);
 }
 
+static Value reduce_copies(Elab *e, Value function, Arguments arguments, Value row,
+                           int64_t copies) {
+    Type type = row.node->type;
+    int64_t dims[MAX_RANK + 1] = {copies};
+    for (int axis = 0; axis < type.rank; axis++) dims[axis + 1] = type.dims[axis];
+    Value rows = with_node(row, build_broadcast(&e->b, row.node, type.rank + 1, dims));
+    arguments.items[0] = (Argument){.value = rows, .is_given = true};
+    return call_with(e, function, arguments, NULL);
+}
+
+/* `sum` or `mean` of a comprehension whose length is known only at run time. */
+static bool try_reducing_items(Elab *e, Value function, Arguments arguments, Value *result) {
+    const Symbol *symbol = function.function->symbol;
+    Value total;
+    Node *count = NULL;
+    if (!symbol->is_library || function.function->kind != FUNCTION_DECLARED ||
+        !is_among(symbol->decl->name, "sum mean") ||
+        !try_summing_items(e, arguments.items[0].expr, &total, &count))
+        return false;
+    *result = reduce_copies(e, function, arguments, total, 1);
+    if (!same_shape(result->node->type, reduce_copies(e, function, arguments, total, 2).node->type))
+        FAIL(e, "this keeps the first axis, whose length is known only at run time\n"
+                "help: reduce axis 0 too");
+    if (strcmp(symbol->decl->name, "mean") == 0)
+        *result = apply_binary(e, OPERATOR_DIVIDE, *result, strong_value(count));
+    return true;
+}
+
 Value evaluate_call(Elab *e, const Expr *call) {
     const Expr *callee = call->parts.items[0];
     Value value = find_callee(e, callee);
@@ -234,8 +263,12 @@ Value evaluate_call(Elab *e, const Expr *call) {
     set_location(e, call->at);
     SpecialForm *form = special_form(e, function.symbol);
     if (!form || function.kind != FUNCTION_DECLARED || callee->kind != EXPR_NAME ||
-        strcmp(callee->text, decl->name) != 0)
-        return call_with(e, value, match_arguments(e, decl, call), call);
+        strcmp(callee->text, decl->name) != 0) {
+        Arguments arguments = match_arguments(e, decl, call);
+        Value reduced;
+        if (try_reducing_items(e, value, arguments, &reduced)) return reduced;
+        return call_with(e, value, arguments, call);
+    }
     if (form_named(decl->name) != FORM_COUNT && asks_for_partial(call))
         return evaluate_partial(e, form_named(decl->name), call);
     Arguments arguments = match_arguments(e, decl, call);

@@ -85,6 +85,10 @@ void declare_static(Elab *e, Node *carry) {
     map_put(e->cx, &e->staticness, carry, &answers[true]);
 }
 
+void declare_run_time(Elab *e, Node *counter) {
+    map_put(e->cx, &e->staticness, counter, &answers[false]);
+}
+
 static const bool *recorded_staticness(const Elab *e, const Node *node) {
     if (!node->is_runtime) return &answers[true];
     const bool *answer = map_get(&e->staticness, node);
@@ -116,7 +120,8 @@ static void add_region(Context *cx, Regions *regions, const Region *region) {
     PUSH(cx, *regions, region);
 }
 
-/* Adds the loops that `node` depends on. False if it depends on something opaque too. */
+/* Adds the loops that `node` depends on. False if it depends on something opaque too, or on
+ * a loop that cannot be unrolled. */
 static bool find_loops(Elab *e, Node *node, Regions *loops) {
     Map seen = {0};
     Nodes pending = {0};
@@ -131,6 +136,8 @@ static bool find_loops(Elab *e, Node *node, Regions *loops) {
         if (top->op == OP_LOOP) add_region(e->cx, loops, top->regions[0]);
         for (int i = 0; i < top->operand_count; i++) PUSH(e->cx, pending, top->operands[i]);
     }
+    FOR_EACH(loop, *loops)
+        if (!map_get(&e->loop_syntax, loop)) return false;
     return true;
 }
 

@@ -23,9 +23,10 @@ Integers demand_integers(Elab *e, Value value, const char *what);
  * once it is declared so. */
 bool is_static(Elab *e, Node *node);
 void declare_static(Elab *e, Node *carry);
+void declare_run_time(Elab *e, Node *counter);
 
 /* Unwinds to unroll the loops that keep `node` from being a constant. Returns if it depends on an
- * input, or on no loop, or on one with more than `most_trips`. */
+ * input, or on no loop, or on one that is dynamic or has more than `most_trips`. */
 void request_unrolling(Elab *e, Node *node, int64_t most_trips, const char *reason);
 
 /* Whether that loop has been found to need unrolling. */

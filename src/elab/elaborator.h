@@ -21,6 +21,17 @@ typedef struct ShadowedVariable {
     Variable variable;
 } ShadowedVariable;
 
+/* What a jump leaves: `continue` a trip, `break` the loop too, and `return` all three. */
+typedef enum { EXTENT_TRIP, EXTENT_LOOP, EXTENT_FUNCTION, EXTENT_COUNT } Extent;
+
+typedef struct {
+    /* NULL before any such jump; otherwise a bool that says whether one has run. */
+    Node *has_left[EXTENT_COUNT];
+    Value result;
+} Jumps;
+
+typedef struct OpenLoop OpenLoop;
+
 /* A call in progress, or a const, a default or a session. */
 typedef struct CallFrame {
     const struct CallFrame *caller;
@@ -29,9 +40,7 @@ typedef struct CallFrame {
     Span called_at; /* nowhere but in a call */
     const NameUsage *usage;
     Variable *variables; /* one for each of its uses */
-    /* NULL before any `return`; otherwise a bool that says whether one has run. */
-    Node *has_returned;
-    Value result;
+    Jumps jumps;
     bool has_later_sections; /* of a long chain of returns, which may yet give literals a type */
 } CallFrame;
 
@@ -39,6 +48,7 @@ typedef struct CallFrame {
 typedef struct {
     CallFrame *frame;
     const Guard *guards;
+    const OpenLoop *loop;
     const ShadowedVariable *hidden;
     int depth;
     bool in_const;          /* floats with no operand to follow are weak */
@@ -74,7 +84,7 @@ typedef struct {
     /* About the graph under construction. */
     Map known;       /* node to constant */
     Map staticness;  /* node to whether it depends on an input */
-    Map loop_syntax; /* body to its statement or comprehension */
+    Map loop_syntax; /* body to its statement or comprehension, if it can be unrolled */
     Map suggested;   /* the nodes whose names are not the model's own */
     Map narrowed;    /* the literals that were guessed to fit i32, to the places that guessed */
     VECTOR(const Suspect *) suspects; /* derivatives in loops that may prove to be total */
@@ -177,13 +187,22 @@ Value run_body(Elab *e);
 
 /* Returns whether it also ran `rest`, which may be NULL, from statement `first` on. */
 bool run_if(Elab *e, const Stmt *stmt, const Stmts *rest, int first);
-/* The rest of a block, after a `return` that may or may not have run. */
-void run_unless_returned(Elab *e, const Stmts *block, int first);
+Node *evaluate_condition(Elab *e, const Expr *expr);
+/* The rest of a block, after a jump that may or may not have run. */
+void run_rest_unless_jumped(Elab *e, const Stmts *block, int first);
+/* Likewise for `action`, which binds no names but those of `usage`. */
+void run_unless_jumped(Elab *e, const NameUsage *usage, Action *action, void *state);
 
 /* loop.c */
 
 void run_for(Elab *e, const Stmt *stmt);
+void run_while(Elab *e, const Stmt *stmt);
+
+/* comprehension.c */
+
 Value evaluate_comprehension(Elab *e, const Expr *expr, bool may_be_ragged);
+/* False unless `expr` is a comprehension over a run-time range; then the sum of its items. */
+bool try_summing_items(Elab *e, const Expr *expr, Value *total, Node **count);
 
 /* indexing.c */
 

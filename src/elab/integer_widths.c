@@ -132,6 +132,10 @@ static void check_loop(Audit *a, const Region *body) {
     else
         extrapolate_trips(a, body);
     a->loops.during[body->counter->id] = counter;
+    FOR_EACH(carry, body->carries)
+        if (body->loop.is_dynamic)
+            a->loops.after[carry->id] =
+                range_union(a->loops.after[carry->id], a->loops.during[carry->id]);
 }
 
 static void check_region(Audit *a, const Region *region) {

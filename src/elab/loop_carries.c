@@ -1,6 +1,7 @@
 #include "elab/loop_carries.h"
 
 #include "elab/compile_time.h"
+#include "elab/jumps.h"
 #include "elab/operators.h"
 #include "elab/type_promotion.h"
 
@@ -26,7 +27,10 @@ static CarryPlan *first_plans(Elab *e, Values leaves) {
         Value leaf = leaves.items[i];
         if (leaf.kind != VALUE_TENSOR) continue;
         plans[i] = (CarryPlan){.type = leaf.node->type, .is_weak = leaf.is_weak};
-        if (is_weak_integer(leaf)) plans[i].type.dtype = I64;
+        if (is_weak_integer(leaf) && innermost_loop(e)->is_dynamic)
+            plans[i] = (CarryPlan){.type = make_strong(e, leaf).node->type};
+        else if (is_weak_integer(leaf))
+            plans[i].type.dtype = I64;
     }
     return plans;
 }
@@ -86,17 +90,31 @@ static Value carried_value(Elab *e, const CarriedVariable *carried, const Value 
     return drops_names ? without_result_names(&e->b, value) : value;
 }
 
-Region *begin_carrying(Elab *e, Carries carries, int64_t trips) {
+void convert_carried(Elab *e, Carries carries) {
+    FOR_EACH(carried, carries) {
+        Value *value = &variable_named(e, carried.use->name)->value;
+        Values leaves = leaves_of(e->cx, *value);
+        FOR_EACH_INDEXED(i, leaf, leaves) {
+            if (leaf.kind != VALUE_TENSOR) continue;
+            leaves.items[i].node = planned_node(e, &carried, leaf, &carried.plans[i]);
+            leaves.items[i].is_weak = carried.plans[i].is_weak;
+        }
+        *value = with_leaves(&e->b, *value, leaves.items);
+    }
+}
+
+Region *begin_carrying(Elab *e, Carries carries, LoopSpec loop) {
     int leaf_count = 0;
     FOR_EACH(carried, carries) leaf_count += carried.leaves.count;
     Node **initials = NEW_ARRAY(e->cx, Node *, leaf_count);
     int used = 0;
-    FOR_EACH(carried, carries)
-        for (int i = 0; i < carried.leaves.count; i++)
-            if (carried.leaves.items[i].kind == VALUE_TENSOR)
-                initials[used++] =
-                    planned_node(e, &carried, carried.leaves.items[i], &carried.plans[i]);
-    Region *body = begin_loop(&e->b, (LoopSpec){.trips = trips});
+    FOR_EACH(carried, carries) {
+        Values leaves = leaves_of(e->cx, variable_named(e, carried.use->name)->value);
+        FOR_EACH_INDEXED(i, leaf, leaves)
+            if (leaf.kind == VALUE_TENSOR)
+                initials[used++] = planned_node(e, &carried, leaf, &carried.plans[i]);
+    }
+    Region *body = begin_loop(&e->b, loop);
     used = 0;
     FOR_EACH(carried, carries) {
         const char *name = carried.use->name;
@@ -155,11 +173,28 @@ static CarryVerdict revise_precision(Elab *e, CarryPlan *plan, Value start, Valu
     return may_convert ? replan_precision(plan, precision_of(next)) : CARRIES_CANNOT_HOLD;
 }
 
+/* With no unrolling to agree with, a carry has the shape and the promoted type of all its trips. */
+static CarryVerdict revise_dynamic(Elab *e, CarryPlan *plan, Value start, Value inside,
+                                   Value next) {
+    Type type = next.node->type;
+    bool grows = type.rank && !plan->type.rank;
+    if (!grows && !same_shape(plan->type, type) && (type.rank || start.node->type.rank))
+        return CARRIES_CANNOT_HOLD;
+    Precision met = common_precision(e, (Value[]){inside, next}, 2);
+    if (met.is_weak) met = working_precision(e);
+    if (!grows && met.dtype == plan->type.dtype && met.is_weak == plan->is_weak)
+        return CARRIES_HOLD;
+    if (grows) plan->type = type;
+    return replan_precision(plan, met);
+}
+
 static CarryVerdict revise_leaf(Elab *e, const CarriedVariable *carried, int i, Value next) {
     Value start = carried->leaves.items[i];
     CarryPlan *plan = &carried->plans[i];
     if (start.kind != VALUE_TENSOR)
         return same_leaf(start, next) ? CARRIES_HOLD : CARRIES_CANNOT_HOLD;
+    if (innermost_loop(e)->is_dynamic)
+        return revise_dynamic(e, plan, start, carried->inside[i], next);
     if (same_shape(plan->type, next.node->type))
         return revise_precision(e, plan, start, carried->inside[i], next);
     /* A scalar that is only ever updated cannot tell that it was broadcast from the start. */
@@ -191,14 +226,44 @@ CarryVerdict revise_plans(Elab *e, Carries carries) {
     return verdict;
 }
 
-static Value last_value(Elab *e, const CarriedVariable *carried, int i, int64_t trips) {
+void fail_unsteady_carry(Elab *e, Carries carries) {
+    FOR_EACH(carried, carries) {
+        const char *name = carried.use->name;
+        Value next = variable_named(e, name)->value;
+        if (next.kind == VALUE_UNBOUND)
+            read_name(e, &(Expr){EXPR_NAME, .at = e->b.at, .text = name});
+        if (revise_plans(e, (Carries){&carried, 1, 1}) != CARRIES_CANNOT_HOLD) continue;
+        FAIL(
+            e,
+            "'%s' is %s before a trip and %s after it, but a loop whose trips are decided at run "
+            "time carries each variable in one shape and kind\n"
+            "help: %s",
+            name, describe(e->cx, carried_value(e, &carried, carried.inside)),
+            describe(e->cx, next),
+            next.kind == VALUE_TENSOR && carried.before.kind == VALUE_TENSOR
+                ? "start it at its largest shape, and fill that in by index; or give the new value "
+                  "another name"
+                : "give the new value another name, or give the loop compile-time bounds");
+    }
+    FAIL(e, "a variable's shape or type changes from trip to trip");
+}
+
+static Value last_value(Elab *e, const CarriedVariable *carried, int i, const Region *body) {
     Value leaf = carried->inside[i];
-    Value start = carried->leaves.items[i];
     const CarryPlan *plan = &carried->plans[i];
     if (leaf.kind != VALUE_TENSOR) return leaf;
-    if (plan->is_stepped) return stepped_value(e, start, plan, integer_value(&e->b, trips));
-    if (leaf.node->operands[1] == leaf.node) return with_node(leaf, leaf.node->operands[0]);
-    return with_node(leaf, build_final(&e->b, leaf.node));
+    if (plan->is_stepped) {
+        Value trips = with_node(integer_value(&e->b, 0), build_trip_count(&e->b, body->owner));
+        leaf = stepped_value(e, carried->leaves.items[i], plan, trips);
+    } else {
+        bool is_unchanged = leaf.node->operands[1] == leaf.node;
+        leaf.node = is_unchanged ? leaf.node->operands[0] : build_final(&e->b, leaf.node);
+    }
+    /* Where a loop stops at run time, what it counted is no literal. */
+    bool is_counted = body->loop.is_dynamic && is_weak_integer(leaf) && leaf.node->is_runtime;
+    if (!is_counted) return leaf;
+    if (!leaf.node->name) leaf.node->name = carried->use->name;
+    return make_strong(e, leaf);
 }
 
 void end_carrying(Elab *e, Carries carries) {
@@ -209,12 +274,10 @@ void end_carrying(Elab *e, Carries carries) {
                 set_next(&e->b, carried.inside[i].node,
                          planned_node(e, &carried, leaves.items[i], &carried.plans[i]));
     }
-    int64_t trips = e->b.region->loop.trips;
-    end_loop(&e->b);
+    const Region *body = end_loop(&e->b)->regions[0];
     FOR_EACH(carried, carries) {
         Value *leaves = NEW_ARRAY(e->cx, Value, carried.leaves.count);
-        for (int i = 0; i < carried.leaves.count; i++)
-            leaves[i] = last_value(e, &carried, i, trips);
+        for (int i = 0; i < carried.leaves.count; i++) leaves[i] = last_value(e, &carried, i, body);
         Value value = carried_value(e, &carried, leaves);
         name_nodes(e, carried.use->name, value);
         store_variable(e, carried.use->name, value);

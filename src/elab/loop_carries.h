@@ -33,11 +33,17 @@ typedef enum { CARRIES_HOLD, CARRIES_REVISED, CARRIES_CANNOT_HOLD } CarryVerdict
  * circumstances starts from the plans that it ended with, so nests take no exponential time. */
 Carries plan_carries(Elab *e, const Stmt *loop, uint64_t circumstances);
 
+/* Gives the variables their planned types, which must hold. */
+void convert_carried(Elab *e, Carries carries);
+
 /* Opens the loop, with the variables set to its carries. */
-Region *begin_carrying(Elab *e, Carries carries, int64_t trips);
+Region *begin_carrying(Elab *e, Carries carries, LoopSpec loop);
 
 /* At the end of the body. */
 CarryVerdict revise_plans(Elab *e, Carries carries);
+
+/* For a dynamic loop whose plans cannot hold. */
+_Noreturn void fail_unsteady_carry(Elab *e, Carries carries);
 
 /* Closes the loop, with the variables set to their last values. The plans must hold. */
 void end_carrying(Elab *e, Carries carries);

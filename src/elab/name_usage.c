@@ -97,32 +97,40 @@ static void note_target(Context *cx, NameUsage *usage, const Expr *target, const
     if (root != target) note_expression(cx, usage, target);
 }
 
-static void note_nested(Context *cx, NameUsage *usage, const Stmt *stmt, bool in_loop) {
-    if (stmt->kind == STMT_RETURN && in_loop)
-        fail_at(cx, stmt->at,
-                "'return' cannot stand inside a 'for'\n"
-                "help: keep the result in a variable, and return it after the loop");
+void note_statement(Context *cx, NameUsage *usage, const Stmt *stmt) {
     if (stmt->target)
         note_target(cx, usage, stmt->target, stmt->value, stmt->update != OPERATOR_NONE);
     note_expression(cx, usage, stmt->value);
     note_expression(cx, usage, stmt->message);
-    FOR_EACH(inner, stmt->body) note_nested(cx, usage, inner, in_loop || stmt->kind == STMT_FOR);
-    FOR_EACH(inner, stmt->otherwise) note_nested(cx, usage, inner, in_loop);
-}
-
-void note_statement(Context *cx, NameUsage *usage, const Stmt *stmt) {
-    note_nested(cx, usage, stmt, false);
+    note_block(cx, usage, stmt->body);
+    note_block(cx, usage, stmt->otherwise);
 }
 
 void note_block(Context *cx, NameUsage *usage, Stmts block) {
     FOR_EACH(stmt, block) note_statement(cx, usage, stmt);
 }
 
-bool always_returns(Stmts block) {
+bool always_jumps(Stmts block) {
     FOR_EACH(stmt, block) {
-        if (stmt->kind == STMT_RETURN) return true;
-        if (stmt->kind == STMT_IF && always_returns(stmt->body) && always_returns(stmt->otherwise))
+        if (stmt->kind == STMT_RETURN || stmt->kind == STMT_BREAK || stmt->kind == STMT_CONTINUE)
+            return true;
+        if (stmt->kind == STMT_IF && always_jumps(stmt->body) && always_jumps(stmt->otherwise))
             return true;
     }
     return false;
+}
+
+static bool may_leave(Stmts block, bool is_in_inner_loop) {
+    FOR_EACH(stmt, block) {
+        if (stmt->kind == STMT_RETURN || (stmt->kind == STMT_BREAK && !is_in_inner_loop))
+            return true;
+        if (may_leave(stmt->body, is_in_inner_loop || stmt->kind != STMT_IF) ||
+            may_leave(stmt->otherwise, is_in_inner_loop))
+            return true;
+    }
+    return false;
+}
+
+bool may_leave_loop(Stmts body) {
+    return may_leave(body, false);
 }

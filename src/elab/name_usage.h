@@ -25,7 +25,6 @@ typedef struct {
 NameUse *note_name(Context *cx, NameUsage *usage, const char *name);
 void note_expression(Context *cx, NameUsage *usage, const Expr *expr);
 
-/* Fails at a statement that cannot stand where it does. */
 void note_statement(Context *cx, NameUsage *usage, const Stmt *stmt);
 void note_block(Context *cx, NameUsage *usage, Stmts block);
 
@@ -35,6 +34,10 @@ Uses free_names(Context *cx, const Decl *function);
 /* The variable that `x`, `x.field` or `x[i]` starts with; or NULL. */
 const Expr *root_variable(const Expr *expr);
 
-bool always_returns(Stmts block);
+/* Whether every path through the block meets a `return`, a `break` or a `continue`. */
+bool always_jumps(Stmts block);
+
+/* Whether a loop with this body may end before its last trip. */
+bool may_leave_loop(Stmts body);
 
 #endif

@@ -254,6 +254,7 @@ static IntRange op_range(RangeQuery *query, const Node *node) {
     case OP_CONSTANT: return constant_range(node);
     case OP_IOTA: return (IntRange){0, node->type.dims[0] - 1};
     case OP_COUNTER: return (IntRange){0, node->region->loop.trips - 1};
+    case OP_TRIP_COUNT: return (IntRange){0, node->operands[1]->region->loop.trips};
     case OP_CHECKED_INDEX: return (IntRange){0, larger(node->check->limit - 1, 0)};
     default: break;
     }

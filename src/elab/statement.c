@@ -1,6 +1,7 @@
 /* Blocks, assignments, `assert` and `return`. */
 #include "elab/compile_time.h"
 #include "elab/declared_types.h"
+#include "elab/jumps.h"
 #include "elab/operators.h"
 #include "elab/return_chains.h"
 #include "elab/type_promotion.h"
@@ -149,12 +150,13 @@ static Value with_inout_values(Elab *e, Value result) {
 
 static void run_return(Elab *e, const Stmt *stmt) {
     CallFrame *frame = e->scope.frame;
+    if (!frame->symbol) FAIL(e, "'return' must stand inside a function");
     Value result = stmt->value ? evaluate_expression(e, stmt->value)
                                : (Value){.kind = VALUE_NONE, .symbol = frame->symbol};
     result = conform_results(e, result);
-    frame->result =
+    frame->jumps.result =
         frame->called_at.source || frame->is_library ? result : with_inout_values(e, result);
-    frame->has_returned = bool_value(&e->b, true).node;
+    run_jump(e, EXTENT_FUNCTION);
 }
 
 void run_statement(Elab *e, const Stmt *stmt) {
@@ -164,9 +166,9 @@ void run_statement(Elab *e, const Stmt *stmt) {
     case STMT_ASSERT: run_assert(e, stmt); break;
     case STMT_RETURN: run_return(e, stmt); break;
     case STMT_IF: run_if(e, stmt, NULL, 0); break;
-    case STMT_WHILE:
-    case STMT_BREAK:
-    case STMT_CONTINUE: FAIL(e, "this statement is not supported");
+    case STMT_WHILE: run_while(e, stmt); break;
+    case STMT_BREAK: run_jump(e, EXTENT_LOOP); break;
+    case STMT_CONTINUE: run_jump(e, EXTENT_TRIP); break;
     default: break;
     }
 }
@@ -176,8 +178,8 @@ static void run_statements(Elab *e, const Stmts *block, int first) {
     enter_nesting(e);
     for (int i = first; i < block->count; i++) {
         const Stmt *stmt = block->items[i];
-        if (frame->has_returned) {
-            if (frame->has_returned->op != OP_CONSTANT) run_unless_returned(e, block, i);
+        if (frame->jumps.has_left[EXTENT_TRIP]) {
+            if (!has_surely_left(&frame->jumps, EXTENT_TRIP)) run_rest_unless_jumped(e, block, i);
             break;
         }
         set_location(e, stmt->at);
@@ -204,11 +206,11 @@ Value run_body(Elab *e) {
     const CallFrame *frame = e->scope.frame;
     const Decl *decl = frame->symbol->decl;
     run_block(e, &decl->body, 0);
-    if (!frame->has_returned || frame->has_returned->op != OP_CONSTANT) {
+    if (!has_surely_left(&frame->jumps, EXTENT_FUNCTION)) {
         Stmts *ending = NEW(e->cx, Stmts);
         PUSH(e->cx, *ending, new_ast_stmt(e->cx, (Stmt){STMT_RETURN, .at = decl->at}));
         set_location(e, decl->at);
         run_block(e, ending, 0);
     }
-    return frame->result;
+    return frame->jumps.result;
 }

@@ -48,8 +48,9 @@ struct Value {
 };
 
 struct RangeValue {
-    Value start;
+    Value start, stop;
     int64_t step, trips;
+    Node *count; /* an i32, if the length is known only at run time; `trips` is then its bound */
 };
 
 typedef VECTOR(Value) Values;

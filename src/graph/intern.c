@@ -172,13 +172,19 @@ static Node *find_visible(const Builder *b, const Node *draft) {
     return NULL;
 }
 
+/* If a loop makes no trip, its checks must not fail, and its indices need not be in range. */
+static bool needs_a_trip(const Node *draft) {
+    if (draft->op != OP_TAKE && draft->op != OP_PUT && draft->op != OP_PUT_ADD)
+        return is_check(draft->op);
+    return draft->operand_count > (draft->op == OP_TAKE ? 1 : 2);
+}
+
 static Region *region_for(const Builder *b, const Node *draft) {
     if (is_exit(draft->op) || draft->op == OP_PART) return draft->operands[0]->region;
     bool is_free = draft->op == OP_CONSTANT || draft->op == OP_IOTA || draft->op == OP_RESHAPE ||
                    (draft->op == OP_TAKE && draft->operand_count == 1);
     Region *home = is_free ? b->graph->root : b->region;
-    /* A check must not fail for a loop that makes no trip. */
-    while (home->kind == REGION_LOOP && !(home->loop.is_dynamic && is_check(draft->op)))
+    while (home->kind == REGION_LOOP && !(home->loop.is_dynamic && needs_a_trip(draft)))
         home = home->parent;
     for (int i = 0; i < draft->operand_count; i++) {
         Region *region = draft->operands[i]->region;

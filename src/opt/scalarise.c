@@ -112,12 +112,16 @@ static void begin_carry(Scalariser *s, Region *body, Node *old) {
     Builder *b = s->copier->b;
     int64_t count = element_count(old->type);
     b->at = old->at;
-    if (old->type.rank == 0 || count == 0 ||
-        (count > ALWAYS_CARRIED_AS_SCALARS && !map_get(&s->split_carries, old))) {
-        set_form(s, old, (SplitValue){build_carry(b, body, whole_form(s, old->operands[0])), NULL});
+    bool stays_whole = old->type.rank == 0 || count == 0 ||
+                       (count > ALWAYS_CARRIED_AS_SCALARS && !map_get(&s->split_carries, old));
+    b->region = body->parent; /* an indexed read is not hoisted out of a dynamic loop */
+    Node *whole = stays_whole ? whole_form(s, old->operands[0]) : NULL;
+    Node **elements = stays_whole ? NULL : elements_of(s, old->operands[0]);
+    b->region = body;
+    if (whole) {
+        set_form(s, old, (SplitValue){build_carry(b, body, whole), NULL});
         return;
     }
-    Node **elements = elements_of(s, old->operands[0]);
     for (int64_t i = 0; i < count; i++) elements[i] = build_carry(b, body, elements[i]);
     set_form(s, old, (SplitValue){NULL, elements});
 }

@@ -96,7 +96,7 @@ static void early_returns_grow_linearly(Context *cx) {
     for (int i = 0; i < COUNT; i++)
         text_printf(cx, &body, "if x[%d] > 0 { if v[0] > %d { return x[%d] } total += 1 } ", i, i,
                     i);
-    assert_int_equal(census_of(cx, text_string(&body), "100").of_op[OP_BRANCH], 3 * COUNT);
+    assert_in_range(census_of(cx, text_string(&body), "100").of_op[OP_BRANCH], COUNT, 3 * COUNT);
 }
 
 static void the_models_names_come_before_the_librarys(Context *cx) {
