@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/bind_inputs.h"
 #include "gradcheck/gradcheck.h"
+#include "gradcheck/written_rules.h"
 
 #include <limits.h>
 #include <math.h>
@@ -14,7 +15,8 @@ static const struct {
     [VERDICT_RIGHT] = {"ok", NULL},
     [VERDICT_UNCLEAR] = {"unclear", "the value is too rough here for differences to settle"},
     [VERDICT_KINK] = {"kink", "the value has a kink, a jump or the edge of its domain here"},
-    [VERDICT_CUT] = {"stopped", "a stop_gradient, or a with_gradient on a step, explains this"},
+    [VERDICT_CUT] = {"stopped",
+                     "a stop_gradient, or a with_gradient or a rule on a step, explains this"},
     [VERDICT_NOT_FINITE] = {"NOT FINITE", "gradc run --grad --explain-nan finds the cause"},
     [VERDICT_WRONG] = {"WRONG", NULL},
 };
@@ -96,6 +98,13 @@ static NamedArrays new_arguments(Context *cx, const Export *export) {
     return arguments;
 }
 
+static const char *rules_note(Context *cx, const Export *export) {
+    Strings rules = find_written_rules(cx, export->graph).names;
+    if (!rules.count) return "";
+    return format(cx, "\nnote: '%s' relies on the rule%s %s", export->name,
+                  rules.count > 1 ? "s" : "", join(cx, rules, ", "));
+}
+
 static ExitStatus check(Context *cx, const Invocation *invocation) {
     CheckOptions options = {.seed = (uint64_t)flag_number(invocation, "--seed", 0, 0),
                             .engine = invocation->settings.call.engine};
@@ -112,7 +121,8 @@ static ExitStatus check(Context *cx, const Invocation *invocation) {
     int failures = 0;
     FOR_EACH(site, sites) failures += print_site(cx, request.export, &site);
     if (failures > 0)
-        fail_at(cx, NOWHERE, "%d derivative%s failed the check", failures, failures > 1 ? "s" : "");
+        fail_at(cx, NOWHERE, "%d derivative%s failed the check%s", failures,
+                failures > 1 ? "s" : "", rules_note(cx, request.export));
     return EXIT_DONE;
 }
 

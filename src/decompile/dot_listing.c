@@ -1,6 +1,7 @@
 /* Graphs for Graphviz: a box for each operation, and a cluster for each function, loop and arm. */
 #include "base/text.h"
 #include "decompile/listing.h"
+#include "graph/callee.h"
 #include "graph/instrument.h"
 #include "graph/ops.h"
 
@@ -37,6 +38,7 @@ static const char *id_of(const Drawing *d, const Node *node) {
 static const char *operation_text(Context *cx, const Node *node) {
     if (node->op == OP_ASSERT) return format(cx, "assert\n%s", node->check->message);
     if (node->op == OP_BRANCH) return "if";
+    if (node->op == OP_CALL) return format(cx, "extern %s", node->callee->name);
     const char *type = type_text(cx, node->type);
     if (node->name) return format(cx, "%s = %s\n%s", node->name, op_name(node->op), type);
     return format(cx, "%s\n%s", op_name(node->op), type);

@@ -243,6 +243,7 @@ Formula node_formula(Printer *p, Node *node) {
     case OP_MAX:
     case OP_MIN: return reduction_formula(p, node);
     case OP_CONTRACT: return contraction_formula(p, node);
+    case OP_RESULT: return result_formula(p, node);
     case OP_CHECKED_INDEX: return checked_index_formula(p, node);
     default: REQUIRE(p->cx, has_trait(node->op, TRAIT_MATRIX)); return matrix_formula(p, node);
     }

@@ -30,6 +30,7 @@ typedef struct {
     NameMap arguments; /* of all its exports */
     NameMap called;    /* the names of the library that it uses */
     NameMap aliases;   /* for those of them that an argument hides */
+    NameMap externs;   /* those that `consts` declares */
     Map constants;     /* from elements to the name of their const */
     Text consts;
 } FileScope;
@@ -86,6 +87,10 @@ Formula cast_formula(Printer *p, Formula formula, DType dtype);
 
 /* `index`, after a range error unless it lies in 0..limit-1. */
 Formula checked_formula(Printer *p, Formula index, int64_t limit);
+
+/* extern_calls.c */
+void print_call(Printer *p, Node *call);
+Formula result_formula(Printer *p, const Node *result);
 
 /* contraction.c */
 Formula contraction_formula(Printer *p, Node *node);

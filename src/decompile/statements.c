@@ -187,6 +187,7 @@ void print_region(Printer *p, const Region *region) {
         switch (node->op) {
         case OP_LOOP: print_loop(p, node); break;
         case OP_BRANCH: print_branch(p, node); break;
+        case OP_CALL: print_call(p, node); break;
         case OP_ASSERT: print_assert(p, node); break;
         case OP_PUT:
         case OP_PUT_ADD: print_update(p, node); break;

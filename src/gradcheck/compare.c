@@ -142,15 +142,21 @@ static bool run_along(const Routine *routine, Direction direction, double step) 
 }
 
 static bool has_claim(const Comparison *c, const ScalarOutput *reading, CheckedMode mode) {
+    if (mode == MODE_FORWARD && !c->subject->forward.run) return false;
     if (mode == MODE_REVERSE && !reading->gradient) return false;
     if (mode == MODE_JACOBIAN && !c->subject->jacobian_product) return false;
     /* Where part of the value is NaN, even a zero cotangent spreads it. */
     return c->is_all_finite || isfinite(reading->claims[mode]);
 }
 
+/* The claim with which the others are compared. */
+static double leading_claim(const Comparison *c, const ScalarOutput *reading) {
+    return reading->claims[c->subject->forward.run ? MODE_FORWARD : MODE_REVERSE];
+}
+
 static void evaluate_derivatives(Comparison *c, Direction direction) {
     const CheckedFunction *subject = c->subject;
-    REQUIRE(c->cx, run_along(&subject->forward, direction, 1));
+    REQUIRE(c->cx, !subject->forward.run || run_along(&subject->forward, direction, 1));
     for (ScalarOutput *r = c->readings.items; r < c->readings.items + c->readings.count; r++) {
         memset(r->claims, 0, sizeof r->claims);
         r->claims[MODE_FORWARD] = scalar_output_of(c, r, subject->forward.output);
@@ -226,7 +232,7 @@ static Finding judge_reading(const Comparison *c, const ScalarOutput *reading, d
         Finding finding = {.verdict = judged.verdict, .differences = judged.slope};
         double miss = fabs(claim - judged.slope), size = fmax(fabs(claim), fabs(judged.slope));
         if (judged.verdict != VERDICT_RIGHT) {
-            double apart = fabs(claim - reading->claims[MODE_FORWARD]);
+            double apart = fabs(claim - leading_claim(c, reading));
             finding.error = miss / size;
             finding.modes_disagree =
                 judged.verdict != VERDICT_UNCLEAR && apart > SLOPE_TOLERANCE * size + negligible;
@@ -252,8 +258,8 @@ static Finding examine(Comparison *c, Direction direction) {
     const ScalarOutput *begin = c->readings.items, *end = begin + c->readings.count;
     double steepest = 0;
     for (const ScalarOutput *r = begin; r < end; r++)
-        if (r->element >= 0 && isfinite(r->claims[MODE_FORWARD]))
-            steepest = fmax(steepest, fabs(r->claims[MODE_FORWARD]));
+        if (r->element >= 0 && isfinite(leading_claim(c, r)))
+            steepest = fmax(steepest, fabs(leading_claim(c, r)));
     Finding worst = {.error = -1};
     for (const ScalarOutput *r = begin; r < end; r++) {
         Finding finding = judge_reading(c, r, steepest);

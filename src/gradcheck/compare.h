@@ -20,7 +20,7 @@ typedef struct {
     Leaves xs, ys;
     const double *point;
     Routine value;                  /* from a shift of x to y */
-    Routine forward;                /* from a tangent of x to that of y */
+    Routine forward;                /* from a tangent of x to that of y; may have no `run` */
     Routine reverse;                /* from a cotangent of y to that of x */
     const double *jacobian_product; /* a second output of `forward`, or NULL */
 } CheckedFunction;

@@ -78,6 +78,7 @@ static bool run(const void *callable) {
 
 typedef struct {
     const Callable *value, *forward, *reverse;
+    bool has_forward_mode;
 } ProbeCode;
 
 /* All before any runs, so that a model past a limit is refused at once. */
@@ -85,7 +86,7 @@ static ProbeCode compile_probe(const Checker *checker, const DerivativeSite *sit
                                bool is_unstopped) {
     Probe probe = make_probe(checker->cx, checker->export, site, is_unstopped);
     int64_t calls = expected_evaluations(site->x_leaves);
-    ProbeCode code;
+    ProbeCode code = {.has_forward_mode = probe.has_forward_mode};
     code.reverse = compile(checker, probe.value, (CallOptions){.with_gradient = true});
     code.forward =
         compile(checker, probe.tangent, (CallOptions){.expected_calls = calls / MOST_STEPS});
@@ -112,6 +113,7 @@ static Finding *run_probe(const Checker *checker, const DerivativeSite *site, Pr
         .reverse = {run, reverse, LAST(reverse->cotangents).array.data,
                     LAST(reverse->gradients).array.data},
     };
+    if (!code.has_forward_mode) subject.forward.run = NULL;
     if (result_size(forward, TANGENT_JACOBIAN) > 0)
         subject.jacobian_product = result(forward, TANGENT_JACOBIAN);
     return compare_derivatives(checker->cx, &subject, &(Random){~checker->options->seed});

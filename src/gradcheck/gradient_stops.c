@@ -30,6 +30,7 @@ static Smoothness steps_of(const Node *node, const Smoothness *steps) {
     case OP_ROUND:
     case OP_FLOOR_DIV: return ROUNDED;
     case OP_SIGN: return STEPPED;
+    case OP_RESULT: return SMOOTH;
     case OP_CONVERT:
         return is_float(node->operands[0]->type.dtype) ? steps[node->operands[0]->id] : STEPPED;
     default: return steps_of_operands(node, steps);
@@ -43,13 +44,18 @@ static bool is_written(const Node *node, Op marker) {
            strncmp(node->at.source->text + node->at.begin, name, strlen(name)) == 0;
 }
 
+static bool takes_rule(const Node *node) {
+    return node->op == OP_WITH_GRADIENT && node->operands[1]->op == OP_RESULT;
+}
+
 static void mark_surrogates(const Region *region, const bool *is_varied, Smoothness *steps,
                             bool *stops) {
     FOR_EACH(node, region->nodes) {
         for (int r = 0; r < region_count(node); r++)
             mark_surrogates(node->regions[r], is_varied, steps, stops);
         steps[node->id] = node->is_runtime && !is_varied[node->id] ? steps_of(node, steps) : SMOOTH;
-        stops[node->id] = is_written(node, OP_WITH_GRADIENT) && steps[node->id] != SMOOTH;
+        stops[node->id] =
+            (is_written(node, OP_WITH_GRADIENT) || takes_rule(node)) && steps[node->id] != SMOOTH;
     }
 }
 

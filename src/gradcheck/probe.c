@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "gradcheck/gradient_stops.h"
+#include "gradcheck/written_rules.h"
 #include "graph/instrument.h"
 
 /* A function that is called many times, or a loop that was unrolled, repeats a derivative. */
@@ -218,14 +219,18 @@ static Export *value_export(Context *cx, const Export *export, ProbeBuilder prob
     return value;
 }
 
-static Export *tangent_export(Context *cx, const Export *export, ProbeBuilder probing) {
+static Export *tangent_export(Context *cx, const Export *export, ProbeBuilder probing,
+                              bool has_forward_mode) {
     Copier copier = copy_shifted(cx, export->graph, &probing, true);
     Builder *b = copier.b;
     const DerivativeSite *site = probing.site;
     Node *operands[] = {joined(&copier, site, site->ys), probing.shift, probing.tangent};
-    Node *forward = build_derivative(b, (Derivative){DERIVATIVE_JVP, 1, 1}, operands);
+    Node *forward =
+        has_forward_mode
+            ? build_part(b, build_derivative(b, (Derivative){DERIVATIVE_JVP, 1, 1}, operands), 0)
+            : build_full(b, operands[0]->type, 0);
     Node *results[] = {
-        [TANGENT_FORWARD] = build_part(b, forward, 0),
+        [TANGENT_FORWARD] = forward,
         [TANGENT_JACOBIAN] = probing.product ? at_root(&copier, site, probing.product)
                                              : joined(&copier, site, (Nodes){0}),
         [TANGENT_POINT] = joined(&copier, site, site->xs),
@@ -239,5 +244,7 @@ Probe make_probe(Context *cx, const Export *export, const DerivativeSite *site,
                  bool ignores_stops) {
     ProbeBuilder probing = {.site = site,
                             .stops = ignores_stops ? find_gradient_stops(cx, export->graph) : NULL};
-    return (Probe){value_export(cx, export, probing), tangent_export(cx, export, probing)};
+    bool has_forward_mode = !find_written_rules(cx, export->graph).lacks_forward_mode;
+    return (Probe){value_export(cx, export, probing),
+                   tangent_export(cx, export, probing, has_forward_mode), has_forward_mode};
 }

@@ -21,8 +21,9 @@ DerivativeSites find_sites(Context *cx, const Export *export);
 /* The xs are shifted by the parts of one vector, and the ys are joined into another. Both exports
  * take the leaves of the model's arguments first. */
 typedef struct {
-    Export *value;   /* (..., param shift) -> y */
-    Export *tangent; /* (..., shift, dx) -> the results below */
+    Export *value;         /* (..., param shift) -> y */
+    Export *tangent;       /* (..., shift, dx) -> the results below */
+    bool has_forward_mode; /* or else `tangent` gives zeros for it */
 } Probe;
 
 enum {

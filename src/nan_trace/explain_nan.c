@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "driver/pipeline.h"
+#include "graph/callee.h"
 #include "graph/instrument.h"
 #include "graph/ops.h"
 #include "nan_trace/nan_origin.h"
@@ -38,12 +39,21 @@ static const char *value_text(Context *cx, double value, DType dtype) {
     return scalar_text(cx, convert_scalar((Scalar){.real = value}, F64, dtype), dtype);
 }
 
+static const char *operation_name(const Node *node) {
+    switch (node->op) {
+    case OP_CALL: return node->callee->name;
+    case OP_CONVERT: return dtypes[node->type.dtype].name;
+    case OP_CONTRACT: return "product";
+    case OP_PUT_ADD: return "sum";
+    default: return op_name(node->op);
+    }
+}
+
 static const char *elementwise_text(Context *cx, const Node *node, Strings operands) {
     const char *symbol = op_table[node->op].c_operator;
     if (symbol && operands.count == 2)
         return format(cx, "%s %s %s", operands.items[0], symbol, operands.items[1]);
-    const char *name = node->op == OP_CONVERT ? dtypes[node->type.dtype].name : op_name(node->op);
-    return format(cx, "%s(%s)", name, join(cx, operands, ", "));
+    return format(cx, "%s(%s)", operation_name(node), join(cx, operands, ", "));
 }
 
 static const char *operation_text(Context *cx, const Node *node, const double *values) {
@@ -51,17 +61,14 @@ static const char *operation_text(Context *cx, const Node *node, const double *v
     for (int i = 0; i < node->operand_count; i++) {
         Type type = node->operands[i]->type;
         const char *value = value_text(cx, values[i], type.dtype);
-        if (is_elementwise(node->op))
+        if (acts_elementwise(node))
             PUSH(cx, operands, value);
         else if (is_float(type.dtype))
             PUSH(cx, operands,
                  format(cx, "%s with magnitudes up to %s", type_text(cx, type), value));
     }
-    if (is_elementwise(node->op)) return elementwise_text(cx, node, operands);
-    const char *name = node->op == OP_CONTRACT  ? "product"
-                       : node->op == OP_PUT_ADD ? "sum"
-                                                : op_name(node->op);
-    return format(cx, "%s of %s", name, join(cx, operands, " and "));
+    if (acts_elementwise(node)) return elementwise_text(cx, node, operands);
+    return format(cx, "%s of %s", operation_name(node), join(cx, operands, " and "));
 }
 
 static bool has_op_at(const Region *region, const Node *like) {
@@ -111,8 +118,8 @@ static void blame_operation(const NanTrace *trace, Culprit culprit, const char *
     const double *values = LAST(captured).array.data;
     warn_at(cx, node->at, "%s: %s%s%s gives %s%s%s", culprit.effect, cause,
             is_in_derivative(trace, node) ? "in the derivative of this, " : "",
-            operation_text(cx, node, values),
-            value_text(cx, values[node->operand_count], node->type.dtype),
+            operation_text(cx, operation_of(node), values),
+            value_text(cx, values[operation_of(node)->operand_count], node->type.dtype),
             location_notes(cx, point), advice);
 }
 

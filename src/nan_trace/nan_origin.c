@@ -2,6 +2,7 @@
  * origin, or infinity where the element is finite. */
 #include "nan_trace/nan_origin.h"
 
+#include "graph/callee.h"
 #include "graph/instrument.h"
 
 #include <math.h>
@@ -13,6 +14,15 @@ typedef struct {
     Map shadows;
     Node *now; /* the tick at which the current region, or its current trip, began */
 } Tracer;
+
+const Node *operation_of(const Node *node) {
+    return node->op == OP_RESULT ? node->operands[0] : node;
+}
+
+bool acts_elementwise(const Node *operation) {
+    return operation->op == OP_CALL ? operation->callee->is_elementwise
+                                    : is_elementwise(operation->op);
+}
 
 static Node *origins_full(Builder *b, Type type, double origin) {
     return build_full(b, with_dtype(type, F64), origin);
@@ -134,8 +144,8 @@ static Node *operand_origins(Copier *copier, const Node *node, Node *value, int 
     case OP_SUM: return build_reduce(b, OP_MIN, shadow_of(copier, operand), node->axes);
     case OP_CONTRACT: return factor_origins(copier, node, i);
     default:
-        return is_elementwise(node->op) ? shadow_of(copier, operand)
-                                        : least_of_all(b, shadow_of(copier, operand));
+        return acts_elementwise(node) ? shadow_of(copier, operand)
+                                      : least_of_all(b, shadow_of(copier, operand));
     }
 }
 
@@ -187,8 +197,9 @@ static Node *make_shadow(Copier *copier, Node *node, Node *value) {
     default: break;
     }
     Node *inherited = origins_full(b, node->type, INFINITY);
-    for (int i = 0; i < node->operand_count; i++) {
-        Node *origins = operand_origins(copier, node, value, i);
+    const Node *operation = operation_of(node);
+    for (int i = 0; i < operation->operand_count; i++) {
+        Node *origins = operand_origins(copier, operation, value, i);
         inherited = i == 0 ? origins : build_binary(b, OP_MINIMUM, inherited, origins);
     }
     return origins_of_result(copier, node, value, inherited);
@@ -279,12 +290,12 @@ static Node *as_item(Builder *b, Node *scalar) {
 
 static Node *captured_values(Copier *copier, const ExecutionPoint *point, Node *result) {
     Builder *b = copier->b;
-    const Node *node = point->node;
+    const Node *node = operation_of(point->node);
     Nodes items = {0};
     for (int i = 0; i < node->operand_count; i++) {
         Node *x = build_convert(b, copy_of(copier, node->operands[i]), F64);
-        x = is_elementwise(node->op) ? build_element(b, x, point->element)
-                                     : build_reduce(b, OP_MAX, build_unary(b, OP_ABS, x), ~0U);
+        x = acts_elementwise(node) ? build_element(b, x, point->element)
+                                   : build_reduce(b, OP_MAX, build_unary(b, OP_ABS, x), ~0U);
         PUSH(b->cx, items, as_item(b, x));
     }
     if (node->op == OP_PUT_ADD) {

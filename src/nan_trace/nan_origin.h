@@ -29,4 +29,8 @@ static inline double tick_of_origin(double origin) {
  * the elements themselves for an elementwise op, and otherwise the operands' largest magnitudes. */
 Graph *capture_point(Context *cx, const Graph *graph, const ExecutionPoint *point);
 
+/* The node whose operands make `node`: itself, or the call of which it is a result. */
+const Node *operation_of(const Node *node);
+bool acts_elementwise(const Node *operation);
+
 #endif
