@@ -61,19 +61,33 @@ fn _with_length(x, n) {
 
 # From terms 1 to n/2 - 1 of the half-length transform, those of the `n` real samples; on conjugates, its own inverse.
 fn _untangle(re, im, n) {
-    c, s = _unit_roots(arange(1, n // 2), n) / 2
+    c, s = _unit_roots(arange(1, n // 2), n, re)
     mirror_re, mirror_im = flip(re, -1), flip(im, -1)
     odd_re, odd_im = _complex_product(im + mirror_im, mirror_re - re, c, s)
-    return 0.5 * (re + mirror_re) + odd_re, 0.5 * (im - mirror_im) + odd_im
+    return 0.5 * (re + mirror_re + odd_re), 0.5 * (im - mirror_im + odd_im)
 }
 
 fn _complex_product(a_re, a_im, b_re, b_im) = a_re * b_re - a_im * b_im, a_re * b_im + a_im * b_re
 
-# exp(-2 pi i k / n), exact at quarter turns.
-fn _unit_roots(k, n) {
+# `x`, worked out by the compiler if it can be, as a `const` is. Otherwise only small constants are.
+extern fn _table(x)
+
+# The most elements in a table of constants.
+const _TABLE_LIMIT = 4096
+
+# exp(-2 pi i k / n), exact at quarter turns. Too many for a table are products from two, in the type of `like`.
+fn _unit_roots(k, n, like) {
+    if size(k) <= _TABLE_LIMIT { return _tabled_roots(k, n) }
+    step = 2^(_halvings(n) // 2)
+    coarse, fine = _like((_tabled_roots(step * arange(n // step + 1), n), _tabled_roots(arange(step), n)), like)
+    k = i32(k % n)
+    return _complex_product(coarse[0][k // step], coarse[1][k // step], fine[0][k % step], fine[1][k % step])
+}
+
+fn _tabled_roots(k, n) {
     angle = -2 * pi / n * ((k + n // 2) % n - n // 2)
     roots = cos(angle), sin(angle)
-    return where(4 * k % n == 0, round(roots), roots)
+    return _table(where(4 * k % n == 0, round(roots), roots))
 }
 
 # The greatest prime factor that is transformed by its matrix.
@@ -82,32 +96,32 @@ const _GREATEST_RADIX = 31
 # Stockham's algorithm. Each pass splits every transform into `radix` shorter ones, which lie interleaved
 # in the order of the result.
 fn _fourier(re, im) {
-    n, count = shape(re, -1), prod(shape(re)[:-1])
-    radices = _radices(n)
-    if prod(radices) < n { return _chirp_fourier(re, im) }
-    whole, length = shape(re), n
+    n = shape(re, -1)
+    count, radices = size(re) // n, _radices(n)
+    if sum(radices > _GREATEST_RADIX) > 0 { return _chirp_fourier(re, im) }
+    z, length = stack([re, im], -2), n
     for radix in _sizes(radices) {
         rest, k = length // radix, arange(radix)
-        re, im = reshape(re, [count, radix, n // radix]), reshape(im, [count, radix, n // radix])
-        c, s = _unit_roots(k[:, None] * k, radix)
-        re, im = c @ re - s @ im, s @ re + c @ im
-        re, im = reshape(re, [count, radix, rest, n // length]), reshape(im, [count, radix, rest, n // length])
+        c, s = _unit_roots(k[:, None] * k, radix, re)
+        z = _table(concat([concat([c, -s], 1), concat([s, c], 1)])) @ reshape(z, [count, 2 * radix, n // radix])
+        z = reshape(z, [count, 2, radix, rest, n // length])
         if rest > 1 {
-            c, s = _unit_roots((k[:, None] * arange(rest))[..., None], length)
-            re, im = _complex_product(re, im, c, s)
+            c, s = _unit_roots((k[:, None] * arange(rest))[..., None], length, re)
+            z = z * c + z[:, ::-1] * reshape([-1, 1], [2, 1, 1, 1]) * s
         }
-        re, im, length = transpose(re, [0, 2, 1, 3]), transpose(im, [0, 2, 1, 3]), rest
+        z, length = transpose(z, [0, 1, 3, 2, 4]), rest
     }
-    return reshape(re, whole), reshape(im, whole)
+    z = reshape(z, [count, 2, n])
+    return reshape(z[:, 0], shape(re)), reshape(z[:, 1], shape(re))
 }
 
-# The factors of `n` up to the greatest radix, with twos joined into eights and fours.
+# The factors of `n`, with twos joined into eights and fours. Those beyond the greatest radix stay together.
 fn _radices(n) {
+    if n == 1 { return arange(0) }
     if n % 8 == 0 and n % 32 != 16 { return concat([8, _radices(n // 8)]) }
     if n % 4 == 0 { return concat([4, _radices(n // 4)]) }
     tried = arange(2, _GREATEST_RADIX + 1)
-    least = min(where(n % tried == 0, tried, n + 1))
-    if least > n { return arange(0) }
+    least = min(where(n % tried == 0, tried, n))
     return concat([least, _radices(n // least)])
 }
 
@@ -117,14 +131,15 @@ fn _chirp_fourier(re, im) {
     n = shape(re, -1)
     lengths = flatten(2^arange(31)[:, None] * [1, 3, 5])
     m = min(where(lengths >= 2 * n - 1, lengths, 4 * n))
-    c, s = _unit_roots(arange(n)^2, 2 * n)
+    c, s = _unit_roots(arange(n)^2, 2 * n, re)
     lag = minimum(arange(m), m - arange(m))
-    chirp_re, chirp_im = _unit_roots(-lag^2, 2 * n)
-    filter_re, filter_im = _fourier(chirp_re / m, chirp_im / m)
+    chirp_re, chirp_im = _unit_roots(-lag^2, 2 * n, re)
+    filter = _fourier(chirp_re / m, chirp_im / m)
+    if m <= _TABLE_LIMIT { filter = _table(filter) }
 
     re, im = _complex_product(re, im, c, s)
     re, im = _fourier(_with_length(re, m), _with_length(im, m))
-    re, im = _complex_product(re, im, filter_re, filter_im)
+    re, im = _complex_product(re, im, filter[0], filter[1])
     im, re = _fourier(im, re)
     return _complex_product(re[..., :n], im[..., :n], c, s)
 }

@@ -1,5 +1,29 @@
 # Special functions. All of them go field by field through structs and tuples.
 
+# The cube root, negative for a negative `x`.
+extern fn cbrt(x)
+
+# 2 to the power `x`.
+extern fn exp2(x)
+
+# The logarithm to base 2.
+extern fn log2(x)
+
+# The logarithm to base 10.
+extern fn log10(x)
+
+# The inverse hyperbolic sine.
+extern fn asinh(x)
+
+# The inverse hyperbolic cosine.
+extern fn acosh(x)
+
+# The inverse hyperbolic tangent.
+extern fn atanh(x)
+
+# `1 - erf(x)`, accurate for large `x`.
+extern fn erfc(x)
+
 # The derivative of `lgamma`.
 fn digamma(x) = polygamma(0, x)
 

@@ -49,6 +49,18 @@ static Value is_constant(Elab *e, const Value *arguments) {
     return bool_value(&e->b, try_constant(e, tensor_of(e, arguments[0]).node) != NULL);
 }
 
+static Value table_leaf(Elab *e, const Value *leaves, const void *state) {
+    (void)state;
+    Value x = tensor_of(e, leaves[0]);
+    Node *constant = try_constant(e, x.node);
+    if (constant) x.node = constant;
+    return x;
+}
+
+static Value table(Elab *e, const Value *arguments) {
+    return map_fields(e, table_leaf, NULL, arguments, 1);
+}
+
 static Value leaves(Elab *e, const Value *arguments) {
     Values all = leaves_of(e->cx, arguments[0]);
     return tree_value(&e->b, NULL, all.items, all.count);
@@ -117,6 +129,7 @@ const Builtin query_builtins[] = {
     {"_type", type, NULL},
     {"_is_float", has_float_type, NULL},
     {"_is_constant", is_constant, NULL},
+    {"_table", table, NULL},
     {"_leaves", leaves, NULL},
     {"_with_leaves", on_leaves, NULL},
     {"_map", map, NULL},

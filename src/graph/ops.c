@@ -60,9 +60,13 @@ REAL_RULE(floor, floor(x))
 REAL_RULE(ceil, ceil(x))
 REAL_RULE(round, nearbyint(x))
 REAL_RULE(sqrt, sqrt(x))
+REAL_RULE(cbrt, cbrt(x))
 REAL_RULE(exp, exp(x))
+REAL_RULE(exp2, exp2(x))
 REAL_RULE(expm1, expm1(x))
 REAL_RULE(log, log(x))
+REAL_RULE(log2, log2(x))
+REAL_RULE(log10, log10(x))
 REAL_RULE(log1p, log1p(x))
 REAL_RULE(sin, sin(x))
 REAL_RULE(cos, cos(x))
@@ -73,9 +77,13 @@ REAL_RULE(atan, atan(x))
 REAL_RULE(sinh, sinh(x))
 REAL_RULE(cosh, cosh(x))
 REAL_RULE(tanh, tanh(x))
+REAL_RULE(asinh, asinh(x))
+REAL_RULE(acosh, acosh(x))
+REAL_RULE(atanh, atanh(x))
 REAL_RULE(sigmoid, x < 0 ? exp(x) / (1 + exp(x)) : 1 / (1 + exp(-x)))
 REAL_RULE(softplus, (x > 0 ? x : 0) + log1p(exp(-fabs(x))))
 REAL_RULE(erf, erf(x))
+REAL_RULE(erfc, erfc(x))
 REAL_RULE(lgamma, lgamma_r(x, &(int){0}))
 REAL_RULE(add, x + y)
 REAL_RULE(sub, x - y)
@@ -166,12 +174,28 @@ static Node *sqrt_slope(Builder *b, Node *y) {
     return build_with_number(b, OP_MUL, reciprocal(b, y), 0.5);
 }
 
+static Node *cbrt_slope(Builder *b, Node *y) {
+    return reciprocal(b, build_with_number(b, OP_MUL, square(b, y), 3));
+}
+
+static Node *exp2_slope(Builder *b, Node *y) {
+    return build_with_number(b, OP_MUL, y, M_LN2);
+}
+
 static Node *expm1_slope(Builder *b, Node *y) {
     return build_unary(b, OP_EXP, y->operands[0]); /* y + 1 loses all its digits far below 0 */
 }
 
 static Node *log_slope(Builder *b, Node *y) {
     return reciprocal(b, y->operands[0]);
+}
+
+static Node *log2_slope(Builder *b, Node *y) {
+    return build_binary(b, OP_DIV, build_full(b, y->type, M_LOG2E), y->operands[0]);
+}
+
+static Node *log10_slope(Builder *b, Node *y) {
+    return build_binary(b, OP_DIV, build_full(b, y->type, M_LOG10E), y->operands[0]);
 }
 
 static Node *log1p_slope(Builder *b, Node *y) {
@@ -216,6 +240,25 @@ static Node *tanh_slope(Builder *b, Node *y) {
     return one_minus(b, square(b, y));
 }
 
+static Node *asinh_slope(Builder *b, Node *y) {
+    return reciprocal(b, build_binary(b, OP_HYPOT, y->operands[0], one(b, y)));
+}
+
+/* Two roots, since x^2 - 1 cancels near 1 and overflows far from it. */
+static Node *acosh_slope(Builder *b, Node *y) {
+    Node *x = y->operands[0];
+    return reciprocal(b, times(b, build_unary(b, OP_SQRT, build_with_number(b, OP_SUB, x, 1)),
+                               build_unary(b, OP_SQRT, one_plus(b, x))));
+}
+
+/* 1 - x^2 as a product near the ends, and as it stands near 0, where a product's slope cancels. */
+static Node *atanh_slope(Builder *b, Node *y) {
+    Node *x = y->operands[0];
+    Node *product = times(b, one_minus(b, x), one_plus(b, x));
+    Node *is_small = build_with_number(b, OP_LESS, square(b, x), 0.25);
+    return reciprocal(b, build_where(b, is_small, one_minus(b, square(b, x)), product));
+}
+
 static Node *sigmoid_slope(Builder *b, Node *y) {
     return times(b, y, one_minus(b, y));
 }
@@ -227,6 +270,10 @@ static Node *softplus_slope(Builder *b, Node *y) {
 static Node *erf_slope(Builder *b, Node *y) {
     Node *bell = build_unary(b, OP_EXP, build_unary(b, OP_NEG, square(b, y->operands[0])));
     return build_with_number(b, OP_MUL, bell, M_2_SQRTPI);
+}
+
+static Node *erfc_slope(Builder *b, Node *y) {
+    return build_unary(b, OP_NEG, erf_slope(b, y));
 }
 
 static Node *lgamma_slope(Builder *b, Node *y) {
@@ -356,9 +403,13 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_CEIL] = FLOAT_FUNCTION(ceil, 1, NULL),
     [OP_ROUND] = FLOAT_FUNCTION(round, 1, NULL),
     [OP_SQRT] = FLOAT_FUNCTION(sqrt, 10, sqrt_slope),
+    [OP_CBRT] = FLOAT_FUNCTION(cbrt, 50, cbrt_slope),
     [OP_EXP] = FLOAT_FUNCTION(exp, 20, itself),
+    [OP_EXP2] = FLOAT_FUNCTION(exp2, 50, exp2_slope),
     [OP_EXPM1] = FLOAT_FUNCTION(expm1, 40, expm1_slope),
     [OP_LOG] = FLOAT_FUNCTION(log, 25, log_slope),
+    [OP_LOG2] = FLOAT_FUNCTION(log2, 50, log2_slope),
+    [OP_LOG10] = FLOAT_FUNCTION(log10, 50, log10_slope),
     [OP_LOG1P] = FLOAT_FUNCTION(log1p, 40, log1p_slope),
     [OP_SIN] = FLOAT_FUNCTION(sin, 25, sin_slope),
     [OP_COS] = FLOAT_FUNCTION(cos, 25, cos_slope),
@@ -369,9 +420,13 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_SINH] = FLOAT_FUNCTION(sinh, 50, sinh_slope),
     [OP_COSH] = FLOAT_FUNCTION(cosh, 50, cosh_slope),
     [OP_TANH] = FLOAT_FUNCTION(tanh, 30, tanh_slope),
+    [OP_ASINH] = FLOAT_FUNCTION(asinh, 50, asinh_slope),
+    [OP_ACOSH] = FLOAT_FUNCTION(acosh, 50, acosh_slope),
+    [OP_ATANH] = FLOAT_FUNCTION(atanh, 50, atanh_slope),
     [OP_SIGMOID] = FLOAT_FUNCTION(sigmoid, 30, sigmoid_slope),
     [OP_SOFTPLUS] = FLOAT_FUNCTION(softplus, 60, softplus_slope),
     [OP_ERF] = FLOAT_FUNCTION(erf, 40, erf_slope),
+    [OP_ERFC] = FLOAT_FUNCTION(erfc, 50, erfc_slope),
     [OP_LGAMMA] = FLOAT_FUNCTION(lgamma, 100, lgamma_slope),
     [OP_NOT] = {"not", ELEMENTWISE, "!", 1, ACCEPTS_BOOL, .cost = 1, .fold_whole = whole_not},
     [OP_ADD] = {ON_NUMBERS(add, "+", 2), .commutes = true, .cost = 1, .slopes = {one, one}},
