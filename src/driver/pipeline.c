@@ -85,8 +85,10 @@ static Graph *optimise_body(Context *cx, const Graph *body, const void *target) 
     return optimise(cx, body, target);
 }
 
-static Graph *optimise_with_callees(Context *cx, const Graph *graph, const Target *target) {
-    return transform_callees(cx, optimise(cx, graph, target), optimise_body, target);
+/* Uses up `graph`. */
+static Graph *optimise_with_callees(Context *cx, Graph *graph, const Target *target) {
+    graph = supersede(graph, optimise(cx, graph, target));
+    return supersede(graph, transform_callees(cx, graph, optimise_body, target));
 }
 
 Export *transform_export(Context *cx, const Export *loaded, const CompileOptions *options) {

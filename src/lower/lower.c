@@ -78,16 +78,24 @@ static void count_callees(Context *cx, Plan *plan) {
     }
 }
 
+static LoopCode *to_loop_code(Context *cx, const Graph *graph, const CallingConvention *convention,
+                              const Target *target) {
+    Graph *prepared = prepare_graph(cx, graph);
+    Context *scratch = open_scratch(cx);
+    NodeFacts *facts = NEW_ARRAY(scratch, NodeFacts, prepared->node_count);
+    split_forward_backward(scratch, prepared, convention, facts);
+    choose_materialised_nodes(scratch, prepared, convention, target, facts);
+    name_nodes_for_c(cx, prepared, convention, facts);
+    LoopCode *code = translate_graph(cx, prepared, convention, facts);
+    close_scratch(scratch);
+    discard_graph(prepared);
+    return code;
+}
+
 static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *convention,
                    const Target *target, Map *callee_plans) {
-    graph = prepare_graph(cx, graph);
-    NodeFacts *facts = NEW_ARRAY(cx, NodeFacts, graph->node_count);
-    split_forward_backward(cx, graph, convention, facts);
-    choose_materialised_nodes(cx, graph, convention, target, facts);
-    name_nodes_for_c(cx, graph, convention, facts);
-
     Plan *plan = NEW(cx, Plan);
-    LoopCode *code = plan->code = translate_graph(cx, graph, convention, facts);
+    LoopCode *code = plan->code = to_loop_code(cx, graph, convention, target);
     lower_callees(cx, code, target, callee_plans);
     remove_dead_stores(cx, code);
     fuse_kernels(cx, code, target);
