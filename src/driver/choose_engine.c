@@ -4,7 +4,7 @@
 #include "driver/pipeline.h"
 #include "graph/ops.h"
 #include "io/array.h"
-#include "jit/jit.h"
+#include "jit/link.h"
 #include "loops/loop_code.h"
 
 #include <string.h>
@@ -32,6 +32,32 @@ static Export *without_params(Context *cx, const Export *export) {
     return copy;
 }
 
+static JitImport import_for(Context *cx, const Program *program, const Invocation *call) {
+    const Callee *callee = call->callee;
+    JitImport import = resolve_import(cx, program->linkage, callee->name, callee->at);
+    FOR_EACH(argument, call->arguments)
+        PUSH(cx, import.parameters,
+             format(cx, argument->type.rank ? "const %s *" : "%s",
+                    dtypes[argument->type.dtype].c_name));
+    FOR_EACH(type, callee->results) {
+        if (callee->is_elementwise)
+            import.result = dtypes[type.dtype].c_name;
+        else
+            PUSH(cx, import.parameters, format(cx, "%s *", dtypes[type.dtype].c_name));
+    }
+    return import;
+}
+
+static void add_imports(Context *cx, const Program *program, const Plan *plan, JitUnit *unit) {
+    Invocations calls = all_calls(cx, plan->code);
+    FOR_EACH(call, calls) {
+        if (call->plan)
+            add_imports(cx, program, call->plan, unit);
+        else if (!has_import(unit, call->callee->name))
+            PUSH(cx, unit->imports, import_for(cx, program, call));
+    }
+}
+
 static EngineCandidate generate(Context *cx, const Program *program, const Export *export,
                                 const CallOptions *options, Engine engine) {
     const Target *target = engine == ENGINE_TCC ? &tcc_target : find_target("native");
@@ -46,12 +72,14 @@ static EngineCandidate generate(Context *cx, const Program *program, const Expor
     Emitted emitted = emit_lowered(cx, program, (LoweredExports){&lowered, 1, 1}, &emitting);
     const char *trampoline =
         trampoline_text(cx, &emitted.interface->exports.items[0], options->with_gradient);
-    return (EngineCandidate){
+    EngineCandidate candidate = {
         .code = {.engine = engine, .emitted = emitted},
         .unit = {format(cx, "%s%s", emitted.source, trampoline), TRAMPOLINE_SYMBOL,
-                 target->cc_flags},
+                 .flags = target->cc_flags},
         .plan = options->with_gradient ? lowered.gradient : lowered.plain,
     };
+    add_imports(cx, program, candidate.plan, &candidate.unit);
+    return candidate;
 }
 
 static bool ports_fit_tcc(Context *cx, Ports ports) {

@@ -2,6 +2,8 @@
 #include "elab/builtins.h"
 #include "elab/closures.h"
 #include "elab/declared_types.h"
+#include "elab/derivative_rules.h"
+#include "elab/externs.h"
 #include "elab/numpy_pitfalls.h"
 #include "elab/operators.h"
 
@@ -97,7 +99,7 @@ static Value argument_value(Elab *e, Value callee, const Parameter *parameter, A
         value = evaluate_parts(e, given.expr);
     else if (given.expr)
         value = evaluate_expression(e, given.expr);
-    if (!parameter->type) return value;
+    if (!parameter->type || applies_elementwise(decl)) return value;
     const char *what =
         format(e->cx, "the %s '%s' of '%s'", decl->kind == DECL_STRUCT ? "field" : "argument",
                parameter->name, decl->name);
@@ -168,8 +170,9 @@ Value apply_function(Elab *e, Value function, const Value *values) {
     Symbol *symbol = function.function->symbol;
     const Decl *decl = symbol->decl;
     if (decl->kind == DECL_STRUCT) return tree_value(&e->b, symbol, values, decl->parameters.count);
-    return decl->is_builtin ? call_builtin(e, symbol, values)
-                            : inline_function(e, function, values);
+    if (decl->is_builtin) return call_builtin(e, symbol, values);
+    if (decl->is_extern) return apply_extern(e, function, values);
+    return apply_with_rules(e, inline_function, function, values);
 }
 
 /* `call` is NULL if the arguments come as values. */

@@ -78,7 +78,7 @@ Integers demand_integers(Elab *e, Value value, const char *what) {
 
 /* Whether no amount of unrolling would fold it. */
 static bool is_opaque(Op op) {
-    return op == OP_INPUT || op == OP_DERIVATIVE || has_trait(op, TRAIT_MATRIX);
+    return op == OP_INPUT || op == OP_DERIVATIVE || op == OP_CALL || has_trait(op, TRAIT_MATRIX);
 }
 
 void declare_static(Elab *e, Node *carry) {

@@ -40,6 +40,12 @@ Value evaluate_constant(Elab *e, Symbol *owner, const Expr *expr, bool is_librar
     return value;
 }
 
+Node *constant_in_current_graph(Elab *e, const Node *constant) {
+    return constant->constant.is_uniform
+               ? build_uniform(&e->b, constant->type, constant->constant.elements[0])
+               : build_constant(&e->b, constant->type, constant->constant.elements);
+}
+
 /* False unless the value is all constants. */
 static bool move_to_current_graph(Elab *e, CachedConst *old) {
     Values leaves = leaves_of(e->cx, old->value);
@@ -49,9 +55,7 @@ static bool move_to_current_graph(Elab *e, CachedConst *old) {
         if (leaf->kind != VALUE_TENSOR) continue;
         const Node *node = leaf->node;
         if (node->op != OP_CONSTANT) return false;
-        leaf->node = node->constant.is_uniform
-                         ? build_uniform(&e->b, node->type, node->constant.elements[0])
-                         : build_constant(&e->b, node->type, node->constant.elements);
+        leaf->node = constant_in_current_graph(e, node);
     }
     *old = (CachedConst){with_leaves(&e->b, old->value, leaves.items), e->b.graph};
     return true;

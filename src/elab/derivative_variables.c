@@ -85,7 +85,8 @@ static void push_sources(Elab *e, const Node *node, const Targets *targets, Node
         Node *source = node->operands[i];
         const Node *view = map_get(&targets->marks, source);
         if (view && view != source && read_apart(view, node)) continue;
-        if (is_float(source->type.dtype) || node->op == OP_PART) PUSH(e->cx, *pending, source);
+        if (is_float(source->type.dtype) || node->op == OP_PART || node->op == OP_RESULT)
+            PUSH(e->cx, *pending, source);
     }
 }
 

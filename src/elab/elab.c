@@ -1,6 +1,7 @@
 #include "elab/compile_time.h"
 #include "elab/declared_types.h"
 #include "elab/exports.h"
+#include "elab/externs.h"
 #include "elab/model.h"
 #include "elab/type_promotion.h"
 #include "syntax/parse.h"
@@ -77,6 +78,8 @@ static void check_declaration(Elab *e, void *state) {
     set_location(e, decl->at);
     if (decl->kind == DECL_STRUCT) layout_of_struct(e, checked->symbol);
     if (decl->kind == DECL_FUNCTION) usage_of_function(e, decl);
+    if (decl->is_extern) check_extern(e, decl);
+    if (decl->is_extern) check_c_name(e->cx, decl->name, decl->at);
     if (decl->kind != DECL_CONST) return;
     Value value = const_value(e, checked->symbol);
     if (value.kind != VALUE_TENSOR || value.node->op != OP_CONSTANT || value.node->type.rank ||

@@ -2,6 +2,8 @@
 
 #include "elab/integer_widths.h"
 
+#include <string.h>
+
 /* Short of the context's own limit, whose error has no place in the source. */
 #define MOST_BYTES (LIMIT_COMPILER_BYTES / 8 * 7)
 
@@ -78,6 +80,31 @@ Graph *build_graph(Elab *e, Action *action, void *state) {
         if (!was_built && e->stop != STOP_TO_RESTART) context_unwind(e->cx);
         discard_error(e, last);
     }
+}
+
+typedef struct {
+    ActionCall call;
+    Graph *graph;
+} GraphJob;
+
+static void run_graph_job(Context *cx, void *state) {
+    (void)cx;
+    GraphJob *job = state;
+    job->graph = build_graph(job->call.e, job->call.action, job->call.state);
+}
+
+Graph *build_graph_apart(Elab *e, Action *action, void *state) {
+    Elab outer = *e;
+    GraphJob job = {.call = {e, action, state}};
+    e->suspects = (Suspects){0};
+    bool was_built = context_try(e->cx, run_graph_job, &job);
+    /* What is about the module goes on, and so does the reason for a failure. */
+    memcpy(&e->known, &outer.known, offsetof(Elab, usages) - offsetof(Elab, known));
+    e->b = outer.b;
+    e->scope = outer.scope;
+    e->steps += outer.steps;
+    if (!was_built) context_unwind(e->cx);
+    return job.graph;
 }
 
 void set_location(Elab *e, Span at) {

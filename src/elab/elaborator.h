@@ -44,12 +44,15 @@ typedef struct CallFrame {
     bool has_later_sections; /* of a long chain of returns, which may yet give literals a type */
 } CallFrame;
 
+typedef struct OpenRule OpenRule;
+
 /* The part of the evaluator's state that a failed try_action restores. */
 typedef struct {
     CallFrame *frame;
     const Guard *guards;
     const OpenLoop *loop;
     const ShadowedVariable *hidden;
+    const OpenRule *open_rule; /* whose graph this is, or NULL */
     int depth;
     bool in_const;          /* floats with no operand to follow are weak */
     bool in_size;           /* an integer's overflow is an error */
@@ -66,6 +69,7 @@ typedef enum {
 } UnwindReason;
 
 typedef struct Suspect Suspect;
+typedef VECTOR(const Suspect *) Suspects;
 
 typedef struct {
     Context *cx;
@@ -81,19 +85,20 @@ typedef struct {
     Span unroll_at; /* what needed the last unrolling */
     const char *unroll_reason;
 
-    /* About the graph under construction. */
-    Map known;       /* node to constant */
-    Map staticness;  /* node to whether it depends on an input */
-    Map loop_syntax; /* body to its statement or comprehension, if it can be unrolled */
-    Map suggested;   /* the nodes whose names are not the model's own */
-    Map narrowed;    /* the literals that were guessed to fit i32, to the places that guessed */
-    VECTOR(const Suspect *) suspects; /* derivatives in loops that may prove to be total */
+    /* About the graph under construction. build_graph_apart sets aside all from here to `usages`.
+     */
+    Map known;         /* node to constant */
+    Map staticness;    /* node to whether it depends on an input */
+    Map loop_syntax;   /* body to its statement or comprehension, if it can be unrolled */
+    Map suggested;     /* the nodes whose names are not the model's own */
+    Map narrowed;      /* the literals that were guessed to fit i32, to the places that guessed */
+    Suspects suspects; /* derivatives in loops that may prove to be total */
     /* About the export. */
     Map unrolled;    /* a loop's syntax to the most trips with which it is unrolled */
     NameMap widened; /* the places where a literal that a loop carries needs i64 */
     NameMap carry_plans;
     /* About the module. */
-    Map usages, sections, consts, layouts, builtins, listed_structs, closure_code;
+    Map usages, sections, consts, layouts, builtins, listed_structs, closure_code, extern_callees;
     NameMap arrays;
     VECTOR(Load) loads;
 } Elab;
@@ -110,6 +115,8 @@ DType chosen_dtype(const Elab *e, DType dtype);
 /* Runs `action` on a new graph, and again whenever a finished loop turns out to need unrolling,
  * or to carry a literal that needs i64. */
 Graph *build_graph(Elab *e, Action *action, void *state);
+/* Likewise in the middle of another graph, which is then the current one again. */
+Graph *build_graph_apart(Elab *e, Action *action, void *state);
 /* False if `action` unwound. Then call discard_error, or pass it on with context_unwind. */
 bool try_action(Elab *e, Action *action, void *state);
 /* Also drops the diagnostics after `last_kept`. */
@@ -164,6 +171,7 @@ int field_position(Elab *e, Value whole, const Expr *access);
 /* consts.c */
 
 Value const_value(Elab *e, Symbol *symbol);
+Node *constant_in_current_graph(Elab *e, const Node *constant);
 /* As a const would be. `owner` may be NULL. */
 Value evaluate_constant(Elab *e, Symbol *owner, const Expr *expr, bool is_library);
 

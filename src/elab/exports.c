@@ -1,6 +1,7 @@
 #include "elab/exports.h"
 
 #include "elab/declared_types.h"
+#include "elab/derivative_rules.h"
 #include "elab/type_promotion.h"
 
 static void add_outputs(Elab *e, Value value) {
@@ -121,12 +122,14 @@ static void build_export(Elab *e, void *state) {
     set_location(e, decl->at);
     read_signature(e, decl, export);
     enter_frame(e, NEW(e->cx, CallFrame), job->function, usage_of_function(e, decl), false);
+    Values arguments = {0};
     FOR_EACH(port, export->arguments) {
         set_location(e, port.at);
-        store_variable(e, port.name, build_inputs(e, port.layout, port.name));
+        PUSH(e->cx, arguments, build_inputs(e, port.layout, port.name));
+        store_variable(e, port.name, LAST(arguments));
     }
     Value all = run_body(e);
-    Value result = all.items[0];
+    Value result = attach_rules(e, job->function, arguments.items, all.items[0]);
     set_location(e, decl->body.count ? LAST(decl->body)->at : decl->at);
     if (decl->results.count) {
         add_outputs(e, result);

@@ -66,7 +66,11 @@ void check_parameters(Context *cx, const Decl *decl) {
     check_distinct(cx, decl->results, "results");
     if (decl->kind == DECL_STRUCT && !decl->parameters.count)
         fail_at(cx, decl->at, "the struct '%s' has no fields", decl->name);
-    if (decl->is_extern || decl->rule_of) fail_at(cx, decl->at, "this is not supported");
+    if (decl->rule_of && (decl->is_extern || decl->is_export))
+        fail_at(cx, decl->at,
+                "a rule cannot be %s\nhelp: write 'fn %s(...) = ...', and call %s from there",
+                decl->is_extern ? "extern" : "exported", decl->name,
+                decl->is_extern ? "an 'extern fn' of another name" : "any function");
     FOR_EACH(result, decl->results)
         if (result->is_sparse) fail_at(cx, result->at, "sparse results are not supported");
     FOR_EACH(parameter, decl->parameters) {
@@ -105,6 +109,36 @@ static void declare(Module *module, Namespace *names, const Decl *decl) {
     PUSH(cx, names->in_order, symbol);
 }
 
+static void attach_rule(const Module *module, const Namespace *names, Symbol *rule) {
+    Context *cx = module->cx;
+    const Decl *decl = rule->decl;
+    const char *name = decl->rule_of;
+    Symbol *function = name_get(&names->by_name, name);
+    if (!function && find_symbol(module, name, false))
+        fail_at(cx, decl->at,
+                "'%s' is the library's, and keeps its own derivative\n"
+                "help: give the rule to a function that calls it: fn my_%s(x) = %s(x)",
+                name, name, name);
+    if (!function)
+        fail_at(cx, decl->at, "there is no function '%s' for this rule%s", name,
+                suggestion(cx, name, visible_names(module)));
+    if (function->decl->kind != DECL_FUNCTION)
+        fail_at(cx, decl->at, "only a function can have a rule, and '%s' is a %s%s", name,
+                function->decl->kind == DECL_CONST ? "const" : "struct",
+                function->decl->kind == DECL_CONST ? "\nhelp: declare it with 'fn'" : "");
+    FOR_EACH(parameter, function->decl->parameters)
+        if (parameter->is_inout)
+            fail_at(cx, decl->at, "'%s' has an 'inout' argument, so it cannot have a rule", name);
+    function->rules[strcmp(strchr(decl->name, '.'), ".jvp") == 0 ? RULE_JVP : RULE_VJP] = rule;
+}
+
+/* A rule belongs to the symbol, so a function that is defined again starts with none. */
+static void attach_rules_from(const Module *module, const Namespace *names, int first) {
+    for (int i = first; i < names->in_order.count; i++)
+        if (names->in_order.items[i]->decl->rule_of)
+            attach_rule(module, names, names->in_order.items[i]);
+}
+
 struct Library {
     Stmts declarations;
 };
@@ -126,6 +160,7 @@ Module *new_module(Context *cx, const ElabOptions *options) {
     *module = (Module){.cx = cx, .options = options};
     const Library *library = options->library ? options->library : parse_library(cx);
     FOR_EACH(stmt, library->declarations) declare(module, &module->library, stmt->declaration);
+    attach_rules_from(module, &module->library, 0);
     return module;
 }
 
@@ -181,8 +216,11 @@ void declare_file(Module *module, const AstFile *file) {
         imports |= stmt->kind == STMT_DECLARE && stmt->declaration->kind == DECL_IMPORT;
     const char *path = file->source->path;
     module->imported = (NameMap){0};
+    module->rule_sets = (RuleSets){0};
+    int first = module->model.in_order.count;
     declare_all(module, file,
                 &(Import){.identity = imports ? absolute_path(module->cx, path) : path});
+    attach_rules_from(module, &module->model, first);
 }
 
 void check_defines(const Module *module) {
@@ -206,9 +244,11 @@ Symbol *find_symbol(const Module *module, const char *name, bool from_library) {
 
 Strings visible_names(const Module *module) {
     Strings names = {0};
-    FOR_EACH(symbol, module->model.in_order) PUSH(module->cx, names, symbol->decl->name);
+    FOR_EACH(symbol, module->model.in_order)
+        if (!symbol->decl->rule_of) PUSH(module->cx, names, symbol->decl->name);
     FOR_EACH(symbol, module->library.in_order)
-        if (symbol->decl->name[0] != '_') PUSH(module->cx, names, symbol->decl->name);
+        if (symbol->decl->name[0] != '_' && !symbol->decl->rule_of)
+            PUSH(module->cx, names, symbol->decl->name);
     return names;
 }
 
@@ -217,7 +257,7 @@ LibraryEntries library_entries(Context *cx) {
     LibraryEntries entries = {0};
     FOR_EACH(symbol, module->library.in_order) {
         const Decl *decl = symbol->decl;
-        if (decl->name[0] == '_') continue;
+        if (decl->name[0] == '_' || decl->rule_of) continue;
         const char *comment = comment_above(cx, decl->head);
         PUSH(cx, entries,
              (LibraryEntry){decl->name, signature_text(cx, decl), comment ? comment : "",

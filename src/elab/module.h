@@ -6,11 +6,18 @@
 #include "elab/elab.h"
 #include "syntax/ast.h"
 
-typedef struct {
+typedef enum { RULE_JVP, RULE_VJP, RULE_MODES } RuleMode;
+
+typedef struct Symbol Symbol;
+typedef struct RuleSet RuleSet;
+typedef VECTOR(RuleSet *) RuleSets;
+
+struct Symbol {
     const Decl *decl;
     bool is_library;
-    Expr *value; /* of a const: its -D, or else its default, or else NULL */
-} Symbol;
+    Expr *value;               /* of a const: its -D, or else its default, or else NULL */
+    Symbol *rules[RULE_MODES]; /* of a function; either may be NULL */
+};
 
 typedef VECTOR(Symbol *) Symbols;
 
@@ -26,6 +33,7 @@ typedef struct {
     NameMap imported; /* by real path */
     Strings files_read;
     bool allows_redefinition;
+    RuleSets rule_sets; /* the graphs of rules, which hold until more is declared */
 } Module;
 
 /* With the library alone. */

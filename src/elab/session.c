@@ -2,6 +2,7 @@
 
 #include "elab/declared_types.h"
 #include "elab/exports.h"
+#include "elab/externs.h"
 #include "elab/type_promotion.h"
 #include "syntax/parse.h"
 
@@ -31,6 +32,7 @@ static void evaluate_declaration(Elab *e, void *state) {
     if (symbol->decl->kind == DECL_CONST) const_value(e, symbol);
     if (symbol->decl->kind == DECL_STRUCT) layout_of_struct(e, symbol);
     if (symbol->decl->kind == DECL_FUNCTION) usage_of_function(e, symbol->decl);
+    if (symbol->decl->is_extern) check_extern(e, symbol->decl);
 }
 
 /* A const or a struct keeps what it had when it was entered, whatever is redefined later. */

@@ -79,23 +79,28 @@ static bool is_intact(Context *cx, const char *entry) {
            file_holds(cx, file_in(cx, entry, ENTRY_CHECKSUM), library_checksum(cx, entry));
 }
 
-/* Each import that is not standard is called through a pointer, which is set once the library is
- * loaded: its address differs from run to run, and must not reach the cache. The macro turns the
- * source's own prototype into the declaration of that pointer. */
-static JitUnit with_import_pointers(Context *cx, const JitUnit *unit) {
-    Text macros = {0}, pointers = {0};
-    FOR_EACH(import, unit->imports) {
-        if (import.is_standard) continue;
-        const char *pointer = format(cx, IMPORT_PREFIX "%s", import.name);
-        text_printf(cx, &macros, "#define %s(...) (*%s)(__VA_ARGS__)\n", import.name, pointer);
-        text_printf(cx, &pointers,
-                    "__attribute__((visibility(\"default\"))) __typeof__(%s) %s = 0;\n", pointer,
-                    pointer);
+static void write_forwarder(Context *cx, Text *out, const JitImport *import) {
+    Strings parameters = {0}, arguments = {0};
+    FOR_EACH_INDEXED(position, type, import->parameters) {
+        PUSH(cx, arguments, format(cx, "gradc_argument%d", position));
+        PUSH(cx, parameters, format(cx, "%s %s", type, LAST(arguments)));
     }
+    const char *name = import->name, *pointer = format(cx, IMPORT_PREFIX "%s", name);
+    text_printf(cx, out, "\n__attribute__((visibility(\"default\"))) void *%s;\n", pointer);
+    text_printf(cx, out, "%s (%s)(%s) { %s((__typeof__(&(%s)))%s)(%s); }\n",
+                import->result ? import->result : "void", name, join(cx, parameters, ", "),
+                import->result ? "return " : "", name, pointer, join(cx, arguments, ", "));
+}
+
+/* Each import that is not standard is called through a pointer, which is set once the library is
+ * loaded: its address differs from run to run, and must not reach the cache. */
+static JitUnit with_import_pointers(Context *cx, const JitUnit *unit) {
+    Text forwarders = {0};
+    FOR_EACH(import, unit->imports)
+        if (!import.is_standard) write_forwarder(cx, &forwarders, &import);
     JitUnit indirect = *unit;
-    if (macros.length)
-        indirect.source =
-            format(cx, "%s%s%s", text_string(&macros), unit->source, text_string(&pointers));
+    if (forwarders.length)
+        indirect.source = format(cx, "%s%s", unit->source, text_string(&forwarders));
     return indirect;
 }
 

@@ -9,7 +9,9 @@
 typedef struct {
     const char *name;
     const void *address;
-    bool is_standard; /* libm's, or the C library's */
+    bool is_standard;   /* libm's, or the C library's */
+    const char *result; /* its C type, or NULL for void */
+    Strings parameters; /* their C types */
 } JitImport;
 
 typedef struct {
@@ -18,6 +20,8 @@ typedef struct {
     const char *flags;  /* for the system compiler, separated by spaces */
     VECTOR(JitImport) imports;
 } JitUnit;
+
+bool has_import(const JitUnit *unit, const char *name);
 
 /* Each engine returns the address of the unit's symbol. The code lasts as long as `cx`. */
 

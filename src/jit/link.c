@@ -41,6 +41,12 @@ void link_files(Context *cx, Linkage *linkage, Strings paths) {
     PUSH(cx, linkage->libraries, built);
 }
 
+bool has_import(const JitUnit *unit, const char *name) {
+    FOR_EACH(import, unit->imports)
+        if (strcmp(import.name, name) == 0) return true;
+    return false;
+}
+
 JitImport resolve_import(Context *cx, const Linkage *linkage, const char *name, Span at) {
     void *libm = open_library(cx, LIBM_SO);
     const void *standard = libm ? dlsym(libm, name) : NULL;

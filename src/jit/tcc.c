@@ -120,12 +120,6 @@ static void keep_code(Context *cx, TccJob *job) {
     }
 }
 
-static bool is_imported(const JitUnit *unit, const char *name) {
-    FOR_EACH(import, unit->imports)
-        if (strcmp(import.name, name) == 0) return true;
-    return false;
-}
-
 static void compile(Context *cx, void *state) {
     TccJob *job = state;
     TCCState *tcc = tcc_new();
@@ -135,7 +129,7 @@ static void compile(Context *cx, void *state) {
     if (tcc_compile_string(tcc, job->unit->source) < 0) context_unwind(cx);
     FOR_EACH(import, job->unit->imports) tcc_add_symbol(tcc, import.name, import.address);
     for (const HostSymbol *symbol = host_symbols; symbol->name; symbol++)
-        if (!is_imported(job->unit, symbol->name))
+        if (!has_import(job->unit, symbol->name))
             tcc_add_symbol(tcc, symbol->name, symbol->address);
     relocate(cx, tcc);
     job->address = tcc_get_symbol(tcc, job->unit->symbol);
