@@ -18,14 +18,24 @@ static const gradc_role argument_roles[] = {
 static void add_tensors(Context *cx, Description *description, const Port *port, gradc_role role) {
     const char *prefix = role == GRADC_COTANGENT || role == GRADC_GRADIENT ? "d_" : "";
     Leaves leaves = port_leaves(cx, port);
-    FOR_EACH(leaf, leaves)
+    FOR_EACH(leaf, leaves) {
+        size_t row_bytes = 0;
+        if (leaf.length) {
+            int64_t *dims = duplicate(cx, leaf.type.dims, (size_t)leaf.type.rank, sizeof *dims);
+            row_bytes = array_bytes(leaf.type) / (size_t)dims[0];
+            dims[0] = 0;
+            leaf.type.dims = dims;
+        }
         PUSH(cx, description->tensors,
              (gradc_tensor){.name = format(cx, "%s%s", prefix, leaf.path),
                             .role = role,
                             .type = public_types[leaf.type.dtype],
                             .rank = leaf.type.rank,
                             .shape = leaf.type.dims,
-                            .bytes = array_bytes(leaf.type)});
+                            .bytes = array_bytes(leaf.type),
+                            .length = leaf.length,
+                            .row_bytes = row_bytes});
+    }
 }
 
 const gradc_export *describe_export(Context *cx, const Export *export) {

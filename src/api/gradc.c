@@ -218,6 +218,27 @@ void gradc_function_free(gradc_function *function) {
     free(function);
 }
 
+typedef struct {
+    const Callable *callable;
+    const char *name;
+    int64_t rows;
+} LengthRequest;
+
+static void resize(Context *cx, void *state) {
+    const LengthRequest *job = state;
+    if (!job->name) fail_at(cx, NOWHERE, "the length's name is NULL");
+    set_length(cx, job->callable, job->name, job->rows);
+}
+
+gradc_status gradc_set_length(gradc_function *function, const char *name, int64_t rows) {
+    Context cx = {0};
+    gradc_status status = run_protected(&function->report, &cx, resize,
+                                        &(LengthRequest){function->callable, name, rows});
+    context_release(&cx);
+    function->failure = status;
+    return status;
+}
+
 static const NamedArray *tensor_at(const Callable *callable, size_t index) {
     const NamedArrays lists[] = {callable->arguments, callable->results, callable->cotangents,
                                  callable->gradients};

@@ -105,7 +105,8 @@ typedef enum {
     GRADC_GRADIENT = 5   /* of a `param` */
 } gradc_role;
 
-/* A struct counts as the tensors that it holds, each named by its path. */
+/* A struct counts as the tensors that it holds, each named by its path. An array of structs has one
+ * for each field, with the array's axes first. */
 typedef struct {
     const char *name; /* "x", "net.w1", "out", "d_out", "d_net.w1" */
     gradc_role role;
@@ -113,6 +114,9 @@ typedef struct {
     int rank;
     const int64_t *shape;
     size_t bytes;
+    /* The argument that is its first size, or NULL. Then `shape[0]` and `bytes` are 0. */
+    const char *length;
+    size_t row_bytes; /* if it has such a length */
 } gradc_tensor;
 
 /* In the order of the source, and NULL past the end. */
@@ -143,9 +147,15 @@ gradc_status gradc_jit(gradc_model *model, const char *name, gradc_mode mode,
 /* Takes NULL too. */
 void gradc_function_free(gradc_function *function);
 
-/* The row-major elements of a tensor, to write before a call or read after one. The address never
- * changes. Elements start as 0, but a cotangent's as 1. NULL unless just one tensor has the name:
- * a model may give an argument that of a result or a gradient. */
+/* Sets the argument `name`, a run-time length, and gives each tensor of that length that many rows.
+ * There are none at first. Those tensors move, and keep the rows that remain. To use fewer rows
+ * without moving them, write the argument itself; a call with more is a range error.
+ * gradc_call_error explains a failure. */
+gradc_status gradc_set_length(gradc_function *function, const char *name, int64_t rows);
+
+/* The row-major elements of a tensor, to write before a call or read after one. Only
+ * gradc_set_length changes the address. Elements start as 0, but a cotangent's as 1. NULL unless
+ * just one tensor has the name: a model may give an argument that of a result or a gradient. */
 void *gradc_data(gradc_function *function, const char *name);
 
 /* Likewise by its index for gradc_get_tensor; NULL if the function has no such tensor. */

@@ -93,7 +93,8 @@ static Leaves given_leaves(Context *cx, const Inputs *inputs) {
     FOR_EACH(argument, inputs->arguments) {
         const GivenInput *given = name_get(&inputs->by_name, argument.path);
         if (given && !given->fills)
-            PUSH(cx, leaves, (Leaf){argument.path, type_as_meant(cx, given, argument.type)});
+            PUSH(cx, leaves,
+                 (Leaf){argument.path, .type = type_as_meant(cx, given, argument.type)});
     }
     return leaves;
 }
@@ -331,7 +332,7 @@ NamedArrays bind_inputs(Context *cx, const RunRequest *request, NamedArrays leav
 
 void refuse_missing(Context *cx, const RunRequest *request, NamedArrays missing) {
     Leaves leaves = {0};
-    FOR_EACH(leaf, missing) PUSH(cx, leaves, (Leaf){leaf.name, leaf.array.type});
+    FOR_EACH(leaf, missing) PUSH(cx, leaves, (Leaf){leaf.name, .type = leaf.array.type});
     if (leaves.items) fail_missing(cx, request->inputs, leaves, "or use --inputs or --data");
 }
 

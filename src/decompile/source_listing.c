@@ -3,13 +3,10 @@
 #include "decompile/printer.h"
 #include "graph/instrument.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { LINE_WIDTH = 100 };
-
-static const char *layout_text(Context *cx, const Layout *layout) {
-    return layout->struct_name ? layout->struct_name : type_text(cx, layout->tensor);
-}
 
 static Strings port_texts(Context *cx, Ports ports) {
     Strings texts = {0};
@@ -63,21 +60,37 @@ static Strings output_names(Context *cx, const Export *export) {
     return names;
 }
 
-/* Takes the leaves of one result from `*next`. */
-static const char *result_text(Printer *p, const Layout *layout, Node *const **next, bool copies) {
+/* Takes the leaves of one result from `*next`. Within arrays of structs, `subscripts` has their
+ * counters. */
+static const char *result_text(Printer *p, const Layout *layout, Node *const **next, bool copies,
+                               const char *subscripts) {
+    Context *cx = p->cx;
     if (!layout->struct_name) {
         Node *leaf = *(*next)++;
         const char *text = exact_formula(p, leaf).text;
-        if (!copies || leaf->op != OP_INPUT) return text;
-        const char *name = new_variable(p, format(p->cx, "old_%s", text));
-        print_line(p, "%s = %s", name, text);
-        return name;
+        bool is_old = copies && leaf->op == OP_INPUT;
+        if (is_old || (*subscripts && !facts_of(p, leaf)->is_variable)) {
+            const char *name = new_variable(p, is_old ? format(cx, "old_%s", text) : leaf->name);
+            print_line(p, "%s = %s", name, text);
+            text = name;
+        }
+        return format(cx, "%s%s", text, subscripts);
     }
-    Strings fields = {0};
+    Strings counters = {0}, fields = {0};
+    for (int axis = 0; axis < layout->tensor.rank; axis++) {
+        PUSH(cx, counters, new_variable(p, "i"));
+        subscripts = format(cx, "%s[%s]", subscripts, LAST(counters));
+    }
     FOR_EACH(field, layout->fields)
-        PUSH(p->cx, fields,
-             format(p->cx, "%s = %s", field.name, result_text(p, field.layout, next, copies)));
-    return list_text(p->cx, format(p->cx, "%s(", layout->struct_name), fields, ")");
+        PUSH(cx, fields,
+             format(cx, "%s = %s", field.name,
+                    result_text(p, field.layout, next, copies, subscripts)));
+    const char *text = list_text(cx, format(cx, "%s(", layout->struct_name), fields, ")");
+    for (int axis = layout->tensor.rank - 1; axis >= 0; axis--)
+        text = format(cx, "[%s for %s in range(%s)]", text, counters.items[axis],
+                      !axis && layout->length ? layout->length
+                                              : format(cx, "%" PRId64, layout->tensor.dims[axis]));
+    return text;
 }
 
 static void print_body(Printer *p, const Export *export) {
@@ -88,7 +101,7 @@ static void print_body(Printer *p, const Export *export) {
 
     Node *const *next = export->graph->outputs.items;
     FOR_EACH(port, export->results)
-        PUSH(cx, results, result_text(p, port.layout, &next, updated.count > 0));
+        PUSH(cx, results, result_text(p, port.layout, &next, updated.count > 0, ""));
     print_assignments(p, updated, next);
     if (results.count > 0) print_line(p, "return %s", join(cx, results, ", "));
 }

@@ -3,14 +3,20 @@
 #include "base/text.h"
 #include "driver/choose_engine.h"
 #include "driver/pipeline.h"
+#include "driver/port_storage.h"
 #include "driver/stray_index.h"
 #include "graph/instrument.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { CACHE_LINE_BYTES = 64 };
+/* A run-time length, and the room that its tensors have. */
+typedef struct {
+    const char *name;
+    int32_t *argument;
+    int64_t rows, capacity;
+    int status; /* of a call that asks for more than `rows` */
+} LengthArgument;
 
 struct JitState {
     Program program; /* these two are copies, since a caller may pass temporary ones */
@@ -18,18 +24,10 @@ struct JitState {
     MachineCode code;
     void *memory;
     void **parameters;
+    VECTOR(PortStorage) ports; /* one for each of those */
+    VECTOR(LengthArgument) lengths;
+    bool has_struct_arrays;
 };
-
-/* From the heap, since a model's data does not count against the compiler's limit. */
-static void *new_buffer(Context *cx, size_t bytes) {
-    char *buffer = calloc(1, bytes + CACHE_LINE_BYTES);
-    if (!buffer) {
-        cx->out_of_memory = true;
-        context_unwind(cx);
-    }
-    context_defer(cx, free, buffer);
-    return buffer + CACHE_LINE_BYTES - (uintptr_t)buffer % CACHE_LINE_BYTES;
-}
 
 static NamedArrays *list_for(Callable *callable, ParameterRole passes) {
     switch (passes) {
@@ -40,33 +38,54 @@ static NamedArrays *list_for(Callable *callable, ParameterRole passes) {
     }
 }
 
-static void fill_with_ones(Array array) {
-    Scalar one = convert_scalar((Scalar){.whole = 1}, I64, array.type.dtype);
-    for (int64_t i = 0, count = element_count(array.type); i < count; i++)
-        write_element(array.data, array.type.dtype, i, one);
-}
-
-/* Lists the parameter's leaves and returns its storage. A struct takes its layout from `*sizes`. */
-static void *add_parameter(Context *cx, Callable *callable, const CParameter *parameter,
-                           const size_t **sizes) {
-    const Layout *layout = parameter->port->layout;
-    char *storage = new_buffer(cx, layout->struct_name ? *(*sizes)++ : array_bytes(layout->tensor));
+/* Lists the parameter's leaves. A struct takes the offsets of its own from `*offsets`. */
+static void add_parameter(Context *cx, Callable *callable, const CParameter *parameter,
+                          const size_t **offsets) {
+    JitState *jit_state = callable->jit_state;
     bool is_derivative =
         parameter->passes == PASSES_COTANGENT || parameter->passes == PASSES_GRADIENT;
-    NamedArrays *list = list_for(callable, parameter->passes);
     Leaves leaves = port_leaves(cx, parameter->port);
-    FOR_EACH(leaf, leaves) {
-        Array array = {leaf.type, storage + (layout->struct_name ? *(*sizes)++ : 0)};
-        if (parameter->passes == PASSES_COTANGENT) fill_with_ones(array);
+    FOR_EACH_INDEXED(i, leaf, leaves) {
         const char *name = format(cx, "%s%s", is_derivative ? "d_" : "", leaf.path);
-        PUSH(cx, *list, (NamedArray){name, array});
+        PUSH(cx, *list_for(callable, parameter->passes), (NamedArray){.name = name});
+        if (is_measured(parameter)) leaves.items[i].offset = (int64_t) * (*offsets)++;
+        jit_state->has_struct_arrays |= leaf.strides != NULL;
     }
-    return storage;
+    PUSH(cx, jit_state->ports, (PortStorage){parameter, .leaves = leaves});
+}
+
+static void allocate_ports(Context *cx, Callable *callable) {
+    JitState *jit_state = callable->jit_state;
+    int used[PASSES_GRADIENT + 1] = {0};
+    for (int i = 0; i < jit_state->ports.count; i++) {
+        PortStorage *port = &jit_state->ports.items[i];
+        ParameterRole passes = port->parameter->passes;
+        if (port->leaves.count) port->arrays = list_for(callable, passes)->items + used[passes];
+        used[passes] += port->leaves.count;
+        allocate_port(cx, port, 0);
+        jit_state->parameters[i] = port->block->aligned;
+    }
+}
+
+static void list_lengths(Context *cx, Callable *callable) {
+    JitState *jit_state = callable->jit_state;
+    Failures *failures = &jit_state->code.emitted.failures;
+    FOR_EACH_INDEXED(i, argument, jit_state->export.arguments) {
+        int64_t capacity = length_capacity(&jit_state->export, argument.name);
+        if (!capacity) continue;
+        PUSH(cx, callable->lengths, argument.name);
+        PUSH(cx, jit_state->lengths,
+             (LengthArgument){argument.name, jit_state->parameters[i], 0, capacity,
+                              STATUS_RANGE_ERROR + STATUS_KINDS * failures->count});
+        const char *message = format(
+            cx, "'%s' is more than the rows that gradc_set_length made room for", argument.name);
+        PUSH(cx, *failures, (Failure){message, argument.at});
+    }
 }
 
 static const size_t *measure(Context *cx, const Trampoline *trampoline, ParameterList parameters) {
     int most = 1;
-    FOR_EACH(parameter, parameters) most += 1 + parameter->leaves.count;
+    FOR_EACH(parameter, parameters) most += parameter->leaves.count;
     size_t *sizes = NEW_ARRAY(cx, size_t, most);
     trampoline->measure(sizes);
     return sizes;
@@ -86,14 +105,39 @@ Callable *compile_callable(Context *cx, const Program *program, const Export *ex
 
     JitState *jit_state = NEW(cx, JitState);
     *jit_state = (JitState){.program = *program, .export = *export, .code = code};
-    jit_state->memory = new_buffer(cx, *sizes++);
+    jit_state->memory = new_heap_block(cx, *sizes++)->aligned;
     jit_state->parameters = NEW_ARRAY(cx, void *, parameters.count);
     Callable *callable = NEW(cx, Callable);
     *callable =
         (Callable){.engine = code.engine, .source = code.emitted.source, .jit_state = jit_state};
-    FOR_EACH_INDEXED(parameter_index, parameter, parameters)
-        jit_state->parameters[parameter_index] = add_parameter(cx, callable, parameter, &sizes);
+    FOR_EACH(parameter, parameters) add_parameter(cx, callable, parameter, &sizes);
+    allocate_ports(cx, callable);
+    list_lengths(cx, callable);
     return callable;
+}
+
+void set_length(Context *cx, const Callable *callable, const char *name, int64_t rows) {
+    JitState *jit_state = callable->jit_state;
+    LengthArgument *length = NULL;
+    FOR_EACH_INDEXED(i, candidate, jit_state->lengths)
+        if (strcmp(candidate.name, name) == 0) length = &jit_state->lengths.items[i];
+    if (!length)
+        fail_at(cx, jit_state->export.at, "'%s' has no run-time length '%s'",
+                jit_state->export.name, name);
+    if (rows < 0 || rows > length->capacity)
+        fail_at(cx, jit_state->export.at,
+                "range error: the length '%s' is %" PRId64 ", outside the range 0 to %" PRId64,
+                name, rows, length->capacity);
+    /* If memory runs out halfway, only the fewer rows are sure to be there. */
+    if (rows < length->rows) length->rows = rows;
+    for (int i = 0; i < jit_state->ports.count; i++) {
+        PortStorage *port = &jit_state->ports.items[i];
+        const char *own = port->parameter->port->layout->length;
+        if (!own || strcmp(own, name) != 0 || port->rows == rows) continue;
+        allocate_port(cx, port, rows);
+        jit_state->parameters[i] = port->block->aligned;
+    }
+    *length->argument = (int32_t)(length->rows = rows);
 }
 
 Callable *compile_graph(Context *cx, const Program *program, const Export *like, Graph *graph,
@@ -109,7 +153,17 @@ Callable *compile_graph(Context *cx, const Program *program, const Export *like,
 
 int try_call(const Callable *callable) {
     const JitState *jit_state = callable->jit_state;
-    return jit_state->code.trampoline->entry(jit_state->memory, jit_state->parameters);
+    FOR_EACH(length, jit_state->lengths)
+        if (*length.argument > length.rows && *length.argument <= length.capacity)
+            return length.status;
+    int staged = jit_state->has_struct_arrays ? jit_state->ports.count : 0;
+    for (int i = 0; i < staged; i++) pack_structs(&jit_state->ports.items[i]);
+    int status = jit_state->code.trampoline->entry(jit_state->memory, jit_state->parameters);
+    for (int i = 0; i < staged; i++) {
+        const PortStorage *port = &jit_state->ports.items[i];
+        if (!port->parameter->is_read_only) unpack_structs(port);
+    }
+    return status;
 }
 
 Status failure_kind(int status) {
@@ -167,7 +221,7 @@ static void find_stray_index(Context *cx, void *state) {
 
 void fail_call_in_detail(Context *cx, const Callable *callable, int status) {
     IndexSearch search = {callable, failure_of(cx, callable, status)};
-    if (failure_kind(status) == STATUS_RANGE_ERROR) {
+    if (failure_kind(status) == STATUS_RANGE_ERROR && !callable->lengths.count) {
         /* If the search fails, the failure itself is still the news. */
         Diagnostic *last = cx->last_diagnostic;
         (void)context_try(cx, find_stray_index, &search);

@@ -2,6 +2,7 @@
 #ifndef GRADC_DRIVER_CALLABLE_H
 #define GRADC_DRIVER_CALLABLE_H
 
+#include "base/text.h"
 #include "graph/program.h"
 #include "io/array.h"
 
@@ -22,6 +23,7 @@ typedef struct JitState JitState;
 typedef struct {
     NamedArrays arguments, results;
     NamedArrays cotangents, gradients; /* only `with_gradient` */
+    Strings lengths;                   /* the arguments that are run-time lengths */
     Engine engine;                     /* the one that was picked */
     const char *source;                /* the C that runs */
     JitState *jit_state;
@@ -31,6 +33,10 @@ typedef struct {
  * long as `cx`, and `program` may belong to a context that lasts longer. */
 Callable *compile_callable(Context *cx, const Program *program, const Export *export,
                            const CallOptions *options);
+
+/* Sets a run-time length, which starts as 0, and gives its tensors that many rows. Their arrays
+ * move, with the rows that remain. Fails if it is negative or too large. */
+void set_length(Context *cx, const Callable *callable, const char *name, int64_t rows);
 
 /* A differentiated `graph` as a function, with `inputs` already copied to its arguments. It is not
  * optimised, so that it computes just what it says. */

@@ -67,7 +67,7 @@ static void find_leaves(Elab *e, void *state) {
             dims[axis] = try_without_sizes(e, compute_size, &size) ? size.value : -1;
         }
         DType dtype = chosen_dtype(e, dtype_named(leaf.type->name));
-        PUSH(e->cx, signature->leaves, (Leaf){leaf.path, {dtype, sizes.count, dims}});
+        PUSH(e->cx, signature->leaves, (Leaf){leaf.path, .type = {dtype, sizes.count, dims}});
     }
 }
 

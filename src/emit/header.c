@@ -163,12 +163,15 @@ static void write_struct(Header *header, const Layout *layout) {
     WRITE(header, "typedef struct {\n");
     for (int i = 0; i < layout->fields.count; i++) {
         const Layout *field = layout->fields.items[i].layout;
-        bool is_empty = !field->struct_name && element_count(field->tensor) == 0;
+        bool is_empty = element_count(field->tensor) == 0;
         WRITE(header, "    %s;%s\n",
               member_declaration(cx, header->interface, field, named->members.items[i]),
-              is_empty ? format(cx, " /* %s: unused */", type_text(cx, field->tensor)) : "");
+              is_empty ? format(cx, " /* %s: unused */", layout_text(cx, field)) : "");
     }
     end_struct(header, layout->fields.count == 0, named->name);
+    if (named->size_check)
+        WRITE(header, "typedef char %s[sizeof(%s) == %" PRId64 " ? 1 : -1];\n", named->size_check,
+              named->name, layout_bytes(layout));
 }
 
 static void write_memory(Header *header, const CFunction *function, const Plan *plan) {
@@ -200,9 +203,7 @@ static Strings describe_export(Context *cx, const CExport *named) {
     }
     if (width) start_paragraph(cx, &lines);
     FOR_EACH(parameter, named->plain.parameters) {
-        const Layout *layout = parameter.port->layout;
-        const char *type =
-            layout->struct_name ? layout->struct_name : type_text(cx, layout->tensor);
+        const char *type = layout_text(cx, parameter.port->layout);
         PUSH(cx, lines, format(cx, "%-*s  %s%s", width, parameter.name, type, role(parameter)));
     }
     return lines;

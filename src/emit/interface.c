@@ -112,11 +112,11 @@ static CExport name_export(InterfaceNamer *namer, const Export *export) {
 
 static const char *type_name(const Interface *interface, const Layout *layout) {
     if (!layout->struct_name) return dtypes[layout->tensor.dtype].c_name;
-    return ((const CStruct *)map_get(&interface->structs, layout))->name;
+    return ((const CStruct *)map_get(&interface->structs, element_layout(layout)))->name;
 }
 
 static bool is_array(const Layout *layout) {
-    return !layout->struct_name && layout->tensor.rank > 0;
+    return layout->tensor.rank > 0;
 }
 
 const char *member_declaration(Context *cx, const Interface *interface, const Layout *layout,
@@ -130,16 +130,31 @@ const char *member_declaration(Context *cx, const Interface *interface, const La
     return format(cx, "%s[%s]", declared, join(cx, sizes, " * "));
 }
 
+/* From the whole array's address, since C lets no pointer to one struct's member reach the next's.
+ */
+static void add_strided_leaves(Context *cx, const Layout *layout, const char *array,
+                               CParameter *parameter) {
+    Leaves leaves = port_leaves(cx, &(Port){"", .layout = layout});
+    FOR_EACH(leaf, leaves) {
+        const DTypeInfo *type = &dtypes[leaf.type.dtype];
+        PUSH(cx, parameter->leaves,
+             format(cx, "((%s%s *)%s + %" PRId64 ")", parameter->is_read_only ? "const " : "",
+                    type->c_name, array, leaf.offset / type->bytes));
+    }
+}
+
 static void add_field_leaves(Context *cx, const Interface *interface, const Layout *layout,
-                             const char *access, Strings *leaves) {
+                             const char *access, CParameter *parameter) {
     const CStruct *named = map_get(&interface->structs, layout);
     for (int i = 0; i < layout->fields.count; i++) {
         const Layout *field = layout->fields.items[i].layout;
         const char *member = format(cx, "%s%s", access, named->members.items[i]);
-        if (field->struct_name)
-            add_field_leaves(cx, interface, field, format(cx, "%s.", member), leaves);
+        if (field->element)
+            add_strided_leaves(cx, field, member, parameter);
+        else if (field->struct_name)
+            add_field_leaves(cx, interface, field, format(cx, "%s.", member), parameter);
         else
-            PUSH(cx, *leaves, member);
+            PUSH(cx, parameter->leaves, member);
     }
 }
 
@@ -152,18 +167,20 @@ static void add_parameter(Context *cx, const Interface *interface, CFunction *fu
     require_ascii(cx, port->name, port->at);
     const char *wanted = is_derivative ? format(cx, "d_%s", port->name) : port->name;
     const char *name = claim_parameter_name(cx, function->scope, wanted);
-    CParameter added = {.name = name, .port = port, .passes = passes};
+    CParameter added = {.is_read_only = is_read_only, .name = name, .port = port, .passes = passes};
     added.by_value = is_read_only && !layout->struct_name && !is_array(layout);
 
-    bool has_elements = is_array(layout) && element_count(layout->tensor) > 0;
+    bool has_elements = is_array(layout) && element_count(layout->tensor) > 0 && !layout->length;
     const char *declared = added.by_value || has_elements
                                ? member_declaration(cx, interface, layout, name)
                                : format(cx, "%s *%s", type_name(interface, layout), name);
     added.declaration =
         format(cx, "%s%s", is_read_only && !added.by_value ? "const " : "", declared);
 
-    if (layout->struct_name)
-        add_field_leaves(cx, interface, layout, format(cx, "%s->", name), &added.leaves);
+    if (layout->element)
+        add_strided_leaves(cx, layout, name, &added);
+    else if (layout->struct_name)
+        add_field_leaves(cx, interface, layout, format(cx, "%s->", name), &added);
     else
         PUSH(cx, added.leaves, added.by_value || is_array(layout) ? name : format(cx, "*%s", name));
     PUSH(cx, function->parameters, added);
@@ -185,6 +202,16 @@ static void add_parameters(Context *cx, const Interface *interface, const Export
     for (int i = 0; is_backward && i < export->arguments.count; i++)
         if (export->arguments.items[i].mark == MARK_PARAM)
             add_parameter(cx, interface, function, &export->arguments.items[i], PASSES_GRADIENT);
+}
+
+static void name_size_checks(Context *cx, const Interface *interface, Ports ports) {
+    FOR_EACH(port, ports) {
+        CStruct *named = map_get(&interface->structs, element_layout(port.layout));
+        if (port.layout->element && !named->size_check)
+            named->size_check =
+                claim_name(cx, interface->scope,
+                           format(cx, "%s_needs_each_member_aligned_to_its_size", named->name));
+    }
 }
 
 static const char *in_capitals(Context *cx, const char *name) {
@@ -209,6 +236,12 @@ const Interface *make_interface(Context *cx, const Program *program, const char 
         cx, interface->scope, format(cx, "%s_ON_FAILURE", interface->macro_prefix));
     interface->failure_macro = claim_parameter_name(
         cx, interface->scope, format(cx, "%s_FAILURE", interface->macro_prefix));
+
+    FOR_EACH(layout, program->structs) name_size_checks(cx, interface, layout->fields);
+    FOR_EACH(export, program->exports) {
+        name_size_checks(cx, interface, export->arguments);
+        name_size_checks(cx, interface, export->results);
+    }
 
     /* Members and parameters give way to the file's names, so they come last. */
     FOR_EACH(layout, program->structs) name_members(cx, interface, layout);

@@ -17,9 +17,10 @@ typedef struct {
     const char *declaration; /* "const float x[32 * 784]" */
     const Port *port;
     ParameterRole passes;
-    bool by_value;
+    bool is_read_only, by_value;
     /* A C expression for each leaf: an array for a tensor ("x", "net->w1"), and an lvalue or a
-     * value for a scalar ("rate", "*out", "net->gain"). */
+     * value for a scalar ("rate", "*out", "net->gain"). One in an array of structs is a pointer
+     * to its first element. */
     Strings leaves;
 } CParameter;
 
@@ -37,8 +38,9 @@ typedef struct {
 } CExport;
 
 typedef struct {
-    const char *name; /* "mlp_Net" */
-    Strings members;  /* by field */
+    const char *name;       /* "mlp_Net" */
+    Strings members;        /* by field */
+    const char *size_check; /* the name of its typedef, if the struct is in an array */
 } CStruct;
 
 typedef struct {

@@ -11,7 +11,7 @@ enum { MOST_SITES_AT_ONE_PLACE = 8 };
 static void add_value(Context *cx, Nodes *nodes, Leaves *leaves, Node *node, const char *name) {
     if (!is_float(node->type.dtype)) return;
     PUSH(cx, *nodes, node);
-    PUSH(cx, *leaves, (Leaf){name, node->type});
+    PUSH(cx, *leaves, (Leaf){name, .type = node->type});
 }
 
 static DerivativeSite whole_site(Context *cx, const Export *export) {

@@ -76,6 +76,7 @@ Leaves marked_leaves(Context *cx, const Export *export, Mark mark) {
 Leaves output_leaves(Context *cx, const Export *export) {
     Leaves outputs = leaves_of_ports(cx, export->results);
     Leaves updated = marked_leaves(cx, export, MARK_INOUT);
-    FOR_EACH(leaf, updated) PUSH(cx, outputs, (Leaf){format(cx, "new %s", leaf.path), leaf.type});
+    FOR_EACH(leaf, updated)
+        PUSH(cx, outputs, (Leaf){format(cx, "new %s", leaf.path), .type = leaf.type});
     return outputs;
 }

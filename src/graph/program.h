@@ -19,13 +19,18 @@ typedef struct {
 
 typedef VECTOR(Port) Ports;
 
-/* A tensor, or a struct. Its leaves are its tensors, depth first. One struct has one Layout. */
+/* A tensor, a struct or an array of structs. Its leaves are its tensors, depth first, each after
+ * the axes of the arrays that hold it. One struct has one Layout. */
 struct Layout {
     const char *struct_name; /* NULL for a tensor */
-    Type tensor;
+    Type tensor;             /* of an array of structs, its shape */
     Ports fields;
     const char *comment;
     Span at;
+    const Layout *element; /* of an array of structs: the struct, whose name and fields it shares */
+    /* Of an argument or a result: the `i32` argument that is its first size, or NULL. `tensor` then
+     * has the most rows that it may. */
+    const char *length;
 };
 
 typedef struct {
@@ -70,13 +75,34 @@ typedef struct {
 typedef struct {
     const char *path; /* "net.first.w" */
     Type type;
+    const char *length; /* as its port's */
+    int64_t offset;     /* in bytes, within its port */
+    const int64_t
+        *strides; /* in elements; NULL, for row-major, unless it is in an array of structs */
 } Leaf;
 
 typedef VECTOR(Leaf) Leaves;
 
+static inline const Layout *element_layout(const Layout *layout) {
+    return layout->element ? layout->element : layout;
+}
+
+/* That of a struct's field; for an array of structs, with the array's axes first. */
+const Layout *field_layout(Context *cx, const Layout *layout, int position);
+
+/* As the language writes it: "f32[3]", "Net", "Link[7]", "f64[n, 2]". */
+const char *layout_text(Context *cx, const Layout *layout);
+
+/* Its size in C, where each scalar is aligned to its own size. */
+int64_t layout_bytes(const Layout *layout);
+
 Leaves port_leaves(Context *cx, const Port *port);
 int leaf_count(const Layout *layout);
+bool holds_struct_array(const Layout *layout); /* or is one */
 bool has_float_leaf(const Layout *layout);
 bool has_mark(const Export *export, Mark mark);
+
+/* The most that the argument of that name may be, if it is a run-time length; otherwise 0. */
+int64_t length_capacity(const Export *export, const char *name);
 
 #endif

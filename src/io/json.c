@@ -142,6 +142,17 @@ static json_t *columns_of(const Document *document, const json_t *records) {
     return columns;
 }
 
+/* Lists of records, nested to any depth, become one record of such lists. Anything else stays. */
+static json_t *stacked_records(const Document *document, json_t *json) {
+    const json_t *first = json;
+    while (json_is_array(first)) first = json_array_get(first, 0);
+    if (first == json || !json_is_object(first)) return json;
+    json_t *items = keep_json(document->cx, json_array());
+    for (size_t i = 0; i < json_array_size(json); i++)
+        append(document->cx, items, stacked_records(document, json_array_get(json, i)));
+    return holds_records(items) ? columns_of(document, items) : json;
+}
+
 /* pandas writes a column as {"0": ..., "1": ...}. No field can have such a name. */
 static bool is_keyed_by_row(json_t *json) {
     const char *key;
@@ -160,7 +171,7 @@ static void find_members(Document *document, const char *name, json_t *json) {
         json_object_foreach(json, key, member) append(cx, list, member);
         json = list;
     }
-    if (holds_records(json)) json = columns_of(document, json);
+    json = stacked_records(document, json);
     if (!json_is_object(json)) {
         PUSH(cx, document->members, (Member){name, json});
         return;

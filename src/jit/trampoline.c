@@ -38,6 +38,10 @@ static void write_entry(Context *cx, Text *out, const CExport *export, bool with
     text_printf(cx, out, "    return status;\n}\n");
 }
 
+bool is_measured(const CParameter *parameter) {
+    return parameter->port->layout->struct_name && !holds_struct_array(parameter->port->layout);
+}
+
 static void write_measure(Context *cx, Text *out, const CExport *export, bool with_gradient) {
     /* A model may use any name that C allows it, so the cursor has a reserved one. */
     text_printf(cx, out, "\nstatic void gradc_measure(__SIZE_TYPE__ *__sizes) {\n");
@@ -45,9 +49,8 @@ static void write_measure(Context *cx, Text *out, const CExport *export, bool wi
                 first_function(export, with_gradient)->memory_type);
     ParameterList parameters = listed_parameters(cx, export, with_gradient);
     FOR_EACH(parameter, parameters) {
-        if (!parameter->port->layout->struct_name) continue;
-        text_printf(cx, out, "    {\n        %s = 0;\n        *__sizes++ = sizeof *%s;\n",
-                    parameter->declaration, parameter->name);
+        if (!is_measured(parameter)) continue;
+        text_printf(cx, out, "    {\n        %s = 0;\n", parameter->declaration);
         FOR_EACH(leaf, parameter->leaves)
             text_printf(cx, out, "        *__sizes++ = (__SIZE_TYPE__)&%s;\n", leaf);
         text_printf(cx, out, "    }\n");

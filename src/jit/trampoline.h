@@ -11,8 +11,8 @@ typedef struct {
     /* Calls the plain function, or forward and backward. Scalars too come by pointer. */
     int (*entry)(void *memory, void **parameters);
 
-    /* Writes the size of the memory; then, for each parameter that is a struct, its size and the
-     * offset of each leaf. So the layout is the C compiler's own. */
+    /* Writes the size of the memory; then, for each parameter that is_measured, the offset of each
+     * leaf. So the layout is the C compiler's own. */
     void (*measure)(size_t *sizes);
 } Trampoline;
 
@@ -20,6 +20,9 @@ typedef VECTOR(const CParameter *) ParameterList;
 
 /* Those of the plain function; or those of forward, then those that backward adds. */
 ParameterList listed_parameters(Context *cx, const CExport *export, bool with_gradient);
+
+/* A struct, unless it holds an array of structs, whose layout the header checks. */
+bool is_measured(const CParameter *parameter);
 
 const char *trampoline_text(Context *cx, const CExport *export, bool with_gradient);
 

@@ -19,7 +19,9 @@ int innermost_axis(Buffer *buffer) {
 
 void buffer_strides(Buffer *buffer, int64_t *strides) {
     Type type = buffer->type;
-    if (type.rank == 0) return;
+    const int64_t *given = home_of(buffer)->strides;
+    for (int axis = 0; given && axis < type.rank; axis++) strides[axis] = given[axis];
+    if (type.rank == 0 || given) return;
     int innermost = innermost_axis(buffer);
     int64_t stride = type.dims[innermost];
     strides[innermost] = 1;

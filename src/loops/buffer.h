@@ -26,7 +26,9 @@ struct Buffer {
     int position;           /* among the graph's inputs or outputs */
     int function;           /* that may write an output */
     const Scalar *elements; /* of a constant, row-major */
-    bool is_reassigned;     /* of a variable */
+    const int64_t *strides; /* of the caller's memory, if it lies in an array of structs */
+    Buffer *length;     /* of a port whose first size is only a capacity: the rows that are there */
+    bool is_reassigned; /* of a variable */
 
     /* For the reader of the C. Either may be NULL. */
     const char *label;    /* the model's name, or one made from the names around it */

@@ -38,8 +38,18 @@ static void collect_kernel_effects(Context *cx, const LoopCode *code, const Kern
     FOR_EACH(store, kernel->stores) PUSH(cx, *effects, (Effect){store.access->buffer, store.use});
 }
 
+/* Those wait for the check of their length. */
+static bool touches_rows(const Statement *statement) {
+    if (statement->kind == STATEMENT_COPY) return statement->to->length;
+    if (statement->kind != STATEMENT_KERNEL) return false;
+    FOR_EACH(store, statement->kernel->stores)
+        if (store.access->buffer->length) return true;
+    return false;
+}
+
 void collect_effects(Context *cx, const LoopCode *code, const Statement *statement, bool nested,
                      Effects *effects) {
+    if (touches_rows(statement)) PUSH(cx, *effects, (Effect){code->guard, USE_READ});
     switch (statement->kind) {
     case STATEMENT_KERNEL: collect_kernel_effects(cx, code, statement->kernel, effects); break;
     case STATEMENT_COPY:

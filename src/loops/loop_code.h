@@ -49,6 +49,7 @@ struct LoopCode {
     int function_count;
     Buffers buffers;
     Buffers inouts;
+    Buffers rows; /* the ports that have a `length` */
     /* Not memory: checks write it and run-time indexing reads it, which keeps them in order. */
     Buffer *guard;
     /* Where forward leaves its status, so that backward never indexes by what it refused. */

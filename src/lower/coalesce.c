@@ -62,6 +62,8 @@ static bool coalesce(Coalescer *coalescer, Buffer *a, Buffer *b) {
         return coalesce(coalescer, b, a);
     if (!is_writable(home) || guest->storage != IN_WORKSPACE || interfere(coalescer, home, guest))
         return false;
+    if (home->strides && (guest->is_row_major || !same_shape(home->type, guest->type)))
+        return false;
     guest->moved_to = home;
     home->is_row_major |= guest->is_row_major;
     if (!home->name && home->storage == IN_WORKSPACE) home->name = guest->name; /* for the costs */

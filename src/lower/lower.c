@@ -42,8 +42,9 @@ static const Plan *plan_for(Context *cx, const Callee *callee, const Target *tar
     const Graph *body = callee->body;
     CallingConvention convention = {.argument_count = body->inputs.count,
                                     .result_count = body->outputs.count};
+    FOR_EACH(input, body->inputs) PUSH(cx, convention.inputs, (Leaf){.path = input->name});
     FOR_EACH(output, body->outputs)
-        PUSH(cx, convention.output_names, output->name ? output->name : "out");
+        PUSH(cx, convention.outputs, (Leaf){.path = output->name ? output->name : "out"});
     map_put(cx, plans, callee, plan = lower(cx, body, &convention, target, plans));
     return plan;
 }
@@ -102,6 +103,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     remove_dead_stores(cx, code);
     order_statements(cx, code);
     coalesce_copies(cx, code);
+    bound_rows(cx, code);
     mark_invariant_loads(cx, code);
     choose_layouts(cx, code, target);
     strip_mine(cx, code, target);
@@ -114,13 +116,10 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     return plan;
 }
 
-static void name_outputs(Context *cx, CallingConvention *convention, Ports ports, Mark mark) {
-    FOR_EACH(port, ports) {
-        Leaves leaves = port.mark == mark ? port_leaves(cx, &port) : (Leaves){0};
-        FOR_EACH(leaf, leaves)
-            PUSH(cx, convention->output_names,
-                 format(cx, "%s%s", mark == MARK_PARAM ? "d_" : "", leaf.path));
-    }
+static void add_leaves(Context *cx, Leaves *all, Port port, const char *prefix) {
+    port.name = format(cx, "%s%s", prefix, port.name);
+    Leaves leaves = port_leaves(cx, &port);
+    FOR_EACH(leaf, leaves) PUSH(cx, *all, leaf);
 }
 
 static CallingConvention convention_of(Context *cx, const Export *export) {
@@ -131,10 +130,15 @@ static CallingConvention convention_of(Context *cx, const Export *export) {
             convention.argument_count++;
         }
     }
-    name_outputs(cx, &convention, export->results, MARK_NONE);
-    convention.result_count = convention.output_names.count;
-    name_outputs(cx, &convention, export->arguments, MARK_INOUT);
-    name_outputs(cx, &convention, export->arguments, MARK_PARAM);
+    FOR_EACH(argument, export->arguments) add_leaves(cx, &convention.inputs, argument, "");
+    FOR_EACH(result, export->results) {
+        add_leaves(cx, &convention.outputs, result, "");
+        if (has_float_leaf(result.layout)) add_leaves(cx, &convention.inputs, result, "d_");
+    }
+    convention.result_count = convention.outputs.count;
+    FOR_EACH(argument, export->arguments)
+        if (argument.mark != MARK_NONE)
+            add_leaves(cx, &convention.outputs, argument, argument.mark == MARK_PARAM ? "d_" : "");
     return convention;
 }
 

@@ -202,7 +202,7 @@ void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *
     for (int i = 0; i < graph->outputs.count; i++) {
         const Node *output = graph->outputs.items[i];
         if (!facts[output->id].name)
-            keep_model_name(&namer, output, convention->output_names.items[i]);
+            keep_model_name(&namer, output, convention->outputs.items[i].path);
     }
     FOR_EACH(input, graph->inputs) mark_derivative(&namer, input);
     FOR_EACH(node, nodes) mark_derivative(&namer, node);

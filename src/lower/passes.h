@@ -2,6 +2,7 @@
 #ifndef GRADC_LOWER_PASSES_H
 #define GRADC_LOWER_PASSES_H
 
+#include "graph/program.h"
 #include "loops/loop_code.h"
 #include "target/target.h"
 
@@ -10,10 +11,10 @@ Graph *prepare_graph(Context *cx, const Graph *graph);
 
 /* How a graph's inputs and outputs divide among the C functions and their parameters. */
 typedef struct {
-    int argument_count; /* inputs; the rest are cotangents */
-    int result_count;   /* outputs; the rest are gradients, or the last values of `inouts` */
-    VECTOR(int) inouts; /* positions among the inputs */
-    Strings output_names;
+    int argument_count;     /* inputs; the rest are cotangents */
+    int result_count;       /* outputs; the rest are gradients, or the last values of `inouts` */
+    VECTOR(int) inouts;     /* positions among the inputs */
+    Leaves inputs, outputs; /* by position */
     bool has_backward;
 } CallingConvention;
 
@@ -53,6 +54,10 @@ void order_statements(Context *cx, LoopCode *code);
 
 /* Coalesces the two sides of a copy where that is safe, and turns other copies into kernels. */
 void coalesce_copies(Context *cx, LoopCode *code);
+
+/* Turns each kernel over all the rows of a run-time length into a loop over those that are there.
+ * Fails if the workspace would need such rows. */
+void bound_rows(Context *cx, LoopCode *code);
 
 /* Records for each load the enclosing loops in which it is invariant. */
 void mark_invariant_loads(Context *cx, LoopCode *code);

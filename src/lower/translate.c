@@ -5,6 +5,7 @@
 #include "lower/translator.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void append(Translator *t, Statement *statement) {
     PUSH(t->cx, *t->block, statement);
@@ -48,7 +49,7 @@ static void copy_buffer(Translator *t, Buffer *to, Buffer *from, Span at) {
 static bool only_reshapes(Translator *t, const Node *node) {
     if (node->op != OP_TAKE) return node->op == OP_RESHAPE;
     if (node->operand_count > 1 || !node->type.rank || !node->operands[0]->type.rank ||
-        !buffer_of(t, node->operands[0]))
+        !buffer_of(t, node->operands[0]) || buffer_of(t, node->operands[0])->strides)
         return false;
     int64_t steps[MAX_RANK];
     int64_t strides[MAX_RANK];
@@ -60,10 +61,21 @@ static bool only_reshapes(Translator *t, const Node *node) {
     return is_dense;
 }
 
+Buffer *as_row_major(Translator *t, Buffer *buffer) {
+    if (buffer->strides) {
+        Buffer *strided = buffer;
+        buffer =
+            new_buffer(t->cx, t->code, IN_WORKSPACE, strided->type, strided->name, strided->at);
+        copy_buffer(t, buffer, strided, NOWHERE);
+    }
+    buffer->is_row_major = true;
+    return buffer;
+}
+
 static void compute_into(Translator *t, Buffer *to, const Node *node, Span at) {
     if (only_reshapes(t, node)) {
-        Buffer *from = buffer_of(t, node->operands[0]);
-        from->is_row_major = to->is_row_major = true;
+        Buffer *from = as_row_major(t, buffer_of(t, node->operands[0]));
+        to->is_row_major = true;
         copy_buffer(t, to, from, at);
     } else if (element_count(to->type)) {
         Index *point = begin_kernel(t, to->type);
@@ -277,14 +289,13 @@ static void translate_call(Translator *t, const Node *node) {
     Invocation *call = statement->call = NEW(t->cx, Invocation);
     call->callee = node->callee;
     for (int i = 0; i < node->operand_count; i++)
-        PUSH(t->cx, call->arguments, stored(t, node->operands[i], node->at));
+        PUSH(t->cx, call->arguments, as_row_major(t, stored(t, node->operands[i], node->at)));
     FOR_EACH(type, node->callee->results)
         PUSH(t->cx, call->results,
              new_buffer(t->cx, t->code, type.rank ? IN_WORKSPACE : IN_VARIABLE, type, "unused",
                         node->at));
     FOR_EACH(result, t->facts[node->id].exits)
         call->results.items[result->position] = t->buffers[result->id] = buffer_like(t, result);
-    FOR_EACH(buffer, call->arguments) buffer->is_row_major = true;
     FOR_EACH(buffer, call->results) buffer->is_row_major = true;
     append(t, statement);
 }
@@ -322,10 +333,22 @@ static void translate_region(Translator *t, const Region *region, int function) 
     }
 }
 
+static void describe_port(Translator *t, Buffer *port, Leaf leaf, const Graph *graph,
+                          const CallingConvention *convention) {
+    port->strides = leaf.strides;
+    if (!leaf.length) return;
+    int position = 0;
+    while (strcmp(convention->inputs.items[position].path, leaf.length) != 0) position++;
+    port->length = t->buffers[graph->inputs.items[position]->id];
+    PUSH(t->cx, t->code->rows, port);
+}
+
 static void bind_inputs(Translator *t, const Graph *graph, const CallingConvention *convention) {
     FOR_EACH(input, graph->inputs) {
         t->buffers[input->id] = buffer_for(t, input, IN_INPUT);
         t->buffers[input->id]->position = input->position;
+        describe_port(t, t->buffers[input->id], convention->inputs.items[input->position], graph,
+                      convention);
     }
     FOR_EACH(position, convention->inouts) {
         PUSH(t->cx, t->code->inouts, t->buffers[graph->inputs.items[position]->id]);
@@ -339,8 +362,9 @@ static void write_outputs(Translator *t, const Graph *graph, const CallingConven
     for (int i = function ? convention->result_count : 0; i < end; i++) {
         const Node *value = graph->outputs.items[i];
         Buffer *output = new_buffer(t->cx, t->code, IN_OUTPUT, value->type,
-                                    convention->output_names.items[i], value->at);
+                                    convention->outputs.items[i].path, value->at);
         output->position = i;
+        describe_port(t, output, convention->outputs.items[i], graph, convention);
         output->function = function;
         assign(t, output, value, value->at);
     }

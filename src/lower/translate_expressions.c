@@ -92,8 +92,7 @@ Index *viewed_indices(Translator *t, const Node *node, Index *at) {
 }
 
 static KernelExpr *reshaped_element(Translator *t, const Node *node, const Index *at) {
-    Buffer *source = buffer_of(t, node->operands[0]);
-    source->is_row_major = true;
+    Buffer *source = as_row_major(t, buffer_of(t, node->operands[0]));
     return new_load(t->cx, source, reshaped_indices(t->cx, node->type, at, source->type.rank));
 }
 

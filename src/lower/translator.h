@@ -31,6 +31,9 @@ Buffer *buffer_for(Translator *t, const Node *node, Storage storage);
 /* NULL if the node is computed where it is used. */
 Buffer *buffer_of(Translator *t, const Node *node);
 
+/* Fixes the layout of the buffer, or else of a copy if it has strides. */
+Buffer *as_row_major(Translator *t, Buffer *buffer);
+
 /* The node's element at the indices `at`, one for each of its axes. */
 KernelExpr *element_of(Translator *t, const Node *node, Index *at);
 

@@ -10,6 +10,13 @@ static bool has_jacobian(const Region *region) {
     return region->loop.is_basis;
 }
 
+static bool has_counted_loop(const Region *region) {
+    FOR_EACH(node, region->nodes)
+        for (int i = 0; i < region_count(node); i++)
+            if (has_counted_loop(node->regions[i])) return true;
+    return region->loop.count;
+}
+
 Graph *optimise(Context *cx, const Graph *source, const Target *target) {
     Graph *graph = rewrite_algebra(cx, source);
     graph = supersede(graph, scalarise(cx, graph, target, false));
@@ -25,5 +32,6 @@ Graph *optimise(Context *cx, const Graph *source, const Target *target) {
     else if (holds_op(graph->root, OP_LOOP))
         graph = supersede(graph, batch_loops(cx, graph));
     graph = supersede(graph, speculate_on_masks(cx, graph, target));
-    return supersede(graph, rewrite_algebra(cx, graph));
+    graph = supersede(graph, rewrite_algebra(cx, graph));
+    return has_counted_loop(graph->root) ? supersede(graph, compensate_sums(cx, graph)) : graph;
 }
