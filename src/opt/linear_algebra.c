@@ -4,21 +4,50 @@
 #include "opt/matrices.h"
 #include "opt/opt.h"
 
-enum { MOST_BLOCKS = 8 };
-
 typedef struct {
     const Target *target;
     Map factors; /* by matrix */
 } Expansion;
 
-/* Each block has code of its own, so they grow with the matrix rather than multiply. */
+static int64_t padded_size(const Node *a, int64_t block) {
+    return (a->type.dims[0] + block - 1) / block * block;
+}
+
+/* Whole vectors, near the target's size, with the least padding. */
 static int64_t block_for(const Copier *copier, const Node *a) {
-    int64_t least = ((const Expansion *)copier->state)->target->matrix_block;
+    enum { WIDEST_VECTOR = 8 };
+    int64_t usual = ((const Expansion *)copier->state)->target->matrix_block;
+    if (!usual || a->type.dims[0] <= 2 * usual) return a->type.dims[0];
+    int64_t best = usual;
+    for (int64_t block = usual - WIDEST_VECTOR; block <= usual + 2 * WIDEST_VECTOR;
+         block += WIDEST_VECTOR)
+        if (padded_size(a, block) < padded_size(a, best)) best = block;
+    return best;
+}
+
+static Node *with_zero_rows(Builder *b, Node *x, int64_t rows) {
+    int64_t dims[] = {rows - x->type.dims[0], x->type.dims[1]};
+    Node *zeros = build_full(b, tensor_type(b->cx, x->type.dtype, 2, dims), 0);
+    return build_concat(b, (Node *[]){x, zeros}, 2, 0);
+}
+
+/* `a` in the corner of an identity matrix that is whole tiles, which changes none of the results.
+ */
+static Node *padded(Builder *b, Node *a, int64_t block) {
     int64_t rows = a->type.dims[0];
-    if (!least || rows <= 2 * least) return rows;
-    int64_t block = least;
-    while (block * MOST_BLOCKS < rows) block += (least + 1) / 2;
-    return block;
+    int64_t size = padded_size(a, block);
+    if (size == rows) return a;
+    Node *whole = build_full(b, tensor_type(b->cx, a->type.dtype, 2, (int64_t[]){size, size}), 0);
+    View corner = whole_view(a->type);
+    View tail = {
+        1, {size - rows}, {{.offset = rows, .steps = {1}}, {.offset = rows, .steps = {1}}}};
+    Node *one = build_full(b, scalar_type(a->type.dtype), 1);
+    return build_put(b, OP_PUT, build_put(b, OP_PUT, whole, a, &corner), one, &tail);
+}
+
+static Node *unpadded(Builder *b, Node *x, Type type) {
+    View corner = whole_view(type);
+    return build_take(b, x, &corner);
 }
 
 static const Factors *visible_factors(const Copier *copier, const Node *a) {
@@ -36,7 +65,7 @@ static const Factors *factors_of(Copier *copier, Node *a, bool *are_transposed) 
     Builder b = *copier->b;
     while (b.region->kind == REGION_LOOP && b.region != a->region) b.region = b.region->parent;
     Factors *made = NEW(b.cx, Factors);
-    *made = factorise(&b, a, block_for(copier, a));
+    *made = factorise(&b, padded(&b, a, block_for(copier, a)), block_for(copier, a));
     map_put(b.cx, &((Expansion *)copier->state)->factors, a, made);
     return made;
 }
@@ -45,6 +74,7 @@ static Node *solve(Copier *copier, Node *a, Node *rhs) {
     Builder *b = copier->b;
     bool are_transposed = false;
     const Factors *factors = factors_of(copier, a, &are_transposed);
+    rhs = with_zero_rows(b, rhs, factors->lu->type.dims[0]);
     View pivoted = rows_view(b, rhs->type, factors->rows);
     int64_t block = block_for(copier, a);
     if (!are_transposed) {
@@ -70,10 +100,16 @@ static Node *expand(Copier *copier, Node *node) {
     Node *a = copy_of(copier, node->operands[0]);
     if (node->op == OP_DET) return factors_of(copier, a, &(bool){false})->det;
     if (node->op == OP_SLOGDET) return slogdet(copier->b, factors_of(copier, a, &(bool){false}));
-    if (node->op == OP_CHOLESKY) return cholesky(copier->b, a, block_for(copier, a));
+    Builder *b = copier->b;
+    int64_t block = block_for(copier, a);
+    if (node->op == OP_CHOLESKY)
+        return unpadded(b, cholesky(b, padded(b, a, block), block), node->type);
     Node *rhs = copy_of(copier, node->operands[1]);
-    if (node->op == OP_SOLVE) return solve(copier, a, rhs);
-    return substitute(copier->b, a, rhs, node->lower ? LOWER : UPPER, block_for(copier, a));
+    if (node->op == OP_SOLVE) return unpadded(b, solve(copier, a, rhs), node->type);
+    if (rhs->type.dims[1] < LEAST_COLUMNS_FOR_TILES) block = a->type.dims[0];
+    rhs = with_zero_rows(b, rhs, padded_size(a, block));
+    Node *x = substitute(b, padded(b, a, block), rhs, node->lower ? LOWER : UPPER, block);
+    return unpadded(b, x, node->type);
 }
 
 Graph *expand_linear_algebra(Context *cx, Graph *graph, const Target *target) {

@@ -20,14 +20,17 @@ static inline Node *transposed(Builder *b, Node *matrix) {
 /* The view whose item i is item rows[i]. */
 View rows_view(Builder *b, Type type, Node *rows);
 
-/* As loops over rows. Factorising takes a matrix that is at least as tall as it is wide. */
-Factors factorise_by_rows(Builder *b, Node *a);
+/* As loops over rows. Factorising takes a tall panel, whose diagonal starts at `first_row`. */
+Factors factorise_by_rows(Builder *b, Node *a, Node *first_row);
 Node *substitute_by_rows(Builder *b, Node *a, Node *rhs, unsigned triangle);
 Node *cholesky_by_rows(Builder *b, Node *a);
 
-/* By halves, down to `block` rows. */
+/* As loops over square tiles of `block` rows, which divides the size of `a`. */
 Factors factorise(Builder *b, Node *a, int64_t block);
 Node *substitute(Builder *b, Node *a, Node *rhs, unsigned triangle, int64_t block);
 Node *cholesky(Builder *b, Node *a, int64_t block);
+
+/* With fewer right-hand sides, products of tiles are no quicker than rows. */
+enum { LEAST_COLUMNS_FOR_TILES = 4 };
 
 #endif

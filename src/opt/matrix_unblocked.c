@@ -46,39 +46,40 @@ static Node *find_pivot(Builder *b, Node *column, Node *k) {
 
 /* Clears column k below the diagonal, and leaves the multipliers there. A pivot of zero has only
  * zeros below it, which are kept, so that the determinant comes out as 0. */
-static Node *eliminate(Builder *b, Node *a, Node *k, Node *pivot) {
+static Node *eliminate(Builder *b, Node *a, Node *pivot_row, Node *k, Node *pivot) {
     Node *columns = build_iota(b, I32, a->type.dims[1]);
     Node *is_right = build_binary(b, OP_LESS, k, columns);
-    Node *is_below = build_binary(b, OP_LESS, k, build_iota(b, I32, a->type.dims[0]));
+    Node *is_below = build_binary(b, OP_LESS, pivot_row, build_iota(b, I32, a->type.dims[0]));
     Node *divisor = build_where(b, build_with_number(b, OP_EQUAL, pivot, 0),
                                 build_full(b, pivot->type, 1), pivot);
     Node *multipliers =
         as_columns(b, build_binary(b, OP_DIV, column_of(b, a, k), divisor), a->type);
     /* Not a mere view of the matrix, which could then not be updated in place. */
-    Node *row = or_zero(b, is_right, build_item(b, a, k));
+    Node *row = or_zero(b, is_right, build_item(b, a, pivot_row));
     Node *reduced = build_binary(b, OP_SUB, a, build_binary(b, OP_MUL, multipliers, row));
     Node *finished = build_where(b, build_binary(b, OP_EQUAL, columns, k), multipliers, a);
     return build_where(b, as_columns(b, is_below, a->type),
                        build_where(b, is_right, reduced, finished), a);
 }
 
-Factors factorise_by_rows(Builder *b, Node *a) {
+Factors factorise_by_rows(Builder *b, Node *a, Node *first_row) {
     Node *unmoved = build_iota(b, I32, a->type.dims[0]);
     Region *body = begin_loop(b, (LoopSpec){.trips = a->type.dims[1]});
     Node *k = body->counter;
+    Node *row = build_binary(b, OP_ADD, first_row, k);
     Node *lu = build_carry(b, body, a);
     Node *rows = build_carry(b, body, unmoved);
     Node *det = build_carry(b, body, build_full(b, scalar_type(a->type.dtype), 1));
     Node *sign = build_carry(b, body, det->operands[0]);
-    Node *best = find_pivot(b, column_of(b, lu, k), k);
-    Node *swapped = swap_items(b, lu, k, best);
-    Node *pivot = build_item(b, build_item(b, swapped, k), k);
+    Node *best = find_pivot(b, column_of(b, lu, k), row);
+    Node *swapped = swap_items(b, lu, row, best);
+    Node *pivot = build_item(b, build_item(b, swapped, row), k);
     Node *factor =
-        build_where(b, build_binary(b, OP_EQUAL, best, k), pivot, build_unary(b, OP_NEG, pivot));
+        build_where(b, build_binary(b, OP_EQUAL, best, row), pivot, build_unary(b, OP_NEG, pivot));
     set_next(b, det, build_binary(b, OP_MUL, det, factor));
     set_next(b, sign, build_binary(b, OP_MUL, sign, build_unary(b, OP_SIGN, factor)));
-    set_next(b, rows, swap_items(b, rows, k, best));
-    set_next(b, lu, eliminate(b, swapped, k, pivot));
+    set_next(b, rows, swap_items(b, rows, row, best));
+    set_next(b, lu, eliminate(b, swapped, row, k, pivot));
     end_loop(b);
     return (Factors){build_final(b, lu), build_final(b, rows), build_final(b, det),
                      build_final(b, sign)};

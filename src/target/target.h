@@ -14,7 +14,7 @@ typedef struct {
     int scalar_budget;     /* operations that scalarising may spend on one region */
     int cache_bytes;       /* that strips and blocks must fit; 0 for no cache */
     int large_bytes;       /* the scale from which buffers are worth shrinking; 0 if none ever is */
-    int matrix_block;      /* the fewest rows in a block of a factorisation; 0 for no blocks */
+    int matrix_block;      /* about the rows in a tile of a factorisation; 0 for no tiles */
     bool saves_memory;     /* prefers the least RAM to speed */
     bool saves_code;       /* prefers small code to speed */
     bool is_single_issue;  /* runs one instruction at a time, so that loads hide behind nothing */
