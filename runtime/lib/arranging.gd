@@ -97,3 +97,14 @@ fn split(x, sections, axis = 0) {
     starts, stops = _sizes(concat([0, cuts])), _sizes(concat([cuts, len(rows)]))
     return _map(fn(start, stop) = _move_axis(rows[start:stop], 0, axis), starts, stops)
 }
+
+# One matrix from a list of rows of blocks, `[[a, b], [c, d]]`. A vector is a block of one row; leading axes are a batch.
+fn block(rows_of_parts) = concat([_block_row(row) for row in rows_of_parts], -2)
+
+fn _block_row(row) {
+    # A comprehension stacks blocks of one shape.
+    if _kind(row) == "tensor" {
+        assert rank(row) > 2, _text("block needs rows of blocks, [[a, b], [c, d]], but one row is ", _type(row), "; concat joins a flat list")
+    }
+    return concat([reshape(part, concat([full(maximum(2 - rank(part), 0), 1), shape(part)])) for part in row], -1)
+}

@@ -70,7 +70,7 @@ static void dispatch(Context *cx, void *state) {
     } else {
         const Command *command = first ? find_command(cx, first) : &repl_command;
         Invocation invocation = parse_invocation(cx, command, process->words + (first != NULL));
-        if (command->reads_model) invocation.settings.model.library = parse_library(cx);
+        if (command->reads_model) invocation.settings.model.library = index_library(cx);
         invocation.settings.model.linkage = linked_files(cx, &invocation);
         if (has_flag(&invocation, "--help"))
             print_command_help(cx, command);

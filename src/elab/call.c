@@ -97,6 +97,8 @@ static Value argument_value(Elab *e, Value callee, const Parameter *parameter, A
         value = evaluate_without_variables(e, function, parameter->fallback, function->is_library);
     else if (given.expr && function->is_library && strcmp(parameter->name, "parts") == 0)
         value = evaluate_parts(e, given.expr);
+    else if (given.expr && function->is_library && strcmp(parameter->name, "rows_of_parts") == 0)
+        value = evaluate_rows_of_parts(e, given.expr);
     else if (given.expr)
         value = evaluate_expression(e, given.expr);
     if (!parameter->type || applies_elementwise(decl)) return value;

@@ -8,8 +8,8 @@
 
 typedef struct Library Library;
 
-/* For a caller that elaborates many times: parsing the library is most of a small model's work. */
-const Library *parse_library(Context *cx);
+/* For a caller that elaborates many times, so that no file of the library is parsed twice. */
+const Library *index_library(Context *cx);
 
 /* -D NAME=VALUE, where the value is an expression. A later one overrides an earlier one. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     Strings include_dirs;
     DType float_type;        /* F32 or F64 makes every float that type; otherwise it is ignored */
     const char *only_export; /* NULL for all */
-    const Library *library;  /* NULL to parse it afresh */
+    const Library *library;  /* NULL to index it afresh */
     const Linkage *linkage;  /* handed on to the program */
 } ElabOptions;
 

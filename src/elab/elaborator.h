@@ -163,6 +163,7 @@ void restore_variables(Elab *e, const NameUsage *usage, const Value *saved);
 Value evaluate_expression(Elab *e, const Expr *expr);
 /* A list whose items' shapes differ comes out as a tuple. */
 Value evaluate_parts(Elab *e, const Expr *expr);
+Value evaluate_rows_of_parts(Elab *e, const Expr *expr);
 /* With no variables in sight. */
 Value evaluate_without_variables(Elab *e, Symbol *owner, const Expr *expr, bool is_library);
 /* Fails unless `whole` is a struct with the field that `access` names. */

@@ -76,6 +76,17 @@ Value evaluate_parts(Elab *e, const Expr *expr) {
     return evaluate_expression(e, expr);
 }
 
+Value evaluate_rows_of_parts(Elab *e, const Expr *expr) {
+    if (expr->kind != EXPR_LIST) return evaluate_parts(e, expr);
+    Values rows = {0};
+    FOR_EACH(row, expr->parts) {
+        Value parts = evaluate_parts(e, row);
+        PUSH(e->cx, rows, parts);
+    }
+    set_location(e, expr->at);
+    return tree_value(&e->b, NULL, rows.items, rows.count);
+}
+
 static void locate_field(Elab *e, const Expr *access) {
     Span at = access->at;
     uint32_t after_whole = access->parts.items[0]->at.end;

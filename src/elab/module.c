@@ -1,7 +1,7 @@
 #include "elab/module.h"
 
-#include "base/embedded.h"
 #include "base/limits.h"
+#include "elab/library_files.h"
 #include "io/encoding.h"
 #include "syntax/parse.h"
 
@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define LIBRARY_FOLDER "runtime/lib/"
 
 /* The files that are being read, innermost first. */
 typedef struct Import {
@@ -109,12 +107,12 @@ static void declare(Module *module, Namespace *names, const Decl *decl) {
     PUSH(cx, names->in_order, symbol);
 }
 
-static void attach_rule(const Module *module, const Namespace *names, Symbol *rule) {
+static void attach_rule(Module *module, const Namespace *names, Symbol *rule) {
     Context *cx = module->cx;
     const Decl *decl = rule->decl;
     const char *name = decl->rule_of;
     Symbol *function = name_get(&names->by_name, name);
-    if (!function && find_symbol(module, name, false))
+    if (!function && name[0] != '_' && name_get(&module->library_files->file_by_name, name))
         fail_at(cx, decl->at,
                 "'%s' is the library's, and keeps its own derivative\n"
                 "help: give the rule to a function that calls it: fn my_%s(x) = %s(x)",
@@ -133,34 +131,29 @@ static void attach_rule(const Module *module, const Namespace *names, Symbol *ru
 }
 
 /* A rule belongs to the symbol, so a function that is defined again starts with none. */
-static void attach_rules_from(const Module *module, const Namespace *names, int first) {
+static void attach_rules_from(Module *module, const Namespace *names, int first) {
     for (int i = first; i < names->in_order.count; i++)
         if (names->in_order.items[i]->decl->rule_of)
             attach_rule(module, names, names->in_order.items[i]);
 }
 
-struct Library {
-    Stmts declarations;
-};
+static void declare_library_file(Module *module, LibraryFile *file) {
+    if (map_get(&module->declared_files, file)) return;
+    map_put(module->cx, &module->declared_files, file, file);
+    int first = module->library.in_order.count;
+    Stmts statements = parse_library_file(module->library_files, file)->statements;
+    FOR_EACH(stmt, statements) declare(module, &module->library, stmt->declaration);
+    attach_rules_from(module, &module->library, first);
+}
 
-const Library *parse_library(Context *cx) {
-    Library *library = NEW(cx, Library);
-    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
-        if (strncmp(file->path, LIBRARY_FOLDER, strlen(LIBRARY_FOLDER)) != 0) continue;
-        const char *name = file->path + strlen(LIBRARY_FOLDER);
-        Stmts block =
-            parse(cx, new_source(cx, name, file->text, file->length), PARSE_LIBRARY)->statements;
-        FOR_EACH(stmt, block) PUSH(cx, library->declarations, stmt);
-    }
-    return library;
+static void declare_whole_library(Module *module) {
+    FOR_EACH(file, module->library_files->files) declare_library_file(module, file);
 }
 
 Module *new_module(Context *cx, const ElabOptions *options) {
     Module *module = NEW(cx, Module);
     *module = (Module){.cx = cx, .options = options};
-    const Library *library = options->library ? options->library : parse_library(cx);
-    FOR_EACH(stmt, library->declarations) declare(module, &module->library, stmt->declaration);
-    attach_rules_from(module, &module->library, 0);
+    module->library_files = options->library ? options->library : index_library(cx);
     return module;
 }
 
@@ -236,13 +229,18 @@ void check_defines(const Module *module) {
     }
 }
 
-Symbol *find_symbol(const Module *module, const char *name, bool from_library) {
+Symbol *find_symbol(Module *module, const char *name, bool from_library) {
     Symbol *own = from_library ? NULL : name_get(&module->model.by_name, name);
     if (own || (!from_library && name[0] == '_')) return own;
+    Symbol *declared = name_get(&module->library.by_name, name);
+    LibraryFile *file = declared ? NULL : name_get(&module->library_files->file_by_name, name);
+    if (!file) return declared;
+    declare_library_file(module, file);
     return name_get(&module->library.by_name, name);
 }
 
-Strings visible_names(const Module *module) {
+Strings visible_names(Module *module) {
+    declare_whole_library(module);
     Strings names = {0};
     FOR_EACH(symbol, module->model.in_order)
         if (!symbol->decl->rule_of) PUSH(module->cx, names, symbol->decl->name);
@@ -253,7 +251,8 @@ Strings visible_names(const Module *module) {
 }
 
 LibraryEntries library_entries(Context *cx) {
-    const Module *module = new_module(cx, NEW(cx, ElabOptions));
+    Module *module = new_module(cx, NEW(cx, ElabOptions));
+    declare_whole_library(module);
     LibraryEntries entries = {0};
     FOR_EACH(symbol, module->library.in_order) {
         const Decl *decl = symbol->decl;

@@ -30,7 +30,9 @@ typedef struct {
     Context *cx;
     const ElabOptions *options;
     Namespace library, model;
-    NameMap imported; /* by real path */
+    const Library *library_files;
+    Map declared_files; /* those of the library whose names are in `library` so far */
+    NameMap imported;   /* by real path */
     Strings files_read;
     bool allows_redefinition;
     RuleSets rule_sets; /* the graphs of rules, which hold until more is declared */
@@ -49,10 +51,10 @@ void check_parameters(Context *cx, const Decl *decl);
 void check_defines(const Module *module);
 
 /* The library sees only itself. A model sees itself, then the library's public names. */
-Symbol *find_symbol(const Module *module, const char *name, bool from_library);
+Symbol *find_symbol(Module *module, const char *name, bool from_library);
 
 /* Every name that a model can see. */
-Strings visible_names(const Module *module);
+Strings visible_names(Module *module);
 
 /* "\nhelp: did you mean ...?" if a candidate is near `name`; otherwise "". */
 const char *suggestion(Context *cx, const char *name, Strings candidates);

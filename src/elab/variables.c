@@ -1,6 +1,7 @@
 /* Variables and the lookup of names. */
 #include "elab/closures.h"
 #include "elab/compile_time.h"
+#include "elab/foreign_names.h"
 #include "elab/type_promotion.h"
 
 #include <string.h>
@@ -100,39 +101,6 @@ void restore_variables(Elab *e, const NameUsage *usage, const Value *saved) {
         if (use->is_bound) variable_named(e, use->name)->value = saved[use->position];
 }
 
-static const char *foreign_name_advice(const char *name) {
-    static const struct {
-        const char *names, *advice;
-    } table[] = {
-        {"True", "write 'true'"},
-        {"False", "write 'false'"},
-        {"null NULL nil", "write 'None'"},
-        {"np numpy torch jnp jax math", "the library is always in scope: write sin(x)"},
-        {"float double", "the float casts are f32(x) and f64(x)"},
-        {"int", "the integer casts are i32(x) and i64(x)"},
-        {"array tensor", "a list is already a tensor: [1.0, 2.0]"},
-        {"concatenate cat hstack vstack", "write concat([a, b], axis)"},
-        {"enumerate zip", "write 'for i in range(N)', and index with it"},
-        {"ln", "the natural logarithm is log(x)"},
-        {"e", "Euler's number is exp(1)"},
-        {"std", "the standard deviation is sqrt(var(x))"},
-        {"square", "write x^2"},
-        {"newaxis expand_dims unsqueeze", "an axis is added by x[:, None]"},
-        {"squeeze", "an axis of length 1 is dropped by x[:, 0]"},
-        {"linalg nn", "the library has no modules: write solve(a, b), or relu(x)"},
-        {"float32 float64 int32 int64", "the casts are f32(x), f64(x), i32(x) and i64(x)"},
-        {"vmap", "write a comprehension: [f(row) for row in x]"},
-        {"scan fori_loop", "write a 'for', which stays a loop in the C"},
-        {"value_and_grad", "compute the value, then its gradient: y = f(x); g = grad(y, x)"},
-        {"jacfwd jacrev", "write jacobian(f(x), x), which chooses the cheaper mode"},
-        {"detach", "write stop_gradient(x)"},
-        {"_", "'_' discards what is bound to it"},
-    };
-    for (int i = 0; i < COUNT_OF(table); i++)
-        if (is_among(name, table[i].names)) return table[i].advice;
-    return NULL;
-}
-
 static bool is_variable_of_caller(const Elab *e, const char *name) {
     for (const CallFrame *frame = e->scope.frame->caller; frame; frame = frame->caller) {
         const NameUse *use = frame->is_library ? NULL : name_get(&frame->usage->by_name, name);
@@ -143,15 +111,26 @@ static bool is_variable_of_caller(const Elab *e, const char *name) {
 
 static _Noreturn void fail_unknown_name(Elab *e, const char *name) {
     const CallFrame *frame = e->scope.frame;
+    if (is_variable_of_caller(e, name) && !follows_slashes(e->b.at))
+        FAIL(
+            e,
+            "unknown name '%s'\nhelp: a function sees only its arguments, the consts, and what was "
+            "bound above it in a function that holds it: pass it as an argument",
+            name);
+    bool is_missing = is_missing_function(name);
     const char *advice = foreign_name_advice(name);
-    if (!advice && is_variable_of_caller(e, name))
-        advice = "a function sees only its arguments, the consts, and what was bound above it in a "
-                 "function that holds it: pass it as an argument";
-    if (advice && !follows_slashes(e->b.at)) FAIL(e, "unknown name '%s'\nhelp: %s", name, advice);
+    if (advice && !is_missing && !follows_slashes(e->b.at))
+        FAIL(e, "unknown name '%s'\nhelp: %s", name, advice);
     Strings names = {0};
     FOR_EACH(use, frame->usage->uses)
         if (frame->variables[use->position].value.kind != VALUE_UNBOUND)
             PUSH(e->cx, names, use->name);
+    if (is_missing && !follows_slashes(e->b.at)) {
+        /* It may still be a slip for a name of the model's own. */
+        FOR_EACH(symbol, e->module->model.in_order) PUSH(e->cx, names, symbol->decl->name);
+        FAIL(e, "unknown name '%s': the library does not have this function%s%s%s", name,
+             advice ? "\nhelp: " : "", advice ? advice : "", suggestion(e->cx, name, names));
+    }
     Strings declared = visible_names(e->module);
     FOR_EACH(other, declared) PUSH(e->cx, names, other);
     FAIL(e, "unknown name '%s'%s%s", name, suggestion(e->cx, name, names),

@@ -35,6 +35,28 @@ rk4(v, v, 0, 0.1)|the name of a function
 rk4(outer, v, v, 0.1)|the state's shape, f32[4], but the function gives f32[4, 4]
 so3_exp(v)|length 3, not f32[4]
 so3_log(m)|3 x 3 matrix, not f32[2, 3]
+se3_exp(v)|length 6, rotation then translation, not f32[4]
+se3_log(m)|4 x 4 matrix, not f32[2, 3]
+quat_mul(v, m)|a quaternion [w, x, y, z], not f32[2, 3]
+median(v[:0])|no median of no elements
+quantile(v, 50)|`q` from 0 to 1
+searchsorted(v, 1, "up")|must be 'left' or 'right', not up
+diff(v[0])|a derivative is grad(y, x)
+squeeze(m, 0)|only an axis of length 1
+moveaxis(m, [0, 1], 0)|a destination for each source
+roll(v, 0.5, 0)|a whole number of places
+repeat(v, [1, 2])|one for each of 4 elements, not 2
+split(v, 3)|does not split into 3 equal parts
+block([m, m])|[[a, b], [c, d]]
+matrix_power(m[:, :2], n)|known at compile time
+fft(v, m)|parts of one shape, not f32[4] and f32[2, 3]
+rfft(v[0])|a last axis with at least one element
+irfft(v[:1], v[:1])|at least 1
+convolve(v, v, "wrap")|'full', 'same' or 'valid', not wrap
+attention(m, m.T, m)|differ in their features
+dropout(v, 10, n)|from 0 to 1, not 10
+conv_transpose2d(x, x)|has 2 channels, but the weights f32[1, 2, 5, 5] take 1
+conv_transpose2d(x[:, :1], x, output_padding = 1)|less than the stride or the dilation
 conv2d(m, x)|an input [batch, channels, height, width], not f32[2, 3]
 conv1d(m, x)|weights [filters, channels, length], not f32[1, 2, 5, 5]
 conv2d(x, x[:, :1])|has 2 channels, but the weights f32[1, 1, 5, 5] take 1

@@ -21,5 +21,9 @@ interp(x, [0, 1, 2.5, 4], [1, 0, 2, 3]), interp(n, v, v), so3_log(so3_exp(m))
 softmax(x), log_softmax(x), quiet_softmax(x), layer_norm(x), max_pool2d(x, 3, 2, 1), avg_pool1d(x, 2)
 conv2d(x, x[None, :, :3, :3], padding = 1), mse(v, i), huber(v, i), sigmoid_cross_entropy(v, i > 0)
 softmax_cross_entropy(m, i), cross_entropy(m, m), cross_entropy_with_logits(m, m), adam(v, v, v, v, n)[0]
+cbrt(v), exp2(i), log2(v), log10(v), asinh(v), acosh(v), atanh(v), erfc(v), sinc(x), logaddexp(v, i), isinf(v), std(x, ddof = n)
+sort(x), median(m), quantile(v, [0.1, 0.5]), searchsorted(v, m), diff(x), roll(x, n), repeat(v, [1, 0, 2]), kron(m, eye(2))
+ravel((rfft(x), irfft(v, v, 74), fft(tile(i, 3001)), convolve(v, [1, 0.5]), polyval([1, 0.5, 2], v)))
+se3_log(se3_exp(concat([v, v]))), quat_to_rotvec(quat_from_matrix(m)), attention(m, m, m), rms_norm(x), dropout(x, 0.1, n)
 END
 echo "1..$test_count"

@@ -7,7 +7,7 @@
 
 static ReplSession empty_session(Context *cx) {
     ElabOptions *options = NEW(cx, ElabOptions);
-    options->library = parse_library(cx);
+    options->library = index_library(cx);
     return (ReplSession){.model = options};
 }
 
