@@ -183,7 +183,7 @@ static void print_branch(Printer *p, const Node *branch) {
 
 void print_region(Printer *p, const Region *region) {
     FOR_EACH(node, region->nodes) {
-        if (!p->live[node->id] || is_exit(node->op)) continue;
+        if (!p->live[node->id] || (is_exit(node->op) && node->op != OP_RESULT)) continue;
         switch (node->op) {
         case OP_LOOP: print_loop(p, node); break;
         case OP_BRANCH: print_branch(p, node); break;

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "diff/linearity.h"
 
+enum { MOST_NESTED_TRANSPOSITIONS = 32 };
+
 static _Noreturn void fail_for_want_of_rule(const DiffState *d, const Node *call) {
     const Callee *callee = call->callee;
     const char *help =
@@ -102,7 +104,13 @@ static Node **transpose_jvp(TapeFrame *frame, const Node *call, Node *const *cot
         PUSH(b->cx, tangents, pushed[i]);
         PUSH(b->cx, seeds, cotangents[i]);
     }
+    if (++frame->d->open_transpositions > MOST_NESTED_TRANSPOSITIONS)
+        fail_at(b->cx, call->at,
+                "'%s' is applied to a tangent within its own jvp rule, so reverse mode cannot be "
+                "made from that rule\nhelp: write 'fn %s.vjp' too",
+                call->callee->name, call->callee->name);
     Node **pulled = pull_back(frame->d, tangents, placeholders, seeds).items;
+    frame->d->open_transpositions--;
     for (int i = 0; i < call->operand_count; i++)
         if (is_wanted[i]) by_operand[i] = *pulled++;
     return by_operand;

@@ -18,6 +18,7 @@ typedef struct {
     Map is_inexact;   /* recomputed values whose last bits may differ from the originals' */
     Masks masks;
     Map *rules; /* the graphs of derivative rules, ready to inline, by their originals */
+    int open_transpositions;                  /* of jvp rules, one within another */
     const Node *unrolled_loop, *unrolled_for; /* the longest so far, and its derivative */
 } DiffState;
 

@@ -44,6 +44,11 @@ void declare_externs(TranslationUnit *unit, const Plan *plan) {
         const char *prototype = prototype_of(unit, call);
         if (name_get(&unit->callees, prototype)) continue;
         name_put(cx, &unit->callees, prototype, name);
+        if (!can_name_extern(cx, unit->interface->scope, name))
+            fail_at(cx, call->callee->at,
+                    "the name '%s' is taken, by C or by the generated code and its arguments\n"
+                    "help: rename the C function, or the argument",
+                    name);
         claim_name(cx, unit->interface->scope, name);
         PUSH(cx, unit->externs, name);
         text_printf(cx, &unit->prototypes, "%s\n\n", prototype);

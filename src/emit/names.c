@@ -96,6 +96,11 @@ const char *member_name(Context *cx, const CScope *scope, const char *wanted) {
     return clashes ? format(cx, "%s_", name) : name;
 }
 
+bool can_name_extern(Context *cx, const CScope *scope, const char *name) {
+    return reservation_of(scope->reserved, name) != RESERVED_WORD &&
+           !is_runtime_name(cx, scope, name) && !is_held(scope, name);
+}
+
 const char *claim_parameter_name(Context *cx, CScope *scope, const char *wanted) {
     const char *name = public_name(cx, scope, wanted);
     while (is_held(scope, name)) name = format(cx, "%s_", name);

@@ -24,6 +24,9 @@ const char *public_name(Context *cx, const CScope *scope, const char *wanted);
 /* Likewise for a member of a struct, which may share its name with a function. */
 const char *member_name(Context *cx, const CScope *scope, const char *wanted);
 
+/* Whether a function that the user defines can have just this name. */
+bool can_name_extern(Context *cx, const CScope *scope, const char *name);
+
 /* Any text as an identifier: Greek is spelt out, and what else cannot stand becomes `_`. */
 const char *identifier_from(Context *cx, const char *text);
 

@@ -142,7 +142,7 @@ static bool run_along(const Routine *routine, Direction direction, double step) 
 }
 
 static bool has_claim(const Comparison *c, const ScalarOutput *reading, CheckedMode mode) {
-    if (mode == MODE_FORWARD && !c->subject->forward.run) return false;
+    if (mode != MODE_REVERSE && !c->subject->forward.run) return false;
     if (mode == MODE_REVERSE && !reading->gradient) return false;
     if (mode == MODE_JACOBIAN && !c->subject->jacobian_product) return false;
     /* Where part of the value is NaN, even a zero cotangent spreads it. */

@@ -48,7 +48,7 @@ static void name_leaves(Context *cx, NamedArrays arrays, Ports ports) {
 static Callable *compile_program(Context *cx, ReplSession session, const Program *program) {
     const Export *export = program->exports.items[0];
     Callable *callable =
-        compile_callable(cx, &(Program){.path = program->path},
+        compile_callable(cx, &(Program){.path = program->path, .linkage = program->linkage},
                          export_of_graph(cx, export, export->graph), &session.call);
     name_leaves(cx, callable->arguments, export->arguments);
     name_leaves(cx, callable->results, export->results);

@@ -255,6 +255,38 @@ static void code_from_libtcc_is_read_only_and_goes_with_its_function(Context *cx
     assert_int_equal(count_mappings(" r-xp "), read_only);
 }
 
+static double doubled(double x) {
+    return 2 * x;
+}
+
+static double tripled(double x) {
+    return 3 * x;
+}
+
+/* The second and third share one entry of the cache under "cc", but not their addresses. */
+static void each_function_keeps_the_extern_that_it_was_given(Context *cx) {
+    for (int i = 0; i < 2; i++) {
+        gradc_model *model = new_model(cx);
+        gradc_function *f[3];
+        expect_ok(model, gradc_set_option(model, GRADC_OPTION_ENGINE, engines[i]));
+        expect_ok(model, gradc_compile_string(model, "m.gd",
+                                              "extern fn gain(x: f64) -> f64\n"
+                                              "export fn f(x: f64) -> f64 = gain(x + 1)\n"));
+        expect_error(model, gradc_jit(model, "f", GRADC_VALUE, f), "gradc_define_extern");
+        expect_error(model, gradc_define_extern(model, "gain", NULL), "is NULL");
+        for (int j = 0; j < COUNT_OF(f); j++) {
+            expect_ok(model, gradc_define_extern(model, "gain",
+                                                 (gradc_c_function)(j % 2 ? tripled : doubled)));
+            expect_ok(model, gradc_jit(model, "f", GRADC_VALUE, &f[j]));
+            context_defer(cx, release_function, f[j]);
+        }
+        for (int j = 0; j < COUNT_OF(f); j++) {
+            assert_int_equal(gradc_call(f[j]), GRADC_OK);
+            assert_true(*(double *)gradc_data(f[j], "out") == 2 + j % 2);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(exports_are_described),
@@ -263,6 +295,7 @@ int main(void) {
         TEST(tensors_that_share_a_name_go_by_position),
         TEST(options_shape_the_c),
         TEST(an_error_has_a_place_and_allows_another_try),
+        TEST(each_function_keeps_the_extern_that_it_was_given),
         TEST(misuse_is_an_error),
         TEST(code_from_libtcc_is_read_only_and_goes_with_its_function),
         TEST(threads_compile_at_once),

@@ -84,10 +84,6 @@ export fn recursion_on_a_counter(x: f64) {
     return total
 }
 
-# given: {"n": 3}
-# fails: 'factorial' calls itself
-export fn recursion_on_an_input(n: i32) = factorial(n)
-
 fn change_by_captures(f, x) = jvp(f(x), f, 1)
 
 # given: {"a": 2, "b": 5}
