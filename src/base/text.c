@@ -62,6 +62,15 @@ const char *copy_string(Context *cx, const char *chars, size_t length) {
     return text_string(&text);
 }
 
+const char *concatenate(Context *cx, const char *const *parts) {
+    size_t length = 0;
+    for (int i = 0; parts[i]; i++) length += strlen(parts[i]);
+    Text text = {0};
+    reserve(cx, &text, length);
+    for (int i = 0; parts[i]; i++) text_append(cx, &text, parts[i], strlen(parts[i]));
+    return text.chars;
+}
+
 const char *join(Context *cx, Strings parts, const char *separator) {
     Text text = {0};
     for (int i = 0; i < parts.count; i++)

@@ -21,6 +21,10 @@ const char *format(Context *cx, const char *pattern, ...) PRINTF_LIKE(2);
 const char *copy_string(Context *cx, const char *chars, size_t length);
 const char *join(Context *cx, Strings parts, const char *separator);
 
+/* Up to a NULL. For long texts, which `format` measures a byte at a time. */
+const char *concatenate(Context *cx, const char *const *parts);
+#define CONCATENATE(cx, ...) concatenate(cx, (const char *const[]){__VA_ARGS__, NULL})
+
 /* The shortest decimal that reads back as the finite `value`; it has a point or an exponent. */
 const char *real_text(Context *cx, double value, bool single);
 

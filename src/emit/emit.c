@@ -36,9 +36,9 @@ Emitted emit_program(Context *cx, const Program *program, LoweredExports exports
                      join(cx, banner_lines(cx, program, options), "\n * "), options->header_name);
     const char *pieces = runtime_text(unit.runtime);
     Requirements required = requirements_of(cx, interface, exports, options->target);
-    const char *source = format(cx, "%s%s\n%s%s%s%s%s%s%s", opening, required.opening, pieces,
-                                text_string(&unit.prototypes), failure_hook_text(&unit),
-                                text_string(&unit.constants), text_string(&unit.functions),
-                                runtime_closing_text(unit.runtime), required.closing);
+    const char *source = CONCATENATE(cx, opening, required.opening, "\n", pieces,
+                                     text_string(&unit.prototypes), failure_hook_text(&unit),
+                                     text_string(&unit.constants), text_string(&unit.functions),
+                                     runtime_closing_text(unit.runtime), required.closing);
     return (Emitted){source, header, interface, unit.failures, unit.externs};
 }

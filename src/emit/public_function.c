@@ -190,8 +190,8 @@ static void mention_unused(FunctionWriter *own, const char *name) {
 
 static const char *body_text(FunctionWriter *own) {
     FOR_EACH(parameter, own->function->parameters) mention_unused(own, parameter.name);
-    return format(own->writer.cx, "%s%s%s", text_string(&own->pointers),
-                  own->pointers.length ? "\n" : "", text_string(&own->writer.text));
+    return CONCATENATE(own->writer.cx, text_string(&own->pointers),
+                       own->pointers.length ? "\n" : "", text_string(&own->writer.text));
 }
 
 const char *callee_body(TranslationUnit *unit, const CFunction *function, const LoopCode *code) {
@@ -218,6 +218,8 @@ void write_function(TranslationUnit *unit, const CFunction *function, const CFun
     write_line(&own.writer, "%s%s;", return_text(&own), unit->interface->status_names[STATUS_OK]);
 
     mention_unused(&own, function->memory_name);
-    text_printf(cx, &unit->functions, "%s {\n%s}\n\n", prototype_text(cx, function),
-                body_text(&own));
+    const char *body = body_text(&own);
+    text_printf(cx, &unit->functions, "%s {\n", prototype_text(cx, function));
+    text_append(cx, &unit->functions, body, strlen(body));
+    text_printf(cx, &unit->functions, "}\n\n");
 }

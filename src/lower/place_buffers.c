@@ -58,12 +58,12 @@ static void occupy_aligned(Occupancy *occupancy, Allocation allocation, int64_t 
 static void lay_out_array(Context *cx, Plan *plan, const Allocation *allocations, int count,
                           int times, DType dtype, const Target *target) {
     Occupancy occupancy = {0};
-    int64_t alignment = 0;
+    int64_t alignment = 1;
     for (int i = 0; i < count; i++) {
         Allocation allocation = allocations[i];
         if (allocation.buffer->type.dtype != dtype) continue;
         /* The small buffers come last, and may use the padding of the others. */
-        if (alignment != alignment_of(allocation.buffer, target)) {
+        if (!occupancy.nodes || alignment != alignment_of(allocation.buffer, target)) {
             alignment = alignment_of(allocation.buffer, target);
             occupancy = new_occupancy(cx, times);
             for (int placed = 0; placed < i; placed++)

@@ -108,6 +108,7 @@ Pieces pieces_needed(Context *cx, const PieceIndex *index, const Source *entry) 
         FOR_EACH(binder, piece->binders) require_piece(cx, &needed, binder);
         FOR_EACH(variable, piece->variables) require_piece(cx, &needed, variable->first_derivative);
     }
+    REQUIRE(cx, needed.pieces.items);
     qsort(needed.pieces.items, (size_t)needed.pieces.count, sizeof(IndexedPiece *), earliest_first);
     Pieces sources = {0};
     FOR_EACH(piece, needed.pieces) PUSH(cx, sources, piece->source);
