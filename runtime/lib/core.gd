@@ -163,6 +163,9 @@ fn full(shape, v) = broadcast_to(v, shape)
 # Zeros with the shape and type of `x`.
 extern fn zeros_like(x)
 
+# `n` rows of zeros, each like `row`, to fill in by index and return. `n` may be a run-time length.
+extern fn new_rows(n, row)
+
 # Ones with the shape and type of `x`.
 extern fn ones_like(x)
 

@@ -2,6 +2,7 @@
 
 #include "base/diagnostic.h"
 #include "base/text.h"
+#include "cli/given_lengths.h"
 #include "cli/read_inputs.h"
 #include "driver/suggest_defines.h"
 #include "io/encoding.h"
@@ -10,7 +11,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { NAMES_LISTED = 12 };
+enum { NAMES_LISTED = 12, ROWS_TO_DRAW = 7 };
 
 /* "f32[?, 3]" while a size is not settled. */
 static const char *expected_text(Context *cx, Type type) {
@@ -104,6 +105,10 @@ static const char *shape_help(Context *cx, const Inputs *inputs, const GivenInpu
     if (!given->path && given->array.type.rank == 0 && element_count(expected) >= 0)
         return format(cx, "\nhelp: to fill it with one value, write '%s=full(%s, VALUE)'",
                       given->name, strchr(expected_text(cx, expected), '['));
+    const Leaf *argument = find_argument(inputs, given->name);
+    if (argument && argument->length && expected.dims[0] >= 0)
+        return format(cx, "\nnote: its first size is the length '%s', which is %" PRId64,
+                      argument->length, expected.dims[0]);
     Strings defines = suggest_defines(cx, inputs->unsized_model, given_leaves(cx, inputs));
     if (defines.count == 0) return "";
     return format(cx, "\nhelp: the inputs fit with -D %s", join(cx, defines, " -D "));
@@ -235,7 +240,10 @@ static void check_arguments(Context *cx, const Inputs *inputs) {
         else if (!is_settled(argument.type))
             PUSH(cx, unsettled, argument);
     }
-    if (unsettled.items) fail_missing(cx, inputs, unsettled, "or give the size with -D");
+    if (unsettled.items)
+        fail_missing(cx, inputs, unsettled,
+                     unsettled.items[0].length ? "or use --inputs or --data"
+                                               : "or give the size with -D");
 }
 
 typedef struct {
@@ -293,7 +301,35 @@ static const char *missing_flag(Context *cx, const Invocation *invocation) {
     return numeral->text;
 }
 
-RunRequest read_request(Context *cx, const Invocation *invocation) {
+/* An empty list has no fields to show. */
+static void spread_empty_lists(Context *cx, Inputs *inputs) {
+    int kept = 0;
+    for (int i = 0; i < inputs->values.count; i++) {
+        GivenInput *given = inputs->values.items[i], field = *given;
+        if (!first_field(inputs, given->name) || !given->array.data ||
+            element_count(given->array.type)) {
+            inputs->values.items[kept++] = given;
+            continue;
+        }
+        FOR_EACH(argument, inputs->arguments) {
+            field.name = argument.path;
+            if (is_field_of(argument.path, given->name)) give(cx, inputs, field);
+        }
+    }
+    inputs->values.count = kept;
+}
+
+static void fix_lengths(Context *cx, Inputs *inputs, const Export *export, int64_t otherwise) {
+    FOR_EACH(port, export->arguments) {
+        if (!length_capacity(export, port.name)) continue;
+        give_length(cx, inputs, port.name, otherwise);
+        int64_t rows = given_length(cx, inputs, port.name);
+        if (rows >= 0)
+            PUSH(cx, inputs->unsized_model->options.fixed_lengths, (FixedLength){port.name, rows});
+    }
+}
+
+RunRequest read_request(Context *cx, const Invocation *invocation, LengthUse lengths) {
     Operands operands = split_operands(cx, invocation);
     Inputs *inputs = NEW(cx, Inputs);
     inputs->missing = missing_flag(cx, invocation);
@@ -301,6 +337,9 @@ RunRequest read_request(Context *cx, const Invocation *invocation) {
                                                &invocation->settings.model, operands.export_name);
     inputs->arguments = unsized_model_arguments(cx, inputs->unsized_model);
     read_inputs(cx, inputs, invocation, operands);
+    spread_empty_lists(cx, inputs);
+    int64_t otherwise = lengths == LENGTHS_FIXED_OR_DRAWN ? ROWS_TO_DRAW : -1;
+    infer_lengths(cx, inputs, given_leaves(cx, inputs), otherwise);
     check_names_in_operands(cx, inputs, NULL);
     check_names_in_files(cx, inputs);
     check_arguments(cx, inputs);
@@ -308,7 +347,29 @@ RunRequest read_request(Context *cx, const Invocation *invocation) {
     const Program *program = load_unsized_model(cx, inputs->unsized_model);
     const Export *export = find_export(cx, program, unsized_model_name(inputs->unsized_model));
     check_names_in_operands(cx, inputs, export);
+    if (lengths != LENGTHS_OPEN) fix_lengths(cx, inputs, export, otherwise);
+    if (inputs->unsized_model->options.fixed_lengths.count) {
+        program = load_unsized_model(cx, inputs->unsized_model);
+        export = find_export(cx, program, export->name);
+    }
     return (RunRequest){program, export, inputs};
+}
+
+int64_t longest_length(Context *cx, const RunRequest *request) {
+    int64_t longest = 0;
+    FOR_EACH(port, request->export->arguments) {
+        if (!length_capacity(request->export, port.name)) continue;
+        int64_t rows = given_length(cx, request->inputs, port.name);
+        if (rows > longest) longest = rows;
+    }
+    return longest;
+}
+
+void bind_lengths(Context *cx, const RunRequest *request, const Callable *callable) {
+    FOR_EACH(name, callable->lengths) {
+        int64_t rows = given_length(cx, request->inputs, name);
+        if (rows >= 0) set_length(cx, callable, name, rows);
+    }
 }
 
 NamedArrays bind_inputs(Context *cx, const RunRequest *request, NamedArrays leaves) {

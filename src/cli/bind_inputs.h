@@ -5,6 +5,7 @@
 
 #include "cli/cli.h"
 #include "cli/read_inputs.h"
+#include "driver/callable.h"
 
 /* Rows for a command's table of flags, and a paragraph for its help. */
 #define INPUTS_FLAG                                                                                \
@@ -25,10 +26,19 @@ typedef struct {
     Inputs *inputs;
 } RunRequest;
 
+/* What becomes of run-time lengths. A fixed one leaves the export with plain tensors. */
+typedef enum { LENGTHS_OPEN, LENGTHS_FIXED, LENGTHS_FIXED_OR_DRAWN } LengthUse;
+
 /* For the operands MODEL.gd [FUNCTION] [INPUT...]: reads the inputs, and loads the model with the
  * sizes that they imply. It goes by `invocation->settings`, so pass a copy to load it another way.
  */
-RunRequest read_request(Context *cx, const Invocation *invocation);
+RunRequest read_request(Context *cx, const Invocation *invocation, LengthUse lengths);
+
+/* Among the run-time lengths that are given; 0 if there is none. */
+int64_t longest_length(Context *cx, const RunRequest *request);
+
+/* Sets the callable's run-time lengths. Its arrays move, so this comes before any other use. */
+void bind_lengths(Context *cx, const RunRequest *request, const Callable *callable);
 
 /* Writes the given value into each of `leaves` (a Callable's arguments or cotangents) that has one,
  * and returns the others, which still share their data with `leaves`. Fails if a value has the

@@ -110,7 +110,7 @@ static ExitStatus check(Context *cx, const Invocation *invocation) {
                             .engine = invocation->settings.call.engine};
     Invocation in_f64 = *invocation;
     in_f64.settings.model.float_type = F64;
-    RunRequest request = read_request(cx, &in_f64);
+    RunRequest request = read_request(cx, &in_f64, LENGTHS_FIXED_OR_DRAWN);
     if (gives_cotangent(&request))
         fail_at(cx, NOWHERE, "check takes no cotangent such as d_out: it chooses its own");
     options.arguments = new_arguments(cx, request.export);

@@ -41,7 +41,7 @@ bool is_derivative_name(const char *name) {
     return strncmp(name, "d_", 2) == 0;
 }
 
-static bool is_field_of(const char *path, const char *name) {
+bool is_field_of(const char *path, const char *name) {
     return strncmp(path, name, strlen(name)) == 0 && path[strlen(name)] == '.';
 }
 

@@ -68,6 +68,7 @@ const Leaf *find_argument(const Inputs *inputs, const char *name);
 const Leaf *first_field(const Inputs *inputs, const char *name);
 
 bool is_listed(Strings strings, const char *wanted);
+bool is_field_of(const char *path, const char *name);
 bool is_derivative_name(const char *name);
 bool is_table_path(const char *path);
 

@@ -162,9 +162,12 @@ static ExitStatus run_export(Context *cx, const Invocation *invocation) {
     CallOptions options = invocation->settings.call;
     options.with_gradient = has_flag(invocation, "--grad");
     options.expected_calls = run.steps;
-    run.request = read_request(cx, invocation);
+    run.request = read_request(
+        cx, invocation, has_flag(invocation, "--explain-nan") ? LENGTHS_FIXED : LENGTHS_OPEN);
     check_gradient_request(cx, &run.request, options.with_gradient);
+    options.expected_rows = longest_length(cx, &run.request);
     run.callable = compile_callable(cx, run.request.program, run.request.export, &options);
+    bind_lengths(cx, &run.request, run.callable);
     refuse_missing(cx, &run.request, bind_inputs(cx, &run.request, run.callable->arguments));
     bind_inputs(cx, &run.request, run.callable->cotangents);
     list_outputs(cx, &run);

@@ -12,6 +12,7 @@ typedef struct {
     Engine engine;
     bool with_gradient;     /* the export must then have `param` arguments */
     int64_t expected_calls; /* for ENGINE_AUTO; 0 counts as 1 */
+    int64_t expected_rows;  /* likewise: the longest run-time length */
     bool skips_optimisation;
 } CallOptions;
 

@@ -84,6 +84,7 @@ static EngineCandidate generate(Context *cx, const Program *program, const Expor
 
 static bool ports_fit_tcc(Context *cx, Ports ports) {
     FOR_EACH(port, ports) {
+        if (port.layout->length) continue; /* it is a pointer */
         size_t bytes = 0;
         Leaves leaves = port_leaves(cx, &port);
         FOR_EACH(leaf, leaves) bytes += array_bytes(leaf.type) + sizeof(double);
@@ -160,6 +161,8 @@ MachineCode load_machine_code(Context *cx, const Program *program, const Export 
         chosen = generate(cx, program, export, options, ENGINE_CC);
     } else if (options->engine == ENGINE_AUTO) {
         int64_t calls = options->expected_calls ? options->expected_calls : 1;
+        int64_t longer = options->expected_rows / LIKELY_DYNAMIC_TRIPS;
+        if (longer > 1 && calls < INT32_MAX) calls *= longer;
         double tcc_seconds = seconds_to_finish(cx, &chosen, calls);
         if (tcc_seconds > seconds_not_worth_saving) {
             EngineCandidate native = generate(cx, program, export, options, ENGINE_CC);

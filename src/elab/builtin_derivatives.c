@@ -3,9 +3,13 @@
 #include "elab/builtins.h"
 #include "elab/closures.h"
 #include "elab/derivative_variables.h"
+#include "elab/rows.h"
 
 static void check_has_float(Elab *e, Value value, const char *name) {
     Values leaves = leaves_of(e->cx, value);
+    FOR_EACH(leaf, leaves)
+        if (leaf.kind == VALUE_ROWS)
+            fail_rows(e, leaf, "a derivative's variable, except as a `param`");
     FOR_EACH(leaf, leaves)
         if (is_float_tensor(leaf)) return;
     FAIL(

@@ -28,7 +28,7 @@ static Value kind(Elab *e, const Value *arguments) {
     static const char *const names[] = {
         [VALUE_TENSOR] = "tensor", [VALUE_TUPLE] = "tuple",       [VALUE_STRUCT] = "struct",
         [VALUE_NONE] = "None",     [VALUE_FUNCTION] = "function", [VALUE_STRING] = "string",
-        [VALUE_RANGE] = "range"};
+        [VALUE_RANGE] = "range",   [VALUE_ROWS] = "rows"};
     (void)e;
     return string_value(names[arguments[0].kind]);
 }

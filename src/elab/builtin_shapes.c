@@ -2,6 +2,8 @@
 #include "elab/builtins.h"
 #include "elab/numpy_pitfalls.h"
 #include "elab/ranges.h"
+#include "elab/rows.h"
+#include "elab/struct_arrays.h"
 #include "io/npy.h"
 
 #include <math.h>
@@ -15,18 +17,32 @@ static Integers demand_shape(Elab *e, Value shape, int64_t least) {
     return sizes;
 }
 
+static Type shape_of_value(Elab *e, Value x) {
+    return array_shape(e, is_struct_array(x) ? x : tensor_of(e, x));
+}
+
+static Value sizes_of_rows(Elab *e, Value rows, Value axis) {
+    Type type = shape_of_rows(e, rows);
+    Value sizes =
+        with_item(&e->b, integer_tuple(&e->b, type.dims, type.rank), 0, length_of(e, rows));
+    return axis.kind == VALUE_NONE ? sizes : sizes.items[demand_axis(e, type, axis)];
+}
+
 static Value shape_of(Elab *e, const Value *arguments) {
-    Type type = tensor_of(e, arguments[0]).node->type;
+    if (arguments[0].kind == VALUE_ROWS) return sizes_of_rows(e, arguments[0], arguments[1]);
+    Type type = shape_of_value(e, arguments[0]);
     if (arguments[1].kind == VALUE_NONE) return integer_tuple(&e->b, type.dims, type.rank);
     return integer_value(&e->b, type.dims[demand_axis(e, type, arguments[1])]);
 }
 
 static Value rank_of(Elab *e, const Value *arguments) {
-    return integer_value(&e->b, tensor_of(e, arguments[0]).node->type.rank);
+    if (arguments[0].kind == VALUE_ROWS)
+        return integer_value(&e->b, shape_of_rows(e, arguments[0]).rank);
+    return integer_value(&e->b, shape_of_value(e, arguments[0]).rank);
 }
 
 static Value size_of(Elab *e, const Value *arguments) {
-    return integer_value(&e->b, element_count(tensor_of(e, arguments[0]).node->type));
+    return integer_value(&e->b, element_count(shape_of_value(e, arguments[0])));
 }
 
 static Value reshape(Elab *e, const Value *arguments) {
@@ -108,11 +124,11 @@ static Value len(Elab *e, const Value *arguments) {
     if (x.kind == VALUE_TUPLE) return integer_value(&e->b, x.count);
     if (is_run_time_range(x)) return strong_value(x.range->count);
     if (x.kind == VALUE_RANGE) return integer_value(&e->b, x.range->trips);
-    if (x.kind != VALUE_TENSOR || !x.node->type.rank)
+    if (!has_items(x) && x.kind != VALUE_ROWS)
         FAIL(e, "%s has no length%s", describe(e->cx, x),
              x.kind == VALUE_STRUCT ? "\nhelp: len(ravel(s)) counts the elements of its fields"
                                     : "");
-    return integer_value(&e->b, x.node->type.dims[0]);
+    return length_of(e, x);
 }
 
 static Value concat_rows(Elab *e, Value rows, Value axis_value) {
@@ -129,10 +145,27 @@ static Value concat_rows(Elab *e, Value rows, Value axis_value) {
                      build_reshape(&e->b, move_first_axis(e, rows.node, axis), row.rank, dims));
 }
 
+static Value concat(Elab *e, const Value *arguments);
+
+static Value concat_structs(Elab *e, Value parts, Value axis) {
+    Value *arrays = NEW_ARRAY(e->cx, Value, parts.count);
+    for (int i = 0; i < parts.count; i++) {
+        Value part = parts.items[i];
+        arrays[i] = is_struct_array(part) ? part : stack_items(e, &part, 1, 0);
+    }
+    const Value *tensors = tensors_by_field(e, arrays, parts.count);
+    axis = integer_value(&e->b, demand_axis(e, array_shape(e, arrays[0]), axis));
+    Values fields = leaves_of(e->cx, arrays[0]);
+    for (int i = 0; i < fields.count; i++, tensors += parts.count)
+        fields.items[i] = concat(e, (Value[]){tree_value(&e->b, NULL, tensors, parts.count), axis});
+    return with_leaves(&e->b, arrays[0], fields.items);
+}
+
 static Value concat(Elab *e, const Value *arguments) {
     Value parts = arguments[0];
     check_parts(e, parts);
     if (parts.kind == VALUE_TENSOR) return concat_rows(e, parts, arguments[1]);
+    if (parts.items[0].kind == VALUE_STRUCT) return concat_structs(e, parts, arguments[1]);
     Value *tensors = NEW_ARRAY(e->cx, Value, parts.count);
     for (int i = 0; i < parts.count; i++) tensors[i] = tensor_of(e, parts.items[i]);
     Precision precision = common_precision(e, tensors, parts.count);
@@ -151,11 +184,11 @@ static Value stack(Elab *e, const Value *arguments) {
     if (parts.kind == VALUE_TENSOR)
         return with_node(
             parts, move_first_axis(e, parts.node, demand_axis(e, parts.node->type, arguments[1])));
-    int rank = tensor_of(e, parts.items[0]).node->type.rank + 1;
+    int rank = array_shape(e, list_item(e, parts.items[0])).rank + 1;
     int64_t axis = demand_integer(e, arguments[1], "an axis");
     if (axis < -rank || axis >= rank)
         FAIL(e, "axis %" PRId64 " is out of range for a stack of rank %d", axis, rank);
-    return stack_tensors(e, parts.items, parts.count, (int)(axis < 0 ? axis + rank : axis));
+    return stack_items(e, parts.items, parts.count, (int)(axis < 0 ? axis + rank : axis));
 }
 
 static Value window(Elab *e, const Value *arguments) {
@@ -280,6 +313,7 @@ const Builtin shape_builtins[] = {
     {"zeros_like", zeros_like, NULL},
     {"ones_like", ones_like, NULL},
     {"len", len, NULL},
+    {"new_rows", new_rows, NULL},
     {"concat", concat, NULL},
     {"stack", stack, NULL},
     {"range", range, NULL},

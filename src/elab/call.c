@@ -4,8 +4,10 @@
 #include "elab/declared_types.h"
 #include "elab/derivative_rules.h"
 #include "elab/externs.h"
+#include "elab/lengths.h"
 #include "elab/numpy_pitfalls.h"
 #include "elab/operators.h"
+#include "elab/rows.h"
 
 #include <string.h>
 
@@ -50,7 +52,8 @@ static Arguments new_arguments(Elab *e, const Decl *decl, int given) {
 
 static void check_complete(Elab *e, const Decl *decl, Arguments arguments) {
     for (int i = 0; i < named_count(decl); i++)
-        if (!arguments.items[i].is_given && !decl->parameters.items[i]->fallback)
+        if (!arguments.items[i].is_given && !decl->parameters.items[i]->fallback &&
+            !is_implied_length(e, decl, decl->parameters.items[i]))
             FAIL(e, "'%s' needs its argument '%s'%s", decl->name, decl->parameters.items[i]->name,
                  signature_note(e, decl));
 }
@@ -66,14 +69,25 @@ static int keyword_position(Elab *e, const Decl *decl, const Expr *keyword) {
          help ? help : suggestion(e->cx, keyword->text, names), signature_note(e, decl));
 }
 
+/* Whether the call has just enough arguments, by position, for all but the run-time lengths. */
+static bool leaves_out_lengths(Elab *e, const Decl *decl, const Expr *call) {
+    int others = 0;
+    FOR_EACH(parameter, decl->parameters) others += !is_implied_length(e, decl, parameter);
+    return others < decl->parameters.count && call->parts.count - 1 == others &&
+           LAST(call->parts)->kind != EXPR_KEYWORD;
+}
+
 static Arguments match_arguments(Elab *e, const Decl *decl, const Expr *call) {
     Expr *const *given = call->parts.items + 1;
     int count = call->parts.count - 1;
     int positional = 0;
     while (positional < count && given[positional]->kind != EXPR_KEYWORD) positional++;
     Arguments arguments = new_arguments(e, decl, positional);
-    for (int i = 0; i < positional; i++)
-        arguments.items[i] = (Argument){given[i], .is_given = true};
+    bool skips = leaves_out_lengths(e, decl, call);
+    for (int i = 0, place = 0; i < positional; i++, place++) {
+        while (skips && is_implied_length(e, decl, decl->parameters.items[place])) place++;
+        arguments.items[place] = (Argument){given[i], .is_given = true};
+    }
     for (int i = positional; i < count; i++) {
         set_location(e, given[i]->at);
         if (given[i]->kind != EXPR_KEYWORD)
@@ -91,6 +105,7 @@ static Value argument_value(Elab *e, Value callee, const Parameter *parameter, A
     Symbol *function = callee.function->symbol;
     const Decl *decl = function->decl;
     Value value = given.value;
+    if (!given.is_given && !parameter->fallback) return value; /* a length that is implied */
     if (!given.is_given && underlying_function(callee.function)->kind == FUNCTION_CLOSURE)
         value = captured_default(callee, parameter);
     else if (!given.is_given)
@@ -114,11 +129,13 @@ static Value *argument_values(Elab *e, Value callee, Arguments arguments) {
     const Decl *decl = callee.function->symbol->decl;
     int named = named_count(decl);
     Value *values = NEW_ARRAY(e->cx, Value, arguments.count + takes_rest(decl));
+    find_lengths(e, decl);
     for (int i = 0; i < arguments.count; i++) {
         const Parameter *parameter = decl->parameters.items[i < named ? i : named];
         values[i + (i >= named)] = argument_value(e, callee, parameter, arguments.items[i]);
         e->b.at = at;
     }
+    match_lengths(e, decl, values);
     if (takes_rest(decl))
         values[named] = tree_value(&e->b, NULL, values + named + 1, arguments.count - named);
     return values;
@@ -171,6 +188,9 @@ Value apply_function(Elab *e, Value function, const Value *values) {
     if (function.function->kind == FUNCTION_PARTIAL) return apply_partial(e, function, values);
     Symbol *symbol = function.function->symbol;
     const Decl *decl = symbol->decl;
+    if (symbol->is_library && decl->parameters.count && values[0].kind == VALUE_ROWS &&
+        is_among(decl->name, "sum mean"))
+        return reduce_rows(e, strcmp(decl->name, "mean") == 0, values);
     if (decl->kind == DECL_STRUCT) return tree_value(&e->b, symbol, values, decl->parameters.count);
     if (decl->is_builtin) return call_builtin(e, symbol, values);
     if (decl->is_extern) return apply_extern(e, function, values);
@@ -232,34 +252,6 @@ static Value evaluate_partial(Elab *e, DerivativeForm form, const Expr *call) {
     return partial_of(e, form, values[0], values[1]);
 }
 
-static Value reduce_copies(Elab *e, Value function, Arguments arguments, Value row,
-                           int64_t copies) {
-    Type type = row.node->type;
-    int64_t dims[MAX_RANK + 1] = {copies};
-    for (int axis = 0; axis < type.rank; axis++) dims[axis + 1] = type.dims[axis];
-    Value rows = with_node(row, build_broadcast(&e->b, row.node, type.rank + 1, dims));
-    arguments.items[0] = (Argument){.value = rows, .is_given = true};
-    return call_with(e, function, arguments, NULL);
-}
-
-/* `sum` or `mean` of a comprehension whose length is known only at run time. */
-static bool try_reducing_items(Elab *e, Value function, Arguments arguments, Value *result) {
-    const Symbol *symbol = function.function->symbol;
-    Value total;
-    Node *count = NULL;
-    if (!symbol->is_library || function.function->kind != FUNCTION_DECLARED ||
-        !is_among(symbol->decl->name, "sum mean") ||
-        !try_summing_items(e, arguments.items[0].expr, &total, &count))
-        return false;
-    *result = reduce_copies(e, function, arguments, total, 1);
-    if (!same_shape(result->node->type, reduce_copies(e, function, arguments, total, 2).node->type))
-        FAIL(e, "this keeps the first axis, whose length is known only at run time\n"
-                "help: reduce axis 0 too");
-    if (strcmp(symbol->decl->name, "mean") == 0)
-        *result = apply_binary(e, OPERATOR_DIVIDE, *result, strong_value(count));
-    return true;
-}
-
 Value evaluate_call(Elab *e, const Expr *call) {
     const Expr *callee = call->parts.items[0];
     Value value = find_callee(e, callee);
@@ -268,12 +260,8 @@ Value evaluate_call(Elab *e, const Expr *call) {
     set_location(e, call->at);
     SpecialForm *form = special_form(e, function.symbol);
     if (!form || function.kind != FUNCTION_DECLARED || callee->kind != EXPR_NAME ||
-        strcmp(callee->text, decl->name) != 0) {
-        Arguments arguments = match_arguments(e, decl, call);
-        Value reduced;
-        if (try_reducing_items(e, value, arguments, &reduced)) return reduced;
-        return call_with(e, value, arguments, call);
-    }
+        strcmp(callee->text, decl->name) != 0)
+        return call_with(e, value, match_arguments(e, decl, call), call);
     if (form_named(decl->name) != FORM_COUNT && asks_for_partial(call))
         return evaluate_partial(e, form_named(decl->name), call);
     Arguments arguments = match_arguments(e, decl, call);

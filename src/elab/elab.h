@@ -16,6 +16,11 @@ typedef struct {
     const char *name, *value;
 } Define;
 
+typedef struct {
+    const char *name;
+    int64_t rows;
+} FixedLength;
+
 /* A zeroed one is the default. */
 typedef struct {
     VECTOR(Define) defines;
@@ -24,6 +29,9 @@ typedef struct {
     const char *only_export; /* NULL for all */
     const Library *library;  /* NULL to index it afresh */
     const Linkage *linkage;  /* handed on to the program */
+    /* For tools that look at whole tensors: these run-time lengths must be given just these values,
+     * and their tensors are plain ones of that size. */
+    VECTOR(FixedLength) fixed_lengths;
 } ElabOptions;
 
 /* Within the limit on source size. A BOM and any line ending are fine, and UTF-16 is converted. */
@@ -44,8 +52,8 @@ void name_results_for_c(Context *cx, Ports results);
 
 Strings export_names(Context *cx, const Source *source, const ElabOptions *options);
 
-/* The leaves of the arguments of options->only_export. A size that needs a `const N` with no value
- * is -1. */
+/* The leaves of the arguments of options->only_export. A size that needs a `const N` with no value,
+ * or is a run-time length, is -1. */
 Leaves argument_leaves(Context *cx, const Source *source, const ElabOptions *options);
 
 /* Adds a define for each `const N` with no value that the shapes of the `given` leaves of

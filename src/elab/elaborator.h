@@ -69,6 +69,14 @@ typedef enum {
 } UnwindReason;
 
 typedef struct Suspect Suspect;
+
+/* An export's i32 argument, which may be the first size of later arguments and of results. */
+typedef struct {
+    const char *name;
+    Node *node;
+    int64_t capacity;
+    bool is_checked; /* it is such a size, and so lies from 0 to `capacity` */
+} RunTimeLength;
 typedef VECTOR(const Suspect *) Suspects;
 
 typedef struct {
@@ -93,12 +101,17 @@ typedef struct {
     Map suggested;     /* the nodes whose names are not the model's own */
     Map narrowed;      /* the literals that were guessed to fit i32, to the places that guessed */
     Suspects suspects; /* derivatives in loops that may prove to be total */
+    VECTOR(RunTimeLength) lengths;
+    bool must_resize; /* a result with no declared type turned out to need a lower capacity */
     /* About the export. */
+    NameMap result_lengths; /* those of such results */
+    int64_t widest_result_row;
     Map unrolled;    /* a loop's syntax to the most trips with which it is unrolled */
     NameMap widened; /* the places where a literal that a loop carries needs i64 */
     NameMap carry_plans;
     /* About the module. */
     Map usages, sections, consts, layouts, builtins, listed_structs, closure_code, extern_callees;
+    Map length_arguments; /* from a type to the argument that is its first size */
     NameMap arrays;
     VECTOR(Load) loads;
 } Elab;
@@ -210,8 +223,6 @@ void run_while(Elab *e, const Stmt *stmt);
 /* comprehension.c */
 
 Value evaluate_comprehension(Elab *e, const Expr *expr, bool may_be_ragged);
-/* False unless `expr` is a comprehension over a run-time range; then the sum of its items. */
-bool try_summing_items(Elab *e, const Expr *expr, Value *total, Node **count);
 
 /* indexing.c */
 

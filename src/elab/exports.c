@@ -2,6 +2,8 @@
 
 #include "elab/declared_types.h"
 #include "elab/derivative_rules.h"
+#include "elab/lengths.h"
+#include "elab/rows.h"
 #include "elab/type_promotion.h"
 
 static void add_outputs(Elab *e, Value value) {
@@ -9,17 +11,11 @@ static void add_outputs(Elab *e, Value value) {
     FOR_EACH(leaf, leaves) PUSH(e->cx, e->b.graph->outputs, leaf.node);
 }
 
-static const Layout *layout_of_value(Elab *e, Value value) {
-    if (value.kind == VALUE_STRUCT) return layout_of_struct(e, value.symbol);
-    Layout *layout = NEW(e->cx, Layout);
-    *layout = (Layout){.tensor = make_strong(e, tensor_of(e, value)).node->type, .at = e->b.at};
-    return layout;
-}
-
 static void add_result_port(Elab *e, Export *export, Value value, const char *name) {
     const Layout *layout = layout_of_value(e, value);
     PUSH(e->cx, export->results, (Port){name, layout, .at = e->b.at});
-    add_outputs(e, conform(e, value, layout, "the result"));
+    add_outputs(e, layout->length ? result_of_rows(e, value, layout, name)
+                                  : conform(e, value, layout, "the result"));
 }
 
 static void add_port_for_each_tensor(Elab *e, Export *export, Value value, const char *path) {
@@ -50,7 +46,7 @@ void add_unnamed_results(Elab *e, Export *export, Value value, StructTest *comes
     list_results(e->cx, value, &results);
     FOR_EACH_INDEXED(result_index, result, results) {
         const char *name = result_name(e->cx, result_index, results.count);
-        if (result.kind == VALUE_STRUCT && comes_apart(result, layout_of_struct(e, result.symbol)))
+        if (result.kind == VALUE_STRUCT && comes_apart(e->cx, result, layout_of_value(e, result)))
             add_port_for_each_tensor(e, export, result, name);
         else
             add_result_port(e, export, result, name);
@@ -94,6 +90,7 @@ static void note_floats(const Layout *layout, bool *seen) {
 static void read_signature(Elab *e, const Decl *decl, Export *export) {
     *export = (Export){decl->name, comment_above(e->cx, decl->head), .at = decl->at};
     bool seen[DTYPE_COUNT] = {0};
+    find_lengths(e, decl);
     FOR_EACH(parameter, decl->parameters) {
         PUSH(e->cx, export->arguments, declared_port(e, parameter));
         note_floats(LAST(export->arguments).layout, seen);
@@ -107,6 +104,7 @@ static void read_signature(Elab *e, const Decl *decl, Export *export) {
         note_floats(LAST(export->results).layout, seen);
     }
     name_results(e, export->results);
+    settle_capacities(e, export, e->widest_result_row);
     if (seen[F32] || seen[F64]) e->working = seen[F64] ? F64 : F32;
 }
 
@@ -125,14 +123,18 @@ static void build_export(Elab *e, void *state) {
     Values arguments = {0};
     FOR_EACH(port, export->arguments) {
         set_location(e, port.at);
-        PUSH(e->cx, arguments, build_inputs(e, port.layout, port.name));
+        PUSH(e->cx, arguments, build_argument(e, export, &port));
         store_variable(e, port.name, LAST(arguments));
     }
     Value all = run_body(e);
     Value result = attach_rules(e, job->function, arguments.items, all.items[0]);
     set_location(e, decl->body.count ? LAST(decl->body)->at : decl->at);
     if (decl->results.count) {
-        add_outputs(e, result);
+        FOR_EACH_INDEXED(i, port, export->results) {
+            Value own = export->results.count > 1 ? result.items[i] : result;
+            add_outputs(e,
+                        port.layout->length ? result_of_rows(e, own, port.layout, port.name) : own);
+        }
     } else if (result.kind != VALUE_NONE || !has_mark(export, MARK_INOUT)) {
         add_unnamed_results(e, export, result, is_block);
         name_results_for_c(e->cx, export->results);
@@ -149,13 +151,24 @@ static void build_export(Elab *e, void *state) {
 Export *elaborate_export(Elab *e, Symbol *function) {
     DType working = e->working;
     ExportJob job = {function, NEW(e->cx, Export)};
-    Graph *graph = build_graph(e, build_export, &job);
+    Diagnostic *last = e->cx->last_diagnostic;
+    e->result_lengths = (NameMap){0};
+    e->widest_result_row = 1;
+    Graph *graph;
+    do {
+        keep_diagnostics_to(e->cx, last);
+        e->must_resize = false;
+        graph = build_graph(e, build_export, &job);
+    } while (e->must_resize);
     job.export->graph = graph;
+    drop_fixed_lengths(e, job.export);
+    e->lengths.count = 0;
     e->working = working;
     return job.export;
 }
 
 static void list_struct(Elab *e, Program *program, const Layout *layout) {
+    layout = element_layout(layout);
     if (!layout->struct_name || map_get(&e->listed_structs, layout)) return;
     map_put(e->cx, &e->listed_structs, layout, layout);
     FOR_EACH(field, layout->fields) list_struct(e, program, field.layout);

@@ -5,7 +5,7 @@
 #include "elab/elaborator.h"
 
 /* Whether a struct is to be a result for each of its tensors, named by its path: "out.a.b". */
-typedef bool StructTest(Value value, const Layout *declared);
+typedef bool StructTest(Context *cx, Value value, const Layout *declared);
 
 Export *elaborate_export(Elab *e, Symbol *function);
 

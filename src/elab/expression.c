@@ -1,7 +1,8 @@
 /* Evaluates expressions: literals, operators, lists, tuples and fields. */
 #include "elab/closures.h"
 #include "elab/operators.h"
-#include "elab/type_promotion.h"
+#include "elab/rows.h"
+#include "elab/struct_arrays.h"
 
 #include <string.h>
 
@@ -61,7 +62,7 @@ static Value evaluate_list(Elab *e, const Expr *list) {
     if (numbers) return (Value){.kind = VALUE_TENSOR, .is_weak = true, .node = numbers};
     const Value *items = evaluate_each(e, list->parts);
     set_location(e, list->at);
-    return stack_tensors(e, items, list->parts.count, 0);
+    return stack_items(e, items, list->parts.count, 0);
 }
 
 static Value evaluate_tuple(Elab *e, const Expr *tuple) {
@@ -155,6 +156,7 @@ static bool names_sole_result(Elab *e, const Expr *access) {
 static Value evaluate_field(Elab *e, const Expr *access) {
     Value whole = evaluate_expression(e, access->parts.items[0]);
     set_location(e, access->at);
+    if (whole.kind == VALUE_ROWS) return field_of_rows(e, whole, access);
     if (whole.kind == VALUE_TENSOR && strcmp(access->text, "T") == 0)
         return swap_last_axes(e, whole);
     if (find_field(whole, access->text) < 0 && names_sole_result(e, access)) return whole;

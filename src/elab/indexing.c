@@ -2,7 +2,8 @@
  * its compile-time meaning, and needs no check at run time where its range can be shown. */
 #include "elab/compile_time.h"
 #include "elab/operators.h"
-#include "elab/type_promotion.h"
+#include "elab/rows.h"
+#include "elab/struct_arrays.h"
 
 /* A loop no longer than this is unrolled, rather than have a static index checked at run time. */
 enum { MOST_TRIPS_TO_PROVE = 64 };
@@ -19,6 +20,7 @@ typedef VECTOR(Subscript) Subscripts;
 
 /* The axis of a tensor that a subscript applies to. */
 typedef struct {
+    Value whole;
     Type type;
     int axis;
 } IndexedAxis;
@@ -96,7 +98,21 @@ Node *checked_position(Elab *e, Node *index, int64_t limit) {
     return lies_within(range, 0, limit - 1) ? index : build_checked_index(&e->b, index, limit);
 }
 
+static bool is_run_time_axis(IndexedAxis on) {
+    return on.whole.kind == VALUE_ROWS && on.axis == 0;
+}
+
+/* A position among rows, which counts from the end if it is negative at compile time. */
+static Node *row_position(Elab *e, Node *index, IndexedAxis on) {
+    index = widened(e, index);
+    if (!is_static(e, index) || range_of(e->scope.guards, index).least >= 0) return index;
+    Node *length = build_convert(&e->b, length_of(e, on.whole).node, index->type.dtype);
+    return build_where(&e->b, build_with_number(&e->b, OP_LESS, index, 0),
+                       build_binary(&e->b, OP_ADD, index, length), index);
+}
+
 static Node *resolve_index(Elab *e, Node *index, IndexedAxis on) {
+    if (is_run_time_axis(on)) return checked_row(e, on.whole, row_position(e, index, on), 0);
     int64_t size = size_of(on);
     index = widened(e, index);
     if (element_count(index->type) == 0 || !is_static(e, index))
@@ -105,7 +121,7 @@ static Node *resolve_index(Elab *e, Node *index, IndexedAxis on) {
     IntRange range = static_range(e, index, -size, size - 1, &outside);
     if (outside != INT64_MIN)
         FAIL(e, "the index %" PRId64 " is out of range for axis %d of %s%s", outside, on.axis,
-             type_text(e->cx, on.type),
+             describe(e->cx, on.whole),
              index->is_runtime ? "\nnote: it has that value on one of the loop's trips" : "");
     bool is_proved = lies_within(range, -size, size - 1);
     if (!is_proved) request_unrolling(e, index, MOST_TRIPS_TO_PROVE, "an index depends on it");
@@ -160,11 +176,29 @@ static Slice run_time_slice(Elab *e, Node *start, Node *stop, int64_t step, Inde
     int64_t reach = (count - 1) * step;
     if (count > size_of(on) || reach >= size_of(on) || reach <= -size_of(on))
         FAIL(e, "this slice is longer than axis %d of %s, so it is always out of range", on.axis,
-             type_text(e->cx, on.type));
+             describe(e->cx, on.whole));
     int64_t behind = reach < 0 ? -reach : 0;
     Node *lowest = shifted(e, start, -behind);
     return (Slice){checked_position(e, lowest, size_of(on) - (reach < 0 ? -reach : reach)), behind,
                    count, step};
+}
+
+/* It does not clamp, since its length would then depend on that of the rows. */
+static Slice window_of_rows(Elab *e, const Value *values, int64_t step, IndexedAxis on) {
+    Node *length = length_of(e, on.whole).node;
+    Node *bounds[] = {step > 0 ? build_index(&e->b, 0) : shifted(e, length, -1),
+                      step > 0 ? length : build_index(&e->b, -1)};
+    for (int i = 0; i < 2; i++)
+        if (values[i].kind != VALUE_NONE)
+            bounds[i] = row_position(e, bound_node(e, values[i], 0), on);
+    int64_t distance = 0;
+    if (!constant_difference(bounds[1], bounds[0], &distance))
+        fail_rows(e, on.whole, "sliced except into windows of fixed length, such as x[i:i + 3]");
+    int64_t count = steps_within(distance, step), reach = (count - 1) * step;
+    if (count == 0) return (Slice){.step = step};
+    int64_t behind = reach < 0 ? -reach : 0;
+    return (Slice){checked_row(e, on.whole, shifted(e, bounds[0], -behind), reach + 2 * behind),
+                   behind, count, step};
 }
 
 static Slice resolve_slice(Elab *e, const Value *values, IndexedAxis on) {
@@ -172,6 +206,7 @@ static Slice resolve_slice(Elab *e, const Value *values, IndexedAxis on) {
     int64_t step =
         values[2].kind == VALUE_NONE ? 1 : demand_integer(e, values[2], "a slice's step");
     if (step == 0) FAIL(e, "a slice's step cannot be 0");
+    if (is_run_time_axis(on)) return window_of_rows(e, values, step, on);
     Node *bounds[] = {bound_node(e, values[0], step > 0 ? 0 : size - 1),
                       bound_node(e, values[1], step > 0 ? size : -1)};
     if (!is_static(e, bounds[0]) || !is_static(e, bounds[1]))
@@ -197,7 +232,7 @@ typedef struct {
     int indexed_axes; /* by slices too */
 } Gather;
 
-static Gather plan_gather(Elab *e, Subscripts subscripts, Type type, Span at) {
+static Gather plan_gather(Elab *e, Subscripts subscripts, Value whole, Type type, Span at) {
     Gather gather = {0};
     Node *shape = bool_value(&e->b, false).node;
     int runs = 0;
@@ -217,7 +252,7 @@ static Gather plan_gather(Elab *e, Subscripts subscripts, Type type, Span at) {
     }
     set_location(e, at);
     if (gather.indexed_axes > type.rank)
-        FAIL(e, "%s has rank %d, so it cannot take %d ind%s", type_text(e->cx, type), type.rank,
+        FAIL(e, "%s has rank %d, so it cannot take %d ind%s", describe(e->cx, whole), type.rank,
              gather.indexed_axes, gather.indexed_axes == 1 ? "ex" : "ices");
     gather.shape = shape->type;
     gather.goes_first = runs > 1;
@@ -254,15 +289,18 @@ static void align_indices(Elab *e, View *view, int viewed_rank, int gather_end) 
     }
 }
 
-static void resolve_view(Elab *e, Type type, const Expr *access, View *view) {
+static void resolve_view(Elab *e, Value whole, const Expr *access, View *view) {
+    Type type = array_shape(e, whole.kind == VALUE_ROWS ? stored_rows(e, whole) : whole);
     Subscripts subscripts = evaluate_subscripts(e, access);
-    Gather gather = plan_gather(e, subscripts, type, access->at);
+    Gather gather = plan_gather(e, subscripts, whole, type, access->at);
+    if (whole.kind == VALUE_ROWS && (!subscripts.count || subscripts.items[0].kind < SLICE))
+        fail_rows(e, whole, "used as a whole");
     *view = (View){0};
     int gather_end = gather.goes_first ? add_gather_axes(e, view, gather.shape) : -1;
     int axis = 0;
     FOR_EACH(subscript, subscripts) {
         set_location(e, subscript.at);
-        IndexedAxis on = {type, axis};
+        IndexedAxis on = {whole, type, axis};
         if (subscript.kind == NEW_AXIS) {
             add_view_axis(e, view, 1);
         } else if (subscript.kind == SLICE) {
@@ -279,13 +317,6 @@ static void resolve_view(Elab *e, Type type, const Expr *access, View *view) {
         add_slice(e, view, axis, (Slice){.count = type.dims[axis], .step = 1});
     set_location(e, access->at);
     align_indices(e, view, type.rank, gather_end);
-}
-
-static Precision picked_precision(Elab *e, Precision precision, const View *view, int viewed_rank) {
-    for (int axis = 0; axis < viewed_rank; axis++)
-        if (view->axes[axis].index)
-            precision = chosen_precision(e, precision, view->axes[axis].index);
-    return precision;
 }
 
 static void check_tuple_access(Elab *e, Value tuple, const Expr *access) {
@@ -315,7 +346,8 @@ static Value slice_tuple(Elab *e, Value tuple, const Expr *access) {
     for (int i = 0; i < 2; i++)
         if (values[i].kind != VALUE_NONE)
             values[i] = integer_value(&e->b, demand_integer(e, values[i], "a tuple's index"));
-    Slice slice = resolve_slice(e, values, (IndexedAxis){{I32, 1, &(int64_t){tuple.count}}, 0});
+    Slice slice =
+        resolve_slice(e, values, (IndexedAxis){tuple, {I32, 1, &(int64_t){tuple.count}}, 0});
     int64_t start = constant_element(slice.start, 0).whole;
     Value *items = NEW_ARRAY(e->cx, Value, slice.count);
     for (int i = 0; i < slice.count; i++) items[i] = tuple.items[start + i * slice.step];
@@ -326,14 +358,12 @@ Value read_indexed(Elab *e, Value whole, const Expr *access) {
     ExprKind first = access->parts.items[1]->kind;
     bool needs_tensor = access->parts.count > 2 || first == EXPR_NONE || first == EXPR_ELLIPSIS;
     if (whole.kind == VALUE_TUPLE && needs_tensor) whole = tensor_of(e, whole);
-    if (whole.kind != VALUE_TENSOR)
+    if (whole.kind != VALUE_TENSOR && whole.kind != VALUE_ROWS && !is_struct_array(whole))
         return first == EXPR_SLICE ? slice_tuple(e, whole, access)
                                    : whole.items[tuple_position(e, whole, access)];
     View view;
-    resolve_view(e, whole.node->type, access, &view);
-    Precision precision = picked_precision(e, precision_of(whole), &view, whole.node->type.rank);
-    return tensor_result(e, build_take(&e->b, node_as(e, whole, precision.dtype), &view),
-                         precision);
+    resolve_view(e, whole, access, &view);
+    return whole.kind == VALUE_ROWS ? read_rows(e, whole, &view) : read_view(e, whole, &view);
 }
 
 /* NumPy lets the items have more axes than the place, if those are leading and of size 1. */
@@ -352,15 +382,46 @@ static Node *fit_items(Elab *e, Node *items, const View *view) {
     return build_reshape(&e->b, items, type.rank, type.dims);
 }
 
-Value write_indexed(Elab *e, Op op, Value whole, const Expr *access, Value items) {
+typedef struct {
+    Op op;
     View view;
-    resolve_view(e, whole.node->type, access, &view);
-    Value both[] = {whole, tensor_of(e, items)};
+    int rank; /* of the axes that it views */
+} IndexedWrite;
+
+static Value write_view(Elab *e, const Value *leaves, const void *state) {
+    const IndexedWrite *write = state;
+    Value both[] = {tensor_of(e, leaves[0]), tensor_of(e, leaves[1])};
+    View view = with_trailing_axes(e, &write->view, write->rank, both[0].node->type);
+    Op op = write->op;
     Precision precision =
         op == OP_PUT ? common_precision(e, both, 2) : number_precision(e, both, 2);
-    precision = picked_precision(e, precision, &view, whole.node->type.rank);
+    precision = picked_precision(e, precision, &view, write->rank);
     if (op == OP_PUT_ADD && precision.is_weak && precision.dtype == I32) precision.dtype = I64;
     Node *values = fit_items(e, node_as(e, both[1], precision.dtype), &view);
-    Node *base = node_as(e, whole, precision.dtype);
+    Node *base = node_as(e, both[0], precision.dtype);
     return tensor_result(e, build_put(&e->b, op, base, values, &view), precision);
+}
+
+/* `a[i].x = v` reads the whole of `a[i]` and writes it back, but only one field changes. */
+static Value write_structs(Elab *e, const IndexedWrite *write, Value whole, Value items) {
+    Value written = map_fields(e, write_view, write, (Value[]){whole, items}, 2);
+    if (!same_structure(written, whole))
+        FAIL(e, "cannot assign %s to a part of %s", describe(e->cx, items), describe(e->cx, whole));
+    if (write->op != OP_PUT || items.size != whole.size) return written;
+    Values before = leaves_of(e->cx, whole), after = leaves_of(e->cx, written);
+    Values old = leaves_of(e->cx, read_view(e, whole, &write->view));
+    Values given = leaves_of(e->cx, items);
+    FOR_EACH_INDEXED(field, leaf, given)
+        if (same_leaf(leaf, old.items[field])) after.items[field] = before.items[field];
+    return with_leaves(&e->b, whole, after.items);
+}
+
+Value write_indexed(Elab *e, Op op, Value whole, const Expr *access, Value items) {
+    Value stored = whole.kind == VALUE_ROWS ? stored_rows(e, whole) : whole;
+    IndexedWrite write = {op, .rank = array_shape(e, stored).rank};
+    resolve_view(e, whole, access, &write.view);
+    if (whole.kind == VALUE_ROWS)
+        return with_stored_rows(e, whole, write_view(e, (Value[]){stored, items}, &write));
+    if (whole.kind == VALUE_STRUCT) return write_structs(e, &write, whole, items);
+    return write_view(e, (Value[]){whole, items}, &write);
 }

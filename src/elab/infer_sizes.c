@@ -1,13 +1,16 @@
 /* Size inference: the shapes of an export's arguments while some consts have no value, and the
  * values of those consts that make the shapes match given inputs. */
 #include "elab/declared_types.h"
+#include "elab/lengths.h"
 #include "elab/model.h"
 
 #include <string.h>
 
 typedef struct {
     const char *path;
-    const TypeExpr *type;
+    const char *type_name;
+    Exprs sizes;        /* those of the arrays of structs that hold it, then its own */
+    const char *length; /* the argument that is the first of them, or NULL */
 } DeclaredLeaf;
 
 typedef struct {
@@ -18,16 +21,23 @@ typedef struct {
 } Signature;
 
 static void add_leaves(Elab *e, Signature *signature, const char *prefix, Parameters parameters,
-                       int depth) {
+                       DeclaredLeaf outer, int depth) {
     FOR_EACH(parameter, parameters) {
         if (!parameter->type) continue;
         if (depth > LIMIT_NESTING || signature->declared.count > LIMIT_FIELDS) return;
         const char *path = format(e->cx, "%s%s", prefix, parameter->name);
         Symbol *type = struct_of_type(e, parameter->type, false);
+        Exprs sizes = {0};
+        FOR_EACH(size, outer.sizes) PUSH(e->cx, sizes, size);
+        FOR_EACH(size, parameter->type->sizes) PUSH(e->cx, sizes, size);
+        const Parameter *length = length_of_type(e, parameter->type);
+        DeclaredLeaf leaf = {path, parameter->type->name, sizes,
+                             length ? length->name : outer.length};
         if (type)
-            add_leaves(e, signature, format(e->cx, "%s.", path), type->decl->parameters, depth + 1);
+            add_leaves(e, signature, format(e->cx, "%s.", path), type->decl->parameters, leaf,
+                       depth + 1);
         else
-            PUSH(e->cx, signature->declared, (DeclaredLeaf){path, parameter->type});
+            PUSH(e->cx, signature->declared, leaf);
     }
 }
 
@@ -39,9 +49,10 @@ static void read_signature(Elab *e, Signature *signature) {
     signature->declared.count = 0;
     Symbols exports = chosen_exports(e, signature->source);
     FOR_EACH(export, exports) {
+        find_lengths(e, export->decl);
         FOR_EACH(parameter, export->decl->parameters)
             if (parameter->type) try_without_sizes(e, check_type, parameter->type);
-        add_leaves(e, signature, "", export->decl->parameters, 0);
+        add_leaves(e, signature, "", export->decl->parameters, (DeclaredLeaf){0}, 0);
     }
 }
 
@@ -60,14 +71,17 @@ static void find_leaves(Elab *e, void *state) {
     read_signature(e, signature);
     signature->leaves.count = 0;
     FOR_EACH(leaf, signature->declared) {
-        Exprs sizes = leaf.type->sizes;
+        Exprs sizes = leaf.sizes;
         int64_t *dims = NEW_ARRAY(e->cx, int64_t, sizes.count);
         for (int axis = 0; axis < sizes.count; axis++) {
             SizeQuery size = {.expr = sizes.items[axis]};
-            dims[axis] = try_without_sizes(e, compute_size, &size) ? size.value : -1;
+            dims[axis] = (axis || !leaf.length) && try_without_sizes(e, compute_size, &size)
+                             ? size.value
+                             : -1;
         }
-        DType dtype = chosen_dtype(e, dtype_named(leaf.type->name));
-        PUSH(e->cx, signature->leaves, (Leaf){leaf.path, .type = {dtype, sizes.count, dims}});
+        DType dtype = chosen_dtype(e, dtype_named(leaf.type_name));
+        PUSH(e->cx, signature->leaves,
+             (Leaf){leaf.path, .type = {dtype, sizes.count, dims}, .length = leaf.length});
     }
 }
 
@@ -119,9 +133,9 @@ static bool solve_leaves(Elab *e, const Signature *signature, bool only_names) {
     bool has_solved = false;
     FOR_EACH(given, signature->leaves) {
         FOR_EACH(leaf, signature->declared) {
-            Exprs sizes = leaf.type->sizes;
+            Exprs sizes = leaf.sizes;
             if (strcmp(leaf.path, given.path) != 0 || sizes.count != given.type.rank) continue;
-            for (int axis = 0; axis < sizes.count; axis++)
+            for (int axis = leaf.length != NULL; axis < sizes.count; axis++)
                 if (!only_names || sizes.items[axis]->kind == EXPR_NAME)
                     has_solved |= solve_for_size(e, signature->options, sizes.items[axis],
                                                  given.type.dims[axis]);

@@ -17,6 +17,9 @@ struct Symbol {
     bool is_library;
     Expr *value;               /* of a const: its -D, or else its default, or else NULL */
     Symbol *rules[RULE_MODES]; /* of a function; either may be NULL */
+    /* The type of an array of structs is a symbol too: see struct_array_type. */
+    int array_rank;
+    Symbol *item, *array; /* those with an axis fewer and an axis more */
 };
 
 typedef VECTOR(Symbol *) Symbols;

@@ -115,24 +115,24 @@ static bool has_checks(const Region *region) {
     return false;
 }
 
-static bool has_declared_types(Value value, const Layout *layout) {
+static bool has_declared_types(Context *cx, Value value, const Layout *layout) {
     if (!layout->struct_name)
         return value.kind == VALUE_TENSOR && same_type(value.node->type, layout->tensor);
     if (value.kind != VALUE_STRUCT || value.symbol->decl->name != layout->struct_name) return false;
     for (int i = 0; i < value.count; i++)
-        if (!has_declared_types(value.items[i], layout->fields.items[i].layout)) return false;
+        if (!has_declared_types(cx, value.items[i], field_layout(cx, layout, i))) return false;
     return true;
 }
 
-static bool has_left_its_types(Value value, const Layout *declared) {
-    return !has_declared_types(value, declared);
+static bool has_left_its_types(Context *cx, Value value, const Layout *declared) {
+    return !has_declared_types(cx, value, declared);
 }
 
 /* A struct whose fields have left their declared types, as in a Jacobian, is spelt out. */
 static const char *shown_type(Elab *e, Value value) {
     if (value.kind == VALUE_TENSOR) value = make_strong(e, value);
     if (!is_tree(value) ||
-        (value.symbol && has_declared_types(value, layout_of_struct(e, value.symbol))))
+        (value.symbol && has_declared_types(e->cx, value, layout_of_value(e, value))))
         return describe(e->cx, value);
     Strings items = {0};
     for (int i = 0; i < value.count; i++) {

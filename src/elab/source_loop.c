@@ -3,7 +3,8 @@
 #include "elab/compile_time.h"
 #include "elab/operators.h"
 #include "elab/ranges.h"
-#include "elab/type_promotion.h"
+#include "elab/rows.h"
+#include "elab/struct_arrays.h"
 
 /* In a const, a nest of loops with no more trips in all is unrolled, so that it folds. */
 enum { MOST_TRIPS_IN_CONST = 1 << 14 };
@@ -11,8 +12,7 @@ enum { MOST_TRIPS_IN_CONST = 1 << 14 };
 static int64_t count_trips(Elab *e, Value sequence) {
     if (sequence.kind == VALUE_RANGE) return sequence.range->trips;
     if (sequence.kind == VALUE_TUPLE) return sequence.count;
-    if (sequence.kind == VALUE_TENSOR && sequence.node->type.rank)
-        return sequence.node->type.dims[0];
+    if (has_items(sequence)) return array_shape(e, sequence).dims[0];
     FAIL(e, "a 'for' runs over a range, a tuple or the rows of a tensor, but this is %s%s",
          describe(e->cx, sequence),
          sequence.kind == VALUE_TENSOR ? "\nhelp: to count, write range(n)" : "");
@@ -22,6 +22,10 @@ SourceLoop new_source_loop(Elab *e, const void *syntax, const char *variable,
                            const Expr *sequence) {
     SourceLoop loop = {syntax, sequence->at, variable,
                        .sequence = evaluate_expression(e, sequence)};
+    if (loop.sequence.kind == VALUE_ROWS) {
+        loop.spec = loop_over_rows(e, loop.sequence);
+        return loop;
+    }
     loop.spec.trips = count_trips(e, loop.sequence);
     loop.spec.is_dynamic = is_run_time_range(loop.sequence);
     if (loop.spec.is_dynamic) loop.spec.count = loop.sequence.range->count;
@@ -34,6 +38,7 @@ static Value item_at(Elab *e, Value sequence, int64_t offset, Node *counter) {
     Value trip = integer_value(&e->b, offset);
     if (counter) trip = apply_pair(e, OP_ADD, with_node(trip, counter), trip);
     if (sequence.kind == VALUE_RANGE) return range_item(e, sequence.range, trip);
+    if (sequence.kind == VALUE_STRUCT) return read_item(e, sequence, trip.node);
     Value rows = convert_to(e, sequence, chosen_precision(e, precision_of(sequence), trip.node));
     return with_node(rows, build_item(&e->b, rows.node, trip.node));
 }
@@ -47,6 +52,11 @@ void enter_body(Elab *e, SourceLoop *loop, int64_t first) {
     if (!loop->spec.is_dynamic) map_put(e->cx, &e->loop_syntax, loop->body, loop->syntax);
     if (!loop->variable) return;
     set_location(e, loop->at);
+    if (loop->sequence.kind == VALUE_ROWS) {
+        declare_run_time(e, loop->body->counter);
+        bind_variable(e, loop->variable, read_row(e, loop->sequence, loop->body->counter));
+        return;
+    }
     bind_variable(e, loop->variable,
                   loop->spec.count ? enter_run_time_range(e, loop->sequence.range)
                                    : item_at(e, loop->sequence, first, loop->body->counter));

@@ -8,7 +8,7 @@ typedef struct {
     const void *syntax;
     Span at;
     const char *variable; /* NULL for a `while` */
-    Value sequence;       /* a range, a tensor or a tuple */
+    Value sequence;       /* a range, a tensor, an array of structs, rows or a tuple */
     LoopSpec spec;        /* dynamic if it cannot be unrolled */
     Region *body;
 } SourceLoop;

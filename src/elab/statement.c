@@ -4,7 +4,8 @@
 #include "elab/jumps.h"
 #include "elab/operators.h"
 #include "elab/return_chains.h"
-#include "elab/type_promotion.h"
+#include "elab/rows.h"
+#include "elab/struct_arrays.h"
 
 #include <string.h>
 
@@ -13,31 +14,36 @@ static void assign(Elab *e, const Expr *target, Value value);
 static void assign_part(Elab *e, const Expr *target, Value value) {
     const Expr *owner = target->parts.items[0];
     Value whole = evaluate_expression(e, owner);
+    if (whole.kind == VALUE_ROWS) fail_rows(e, whole, "assigned to");
     int position = target->kind == EXPR_FIELD ? field_position(e, whole, target)
                                               : tuple_position(e, whole, target);
     assign(e, owner, with_item(&e->b, whole, position, value));
 }
 
-/* False unless `target` indexes a tensor. */
+static bool has_elements_to_assign(Value whole) {
+    return whole.kind == VALUE_TENSOR || is_struct_array(whole) ||
+           (whole.kind == VALUE_ROWS && whole.count);
+}
+
+/* False unless `target` indexes a tensor or an array of structs. */
 static bool assign_elements(Elab *e, const Expr *target, Op op, Value value) {
     if (target->kind != EXPR_INDEX) return false;
     Value whole = evaluate_expression(e, target->parts.items[0]);
-    if (whole.kind != VALUE_TENSOR) return false;
+    if (!has_elements_to_assign(whole)) return false;
     assign(e, target->parts.items[0], write_indexed(e, op, whole, target, value));
     return true;
 }
 
 static void unpack(Elab *e, const Expr *targets, Value value) {
     int count = targets->parts.count;
-    bool is_rows = value.kind == VALUE_TENSOR && value.node->type.rank > 0;
+    bool is_rows = has_items(value);
     set_location(e, targets->at);
-    if (is_rows ? value.node->type.dims[0] != count
+    if (is_rows ? array_shape(e, value).dims[0] != count
                 : value.kind != VALUE_TUPLE || value.count != count)
         FAIL(e, "cannot unpack %s into %d names", describe(e->cx, value), count);
     for (int i = 0; i < count; i++)
         assign(e, targets->parts.items[i],
-               is_rows ? with_node(value, build_item(&e->b, value.node, build_index(&e->b, i)))
-                       : value.items[i]);
+               is_rows ? read_item(e, value, build_index(&e->b, i)) : value.items[i]);
 }
 
 static void assign(Elab *e, const Expr *target, Value value) {
@@ -51,7 +57,7 @@ static void assign(Elab *e, const Expr *target, Value value) {
 
 static bool indexes_tensor(Elab *e, const Expr *target) {
     return target->kind == EXPR_INDEX &&
-           evaluate_expression(e, target->parts.items[0]).kind == VALUE_TENSOR;
+           has_elements_to_assign(evaluate_expression(e, target->parts.items[0]));
 }
 
 static void run_assignment(Elab *e, const Stmt *stmt) {

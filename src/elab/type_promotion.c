@@ -2,6 +2,7 @@
 
 #include "elab/compile_time.h"
 #include "elab/integer_widths.h"
+#include "elab/rows.h"
 
 /* A larger weak float that is not yet a constant is converted at run time, not stored. */
 enum { MOST_STORED_LITERALS = 1 << 20 };
@@ -108,6 +109,7 @@ Value make_strong(Elab *e, Value tensor) {
 Value tensor_of(Elab *e, Value value) {
     if (value.kind == VALUE_TENSOR) return value;
     if (value.kind == VALUE_TUPLE) return stack_tensors(e, value.items, value.count, 0);
+    if (value.kind == VALUE_ROWS) fail_rows(e, value, "used as a whole");
     const char *help = missing_return_help(value);
     if (value.kind == VALUE_RANGE) help = "\nhelp: a range is for a 'for'; arange makes a tensor";
     if (value.kind == VALUE_FUNCTION) help = "\nhelp: a call needs its brackets";
@@ -160,10 +162,12 @@ Value map_fields(Elab *e, LeafFunction *function, const void *state, const Value
     const Value *tree = NULL;
     for (int i = 0; i < count; i++) {
         if (!is_tree(operands[i])) continue;
-        if (tree && (tree->symbol != operands[i].symbol || tree->count != operands[i].count))
+        const Symbol *type = operands[i].symbol;
+        if (tree && (!tree->symbol != !type || (type && tree->symbol->decl != type->decl) ||
+                     tree->count != operands[i].count))
             FAIL(e, "cannot combine %s and %s field by field", describe(e->cx, *tree),
                  describe(e->cx, operands[i]));
-        tree = &operands[i];
+        if (!tree || (type && type->array_rank > tree->symbol->array_rank)) tree = &operands[i];
     }
     if (!tree) return function(e, operands, state);
     count_steps(e, tree->count);

@@ -63,6 +63,7 @@ Value with_items(Builder *b, Value tree, const Value *items) {
     Value changed = tree_value(b, tree.symbol, items, tree.count);
     changed.kind = tree.kind;
     changed.function = tree.function;
+    changed.rows = tree.rows;
     changed.results = tree.results;
     return changed;
 }
@@ -137,6 +138,8 @@ bool same_leaf(Value a, Value b) {
     if (a.kind != b.kind) return false;
     switch (a.kind) {
     case VALUE_TENSOR: return a.node == b.node && a.is_weak == b.is_weak;
+    case VALUE_ROWS:
+        return a.rows == b.rows || (a.count && b.count && strcmp(a.rows->text, b.rows->text) == 0);
     case VALUE_STRING: return strcmp(a.text, b.text) == 0;
     case VALUE_FUNCTION: return same_function(a.function, b.function);
     case VALUE_RANGE: return a.range == b.range;
@@ -152,11 +155,23 @@ static const char *describe_tuple(Context *cx, Value tuple) {
     return format(cx, "(%s%s)", join(cx, items, ", "), tuple.count == 1 ? "," : "");
 }
 
+static const char *describe_struct(Context *cx, Value value) {
+    int rank = value.symbol->array_rank;
+    const char *name = value.symbol->decl->name;
+    if (!rank) return name;
+    Value first = leaves_of(cx, value).items[0];
+    if (first.kind != VALUE_TENSOR || first.node->type.rank < rank)
+        return format(cx, "an array of %s", name);
+    return format(cx, "%s%s", name,
+                  strchr(type_text(cx, (Type){BOOL, rank, first.node->type.dims}), '['));
+}
+
 const char *describe(Context *cx, Value value) {
     switch (value.kind) {
     case VALUE_TENSOR: return type_text(cx, value.node->type);
     case VALUE_TUPLE: return describe_tuple(cx, value);
-    case VALUE_STRUCT: return value.symbol->decl->name;
+    case VALUE_STRUCT: return describe_struct(cx, value);
+    case VALUE_ROWS: return value.rows->text;
     case VALUE_STRING: return "a string";
     case VALUE_FUNCTION:
         if (strcmp(function_text(cx, value.function), ANONYMOUS) == 0) return "a function";

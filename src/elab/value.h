@@ -10,6 +10,7 @@ typedef enum {
     VALUE_TENSOR,
     VALUE_TUPLE,
     VALUE_STRUCT,
+    VALUE_ROWS, /* see rows.h */
     VALUE_NONE,
     VALUE_STRING,
     VALUE_FUNCTION,
@@ -18,6 +19,7 @@ typedef enum {
 
 typedef struct Value Value;
 typedef struct RangeValue RangeValue;
+typedef struct RowsValue RowsValue;
 
 /* Why a variable that was bound has no value now. */
 struct UnboundReason {
@@ -42,6 +44,7 @@ struct Value {
     };
     /* A struct's type; of None, the function that ended without a result. */
     Symbol *symbol;
+    const RowsValue *rows;
     const Function *function; /* whose items are what it captured */
     /* Of a tuple that a function returned: its declared results, whose names read the items. */
     const Parameters *results;
@@ -51,6 +54,20 @@ struct RangeValue {
     Value start, stop;
     int64_t step, trips;
     Node *count; /* an i32, if the length is known only at run time; `trips` is then its bound */
+};
+
+struct RowsValue {
+    const char *text; /* "f64[n, 2]" */
+    Node *length;     /* an i32 */
+    Value row;        /* what a comprehension's trip makes; otherwise zeros of a row's type */
+
+    /* Of an argument, or of what `new_rows` makes, whose tensor is the Value's item instead. */
+    const char *name;
+    Value whole;
+
+    /* Of a comprehension. */
+    Node *loop;
+    Value total; /* the sum of the rows */
 };
 
 typedef VECTOR(Value) Values;
@@ -72,6 +89,15 @@ static inline Value string_value(const char *text) {
 
 static inline bool is_tree(Value value) {
     return value.kind == VALUE_TUPLE || value.kind == VALUE_STRUCT;
+}
+
+static inline bool is_struct_array(Value value) {
+    return value.kind == VALUE_STRUCT && value.symbol->array_rank;
+}
+
+/* Whether it has a first axis, to index or to loop over. */
+static inline bool has_items(Value value) {
+    return value.kind == VALUE_TENSOR ? value.node->type.rank > 0 : is_struct_array(value);
 }
 
 static inline bool is_float_tensor(Value value) {
@@ -113,7 +139,7 @@ bool same_structure(Value a, Value b);
 /* For leaves: whether they are one and the same. */
 bool same_leaf(Value a, Value b);
 
-/* "f32[3]", "(f32, i32)", "Net", "a string". */
+/* "f32[3]", "(f32, i32)", "Net", "Link[7]", "a string". */
 const char *describe(Context *cx, Value value);
 
 /* A line of help if `value` is what a function with no `return` gives; otherwise "". */

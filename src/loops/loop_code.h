@@ -60,9 +60,10 @@ static inline int block_count(const Statement *statement) {
     return statement->kind == STATEMENT_BRANCH ? 2 : statement->kind == STATEMENT_LOOP;
 }
 
+enum { LIKELY_DYNAMIC_TRIPS = 100 };
+
 /* For estimates of cost. */
 static inline double likely_trips(const Statement *loop) {
-    enum { LIKELY_DYNAMIC_TRIPS = 100 };
     return (double)(loop->is_dynamic && loop->trips > LIKELY_DYNAMIC_TRIPS ? LIKELY_DYNAMIC_TRIPS
                                                                            : loop->trips);
 }
