@@ -14,6 +14,8 @@ typedef struct {
     DiffState *d;
     Map is_blocked, loop_exits;
     Map is_in_taped_loop;
+    const Node *derivative; /* in hand; NULL for the gradient of the `param` arguments */
+    Map reverses_loop;      /* by derivative */
     bool drops_checks;
 } LoopCheckpointer;
 
@@ -44,7 +46,10 @@ static void mark_loops(LoopCheckpointer *blocker, const Activity *activity, Node
     Context *cx = blocker->d->cx;
     FOR_EACH(node, nodes) {
         bool is_inside_taped = is_taped;
+        if (map_get(&blocker->reverses_loop, node)) blocker->d->reverses_twice = true;
         if (is_long_dynamic_loop(node)) {
+            if (blocker->derivative)
+                map_put(cx, &blocker->reverses_loop, blocker->derivative, node);
             if (gains_from_tape(blocker, node)) map_put(cx, &blocker->is_blocked, node, node);
             if (is_taped) map_put(cx, &blocker->is_in_taped_loop, node, node);
             is_inside_taped = false;
@@ -146,10 +151,13 @@ static Node *checkpoint_loop(Copier *copier, Node *node) {
 const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes params) {
     if (!d->options->block_levels && !holds_long_dynamic_loop(graph->root)) return graph;
     LoopCheckpointer blocker = {d, .loop_exits = find_exits(d->cx, graph)};
-    mark_activity(d, &blocker, graph->outputs, params, graph->root);
     Nodes derivatives = find_derivatives(d->cx, graph);
-    FOR_EACH(node, derivatives)
+    FOR_EACH(node, derivatives) {
+        blocker.derivative = node;
         if (node->derivative.kind != DERIVATIVE_JVP)
             mark_activity(d, &blocker, ys_of(node), xs_of(node), node->region);
+    }
+    blocker.derivative = NULL;
+    mark_activity(d, &blocker, graph->outputs, params, graph->root);
     return copy_graph(d->cx, graph, checkpoint_loop, &blocker);
 }

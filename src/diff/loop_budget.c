@@ -89,8 +89,9 @@ static double tape_bytes(const PrimalReads *reads, const Region *region) {
     return bytes;
 }
 
-static double bytes_allowed(const DiffOptions *options, double trip_bytes) {
-    if (options->loop_bytes || options->saves_memory) return (double)options->loop_bytes;
+static double bytes_allowed(const DiffState *d, double trip_bytes) {
+    if (d->options->loop_bytes || d->options->saves_memory) return (double)d->options->loop_bytes;
+    if (d->reverses_twice) return USUAL_BYTES;
     return fmax(USUAL_BYTES, fmin(LEAST_TAPED_TRIPS * trip_bytes, MOST_BYTES));
 }
 
@@ -108,13 +109,14 @@ LoopBudget budget_for(const DiffState *d, const Region *body) {
         state_bytes += bytes_of(carry);
     }
     double trip_bytes = fmax(d->options->saves_memory ? state_bytes : tape_bytes(&reads, body), 1);
-    double bytes = bytes_allowed(d->options, trip_bytes);
+    double bytes = bytes_allowed(d, trip_bytes);
     double trips = bytes / trip_bytes;
     double first = fmin(FIRST_TAPE_SHARE * trips, MOST_FIRST_TRIPS);
     if (LARGEST_FIRST_TAPE_SHARE * trips >= SHORT_LOOP_TRIPS) first = fmax(first, SHORT_LOOP_TRIPS);
     int least = d->options->least_snapshots ? d->options->least_snapshots : USUAL_LEAST_SNAPSHOTS;
     double snapshots =
         fmin(SNAPSHOT_SHARE * bytes / (state_bytes + sizeof(int32_t)), MOST_SNAPSHOTS);
+    if (d->reverses_twice) snapshots = least; /* each order multiplies them */
     budget.taped_trips = (int64_t)trips;
     budget.first_trips = (int64_t)first;
     budget.block_trips = (int64_t)fmin((1 - SNAPSHOT_SHARE) * trips - first, MOST_BLOCK_TRIPS);

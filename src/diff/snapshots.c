@@ -41,6 +41,7 @@ Snapshots *begin_snapshots(TapeFrame *outer, const Region *source) {
     /* One slot more, for the state that is about to be used. */
     *s = (Snapshots){outer->d->b, outer, .source = source, .carries = budget.state,
                      .slots = budget.snapshots + 1};
+    s->frame = begin_replay(outer, source, (Nodes){0});
     push_first_snapshot(s);
     return s;
 }
@@ -177,7 +178,7 @@ static Nodes seek(const Snapshots *s, Nodes before, Node *wanted) {
 TapeFrame *replay_from_snapshots(Snapshots *s) {
     Builder *b = s->b;
     Node *counter = b->region->counter;
-    s->frame = begin_replay(s->outer, s->source, (Nodes){0});
+    s->frame->mirror = b->region;
     Nodes stack = carry_stack(s, s->stack);
     Nodes found = seek(s, stack, counter_or_number(s, counter));
     run_trip(s, counter, latest_state(b, found));

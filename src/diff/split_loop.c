@@ -27,9 +27,12 @@ void copy_trip(LoopSplit *loop_split, Node *number) {
     Copier *copier = loop_split->copier;
     Builder *b = copier->b;
     const Region *body = loop_split->body;
-    Node *counter = body->loop.reversed
-                        ? build_binary(b, OP_SUB, build_index(b, body->loop.trips - 1), number)
-                        : number;
+    Node *counter = number;
+    if (body->loop.reversed) {
+        Node *trips =
+            body->loop.count ? copy_of(copier, body->loop.count) : build_index(b, body->loop.trips);
+        counter = build_binary(b, OP_SUB, build_with_number(b, OP_SUB, trips, 1), number);
+    }
     set_copy(copier, body->counter, counter);
     set_carries(loop_split);
     copy_region(copier, body);

@@ -1,5 +1,6 @@
 #include "elab/jumps.h"
 
+#include "elab/compile_time.h"
 #include "elab/type_promotion.h"
 
 const OpenLoop *innermost_loop(const Elab *e) {
@@ -74,6 +75,7 @@ void carry_jumps(Elab *e, const Expr *condition, Node *first) {
         running->name = "running";
         set_next(&e->b, running, next);
         set_condition(&e->b, body, running);
+        if (!innermost_loop(e)->is_dynamic && is_static(e, next)) declare_static(e, running);
         is_endless =
             condition && is_uniformly(first, 1) &&
             (has_broken ? next == build_unary(&e->b, OP_NOT, has_broken) : is_uniformly(next, 1));

@@ -260,7 +260,7 @@ static Value last_value(Elab *e, const CarriedVariable *carried, int i, const Re
         leaf.node = is_unchanged ? leaf.node->operands[0] : build_final(&e->b, leaf.node);
     }
     /* Where a loop stops at run time, what it counted is no literal. */
-    bool is_counted = body->loop.is_dynamic && is_weak_integer(leaf) && leaf.node->is_runtime;
+    bool is_counted = body->loop.is_dynamic && is_weak_integer(leaf) && !is_static(e, leaf.node);
     if (!is_counted) return leaf;
     if (!leaf.node->name) leaf.node->name = carried->use->name;
     return make_strong(e, leaf);

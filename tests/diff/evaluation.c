@@ -25,8 +25,15 @@ Values new_values(Context *cx, Type type) {
 static Node *unroll(Copier *copier, Node *node) {
     if (node->op != OP_LOOP) return copy_unless_split(copier, node);
     LoopSplit loop_split = begin_loop_split(copier, node, copier->state);
-    for (int64_t trip = 0; trip < loop_split.body->loop.trips; trip++)
-        copy_trip(&loop_split, build_index(copier->b, trip));
+    Builder *b = copier->b;
+    Region *outside = b->region;
+    int64_t trips = 0;
+    while (trips < loop_split.body->loop.trips &&
+           is_uniformly(begin_trip_guard(&loop_split, trips).runs, 1))
+        copy_trip(&loop_split, build_index(b, trips++));
+    abandon_regions(b, outside);
+    FOR_EACH(exit, loop_split.exits)
+        if (exit->op == OP_TRIP_COUNT) set_copy(copier, exit, build_index(b, trips));
     end_loop_split(&loop_split);
     return NULL;
 }

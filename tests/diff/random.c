@@ -2,11 +2,11 @@
  *
  *   tests/diff/random                 the seeds that `make check` runs
  *   tests/diff/random FIRST COUNT     other seeds; `tcc` or `fold` after them skips slower checks
- *   tests/diff/random SEED            prints that model
+ *   tests/diff/random SEED            prints that model, shrunk if it fails
  */
 #include "base/text.h"
 #include "diff/evaluation.h"
-#include "diff/generator.h"
+#include "diff/shrink.h"
 #include "support/test.h"
 
 #include <math.h>
@@ -18,6 +18,9 @@
 
 enum { INDEX_ARGUMENTS = 2, CHAOTIC_SLOPE = 10000, MOST_DRAWS = 16 };
 
+/* A derivative may need a link between two values that a dynamic loop carries, and be refused. */
+#define NEEDS_UNROLLING "unrolled, but its trips are not known"
+
 typedef enum { BY_FOLDING, WITH_TCC, WITH_CC } Thoroughness;
 
 typedef struct {
@@ -28,7 +31,8 @@ typedef struct {
 typedef struct {
     int seed;
     Thoroughness thoroughness;
-    const char *stage; /* what is being checked */
+    const Choices *script; /* or NULL */
+    const char *stage;     /* what is being checked */
     RandomModel model;
     ValueList value_inputs, slope_inputs;
     ValueList value_outputs, slope_outputs; /* what every variation must give */
@@ -142,9 +146,17 @@ static const Program *load(Context *cx, const char *text, DType floats) {
                            &(ElabOptions){.float_type = floats});
 }
 
+/* So small that a few trips fill the first tape, the blocks and the snapshots. */
+static DiffOptions tight_loops(int seed) {
+    static const int bytes[] = {1, 100, 300, 1000, 3000};
+    return (DiffOptions){.loop_bytes = bytes[seed % COUNT_OF(bytes)],
+                         .least_snapshots = 1 + seed % 4};
+}
+
 static void establish_results(Context *cx, Trial *trial) {
     const Program *program = load(cx, trial->model.rolled, F64);
-    CompileOptions plain = {&tcc_target, .skips_optimisation = true};
+    CompileOptions plain = {&tcc_target, .skips_optimisation = true,
+                            .differentiation = tight_loops(trial->seed)};
     const Export *value = transform_export(cx, find_export(cx, program, "value"), &plain);
     const Export *slope = transform_export(cx, find_export(cx, program, "slope"), &plain);
     Values difference = draw_calm_inputs(cx, trial, value);
@@ -179,18 +191,24 @@ static const Target *target_for(int seed) {
 
 static void check_model(Context *cx, void *state) {
     Trial *trial = state;
-    trial->model = random_model(cx, (uint64_t)trial->seed);
+    trial->model = random_model(cx, (uint64_t)trial->seed, trial->script);
     establish_results(cx, trial);
     const Target *tcc = &tcc_target;
     int seed = trial->seed;
-    DiffOptions frugal = {seed % 2, seed % 3, .tape_per_state = 1 + seed % 5, .segments = seed % 7};
+    DiffOptions tight = tight_loops(seed + 1);
+    DiffOptions frugal = {seed % 2,
+                          seed % 3,
+                          .tape_per_state = 1 + seed % 5,
+                          .segments = seed % 7,
+                          .loop_bytes = tight.loop_bytes,
+                          .least_snapshots = 2};
     const Variation variations[] = {
         {"unrolled", .is_unrolled = true, .options = {.target = tcc, .skips_optimisation = true}},
         {"frugal",
          .options = {.target = tcc, .skips_optimisation = true, .differentiation = frugal}},
-        {"optimised", .options = {.target = tcc}},
+        {"optimised", .options = {.target = tcc, .differentiation = tight}},
         {"unoptimised code", .runs_code = true,
-         .options = {.target = tcc, .skips_optimisation = true}},
+         .options = {.target = tcc, .skips_optimisation = true, .differentiation = tight}},
         {"code", .runs_code = true, .options = {.target = tcc}},
         {"frugal code", .runs_code = true, .options = {.target = tcc, .differentiation = frugal}},
         {"code", .runs_code = true, .options = {.target = &strips_target}},
@@ -208,40 +226,70 @@ static void check_model(Context *cx, void *state) {
     }
 }
 
-static int try_seed(int seed, Thoroughness thoroughness) {
+typedef enum { AGREES, DIFFERS, IS_REFUSED, IS_FAULTY, CRASHES } Verdict;
+
+static Verdict run_trial(Trial trial) {
     Context cx = {0};
-    Trial trial = {seed, thoroughness, .stage = "the two modes"};
-    bool passed = context_try(&cx, check_model, &trial);
-    if (!passed)
-        fprintf(stderr, "seed %d (%s): %s", seed, trial.stage,
-                cx.out_of_memory ? "out of memory\n" : cx.last_diagnostic->rendered);
+    Verdict verdict = AGREES;
+    trial.stage = "the two modes";
+    if (!context_try(&cx, check_model, &trial)) {
+        const char *message = cx.out_of_memory ? "out of memory\n" : cx.last_diagnostic->rendered;
+        verdict = strstr(message, NEEDS_UNROLLING) ? IS_REFUSED
+                  : strstr(message, ", not ")      ? DIFFERS
+                                                   : IS_FAULTY;
+        if (verdict != IS_REFUSED && !trial.script)
+            fprintf(stderr, "seed %d (%s): %s", trial.seed, trial.stage, message);
+    }
     context_release(&cx);
-    return !passed;
+    return verdict;
 }
 
 /* In a process of its own, so that a crash names its seed and the others still run. */
-static bool passes(int seed, Thoroughness thoroughness) {
+static Verdict verdict_of(Trial trial) {
     fflush(NULL);
     pid_t child = fork();
     if (child == 0) {
         for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL); /* not cmocka's */
-        _exit(try_seed(seed, thoroughness));
+        _exit((int)run_trial(trial));
     }
     int status = 0;
     assert_true(child > 0 && waitpid(child, &status, 0) == child);
-    if (WIFSIGNALED(status)) fprintf(stderr, "seed %d: %s\n", seed, strsignal(WTERMSIG(status)));
-    return status == 0;
+    if (!WIFSIGNALED(status)) return (Verdict)WEXITSTATUS(status);
+    if (!trial.script) fprintf(stderr, "seed %d: %s\n", trial.seed, strsignal(WTERMSIG(status)));
+    return CRASHES;
 }
 
 static void every_way_agrees(void **state) {
     const Run *run = *state;
-    int failures = 0;
-    for (int i = 0; i < run->count; i++) failures += !passes(run->first + i, run->thoroughness);
+    int failures = 0, refusals = 0;
+    for (int i = 0; i < run->count; i++) {
+        Verdict verdict = verdict_of((Trial){run->first + i, .thoroughness = run->thoroughness});
+        refusals += verdict == IS_REFUSED;
+        failures += verdict != IS_REFUSED && verdict != AGREES;
+    }
     assert_int_equal(failures, 0);
+    assert_in_range(refusals, 0, 1 + run->count / 8);
+}
+
+typedef struct {
+    Trial trial;
+    Verdict verdict;
+} KnownFailure;
+
+static bool fails_alike(const Choices *script, void *state) {
+    KnownFailure *failure = state;
+    failure->trial.script = script;
+    return verdict_of(failure->trial) == failure->verdict;
 }
 
 static void print_model(Context *cx, void *seed) {
-    fputs(random_model(cx, (uint64_t) * (int *)seed).rolled, stdout);
+    KnownFailure failure = {{*(int *)seed, .thoroughness = BY_FOLDING}, AGREES};
+    RandomModel model = random_model(cx, (uint64_t)failure.trial.seed, NULL);
+    while ((failure.verdict = verdict_of(failure.trial)) == AGREES &&
+           failure.trial.thoroughness < WITH_CC)
+        failure.trial.thoroughness++;
+    if (failure.verdict != AGREES) model = shrink_model(cx, model, fails_alike, &failure);
+    printf("# k = %d\n%s", model.k, model.rolled);
 }
 
 int main(int argc, char **argv) {
