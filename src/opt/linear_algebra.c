@@ -21,7 +21,7 @@ static int64_t block_for(const Copier *copier, const Node *a) {
     int64_t best = usual;
     for (int64_t block = usual - WIDEST_VECTOR; block <= usual + 2 * WIDEST_VECTOR;
          block += WIDEST_VECTOR)
-        if (padded_size(a, block) < padded_size(a, best)) best = block;
+        if (block > 0 && padded_size(a, block) < padded_size(a, best)) best = block;
     return best;
 }
 
