@@ -49,10 +49,31 @@ Formula reshaped_formula(Printer *p, Formula formula, Type type) {
     return with_shape(p, "reshape", formula, type);
 }
 
+/* The argument that the type's first size stands for, or NULL. */
+static const char *length_of_axis(const Printer *p, Type type) {
+    if (!p->export || !type.rank || !type.dims[0]) return NULL;
+    FOR_EACH(port, p->export->arguments)
+        if (length_capacity(p->export, port.name) == type.dims[0]) return port.name;
+    return NULL;
+}
+
+Formula zeros_formula(Printer *p, Type type) {
+    const char *length = length_of_axis(p, type);
+    if (length)
+        return library_call(
+            p, type, "new_rows", "%s, %s", length,
+            zeros_formula(p, (Type){type.dtype, type.rank - 1, type.dims + 1}).text);
+    Formula zeros =
+        type.rank ? library_call(p, type, "zeros", "%s", numbers_text(p->cx, type.dims, type.rank))
+                  : atom("0.0", type);
+    return type.dtype == p->working_type ? zeros : cast_formula(p, zeros, type.dtype);
+}
+
 Formula exact_formula(Printer *p, Node *node) {
     Type type = node->type;
-    if (type.rank > 0 && type.dtype == p->working_type && is_uniformly(node, 0))
-        return library_call(p, type, "zeros", "%s", numbers_text(p->cx, type.dims, type.rank));
+    if (type.rank > 0 && is_uniformly(node, 0) &&
+        (type.dtype == p->working_type || length_of_axis(p, type)))
+        return zeros_formula(p, type);
     return broadcast_formula(p, typed_formula(p, loose_formula(p, node)), type);
 }
 

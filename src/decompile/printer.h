@@ -39,6 +39,7 @@ typedef struct {
     Context *cx;
     FileScope *file;
     DType working_type;
+    const Export *export; /* for its run-time lengths, or NULL */
     const bool *live;
     PrintFacts *facts; /* by id */
     NameMap variables;
@@ -80,6 +81,7 @@ Formula node_formula(Printer *p, Node *node);
  * and also with its whole shape. */
 Formula loose_formula(Printer *p, Node *node);
 Formula typed_formula(Printer *p, Formula formula);
+Formula zeros_formula(Printer *p, Type type);
 Formula exact_formula(Printer *p, Node *node);
 Formula broadcast_formula(Printer *p, Formula formula, Type type);
 Formula reshaped_formula(Printer *p, Formula formula, Type type);

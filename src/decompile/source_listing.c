@@ -111,6 +111,7 @@ static const char *body_text(Context *cx, FileScope *file, const Export *export)
         new_printer(cx, file, export->graph, working_type(export->graph), output_names(cx, export));
     FOR_EACH(port, export->arguments) name_put(cx, &p.variables, port.name, port.name);
     p.depth = 1;
+    p.export = export;
     print_body(&p, export);
     return text_string(&p.body);
 }

@@ -236,11 +236,19 @@ Value conform_rows(Elab *e, Value rows, const Layout *layout, const char *what) 
     if (!fits)
         FAIL(e, "%s is declared as %s, but this is %s", what, layout_text(e->cx, layout), own.text);
     if (is_struct || shape.dtype == layout->tensor.dtype) return rows;
+    DType dtype = layout->tensor.dtype;
     if (!own.loop) {
         own.whole = stored_rows(e, rows);
-        own.row.node = build_full(&e->b, with_dtype(own.row.node->type, layout->tensor.dtype), 0);
-        own.text = rows_text(e, own.row, own.length);
+        own.row.node = build_full(&e->b, with_dtype(own.row.node->type, dtype), 0);
+    } else if (own.row.node->region == own.loop->regions[0]) {
+        own.row.node = convert_in_loop(&e->b, own.loop, own.row.node, dtype);
+        own.total.node = build_convert(&e->b, own.total.node, dtype < I32 ? I32 : dtype);
+    } else {
+        own.row.node = build_convert(&e->b, own.row.node, dtype);
+        begin_rows(e, own.loop->regions[0]->loop);
+        return end_rows(e, own.length, own.row);
     }
+    own.text = rows_text(e, own.row, own.length);
     return rows_value(e, own);
 }
 

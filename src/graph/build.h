@@ -100,6 +100,8 @@ void set_next(Builder *b, Node *carry, Node *next);
 /* For a dynamic loop that does not run in reverse; `condition` is a carry or is from outside. */
 void set_condition(Builder *b, Region *body, Node *condition);
 Node *end_loop(Builder *b);
+/* Converts a node of a loop that has ended, inside it, so that a STACK needs no second pass. */
+Node *convert_in_loop(Builder *b, Node *loop, Node *item, DType dtype);
 Node *build_trip_count(Builder *b, Node *loop); /* an i32 */
 Node *build_final(Builder *b, Node *carry);
 Node *build_stack(Builder *b, Node *loop, Node *item);

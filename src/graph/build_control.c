@@ -110,6 +110,16 @@ Node *end_loop(Builder *b) {
     return body->owner = append_node(b, &draft);
 }
 
+Node *convert_in_loop(Builder *b, Node *loop, Node *item, DType dtype) {
+    Region *current = b->region, *body = loop->regions[0];
+    b->region = body;
+    body->is_open = true;
+    item = build_convert(b, item, dtype);
+    body->is_open = false;
+    b->region = current;
+    return item;
+}
+
 Node *build_trip_count(Builder *b, Node *loop) {
     const Region *body = loop->regions[0];
     if (body->condition)

@@ -43,6 +43,7 @@ typedef struct {
     NodeFacts *facts;
     UseSummary *demands;
     InlineCost *inlined;
+    const CallingConvention *convention;
     Nodes nodes; /* the live ones, each after its operands */
 } Materialiser;
 
@@ -194,10 +195,19 @@ static bool grows_cheaply(const Materialiser *materialiser, const Node *node, In
            (double)inlined.reads * growth <= (double)elements;
 }
 
+/* No workspace can hold such a tensor. */
+static bool has_run_time_length(const Materialiser *materialiser, const Node *node) {
+    FOR_EACH(input, materialiser->convention->inputs)
+        if (input.length && node->type.rank && node->type.dims[0] == input.type.dims[0])
+            return true;
+    return false;
+}
+
 static bool should_store_elementwise(const Materialiser *materialiser, const Node *node,
                                      InlineCost inlined) {
     UseSummary demand = materialiser->demands[node->id];
     if (demand.needs_buffer || materialiser->facts[node->id].twin) return true;
+    if (has_run_time_length(materialiser, node)) return false;
     if (node->type.rank == 0)
         return !is_used_once(demand) || (node->name && demand.is_computed_with) ||
                inlined.depth > DEEPEST_SCALAR_EXPRESSION;
@@ -280,7 +290,7 @@ void choose_materialised_nodes(Context *cx, const Graph *graph, const CallingCon
                                  facts,
                                  NEW_ARRAY(cx, UseSummary, graph->node_count),
                                  NEW_ARRAY(cx, InlineCost, graph->node_count),
-                                 .nodes = {0}};
+                                 .convention = convention};
     list_nodes(&materialiser, graph->root);
     pair_sines_with_cosines(&materialiser);
     for (int i = 0; i < graph->outputs.count; i++) {

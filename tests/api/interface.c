@@ -287,6 +287,41 @@ static void each_function_keeps_the_extern_that_it_was_given(Context *cx) {
     }
 }
 
+static void a_run_time_length_sizes_its_tensors(Context *cx) {
+    gradc_model *model = new_model(cx);
+    expect_ok(model,
+              gradc_compile_string(model, "rows.gd",
+                                   "struct P { tag: i8, x: f64 }\n"
+                                   "export fn f(n: i32, param p: P[n]) = sum([v^2 for v in p.x])"));
+    const gradc_tensor *described = gradc_get_tensor(gradc_get_export(model, 0), 2);
+    assert_string_equal(described->length, "n");
+    assert_int_equal(described->row_bytes, sizeof(double));
+    assert_int_equal(described->shape[0], 0);
+
+    gradc_function *f;
+    expect_ok(model, gradc_jit(model, NULL, GRADC_VALUE_AND_GRADIENT, &f));
+    context_defer(cx, release_function, f);
+    const double *out = gradc_data(f, "out");
+    assert_int_equal(gradc_call(f), GRADC_OK);
+    assert_int_equal(gradc_set_length(f, "n", 2), GRADC_OK);
+    memcpy(gradc_data(f, "p.x"), (double[]){3, 4}, 2 * sizeof(double));
+    assert_int_equal(gradc_set_length(f, "n", 100), GRADC_OK);
+    ((double *)gradc_data(f, "p.x"))[99] = 5;
+    assert_int_equal(gradc_call(f), GRADC_OK);
+    assert_true(*out == 50 && ((double *)gradc_data(f, "d_p.x"))[99] == 10);
+
+    int32_t *n = gradc_data(f, "n");
+    *n = 1;
+    assert_int_equal(gradc_call(f), GRADC_OK);
+    assert_true(*out == 9);
+    *n = 101;
+    assert_int_equal(gradc_call(f), GRADC_RANGE_ERROR);
+    assert_contains(gradc_call_error(f)->message, "gradc_set_length");
+    assert_int_equal(gradc_set_length(f, "n", -1), GRADC_ERROR);
+    assert_int_equal(gradc_set_length(f, "m", 1), GRADC_ERROR);
+    assert_contains(gradc_call_error(f)->message, "no run-time length 'm'");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(exports_are_described),
@@ -296,6 +331,7 @@ int main(void) {
         TEST(options_shape_the_c),
         TEST(an_error_has_a_place_and_allows_another_try),
         TEST(each_function_keeps_the_extern_that_it_was_given),
+        TEST(a_run_time_length_sizes_its_tensors),
         TEST(misuse_is_an_error),
         TEST(code_from_libtcc_is_read_only_and_goes_with_its_function),
         TEST(threads_compile_at_once),

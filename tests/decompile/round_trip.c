@@ -13,6 +13,8 @@
 /* Enough for draw_input to reach the indices and signs that most models need. */
 enum { ATTEMPTS = 8 };
 
+static const int64_t lengths[ATTEMPTS] = {0, 1, 3, 12, 70, 2, 130, 9};
+
 static NamedArrays joined(Context *cx, NamedArrays first, NamedArrays second) {
     NamedArrays all = {0};
     FOR_EACH(item, first) PUSH(cx, all, item);
@@ -43,11 +45,17 @@ static void compare(Context *cx, const Export *export, NamedArray got, NamedArra
 static bool compare_runs(Context *cx, const Export *export, const Callable *model,
                          const Callable *shown, int attempt) {
     Random random = {(uint64_t)attempt};
+    FOR_EACH(name, model->lengths) {
+        set_length(cx, model, name, lengths[attempt]);
+        set_length(cx, shown, name, lengths[attempt]);
+    }
     NamedArrays inputs = joined(cx, model->arguments, model->cotangents);
     REQUIRE(cx, shown->arguments.count <= inputs.count);
     FOR_EACH_INDEXED(input_index, input, shown->arguments) {
         Array own = inputs.items[input_index].array;
-        if (attempt > 0) draw_input(&random, own.type, own.data, attempt - 1);
+        bool is_length = false;
+        FOR_EACH(name, model->lengths) is_length |= strcmp(name, input.name) == 0;
+        if (attempt > 0 && !is_length) draw_input(&random, own.type, own.data, attempt - 1);
         memcpy(input.array.data, own.data, array_bytes(own.type));
     }
     int status = try_call(model);

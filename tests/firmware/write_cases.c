@@ -46,29 +46,59 @@ static void print_array(Array array) {
     printf("\", %zu", size);
 }
 
-static void print_storage(const Model *model, const CParameter *parameter) {
-    const Layout *layout = parameter->port->layout;
-    bool is_pointer = !parameter->by_value && (layout->struct_name || !layout->tensor.rank);
+static int64_t length_in(const json_t *spec, const char *name) {
+    return json_integer_value(json_object_get(json_object_get(spec, "inputs"), name));
+}
+
+static void print_storage(const Model *model, const CParameter *parameter, const json_t *spec) {
+    Layout *layout = duplicate(model->cx, parameter->port->layout, 1, sizeof *layout);
+    if (layout->length) {
+        int64_t *dims =
+            duplicate(model->cx, layout->tensor.dims, (size_t)layout->tensor.rank, sizeof *dims);
+        dims[0] = length_in(spec, layout->length);
+        layout->tensor.dims = dims;
+    }
+    if (!layout->element) layout->element = parameter->port->layout; /* which names its struct */
+    bool is_pointer = !parameter->by_value && !layout->tensor.rank;
     printf("    static %s%s;\n",
            member_declaration(model->cx, model->interface, layout, parameter->name),
            is_pointer ? "[1]" : "");
 }
 
+static void print_leaf(Context *cx, const char *place, NamedArray leaf, const int64_t *strides,
+                       bool fills) {
+    Type type = leaf.array.type;
+    if (strides && type.rank) {
+        Array item = {{type.dtype, type.rank - 1, type.dims + 1}, leaf.array.data};
+        for (int i = 0; i < type.dims[0];
+             i++, item.data = (char *)item.data + array_bytes(item.type))
+            print_leaf(cx, format(cx, "%s + %d", place, i * (int)strides[0]),
+                       (NamedArray){leaf.name, item}, strides + 1, fills);
+        return;
+    }
+    if (fills)
+        printf("    memcpy(%s, ", place);
+    else
+        printf("    check_%s(\"%s\", %s, ",
+               is_float(type.dtype) ? dtypes[type.dtype].name : "bytes", leaf.name, place);
+    print_array(leaf.array);
+    printf(");\n");
+}
+
 /* Fills the leaves of the parameters that pass `passes`, or checks them. */
-static void print_leaves(ParameterList parameters, ParameterRole passes, NamedArrays arrays,
-                         bool fills) {
+static void print_leaves(Context *cx, ParameterList parameters, ParameterRole passes,
+                         NamedArrays arrays, bool fills) {
     const NamedArray *next = arrays.items;
     FOR_EACH(parameter, parameters) {
         if (parameter->passes != passes) continue;
-        FOR_EACH(leaf, parameter->leaves) {
-            DType dtype = next->array.type.dtype;
-            if (fills)
-                printf("    memcpy(&%s, ", leaf);
-            else
-                printf("    check_%s(\"%s\", &%s, ", is_float(dtype) ? dtypes[dtype].name : "bytes",
-                       next->name, leaf);
-            print_array(next++->array);
-            printf(");\n");
+        Leaves leaves = port_leaves(cx, parameter->port);
+        FOR_EACH_INDEXED(i, leaf, leaves) {
+            const char *text = parameter->leaves.items[i];
+            /* The header's pointer is to const for an argument. */
+            const char *place = leaf.strides
+                                    ? format(cx, "(%s *)%s", dtypes[leaf.type.dtype].c_name, text)
+                                    : format(cx, "&%s", text);
+            print_leaf(cx, place, *next++, leaf.strides, fills);
         }
     }
 }
@@ -102,6 +132,7 @@ static void print_case(const Model *model, const json_t *spec, size_t number) {
     CallOptions options = {.engine = ENGINE_TCC,
                            .with_gradient = json_is_true(json_object_get(spec, "grad"))};
     Callable *host = compile_callable(cx, model->program, export, &options);
+    FOR_EACH(name, host->lengths) set_length(cx, host, name, length_in(spec, name));
     bind(cx, host->arguments, json_object_get(spec, "inputs"));
     bind(cx, host->cotangents, json_object_get(spec, "inputs"));
 
@@ -109,16 +140,16 @@ static void print_case(const Model *model, const json_t *spec, size_t number) {
     printf("\nstatic void check_case_%zu(void) {\n    check_begin(\"%s\", %g, %g);\n", number,
            export->name, json_number_value(json_object_get(spec, "rel")),
            json_number_value(json_object_get(spec, "abs")));
-    FOR_EACH(parameter, parameters) print_storage(model, parameter);
-    print_leaves(parameters, PASSES_ARGUMENT, host->arguments, true);
-    print_leaves(parameters, PASSES_COTANGENT, host->cotangents, true);
+    FOR_EACH(parameter, parameters) print_storage(model, parameter, spec);
+    print_leaves(cx, parameters, PASSES_ARGUMENT, host->arguments, true);
+    print_leaves(cx, parameters, PASSES_COTANGENT, host->cotangents, true);
     print_calls(model, named, options.with_gradient);
 
     int status = try_call(host);
     printf("    check_status(check_result, %d);\n", status ? (int)failure_kind(status) : 0);
-    print_leaves(parameters, PASSES_ARGUMENT, host->arguments, false);
-    if (!status) print_leaves(parameters, PASSES_RESULT, host->results, false);
-    if (!status) print_leaves(parameters, PASSES_GRADIENT, host->gradients, false);
+    print_leaves(cx, parameters, PASSES_ARGUMENT, host->arguments, false);
+    if (!status) print_leaves(cx, parameters, PASSES_RESULT, host->results, false);
+    if (!status) print_leaves(cx, parameters, PASSES_GRADIENT, host->gradients, false);
     printf("}\n");
 }
 

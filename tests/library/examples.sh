@@ -19,6 +19,7 @@ build_with_package() {
 test_curve_fit() {
     build_with_package curve_fit cminpack
     ./example
+    ./example 5001
 }
 
 test_attitude() {
