@@ -36,8 +36,12 @@ fn _random_words(count, seed, stream) {
     seeds = concat([seeds, 0])
     low, high = i32(seeds), i32(seeds // 65536 // 65536)
     blocks = i32(arange((count + 3) // 4))
-    return flatten(stack(_philox(blocks, i32(stream), low[1], high[1], low[0], high[0]), 1))[:count]
+    return flatten(stack(_out_of_line(_philox, blocks, i32(stream), low[1], high[1], low[0], high[0]), 1))[:count]
 }
+
+# `f`, an elementwise function of `i32`s, which stays a function in the C where code must be small.
+# The first of its arguments gives the shape.
+extern fn _out_of_line(f, ...)
 
 fn _philox(c0, c1, c2, c3, k0, k1) {
     m0, m1 = i32(3528531795), i32(3449720151)

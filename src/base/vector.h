@@ -28,7 +28,7 @@
 
 /* Also declares `index` as the element's position. */
 #define FOR_EACH_INDEXED(index, item, vector)                                                      \
-    for (int index = 0, item##_go = 1; item##_go && (index) < (vector).count; (index)++)           \
+    for (int(index) = 0, item##_go = 1; item##_go && (index) < (vector).count; (index)++)          \
         for (__typeof__ (*(vector).items)(item) = (item##_go = 0, (vector).items[index]);          \
              !item##_go; item##_go = 1)
 

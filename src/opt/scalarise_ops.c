@@ -186,7 +186,10 @@ static Node **split_take(Scalariser *s, Node *old) {
     return elements;
 }
 
+/* What a call gives is in memory however small it is, and is no sign of scalar code. */
 static bool is_scalar_like(const Scalariser *s, const Node *old) {
+    const Node *source = old->op == OP_TAKE ? old->operands[0] : old;
+    if (source->op == OP_RESULT && element_count(old->type) > 1) return false;
     return split_form(s, old) || element_count(old->type) <= TINY;
 }
 

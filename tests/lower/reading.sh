@@ -80,6 +80,13 @@ test_a_very_long_line_is_quoted_once() {
     contains m.c 'm.gd:1, as quoted above'
 }
 
+test_the_learner_has_no_long_function() {
+    gradc build "$SOURCE_DIR/examples/firmware/learner.gd" --target mcu -o m.c
+    [ "$(grep -c '^static void m_philox' m.c)" = 1 ]
+    awk '/^[a-z].*\(/ { start = NR; name = $0 } /^}/ && NR - start >= 150 { print name, NR - start }' m.c |
+        diff /dev/null -
+}
+
 test_the_banner_says_what_made_the_file() {
     local version
     version=$(gradc --version | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1)
