@@ -91,6 +91,16 @@ static bool has_jump(const Samples *s) {
            fabs(s->above[last - 2] - s->below[last - 2] - rise) < 0.01 * fabs(rise);
 }
 
+/* At 0, terms that cancel leave a steady slope at steps so fine that rounding swallows one of them.
+ * Larger steps show that the function is flat: it never moves by more than rounding. */
+static bool is_residue(const Samples *s, int step) {
+    const double rounding = MARGIN * MARGIN * DBL_EPSILON;
+    if (s->reach != 0 || s->steps[step] > rounding) return false;
+    for (int other = 0; other < s->count; other++)
+        if (!(fabs(s->above[other] - s->below[other]) < rounding)) return false;
+    return fabs(central_difference(s, 0)) < MEASURED * fabs(central_difference(s, step));
+}
+
 SlopeJudgement judge_slope(const Samples *s, double claim, double negligible) {
     /* Agreement to so many digits at any step is no accident. */
     double closest = central_difference(s, closest_step(s, claim));
@@ -102,6 +112,8 @@ SlopeJudgement judge_slope(const Samples *s, double claim, double negligible) {
         step >= 0 && uncertainty(s, step) < MEASURED * fabs(central_difference(s, step));
     if (!is_measured) step = surest_step(s, false);
     if (step < 0) return (SlopeJudgement){VERDICT_KINK, NAN, false};
+    if (fabs(claim) <= negligible && is_residue(s, step))
+        return (SlopeJudgement){VERDICT_RIGHT, central_difference(s, 0), false};
 
     SlopeJudgement judgement = {VERDICT_WRONG, central_difference(s, step), is_measured};
     double miss = fabs(judgement.slope - claim);

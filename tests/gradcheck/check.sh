@@ -176,6 +176,13 @@ test_a_cotangent_is_refused() {
     contains stderr 'no cotangent'
 }
 
+test_terms_that_cancel() {
+    model '(param x: f64) = (1 + x) - 1 - x'
+    exits 0 gradc check m.gd x=0
+    model '(param x: f64) = 1e-20 * off(sin(x))'
+    is_wrong x=0
+}
+
 test_nothing_to_check() {
     model '(n: i32) = n + 1'
     exits 0 gradc check m.gd
