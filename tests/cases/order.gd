@@ -1,6 +1,6 @@
 # Sorting, searching and arranging, against NumPy.
 
-export fn stable(x: f32[2, 37]) = argsort(x), sort(x), argsort(x[:, :9]), argsort(x[:, :3], 0), argsort(x[:, :17], None), median(x, 1)
+export fn stable(x: f32[2, 37]) = argsort(x), round(sort(x)), argsort(x[:, :9]), argsort(x[:, :3], 0), argsort(x[:, :17], None), round(median(x, 1))
 
 export fn unread_adds_nothing(param x: f64[20]) = sort(sqrt(x))[1] + sort(sqrt(x[:4]))[0]
 

@@ -1,4 +1,4 @@
-# Transforms and sorting at many lengths, each against its definition.
+# Transforms and sorting at many lengths, each against its definition, and the cases of this folder.
 . "$(dirname "$0")/../support/test.sh"
 
 # holds MODEL N...: at each length, the model's assertions pass.
@@ -50,6 +50,12 @@ export fn f(seed: i32) {
 }
 END
     holds m.gd 1 2 16 17 32 33 1000 100001
+}
+
+# These are too slow to compile for every target, or lie where finite differences cannot follow.
+test_values() {
+    BUILD_DIR=$BUILD_DIR TEST_DEPTH=$(by_depth quick quick full) \
+        "$BUILD_DIR/tests/cases/run" "$SOURCE_DIR"/tests/library/*.json
 }
 
 run_tests "$@"
