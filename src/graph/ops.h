@@ -19,7 +19,6 @@ typedef enum {
     OP_CEIL,
     OP_ROUND, /* halves go to even */
     OP_SQRT,
-    OP_CBRT,
     OP_EXP,
     OP_EXP2,
     OP_EXPM1,
@@ -27,6 +26,7 @@ typedef enum {
     OP_LOG2,
     OP_LOG10,
     OP_LOG1P,
+    OP_CBRT,
     OP_SIN,
     OP_COS,
     OP_TAN,
