@@ -43,11 +43,37 @@ static void print_memory(const Plan *plan, const char *workspace) {
     printf("  %-10s%12" PRId64 " bytes\n", "constants", plan->constant_bytes);
 }
 
+static void print_loops(const Plan *plan, bool has_backward, int64_t snapshots) {
+    enum { ENOUGH_SNAPSHOTS = 31 }; /* log2 of the most trips */
+    bool is_unbounded = false;
+    FOR_EACH(loop, plan->loops) {
+        printf("%12s%12.0f", "+", loop.flops[0]);
+        if (has_backward) printf(" forward, %.0f backward", loop.flops[1]);
+        printf(" for each trip of a loop");
+        if (loop.at.source) printf(" at %s:%d", loop.at.source->path, span_line(loop.at));
+        bool has_bound = loop.most_trips < UNBOUNDED_TRIPS / 2;
+        if (has_bound && !snapshots) printf(", of at most %" PRId64, loop.most_trips);
+        printf("\n");
+        is_unbounded |= !has_bound;
+    }
+    if (is_unbounded) printf("  time is not bounded: the inputs decide the number of trips\n");
+    if (snapshots >= ENOUGH_SNAPSHOTS)
+        printf("  trips that overflow the tape run again from %" PRId64
+               " snapshots, in n log n time at worst\n",
+               snapshots);
+    else if (snapshots)
+        printf("  only %" PRId64 " snapshot%s: past %" PRId64
+               " trips, time grows faster than n log n, towards n^%.3g\n",
+               snapshots, snapshots == 1 ? " fits" : "s fit", (int64_t)1 << snapshots,
+               1 + 1.0 / (double)snapshots);
+}
+
 static void print_cost(Context *cx, LoweredExport lowered) {
     const char *name = lowered.export->name;
     printf("%s\n", name);
     print_memory(lowered.plain, "workspace");
     printf("  %-10s%12.0f\n", "FLOPs", lowered.plain->flops[0]);
+    print_loops(lowered.plain, false, lowered.export->snapshots[0]);
     print_buffers(cx, lowered.plain);
     if (!lowered.gradient) return;
 
@@ -55,6 +81,7 @@ static void print_cost(Context *cx, LoweredExport lowered) {
     print_memory(lowered.gradient, "tape");
     printf("  %-10s%12.0f forward, %.0f backward\n", "FLOPs", lowered.gradient->flops[0],
            lowered.gradient->flops[1]);
+    print_loops(lowered.gradient, true, lowered.export->snapshots[1]);
     print_buffers(cx, lowered.gradient);
 }
 

@@ -80,6 +80,26 @@ static void draw_node(Drawing *d, const Node *node) {
             draw_edge(d, node->operands[i], id, i, edge_style(node, i));
 }
 
+static const char *loop_title(Context *cx, const Region *body) {
+    LoopSpec loop = body->loop;
+    const char *trips =
+        loop.trips == UNBOUNDED_TRIPS
+            ? "any number of"
+            : format(cx, "%s%" PRId64, loop.is_dynamic ? "at most " : "", loop.trips);
+    return format(cx, "%s trips%s", trips, loop.reversed ? ", backwards" : "");
+}
+
+/* What ends a dynamic loop points at the loop's own box. */
+static void draw_loop_ends(Drawing *d, const Node *loop) {
+    const Region *body = loop->regions[0];
+    if (loop->op != OP_LOOP || !loop->operand_count) return;
+    const char *id = id_of(d, loop);
+    text_printf(d->cx, &d->out, "  %s [%s];\n", id,
+                label(d->cx, body->condition ? "while" : "for"));
+    for (int i = 0; i < loop->operand_count; i++)
+        draw_edge(d, loop->operands[i], id, i, "style=dotted");
+}
+
 static void draw_region(Drawing *d, const Region *region) {
     if (region->counter) draw_node(d, region->counter);
     FOR_EACH(carry, region->carries) draw_node(d, carry);
@@ -87,13 +107,12 @@ static void draw_region(Drawing *d, const Region *region) {
         draw_node(d, node);
         for (int r = 0; d->live[node->id] && r < region_count(node); r++) {
             const Region *inner = node->regions[r];
-            const char *title = node->op == OP_BRANCH
-                                    ? (r == 0 ? "then" : "else")
-                                    : format(d->cx, "%" PRId64 " trips%s", inner->loop.trips,
-                                             inner->loop.reversed ? ", backwards" : "");
+            const char *title =
+                node->op == OP_BRANCH ? (r == 0 ? "then" : "else") : loop_title(d->cx, inner);
             text_printf(d->cx, &d->out, "  subgraph cluster_%s_%d {\n  %s;\n", id_of(d, node), r,
                         label(d->cx, title));
             draw_region(d, inner);
+            draw_loop_ends(d, node);
             text_printf(d->cx, &d->out, "  }\n");
         }
     }

@@ -121,10 +121,37 @@ static void declare_stack(Printer *p, Node *stack) {
                zeros.text);
 }
 
-static const char *print_loop_head(Printer *p, const Region *body) {
+/* A `while` keeps its own counter, if anything needs one. Returns that, or NULL. */
+static const char *print_while_head(Printer *p, const Region *body) {
+    bool is_counted = body->loop.count || body->loop.trips != UNBOUNDED_TRIPS;
+    const char *condition = body->condition ? loose_formula(p, body->condition).text : "true";
+    bool has_stack = false;
+    FOR_EACH(exit, facts_of(p, body->owner)->exits) has_stack |= exit->op == OP_STACK;
+    if (!is_counted && !has_stack && !facts_of(p, body->counter)->uses) {
+        print_line(p, "while %s {", condition);
+        return NULL;
+    }
+    const char *counter = declare(p, body->counter, "trips");
+    print_line(p, "%s = 0", counter);
+    if (body->loop.count)
+        print_line(p, "while %s < %s and %s {", counter, loose_formula(p, body->loop.count).text,
+                   condition);
+    else if (is_counted)
+        print_line(p, "while %s < %" PRId64 " and %s {", counter, body->loop.trips, condition);
+    else
+        print_line(p, "while %s {", condition);
+    return counter;
+}
+
+static const char *print_for_head(Printer *p, const Region *body) {
     const char *counter = declare(p, body->counter, "i");
-    facts_of(p, body->counter)->formula.is_weak = true;
-    if (body->loop.reversed)
+    Node *count = body->loop.count;
+    facts_of(p, body->counter)->formula.is_weak = !count;
+    if (count && body->loop.reversed)
+        print_line(p, "for %s in range(%s - 1, -1, -1) {", counter, loose_formula(p, count).text);
+    else if (count)
+        print_line(p, "for %s in range(%s) {", counter, loose_formula(p, count).text);
+    else if (body->loop.reversed)
         print_line(p, "for %s in range(%" PRId64 ", -1, -1) {", counter, body->loop.trips - 1);
     else
         print_line(p, "for %s in range(%" PRId64 ") {", counter, body->loop.trips);
@@ -143,11 +170,12 @@ static void print_loop(Printer *p, const Node *loop) {
     FOR_EACH(exit, exits) {
         if (exit->op == OP_STACK)
             declare_stack(p, exit);
-        else
+        else if (exit->op == OP_FINAL)
             set_variable(p, exit, loose_formula(p, exit->operands[1]).text);
     }
 
-    const char *counter = print_loop_head(p, body);
+    bool is_while = body->condition || (body->loop.trips == UNBOUNDED_TRIPS && !body->loop.count);
+    const char *counter = is_while ? print_while_head(p, body) : print_for_head(p, body);
     p->depth++;
     print_region(p, body);
     FOR_EACH(exit, exits)
@@ -155,9 +183,12 @@ static void print_loop(Printer *p, const Node *loop) {
             print_line(p, "%s[%s] = %s", loose_formula(p, exit).text, counter,
                        loose_formula(p, exit->operands[1]).text);
     print_assignments(p, carried, nexts.items);
+    if (is_while && counter) print_line(p, "%s += 1", counter);
     p->depth--;
     print_line(p, "}");
-    release_variable(p, counter);
+    FOR_EACH(exit, exits)
+        if (exit->op == OP_TRIP_COUNT) set_variable(p, exit, counter);
+    if (!is_while) release_variable(p, counter);
 }
 
 static void print_arm(Printer *p, const Node *branch, int arm) {

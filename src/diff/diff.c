@@ -145,6 +145,7 @@ void differentiate(Context *cx, Export *export, const DiffOptions *options) {
     const Graph *resolved = made_ready(&d, export->graph);
     Graph *graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, (Nodes){0}));
     export->graph = strip_markers(cx, graph);
+    export->snapshots[0] = d.fewest_snapshots;
     if (!has_mark(export, MARK_PARAM)) {
         discard_graph(graph);
         return;
@@ -154,5 +155,6 @@ void differentiate(Context *cx, Export *export, const DiffOptions *options) {
         graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, params));
     }
     add_gradients(&d, export, graph);
+    export->snapshots[1] = d.fewest_snapshots;
     export->gradient = supersede(graph, strip_markers(cx, graph));
 }

@@ -20,7 +20,8 @@ typedef struct {
     Map *rules; /* the graphs of derivative rules, ready to inline, by their originals */
     int open_transpositions;                  /* of jvp rules, one within another */
     const Node *unrolled_loop, *unrolled_for; /* the longest so far, and its derivative */
-    bool reverses_twice; /* the snapshots of some loop are state that is reversed in turn */
+    bool reverses_twice;      /* the snapshots of some loop are state that is reversed in turn */
+    int64_t fewest_snapshots; /* of any loop so far; or 0 */
 } DiffState;
 
 /* Each of these builds in the current region. The xs are nodes of regions that are open. */

@@ -32,10 +32,10 @@ static void set_tangent(Forward *f, const Node *node, Node *tangent) {
 static void push_loop(Forward *f, TapeFrame *parent, const Node *loop) {
     Builder *b = f->b;
     const Region *source = loop->regions[0];
-    Region *body = begin_loop(b, mirror_of(parent, loop));
     bool tapes = f->may_tape && parent->trips * (double)source->loop.trips <= MOST_TAPED_TRIPS;
-    TapeFrame *frame =
-        tapes ? taped_frame(parent, source) : replayed_frame(parent, source, (Nodes){0});
+    TapeFrame *replay = tapes ? NULL : begin_replay(parent, source, (Nodes){0});
+    Region *body = begin_loop(b, mirror_of(parent, loop));
+    TapeFrame *frame = tapes ? taped_frame(parent, source) : run_replay(replay);
     b->at = loop->at;
     FOR_EACH(carry, source->carries)
         if (is_active(f->activity, carry))

@@ -95,7 +95,7 @@ static void pull_checkpoint(const Reverse *outer, const Node *checkpoint) {
     Nodes exits = active_exits(outer->activity, checkpoint);
     Nodes seeds = finished_cotangents(outer, exits);
     Reverse r = *outer;
-    r.frame = replayed_frame(outer->frame, source, seeds);
+    r.frame = run_replay(begin_replay(outer->frame, source, seeds));
     FOR_EACH_INDEXED(exit_index, exit, exits)
         contribute(&r, exit->operands[1], seeds.items[exit_index]);
     pull_nodes(&r, active_nodes(r.activity, source));

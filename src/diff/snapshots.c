@@ -37,6 +37,8 @@ Snapshots *begin_snapshots(TapeFrame *outer, const Region *source) {
     LoopBudget budget = budget_for(outer->d, source);
     double trips = outer->trips * (double)source->loop.trips;
     if (budget.state.count && trips <= (double)budget.taped_trips) return NULL;
+    int64_t *fewest = &outer->d->fewest_snapshots;
+    if (budget.state.count && (!*fewest || budget.snapshots < *fewest)) *fewest = budget.snapshots;
     Snapshots *s = NEW(outer->d->cx, Snapshots);
     /* One slot more, for the state that is about to be used. */
     *s = (Snapshots){outer->d->b, outer, .source = source, .carries = budget.state,

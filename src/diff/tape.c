@@ -75,8 +75,9 @@ TapeFrame *begin_replay(TapeFrame *parent, const Region *source, Nodes after) {
     return frame;
 }
 
-TapeFrame *replayed_frame(TapeFrame *parent, const Region *source, Nodes after) {
-    TapeFrame *frame = begin_replay(parent, source, after);
+TapeFrame *run_replay(TapeFrame *frame) {
+    const Region *source = frame->source;
+    frame->mirror = frame->d->b->region;
     if (source->counter) set_copy(frame->replay, source->counter, frame->mirror->counter);
     copy_loop_body(frame->replay, source);
     return frame;
@@ -167,7 +168,8 @@ static bool is_slice_of_state(const Node *node) {
     return is_state && element_count(whole->type) > SMALL_ELEMENTS;
 }
 
-/* As late in a long chain of `else if`. A stored value would pass a merge for each arm around it. */
+/* As late in a long chain of `else if`. A stored value would pass a merge for each arm around it.
+ */
 static bool is_deep_arm(const Region *region) {
     for (int depth = 0; depth <= DEEPEST_STORING_ARM; depth++, region = region->parent)
         if (region->kind != REGION_ARM) return false;

@@ -33,12 +33,13 @@ TapeFrame *outermost_frame(DiffState *d);
 /* The builder's current region mirrors `source`, trip for trip in either order if it is a loop. */
 TapeFrame *taped_frame(TapeFrame *parent, const Region *source);
 
-/* Runs `source` again in the current region: a checkpoint, but not before the nodes `after`; or a
- * loop, in the body of a new one that goes the same way. */
-TapeFrame *replayed_frame(TapeFrame *parent, const Region *source, Nodes after);
-
-/* The first step of that: `replay` then knows all that `source` takes from outside. */
+/* Fetches all that `source` takes from outside, to run it again but not before the nodes `after`.
+ * For a loop, this comes before the new one begins. */
 TapeFrame *begin_replay(TapeFrame *parent, const Region *source, Nodes after);
+
+/* Runs it in the current region: a checkpoint; or a loop, in the body of a new one that goes the
+ * same way. */
+TapeFrame *run_replay(TapeFrame *frame);
 
 /* A loop that makes the same trips, in the same order. It never tests a condition again, since a
  * value that is computed twice may round otherwise. */

@@ -7,6 +7,7 @@
 #include "jit/link.h"
 #include "loops/loop_code.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Rough costs in seconds. They only have to tell a millisecond from a second. */
@@ -15,6 +16,8 @@ static const double tuned_seconds_per_addition = 3e-11;
 static const double cc_seconds_to_start = 0.05;
 static const double cc_seconds_per_source_byte = 1e-5;
 static const double seconds_not_worth_saving = 0.01;
+/* For a loop with more trips possible than this. To guess too few would cost the more. */
+static const double assumed_trips = 1e6;
 
 typedef struct {
     MachineCode code;
@@ -130,11 +133,14 @@ static double call_cost(Context *cx, const Plan *plan) {
     Occurrences statements = all_statements(cx, plan->code);
     FOR_EACH(found, statements) {
         const Invocation *call = found.statement->call;
-        if (call && call->plan) cost += found.runs * call_cost(cx, call->plan);
+        double runs = !found.open_loop ? found.runs
+                                       : found.runs_in_trip *
+                                             fmin((double)found.open_loop->trips, assumed_trips);
+        if (call && call->plan) cost += runs * call_cost(cx, call->plan);
         const Kernel *kernel = found.statement->kernel;
         if (!kernel) continue;
-        cost += found.runs * (point_cost(kernel, true) * point_count(kernel, ~0U) +
-                              point_cost(kernel, false) * point_count(kernel, ~kernel->combined));
+        cost += runs * (point_cost(kernel, true) * point_count(kernel, ~0U) +
+                        point_cost(kernel, false) * point_count(kernel, ~kernel->combined));
     }
     return cost;
 }

@@ -5,7 +5,7 @@
 typedef struct {
     Span at;
     Nodes checks;
-    Map findings; /* from an old region to the first within it so far; for a loop, its carry */
+    Reading first; /* the first finding so far */
 } Watch;
 
 bool wraps_around(const Node *check) {
@@ -23,23 +23,8 @@ static Node *no_finding(Builder *b) {
     return build_full(b, tensor_type(b->cx, I64, 1, (int64_t[]){STRAY_FACTS}), 0);
 }
 
-static Node *first_of(Builder *b, Node *earlier, Node *later) {
-    Node *is_empty = build_with_number(b, OP_EQUAL, build_element(b, earlier, STRAY_CHECK), 0);
-    return build_where(b, is_empty, later, earlier);
-}
-
-/* While the copy of `region` is the one being built. */
-static void record(Copier *copier, const Region *region, Node *finding) {
-    Builder *b = copier->b;
-    Map *findings = &((Watch *)copier->state)->findings;
-    Node *known = map_get(findings, region);
-    if (region->kind == REGION_LOOP) {
-        if (!known) known = build_carry(b, b->region, no_finding(b));
-        set_next(b, known, first_of(b, known->operands[1], finding));
-    } else {
-        known = known ? first_of(b, known, finding) : finding;
-    }
-    map_put(b->cx, findings, region, known);
+static Node *is_empty(Builder *b, Node *finding) {
+    return build_with_number(b, OP_EQUAL, build_element(b, finding, STRAY_CHECK), 0);
 }
 
 static Node *examine(Copier *copier, const Node *check, Node *is_stray) {
@@ -63,7 +48,8 @@ static Node *examine(Copier *copier, const Node *check, Node *is_stray) {
     return build_concat(b, facts, STRAY_FACTS, 0);
 }
 
-/* The probe runs on past every failure, with 0 in place of a stray index. */
+/* The probe runs on past every failure, with 0 in place of a stray index. That could keep a
+ * dynamic loop from ever ending, so a finding stops those. */
 static Node *replace_check(Copier *copier, Node *check) {
     Builder *b = copier->b;
     Watch *watch = copier->state;
@@ -75,7 +61,8 @@ static Node *replace_check(Copier *copier, Node *check) {
     if (check->at.source == watch->at.source && check->at.begin == watch->at.begin &&
         check->at.end == watch->at.end && element_count(index->type) > 0) {
         PUSH(b->cx, watch->checks, check);
-        record(copier, check->region, examine(copier, check, is_stray));
+        Node **first = &watch->first.value;
+        *first = build_where(b, is_empty(b, *first), examine(copier, check, is_stray), *first);
     }
     return build_where(b, is_stray, build_full(b, index->type, 0), index);
 }
@@ -83,23 +70,16 @@ static Node *replace_check(Copier *copier, Node *check) {
 static Node *watch_node(Copier *copier, Node *node) {
     if (node->op == OP_ASSERT) return NULL;
     if (node->op == OP_CHECKED_INDEX) return replace_check(copier, node);
-    Node *copy = copy_node(copier, node);
-    for (int r = 0; r < region_count(node); r++) {
-        Node *finding = map_get(&((Watch *)copier->state)->findings, node->regions[r]);
-        if (!finding) continue;
-        set_copy(copier, node, copy);
-        record(copier, node->region,
-               node->op == OP_LOOP ? build_final(copier->b, finding)
-                                   : carry_out(copier, node->regions[r], finding));
-    }
-    return copy;
+    Watch *watch = copier->state;
+    return is_owner(node->op) ? copy_owner_with(copier, node, &watch->first)
+                              : copy_node(copier, node);
 }
 
 IndexProbe probe_indices(Context *cx, const Graph *graph, Span at) {
     Watch watch = {.at = at};
     Copier copier = begin_copy(cx, graph, graph->inputs.count, watch_node, &watch);
+    watch.first = (Reading){no_finding(copier.b), is_empty};
     copy_region(&copier, graph->root);
-    Node *finding = map_get(&watch.findings, graph->root);
-    PUSH(cx, copier.b->graph->outputs, finding ? finding : no_finding(copier.b));
+    PUSH(cx, copier.b->graph->outputs, watch.first.value);
     return (IndexProbe){copier.b->graph, watch.checks};
 }

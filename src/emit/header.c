@@ -41,9 +41,11 @@ static void write_comment(Header *header, Strings lines) {
 }
 
 static const char *cost_row(Context *cx, int width, const char *name, const Plan *plan, int part) {
-    return format(cx, "  %-*s %11" PRId64 " %7" PRId64 " %11" PRId64 " %14.0f", width, name,
-                  plan->workspace_bytes, plan->stack_bytes, plan->constant_bytes,
-                  plan->flops[part]);
+    double trip_flops = 0;
+    FOR_EACH(loop, plan->loops) trip_flops += loop.flops[part];
+    return format(cx, "  %-*s %11" PRId64 " %7" PRId64 " %11" PRId64 " %14.0f%s", width, name,
+                  plan->workspace_bytes, plan->stack_bytes, plan->constant_bytes, plan->flops[part],
+                  trip_flops > 0 ? format(cx, " + %.0f a trip", trip_flops) : "");
 }
 
 static void add_costs(Header *header, Strings *lines, LoweredExports exports) {

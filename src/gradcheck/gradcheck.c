@@ -135,6 +135,8 @@ static void excuse_stops(const Checker *checker, const DerivativeSite *site, Fin
 
 CheckedSites check_derivatives(Context *cx, const Program *program, const Export *export,
                                const CheckOptions *options) {
+    if (options->missing.count && holds_op(export->graph->root, OP_LOOP))
+        export = with_trip_limit(cx, export);
     Checker checker = {cx, program, export, options};
     DerivativeSites sites = find_sites(cx, export);
     CheckedSites checked = {0};

@@ -110,7 +110,7 @@ static bool is_bound_inside(const Node *exit, int operand) {
 
 static bool has_inner_bindings(const Node *x) {
     if (x->op == OP_MERGE) return is_bound_inside(x, 1) && is_bound_inside(x, 2);
-    return x->op == OP_FINAL && is_bound_inside(x, 1);
+    return x->op == OP_FINAL && !x->operands[1]->region->loop.is_dynamic && is_bound_inside(x, 1);
 }
 
 static void plan_shift(Builder *b, ProbeBuilder *probing, const Node *x, Node *shift) {

@@ -1,5 +1,7 @@
 #include "gradcheck/random_inputs.h"
 
+#include "graph/copy.h"
+
 typedef struct {
     double least, limit;
     int64_t least_whole, limit_whole;
@@ -50,4 +52,23 @@ void draw_input(Random *random, Type type, void *data, int attempt) {
     }
     bool is_square = type.rank >= 2 && type.dims[type.rank - 1] == type.dims[type.rank - 2];
     if (from.is_definite && is_square && is_float(type.dtype)) make_definite(type, data);
+}
+
+static Node *limit_trips(Copier *copier, Node *node) {
+    enum { MOST_TRIPS = 100000 };
+    const Region *old = node->op == OP_LOOP ? node->regions[0] : NULL;
+    if (!old || old->loop.trips != UNBOUNDED_TRIPS || old->loop.count)
+        return copy_node(copier, node);
+    Builder *b = copier->b;
+    Node *counter = begin_loop_like(copier, old)->counter;
+    build_assert(b, build_with_number(b, OP_LESS, counter, MOST_TRIPS), STATUS_ASSERT_FAILED,
+                 "this loop does not end soon on random inputs");
+    copy_loop_body(copier, old);
+    return end_loop_like(copier, old);
+}
+
+Export *with_trip_limit(Context *cx, const Export *export) {
+    Export *limited = duplicate(cx, export, 1, sizeof *export);
+    limited->graph = copy_graph(cx, export->graph, limit_trips, NULL);
+    return limited;
 }

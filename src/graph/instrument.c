@@ -17,12 +17,61 @@ Copier begin_copy(Context *cx, const Graph *graph, int input_count, Rewrite *rew
 Node *carry_out(Copier *copier, const Region *region, Node *value) {
     Builder *b = copier->b;
     Node *owner = copy_of(copier, region->owner);
-    if (owner->op == OP_LOOP) return build_stack(b, owner, value);
     if (owner->op == OP_CHECKPOINT) return build_leave(b, owner, value);
     if (owner->op != OP_BRANCH) return value; /* the arm was inlined */
     Node *zeros = build_full(b, value->type, 0);
     return region == region->owner->regions[0] ? build_merge(b, owner, value, zeros)
                                                : build_merge(b, owner, zeros, value);
+}
+
+static Node *copy_loop_with(Copier *copier, const Region *old, Reading *reading) {
+    Builder *b = copier->b;
+    bool may_stop = reading->goes_on && old->loop.is_dynamic && !old->loop.reversed;
+    Node *condition = old->condition;
+    bool is_carried = condition && condition->region == old;
+    Node *starts = may_stop ? reading->goes_on(b, reading->value) : NULL;
+    if (starts && condition)
+        starts = build_binary(b, OP_AND, starts,
+                              copy_of(copier, is_carried ? condition->operands[0] : condition));
+    Region *body = begin_loop_like(copier, old);
+    Node *carry = reading->value = build_carry(b, body, reading->value);
+    copy_loop_body(copier, old);
+    set_next(b, carry, reading->value);
+    if (starts) {
+        Node *next = reading->goes_on(b, reading->value);
+        if (is_carried)
+            next = build_binary(b, OP_AND, next, copy_of(copier, condition->operands[1]));
+        set_condition(b, body, build_carry(b, body, starts));
+        set_next(b, body->condition, next);
+    }
+    Node *loop = starts ? end_loop(b) : end_loop_like(copier, old);
+    reading->value = build_final(b, carry);
+    return loop;
+}
+
+static Node *copy_branch_with(Copier *copier, const Node *old, Reading *reading) {
+    Builder *b = copier->b;
+    Node *before = reading->value, *after[2];
+    Region *arms[2];
+    for (int i = 0; i < 2; i++) {
+        arms[i] = begin_arm(b);
+        reading->value = before;
+        copy_region(copier, old->regions[i]);
+        after[i] = reading->value;
+        end_arm(b);
+    }
+    Node *branch = build_branch(b, copy_of(copier, old->operands[0]), arms[0], arms[1]);
+    reading->value = build_merge(b, branch, after[0], after[1]);
+    return branch;
+}
+
+Node *copy_owner_with(Copier *copier, const Node *owner, Reading *reading) {
+    if (owner->op == OP_LOOP) return copy_loop_with(copier, owner->regions[0], reading);
+    if (owner->op == OP_BRANCH && copy_of(copier, owner->operands[0])->op != OP_CONSTANT)
+        return copy_branch_with(copier, owner, reading);
+    Node *copy = copy_node(copier, (Node *)owner);
+    if (owner->op == OP_CHECKPOINT) reading->value = build_leave(copier->b, copy, reading->value);
+    return copy;
 }
 
 static void mark_varied(const Region *region, bool *is_varied) {

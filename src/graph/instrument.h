@@ -10,9 +10,19 @@
  * add more, then copies the root and chooses the outputs. */
 Copier begin_copy(Context *cx, const Graph *graph, int input_count, Rewrite *rewrite, void *state);
 
-/* Takes a value out of the copy of `region`, which has ended: zeros if that is an arm that did not
- * run, and a stack of all the trips' values if it is a loop. */
+/* Takes a value out of the copy of `region`, which has ended and is no loop: zeros if that is an
+ * arm that did not run. */
 Node *carry_out(Copier *copier, const Region *region, Node *value);
+
+/* A value that an instrument keeps up to date in order of execution, through every region. */
+typedef struct {
+    Node *value;
+    /* NULL, or gives a bool that ends dynamic loops when it turns false. */
+    Node *(*goes_on)(Builder *b, Node *value);
+} Reading;
+
+/* In place of copy_node for a loop, a branch or a checkpoint. */
+Node *copy_owner_with(Copier *copier, const Node *owner, Reading *reading);
 
 /* Indexed by id: whether some derivative is taken by that binding. */
 bool *find_varied(Context *cx, const Graph *graph);

@@ -172,8 +172,11 @@ static Node *find_visible(const Builder *b, const Node *draft) {
     return NULL;
 }
 
-/* If a loop makes no trip, its checks must not fail, and its indices need not be in range. */
+/* If a loop makes no trip, its checks must not fail, and its indices and divisors need not be in
+ * range. */
 static bool needs_a_trip(const Node *draft) {
+    if (draft->op == OP_FLOOR_DIV || draft->op == OP_MOD)
+        return !is_float(draft->type.dtype) && draft->operands[1]->op != OP_CONSTANT;
     if (draft->op != OP_TAKE && draft->op != OP_PUT && draft->op != OP_PUT_ADD)
         return is_check(draft->op);
     return draft->operand_count > (draft->op == OP_TAKE ? 1 : 2);

@@ -46,6 +46,10 @@ typedef struct {
      * each leaf of each result that has_float_leaf. Its outputs go on with a gradient for each
      * leaf of each `param`, which is zero for an integer leaf. */
     Graph *gradient;
+
+    /* After differentiation: the fewest snapshots from which a dynamic loop is reversed in `graph`,
+     * and in `gradient`; or 0. */
+    int64_t snapshots[2];
 } Export;
 
 typedef struct {

@@ -80,11 +80,20 @@ void collect_effects(Context *cx, const LoopCode *code, const Statement *stateme
         FOR_EACH(inner, statement->blocks[i]) collect_effects(cx, code, inner, true, effects);
 }
 
+static void enter_loop(Occurrence *occurrence, const Statement *loop) {
+    bool is_open =
+        loop->is_dynamic && (occurrence->open_loop || loop->trips > LIKELY_DYNAMIC_TRIPS);
+    occurrence->runs *= likely_trips(loop);
+    occurrence->runs_in_trip = is_open ? 1 : occurrence->runs_in_trip * (double)loop->trips;
+    if (is_open) occurrence->open_loop = loop;
+}
+
 static void list_statements(Context *cx, const Block *block, Occurrence around, Occurrences *list) {
     FOR_EACH(statement, *block) {
-        Occurrence occurrence = {statement, around.function, around.runs};
+        Occurrence occurrence = around;
+        occurrence.statement = statement;
         PUSH(cx, *list, occurrence);
-        if (statement->kind == STATEMENT_LOOP) occurrence.runs *= likely_trips(statement);
+        if (statement->kind == STATEMENT_LOOP) enter_loop(&occurrence, statement);
         for (int i = 0; i < block_count(statement); i++)
             list_statements(cx, &statement->blocks[i], occurrence, list);
     }
@@ -93,7 +102,8 @@ static void list_statements(Context *cx, const Block *block, Occurrence around, 
 Occurrences all_statements(Context *cx, const LoopCode *code) {
     Occurrences list = {0};
     for (int i = 0; i < code->function_count; i++)
-        list_statements(cx, &code->functions[i], (Occurrence){.function = i, .runs = 1}, &list);
+        list_statements(cx, &code->functions[i],
+                        (Occurrence){.function = i, .runs = 1, .runs_in_trip = 1}, &list);
     return list;
 }
 

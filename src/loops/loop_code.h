@@ -90,6 +90,9 @@ typedef struct {
     Statement *statement;
     int function;
     double runs;
+    /* The innermost loop around it whose cost is told by the trip, or NULL; and its runs in one. */
+    const Statement *open_loop;
+    double runs_in_trip;
 } Occurrence;
 
 typedef VECTOR(Occurrence) Occurrences;

@@ -13,6 +13,13 @@ typedef struct {
     Span at;
 } BufferCost;
 
+/* Of a loop of the model whose trips are decided at run time. */
+typedef struct {
+    Span at;
+    int64_t most_trips;
+    double flops[2]; /* of one trip, as in Plan, without any such loop inside */
+} TripCost;
+
 typedef struct {
     /* The workspace is a struct with one array for each element type in use, widest first. */
     int64_t workspace_elements[DTYPE_COUNT];
@@ -20,6 +27,7 @@ typedef struct {
     int64_t stack_bytes;     /* an estimate */
     int64_t constant_bytes;
     double flops[2];            /* of the plain function; or of forward, and of backward */
+    VECTOR(TripCost) loops;     /* which those leave out */
     double host_flops;          /* the part of those that gradc's own kernels do for libtcc */
     VECTOR(BufferCost) buffers; /* those in the workspace, largest first */
     LoopCode *code;

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "lower/passes.h"
 
+#include <math.h>
+
 static int real_operation_count(const Kernel *kernel, bool per_term) {
     int count = per_term && kernel->term && is_float(kernel->term->dtype);
     FOR_EACH(expr, kernel->exprs)
@@ -13,22 +15,45 @@ static int real_operation_count(const Kernel *kernel, bool per_term) {
     return count;
 }
 
+/* Differentiation makes several copies of a loop, of which the dearest is told. */
+static void note_trip_cost(Context *cx, Plan *plan, TripCost cost, int function) {
+    int i = 0;
+    while (i < plan->loops.count && (plan->loops.items[i].at.source != cost.at.source ||
+                                     plan->loops.items[i].at.begin != cost.at.begin))
+        i++;
+    if (i == plan->loops.count) PUSH(cx, plan->loops, (TripCost){.at = cost.at});
+    TripCost *known = &plan->loops.items[i];
+    known->flops[function] = fmax(known->flops[function], cost.flops[0]);
+    if (function == 0 && cost.most_trips > known->most_trips) known->most_trips = cost.most_trips;
+}
+
 static void count_flops(Context *cx, Plan *plan) {
     Context *scratch = open_scratch(cx);
     Occurrences statements = all_statements(scratch, plan->code);
+    Map trip_costs = {0};
     FOR_EACH(found, statements) {
         const Plan *called = found.statement->call ? found.statement->call->plan : NULL;
-        if (called) {
-            plan->flops[found.function] += found.runs * called->flops[0];
-            plan->host_flops += found.runs * called->host_flops;
-        }
         const Kernel *kernel = found.statement->kernel;
-        if (!kernel) continue;
-        double inside = real_operation_count(kernel, true) * point_count(kernel, ~0U);
-        double outside =
-            real_operation_count(kernel, false) * point_count(kernel, ~kernel->combined);
-        plan->flops[found.function] += found.runs * (inside + outside);
-        if (kernel->schedule.calls_host) plan->host_flops += found.runs * inside;
+        double flops = 0;
+        if (called) {
+            flops = called->flops[0];
+            plan->host_flops += found.runs * called->host_flops;
+            FOR_EACH(cost, called->loops) note_trip_cost(cx, plan, cost, found.function);
+        } else if (kernel) {
+            double inside = real_operation_count(kernel, true) * point_count(kernel, ~0U);
+            flops = inside +
+                    real_operation_count(kernel, false) * point_count(kernel, ~kernel->combined);
+            if (kernel->schedule.calls_host) plan->host_flops += found.runs * inside;
+        }
+        const Statement *loop = found.open_loop;
+        if (!loop) {
+            plan->flops[found.function] += found.runs * flops;
+            continue;
+        }
+        TripCost *cost = map_get(&trip_costs, loop);
+        if (!cost) map_put(scratch, &trip_costs, loop, cost = NEW(scratch, TripCost));
+        *cost = (TripCost){loop->at, loop->trips, {cost->flops[0] + found.runs_in_trip * flops}};
+        note_trip_cost(cx, plan, *cost, found.function);
     }
     close_scratch(scratch);
 }

@@ -10,10 +10,15 @@ typedef struct {
     const Graph *graph;
     double *starts;  /* by id: from the start of the node's region, or of one trip of it */
     double *lengths; /* by id: of the node, but for a loop that of one trip */
+    double *trips;   /* by id: of a loop, the most that it makes at a time */
     double total;
 } ElementOrder;
 
-ElementOrder new_element_order(Context *cx, const Graph *graph);
+/* The same inputs, and one i32 output: for each of the `loops`, the most trips that it makes at a
+ * time. Those are the dynamic loops. */
+Graph *count_trips_made(Context *cx, const Graph *graph, Nodes *loops);
+
+ElementOrder new_element_order(Context *cx, const Graph *graph, Nodes loops, const int32_t *trips);
 
 /* The elements that a node makes: its own, but for a PUT_ADD those that it touches. */
 Type ticking_type(const Node *node);

@@ -101,8 +101,8 @@ static const char *location_notes(Context *cx, const ExecutionPoint *point) {
         if (region->kind != REGION_LOOP) continue;
         int64_t counter = point->counters.items[--loop];
         if (region->loop.is_basis) continue;
-        text_printf(cx, &text, "\nnote: in trip %" PRId64 " of %" PRId64, counter + 1,
-                    region->loop.trips);
+        text_printf(cx, &text, "\nnote: in trip %" PRId64, counter + 1);
+        if (!region->loop.is_dynamic) text_printf(cx, &text, " of %" PRId64, region->loop.trips);
         if (region->owner->at.source)
             text_printf(cx, &text, " of the loop at line %d", span_line(region->owner->at));
     }
@@ -183,7 +183,8 @@ static void blame_leak(const NanTrace *trace, Culprit input) {
 
 static NanTrace begin_trace(Context *cx, const Export *loaded, NamedArrays arguments,
                             NamedArrays cotangents) {
-    const Export *export = differentiate_export(cx, loaded, (DiffOptions){0});
+    /* With no room for tapes a dynamic loop is not cut up, so its trips keep their numbers. */
+    const Export *export = differentiate_export(cx, loaded, (DiffOptions){.loop_bytes = 1});
     NanTrace trace = {
         .cx = cx, .loaded = loaded, .graph = cotangents.count ? export->gradient : export->graph};
     FOR_EACH(argument, arguments) PUSH(cx, trace.inputs, argument);
@@ -201,7 +202,10 @@ bool explain_nan(Context *cx, const Program *program, const Export *export, Name
     NanTrace trace = begin_trace(cx, export, arguments, cotangents);
     trace.program = program;
     trace.engine = engine;
-    trace.element_order = new_element_order(cx, trace.graph);
+    Nodes loops = {0};
+    Graph *counting = count_trips_made(cx, trace.graph, &loops);
+    const int32_t *trips = loops.count ? run_graph(&trace, counting).items[0].array.data : NULL;
+    trace.element_order = new_element_order(cx, trace.graph, loops, trips);
     Culprit culprit = find_culprit(&trace, BLAME_INPUT);
     if (!culprit.victim) return false;
     if (!culprit.point.node)

@@ -209,12 +209,11 @@ static Node *trace_loop(Copier *copier, const Node *loop) {
     Builder *b = copier->b;
     Tracer *tracer = copier->state;
     const Region *old = loop->regions[0];
-    Region *body = begin_loop(b, old->loop);
-    set_copy(copier, old->counter, body->counter);
+    Region *body = begin_loop_like(copier, old);
     Node *trip = build_convert(b, body->counter, F64);
     if (old->loop.reversed)
-        trip =
-            build_binary(b, OP_SUB, build_full(b, trip->type, (double)(old->loop.trips - 1)), trip);
+        trip = build_binary(
+            b, OP_SUB, build_full(b, trip->type, tracer->element_order->trips[loop->id] - 1), trip);
     tracer->now =
         build_binary(b, OP_ADD, tracer->now,
                      build_with_number(b, OP_MUL, trip, tracer->element_order->lengths[loop->id]));
@@ -231,7 +230,7 @@ static Node *trace_loop(Copier *copier, const Node *loop) {
         set_next(b, copy_of(copier, carry), copy_of(copier, carry->operands[1]));
         set_next(b, shadow_of(copier, carry), shadow_of(copier, carry->operands[1]));
     }
-    return end_loop(b);
+    return end_loop_like(copier, old);
 }
 
 static Node *trace_node(Copier *copier, Node *node) {
@@ -279,9 +278,7 @@ Graph *trace_origins(Context *cx, const ElementOrder *element_order, Blame blame
 
 typedef struct {
     const ExecutionPoint *point;
-    Node *values;
-    const Region *region; /* of the old graph, where `values` has got to */
-    int loops_left;
+    Reading values;
 } Capture;
 
 static Node *as_item(Builder *b, Node *scalar) {
@@ -306,30 +303,35 @@ static Node *captured_values(Copier *copier, const ExecutionPoint *point, Node *
     return build_concat(b, items.items, items.count, 0);
 }
 
+static Node *is_at_point(Copier *copier, const ExecutionPoint *point) {
+    Builder *b = copier->b;
+    Node *is_there = build_full(b, scalar_type(BOOL), 1);
+    int loop = point->counters.count;
+    for (const Region *region = point->node->region; region; region = region->parent)
+        if (region->kind == REGION_LOOP)
+            is_there = build_binary(b, OP_AND, is_there,
+                                    build_with_number(b, OP_EQUAL, copy_of(copier, region->counter),
+                                                      (double)point->counters.items[--loop]));
+    return is_there;
+}
+
 static Node *capture_node(Copier *copier, Node *node) {
     Capture *capture = copier->state;
-    Builder *b = copier->b;
+    if (is_owner(node->op)) return copy_owner_with(copier, node, &capture->values);
     Node *copy = copy_node(copier, node);
-    if (node == capture->point->node) {
-        capture->values = captured_values(copier, capture->point, copy);
-        capture->region = node->region;
-    } else if (capture->region && capture->region->owner == node) {
-        set_copy(copier, node, copy);
-        capture->values = carry_out(copier, capture->region, capture->values);
-        capture->region = node->region;
-        if (node->op == OP_LOOP) {
-            Node *counter = build_index(b, capture->point->counters.items[--capture->loops_left]);
-            capture->values = build_item(b, capture->values, counter);
-        }
-    }
+    if (node == capture->point->node)
+        capture->values.value =
+            build_where(copier->b, is_at_point(copier, capture->point),
+                        captured_values(copier, capture->point, copy), capture->values.value);
     return copy;
 }
 
 Graph *capture_point(Context *cx, const Graph *graph, const ExecutionPoint *point) {
-    Capture capture = {.point = point, .loops_left = point->counters.count};
-    Graph *copy = copy_graph(cx, graph, capture_node, &capture);
-    REQUIRE(cx, capture.values != NULL);
-    copy->outputs = (Nodes){0};
-    PUSH(cx, copy->outputs, capture.values);
-    return copy;
+    Capture capture = {.point = point};
+    Copier copier = begin_copy(cx, graph, graph->inputs.count, capture_node, &capture);
+    int64_t count = operation_of(point->node)->operand_count + 1;
+    capture.values.value = build_full(copier.b, tensor_type(cx, F64, 1, &count), 0);
+    copy_region(&copier, graph->root);
+    PUSH(cx, copier.b->graph->outputs, capture.values.value);
+    return copier.b->graph;
 }

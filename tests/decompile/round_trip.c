@@ -59,7 +59,9 @@ static bool compare_runs(Context *cx, const Export *export, const Callable *mode
         memcpy(input.array.data, own.data, array_bytes(own.type));
     }
     int status = try_call(model);
-    assert_int_equal(try_call(shown) % 4, status % 4);
+    int shown_status = try_call(shown);
+    if (shown_status % 4 != status % 4)
+        fail_at(cx, export->at, "as shown, the status is %d, not %d", shown_status % 4, status % 4);
     if (status != 0) return false;
 
     NamedArrays results = joined(cx, model->results, model->gradients);
@@ -79,10 +81,11 @@ static void round_trip(Context *cx, const Program *program, int wanted_runs) {
 
     FOR_EACH_INDEXED(export_index, export, exports) {
         CallOptions options = {.engine = ENGINE_TCC};
-        const Callable *shown =
-            compile_callable(cx, again, again->exports.items[export_index], &options);
+        const Callable *shown = compile_callable(
+            cx, again, with_trip_limit(cx, again->exports.items[export_index]), &options);
         options.with_gradient = has_mark(export, MARK_PARAM);
-        const Callable *model = compile_callable(cx, program, export, &options);
+        const Callable *model =
+            compile_callable(cx, program, with_trip_limit(cx, export), &options);
         int runs = 0;
         for (int attempt = 0; attempt < ATTEMPTS && runs < wanted_runs; attempt++)
             runs += compare_runs(cx, export, model, shown, attempt);
@@ -110,7 +113,7 @@ static void awkward_models(Context *cx) {
 static void random_models(Context *cx) {
     uint64_t count = (uint64_t)by_depth(15, 60, 300);
     for (uint64_t seed = 0; seed < count; seed++) {
-        const char *text = random_model(cx, seed).rolled,
+        const char *text = random_model(cx, seed, NULL).rolled,
                    *name = format(cx, "seed%d.gd", (int)seed);
         round_trip(cx, load_model_text(cx, name, text, strlen(text), &(ElabOptions){0}), 2);
     }

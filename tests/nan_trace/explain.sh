@@ -141,4 +141,24 @@ test_overflow_in_a_product() {
     contains stderr "at element [1, 1]"
 }
 
+test_loops_with_run_time_trips() {
+    cat >m.gd <<'EOF'
+export fn f(param h: f64, n: i32) {
+    total = 0
+    while h > 0 {
+        h -= 1
+        for i in range(n) { total += sqrt(h + i) }
+    }
+    return total
+}
+EOF
+    exits 0 gradc run m.gd h=5000 n=3 --grad --explain-nan --jit tcc
+    contains stderr "m.gd:5:38: warning: 'd_h' holds an infinity"
+    contains stderr "in trip 1 of the loop at line 5"
+    contains stderr "in trip 5000 of the loop at line 3"
+    exits 0 gradc run m.gd h=2.5 n=3 --explain-nan --jit tcc
+    contains stderr "sqrt(-0.5) gives nan"
+    contains stderr "in trip 3 of the loop at line 3"
+}
+
 run_tests "$@"
