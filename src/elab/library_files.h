@@ -1,5 +1,5 @@
 /* The files of runtime/lib. Each is parsed when one of its names is first wanted, so that a model
- * pays only for what it uses. */
+ * pays only for what it uses. A rule must therefore be in the file of its function. */
 #ifndef GRADC_ELAB_LIBRARY_FILES_H
 #define GRADC_ELAB_LIBRARY_FILES_H
 
