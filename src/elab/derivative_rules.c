@@ -1,6 +1,7 @@
 #include "elab/derivative_rules.h"
 
 #include "elab/closures.h"
+#include "elab/compile_time.h"
 #include "elab/rule_call.h"
 #include "elab/rule_graph.h"
 
@@ -46,6 +47,14 @@ static RuleSet *new_rule_set(Elab *e, const RuleCall *call, int order) {
     return rules;
 }
 
+/* The rule may have failed for want of an integer that a loop's unrolling would make constant. */
+static void unroll_for_integers(Elab *e, const RuleCall *call) {
+    if (!is_plain_error(e)) return;
+    FOR_EACH_INDEXED(i, leaf, call->leaves)
+        if (call->is_operand[i] && !is_float_tensor(leaf))
+            request_unrolling(e, leaf.node, INT64_MAX, e->cx->last_diagnostic->message);
+}
+
 /* A rule that calls its function with the same signature finds the set that is being made. */
 static const Callee *callee_for(Elab *e, const RuleCall *call) {
     int order = open_rule_count(e, call->function);
@@ -60,6 +69,7 @@ static const Callee *callee_for(Elab *e, const RuleCall *call) {
     PUSH(e->cx, *known, rules);
     if (order == LIMIT_RULE_ORDER || try_action(e, elaborate_rules, rules)) return &rules->callee;
     known->count = known_count;
+    unroll_for_integers(e, call);
     context_unwind(e->cx);
 }
 

@@ -110,3 +110,22 @@ extern fn y0(x: f64) -> f64
 # given: {"x": 2, "k": 3}
 # expect: {"out": 1.5311270179492353, "d_k": 0.5103756726497451}
 export fn no_rule_needed(x: f64, param k: f64) = k * y0(abs(x))
+
+fn head_sum(x, n) = sum(where(arange(len(x)) < n, x, 0))
+fn head_sum.jvp(x, n, dx) = sum(dx[:n])
+
+# Only the rule needs the counter at compile time.
+# given: {"x": [1, 2, 3]}
+# expect: {"out": 10, "d_x": [3, 2, 1]}
+export fn rule_unrolls_its_loop(param x: f64[3]) {
+    total = 0
+    for n in range(4) { total += head_sum(x, n) }
+    return total
+}
+
+# given: {"a": 2}
+# expect: {"out": 8, "d_a": 12}
+export fn root_within_a_root(param a: f64) {
+    b = clip(a, 1.9, 2.1)
+    return newton(fn(x) = newton(fn(y) = y^2 - x * b, 2.0) - b^2, 7.0)
+}
