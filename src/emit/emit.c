@@ -5,7 +5,9 @@
 Emitted emit_program(Context *cx, const Program *program, LoweredExports exports,
                      const EmitOptions *options) {
     const Interface *interface = make_interface(cx, program, options->prefix);
-    TranslationUnit unit = {cx, options, interface, .runtime = new_runtime(cx, options->target)};
+    EmitOptions common = *options;
+    if (options->target->variants[0]) common.target = options->target->variants[0];
+    TranslationUnit unit = {cx, &common, interface, .runtime = new_runtime(cx, common.target)};
     FOR_EACH(export, exports) {
         declare_externs(&unit, export.plain);
         declare_externs(&unit, export.gradient);
@@ -34,11 +36,12 @@ Emitted emit_program(Context *cx, const Program *program, LoweredExports exports
             ? header
             : format(cx, "/* %s */\n#include \"%s\"\n",
                      join(cx, banner_lines(cx, program, options), "\n * "), options->header_name);
-    const char *pieces = runtime_text(unit.runtime);
+    const char *variants = kernel_variants_text(&unit, options->target);
+    const char *pieces = runtime_text(unit.runtime, options->target);
     Requirements required = requirements_of(cx, interface, exports, options->target);
-    const char *source = CONCATENATE(cx, opening, required.opening, "\n", pieces,
-                                     text_string(&unit.prototypes), failure_hook_text(&unit),
-                                     text_string(&unit.constants), text_string(&unit.functions),
-                                     runtime_closing_text(unit.runtime), required.closing);
+    const char *source = CONCATENATE(
+        cx, opening, required.opening, "\n", pieces, text_string(&unit.prototypes),
+        failure_hook_text(&unit), text_string(&unit.constants), variants,
+        text_string(&unit.functions), runtime_closing_text(unit.runtime), required.closing);
     return (Emitted){source, header, interface, unit.failures, unit.externs};
 }

@@ -116,10 +116,26 @@ static void note_line(Context *cx, KernelFunction *function, Span at) {
     PUSH(cx, function->lines, at);
 }
 
+static TranslationUnit *unit_for(const TranslationUnit *unit, Runtime *runtime,
+                                 const Target *target) {
+    EmitOptions *options = duplicate(unit->cx, unit->options, 1, sizeof *options);
+    options->target = target;
+    TranslationUnit *variant = NEW(unit->cx, TranslationUnit);
+    *variant = (TranslationUnit){unit->cx, options, unit->interface, .runtime = runtime};
+    return variant;
+}
+
 void declare_kernel(TranslationUnit *unit, const Statement *statement, const char *pass) {
     Context *cx = unit->cx;
     Context *scratch = open_scratch(cx); /* kept only for the first kernel of a function */
-    KernelDraft *draft = draft_function(scratch, unit, statement->kernel, true);
+    TranslationUnit *drafting = unit;
+    if (statement->kernel->variants) { /* whose pieces must stay out of the common ones */
+        if (!unit->for_drafts)
+            unit->for_drafts =
+                unit_for(unit, new_runtime(cx, unit->options->target), unit->options->target);
+        drafting = unit->for_drafts;
+    }
+    KernelDraft *draft = draft_function(scratch, drafting, statement->kernel, true);
     Text names = {0};
     FOR_EACH(home, draft->parameters) {
         const Buffer *occupant = buffer_in_home(draft->kernel, home);
@@ -128,8 +144,8 @@ void declare_kernel(TranslationUnit *unit, const Statement *statement, const cha
                                                           : name_or(occupant, ""));
     }
     const char *key =
-        format(scratch, "%s(%s)%s", draft->type, join(scratch, draft->declarations, ","),
-               text_string(&draft->writer.text));
+        format(scratch, "%d%s(%s)%s", drafting != unit, draft->type,
+               join(scratch, draft->declarations, ","), text_string(&draft->writer.text));
     KernelFunction *function = name_get(&unit->kernels_by_text, key);
     if (!function) {
         function = NEW(cx, KernelFunction);
@@ -174,12 +190,9 @@ static const char *function_name(const TranslationUnit *unit, const KernelFuncti
                   tells_pass ? function->pass : "");
 }
 
-static void define_function(TranslationUnit *unit, KernelFunction *function) {
+static void write_definition(TranslationUnit *unit, const KernelFunction *function,
+                             KernelDraft *draft) {
     Context *cx = unit->cx;
-    const Kernel *kernel = function->anonymous->kernel;
-    KernelDraft *draft =
-        function->is_shared ? function->anonymous : draft_function(cx, unit, kernel, false);
-    function->name = claim_name(cx, unit->interface->scope, function_name(unit, function));
     for (int i = 0; i < function->lines.count; i++) {
         if (i < MOST_LINES_QUOTED)
             quote_source(unit, &unit->functions, 0, function->lines.items[i]);
@@ -193,7 +206,34 @@ static void define_function(TranslationUnit *unit, KernelFunction *function) {
 }
 
 void define_kernels(TranslationUnit *unit) {
-    FOR_EACH(function, unit->kernels) define_function(unit, function);
+    FOR_EACH(function, unit->kernels) {
+        const Kernel *kernel = function->anonymous->kernel;
+        KernelDraft *draft = function->is_shared || kernel->variants
+                                 ? function->anonymous
+                                 : draft_function(unit->cx, unit, kernel, false);
+        function->name =
+            claim_name(unit->cx, unit->interface->scope, function_name(unit, function));
+        if (!kernel->variants) write_definition(unit, function, draft);
+    }
+}
+
+const char *kernel_variants_text(TranslationUnit *unit, const Target *target) {
+    if (!unit->for_drafts) return "";
+    Context *cx = unit->cx;
+    Text text = {0};
+    for (int i = 0; i < MOST_VARIANTS; i++) {
+        const Target *variant = target->variants[i];
+        TranslationUnit *own = unit_for(unit, new_variant_runtime(unit->runtime, variant), variant);
+        FOR_EACH(function, unit->kernels) {
+            Kernel kernel = *function->anonymous->kernel;
+            if (!kernel.variants) continue;
+            kernel.schedule = kernel.variants[i];
+            write_definition(own, function, draft_function(cx, own, &kernel, function->is_shared));
+        }
+        text_printf(cx, &text, "#%s GRADC_VECTOR_BYTES == %d\n%s%s", i ? "elif" : "if",
+                    variant->vector_bytes, pieces_text(own->runtime), text_string(&own->functions));
+    }
+    return CONCATENATE(cx, text_string(&text), "#endif\n\n");
 }
 
 void write_kernel(CWriter *writer, const Statement *statement) {

@@ -13,6 +13,8 @@ struct Runtime {
     Templates templates;
     NameMap known; /* from the name of a piece, type or host symbol to what C calls it */
     Text types, functions;
+    Runtime *outer; /* of a variant's: that of the code outside all variants */
+    bool has_variants;
 };
 
 static const char word_characters[] =
@@ -24,11 +26,19 @@ Runtime *new_runtime(Context *cx, const Target *target) {
     return runtime;
 }
 
+Runtime *new_variant_runtime(Runtime *outer, const Target *variant) {
+    Runtime *runtime = NEW(outer->cx, Runtime);
+    *runtime = (Runtime){outer->cx, variant, outer->templates, .outer = outer};
+    outer->has_variants = true;
+    return runtime;
+}
+
 /* Whether `name` is a host symbol, which is then noted as used. */
 static bool use_host_symbol(Runtime *runtime, const char *name) {
     for (const HostSymbol *symbol = host_symbols; symbol->name; symbol++) {
         if (strcmp(symbol->name, name) != 0) continue;
-        name_put(runtime->cx, &runtime->known, symbol->name, symbol->name);
+        Runtime *declaring = runtime->outer ? runtime->outer : runtime;
+        name_put(runtime->cx, &declaring->known, symbol->name, symbol->name);
         return true;
     }
     return false;
@@ -87,6 +97,7 @@ static const char *use_piece(Runtime *runtime, const char *piece, LaneType form)
     Context *cx = runtime->cx;
     const char *name = format(cx, "%s_%s", piece, form_suffix(cx, form));
     const char *known = name_get(&runtime->known, name);
+    if (!known && runtime->outer) known = name_get(&runtime->outer->known, name);
     if (known) return known;
     const char *code = instantiate(cx, &runtime->templates, piece, form, runtime->target);
     const char *called = code ? name : host_name(cx, piece, form);
@@ -169,17 +180,47 @@ static void write_pragmas(Runtime *runtime, Text *out) {
     text_printf(cx, out, "#endif\n");
 }
 
-const char *runtime_text(Runtime *runtime) {
+static const char inline_macro[] =
+    "#define GRADC_INLINE static inline __attribute__((always_inline))\n";
+
+/* The pragmas come before all code, since GCC inlines no function that has other options. */
+static void write_choice_of_variant(Context *cx, const Target *target, Text *out) {
+    text_printf(
+        cx, out,
+        "\n/* Heavy kernels are written in plain C, and again for each width of vector. */\n"
+        "#if defined(GRADC_PLAIN_C) || !(defined(__clang__) || defined(__GNUC__) && __GNUC__ >= "
+        "12)\n"
+        "#define GRADC_VECTOR_BYTES 0\n");
+    for (int i = MOST_VARIANTS - 1; i > 0; i--)
+        text_printf(cx, out, "#elif %s\n#define GRADC_VECTOR_BYTES %d\n",
+                    target->variants[i]->condition, target->variants[i]->vector_bytes);
+    text_printf(cx, out,
+                "#else\n#define GRADC_VECTOR_BYTES 0\n#endif\n"
+                "#if GRADC_VECTOR_BYTES\n%s"
+                "#if defined(__clang__)\n"
+                "#pragma STDC FP_CONTRACT ON\n"
+                "#else\n"
+                "#pragma GCC optimize(\"fp-contract=fast\", \"no-tree-slp-vectorize\")\n"
+                "#if GRADC_VECTOR_BYTES > 16\n"
+                "#pragma GCC target(\"tune=skylake\")\n"
+                "#endif\n#endif\n#endif\n",
+                inline_macro);
+}
+
+const char *pieces_text(Runtime *runtime) {
+    return CONCATENATE(runtime->cx, runtime->types.length ? "\n" : "", text_string(&runtime->types),
+                       text_string(&runtime->functions), "\n");
+}
+
+const char *runtime_text(Runtime *runtime, const Target *asked_for) {
     Context *cx = runtime->cx;
     Text out = {0};
     write_declarations(runtime, &out);
+    if (runtime->has_variants) write_choice_of_variant(cx, asked_for, &out);
     if (runtime->target->inlines_maths) write_pragmas(runtime, &out);
     if (runtime->target->vector_bytes && runtime->functions.length)
-        text_printf(cx, &out,
-                    "\n#define GRADC_INLINE static inline __attribute__((always_inline))\n");
-    if (runtime->types.length) text_printf(cx, &out, "\n%s", text_string(&runtime->types));
-    text_printf(cx, &out, "%s\n", text_string(&runtime->functions));
-    return text_string(&out);
+        text_printf(cx, &out, "\n%s", inline_macro);
+    return CONCATENATE(cx, text_string(&out), pieces_text(runtime));
 }
 
 const char *runtime_closing_text(Runtime *runtime) {

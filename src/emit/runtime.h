@@ -31,6 +31,10 @@ typedef struct Runtime Runtime;
 
 Runtime *new_runtime(Context *cx, const Target *target);
 
+/* For one of a target's variants. It shares the pieces that `outer` has by now, so that must be
+ * given no more. */
+Runtime *new_variant_runtime(Runtime *outer, const Target *variant);
+
 /* "float" or "f32x8"; of any element type. */
 const char *runtime_type(Runtime *runtime, DType dtype, int lanes);
 
@@ -40,7 +44,9 @@ const char *runtime_function(Runtime *runtime, const char *piece, DType dtype, i
 
 /* What was asked for and what that needs, in order of use, after the #include lines (or, for
  * libtcc, the declarations in their place) and the pragmas that the target needs. */
-const char *runtime_text(Runtime *runtime);
+const char *runtime_text(Runtime *runtime, const Target *asked_for);
+/* Only the pieces, as a variant needs. */
+const char *pieces_text(Runtime *runtime);
 
 /* Ends Clang's pragmas. GCC's end with those of emit/requirements.h, which come first. */
 const char *runtime_closing_text(Runtime *runtime);

@@ -11,8 +11,10 @@ enum { INDENT = 4, LINE_WIDTH = 100 };
 
 typedef struct KernelFunction KernelFunction;
 
+typedef struct TranslationUnit TranslationUnit;
+
 /* The .c file. */
-typedef struct {
+struct TranslationUnit {
     Context *cx;
     const EmitOptions *options;
     const Interface *interface;
@@ -27,8 +29,9 @@ typedef struct {
     Map callee_names; /* by Plan */
     Strings externs;
     Failures failures;
-    Map long_quotes; /* the source lines that are not to be quoted again */
-} TranslationUnit;
+    Map long_quotes;             /* the source lines that are not to be quoted again */
+    TranslationUnit *for_drafts; /* of the kernels that have variants; NULL if none has */
+};
 
 /* The body of a C function. */
 typedef struct CWriter CWriter;
@@ -69,6 +72,8 @@ const char *constant_array(TranslationUnit *unit, Buffer *buffer);
  * `pass` is "forward", "backward" or NULL. */
 void declare_kernel(TranslationUnit *unit, const Statement *statement, const char *pass);
 void define_kernels(TranslationUnit *unit);
+/* Those kernels that are written for each of the target's variants. This comes after all else. */
+const char *kernel_variants_text(TranslationUnit *unit, const Target *target);
 
 /* A kernel with no axes is written in place, and any other as a call of its own function. */
 void write_kernel(CWriter *writer, const Statement *statement);

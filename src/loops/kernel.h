@@ -96,6 +96,7 @@ typedef struct {
     int block_axis;   /* 1 + the vector axis, if this is one cache block of a product */
     bool packs_block; /* or reads it where it lies */
     Schedule schedule;
+    const Schedule *variants; /* NULL, or one for each of the target's; `schedule` is the first */
 } Kernel;
 
 KernelExpr *kernel_expr(Context *cx, KernelExpr draft);

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { LEAST_PRODUCTS_FOR_THE_HOST = 256 };
+enum { LEAST_PRODUCTS_FOR_THE_HOST = 256, LEAST_WORK_FOR_VARIANTS = 256 };
 
 typedef struct KernelScheduler KernelScheduler;
 
@@ -17,11 +17,12 @@ struct KernelScheduler {
     LoopCode *code;
     const Target *target;
     KernelScheduler *outer; /* of the block around this one */
+    double runs;            /* of this block, in one call */
     Block scheduled;
 };
 
 static void schedule_statement(KernelScheduler *s, Statement *statement);
-static void schedule_block(KernelScheduler *outer, Block *block);
+static void schedule_block(KernelScheduler *outer, Block *block, double trips);
 
 static bool keeps_order(const Kernel *kernel) {
     FOR_EACH(store, kernel->stores)
@@ -168,6 +169,29 @@ static void hand_to_host(Kernel *kernel) {
                                   (kernel->term->dtype != F32 || calls <= MOST_CALLS_IN_A_SUM);
 }
 
+/* Keeps the loop order and the packing, which the variants share. */
+static Schedule schedule_for_variant(const Kernel *planned, const Target *variant) {
+    Kernel kernel = *planned;
+    int axis = kernel.schedule.vector_axis =
+        variant->vector_bytes ? kernel.schedule.vector_axis : NO_AXIS;
+    kernel.schedule.lanes =
+        axis == NO_AXIS ? 1 : lanes_for(&kernel, variant, axis, kernel.dims[axis]);
+    if (!keeps_order(&kernel)) choose_tile(&kernel, variant);
+    return kernel.schedule;
+}
+
+/* A light kernel is only written plain, for the C compiler to do what it can with. */
+static void schedule_variants(KernelScheduler *s, Kernel *kernel) {
+    double work = point_count(kernel, ~0U) * (1 + operation_cost(kernel, kernel->term));
+    bool is_heavy =
+        kernel->schedule.vector_axis != NO_AXIS && work * s->runs >= LEAST_WORK_FOR_VARIANTS;
+    Schedule *variants = NEW_ARRAY(s->cx, Schedule, MOST_VARIANTS);
+    for (int i = 0; i < (is_heavy ? MOST_VARIANTS : 1); i++)
+        variants[i] = schedule_for_variant(kernel, s->target->variants[i]);
+    kernel->schedule = variants[0];
+    kernel->variants = is_heavy ? variants : NULL;
+}
+
 static void schedule_statement(KernelScheduler *s, Statement *statement) {
     Kernel *kernel = statement->kernel;
     if (kernel) {
@@ -177,7 +201,9 @@ static void schedule_statement(KernelScheduler *s, Statement *statement) {
     Block blocked = kernel ? block_for_cache(s->cx, s->code, statement, s->target) : (Block){0};
     FOR_EACH(part, blocked) schedule_statement(s, part);
     if (blocked.count) return;
-    for (int i = 0; i < block_count(statement); i++) schedule_block(s, &statement->blocks[i]);
+    for (int i = 0; i < block_count(statement); i++)
+        schedule_block(s, &statement->blocks[i],
+                       statement->kind == STATEMENT_LOOP ? likely_trips(statement) : 1);
     if (kernel && kernel->rank) {
         VectorChoice vectors = choose_vectors(kernel, s->target);
         kernel->schedule.vector_axis = vectors.axis;
@@ -188,19 +214,21 @@ static void schedule_statement(KernelScheduler *s, Statement *statement) {
         raise_joined_axes(kernel);
         if (s->target->calls_host)
             hand_to_host(kernel);
+        else if (s->target->variants[0])
+            schedule_variants(s, kernel);
         else if (!keeps_order(kernel))
             choose_tile(kernel, s->target);
     }
     PUSH(s->cx, s->scheduled, statement);
 }
 
-static void schedule_block(KernelScheduler *outer, Block *block) {
-    KernelScheduler s = {outer->cx, outer->code, outer->target, outer, {0}};
+static void schedule_block(KernelScheduler *outer, Block *block, double trips) {
+    KernelScheduler s = {outer->cx, outer->code, outer->target, outer, outer->runs * trips, {0}};
     FOR_EACH(statement, *block) schedule_statement(&s, statement);
     *block = s.scheduled;
 }
 
 void schedule_kernels(Context *cx, LoopCode *code, const Target *target) {
     for (int i = 0; i < code->function_count; i++)
-        schedule_block(&(KernelScheduler){cx, code, target, NULL, {0}}, &code->functions[i]);
+        schedule_block(&(KernelScheduler){cx, code, target, NULL, 1, {0}}, &code->functions[i], 1);
 }

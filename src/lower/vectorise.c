@@ -69,7 +69,7 @@ static int64_t run_length(const Kernel *kernel, int axis) {
     return length;
 }
 
-static int lanes_for(const Kernel *kernel, const Target *target, int axis, int64_t length) {
+int lanes_for(const Kernel *kernel, const Target *target, int axis, int64_t length) {
     int widest = 4;
     FOR_EACH(expr, kernel->exprs)
         if (has_axis(expr->varies, axis) && dtypes[expr->dtype].bytes > widest) widest = 8;

@@ -17,6 +17,9 @@ bool has_vector_form(const Kernel *kernel);
 /* These read the flattened accesses. */
 VectorChoice choose_vectors(const Kernel *kernel, const Target *target);
 
+/* The lanes of a vector along that axis, for a run of `length` points. */
+int lanes_for(const Kernel *kernel, const Target *target, int axis, int64_t length);
+
 /* Whether the two axes can be one loop: in every access, a step along `outer` equals `length` steps
  * along `inner`. */
 bool can_merge_axes(const Kernel *kernel, int outer, int inner, int64_t length);

@@ -4,13 +4,16 @@
 
 enum { HOST_BUDGET = 4000, HOST_BLOCK = 32, KIB = 1024 };
 
-static const Target portable = {.name = "portable",
-                                .registers = 16,
-                                .scalar_budget = HOST_BUDGET,
-                                .matrix_block = HOST_BLOCK,
-                                .cache_bytes = 256 * KIB,
-                                .large_bytes = 256 * KIB,
-                                .cc_flags = ""};
+static const Target plain_c = {.name = "portable", .registers = 16};
+
+/* NEON's pieces have plain twins, which suit SSE2. */
+static const Target vectors_128 = {.name = "SSE2 or NEON",
+                                   .isa = ISA_NEON,
+                                   .vector_bytes = 16,
+                                   .registers = 16,
+                                   .inlines_maths = true,
+                                   .condition = "defined(__x86_64__) && defined(__SSE2__) || "
+                                                "defined(__aarch64__) && defined(__ARM_NEON)"};
 
 static const Target avx2 = {.name = "avx2",
                             .isa = ISA_AVX2,
@@ -21,18 +24,34 @@ static const Target avx2 = {.name = "avx2",
                             .cache_bytes = 256 * KIB,
                             .large_bytes = 256 * KIB,
                             .inlines_maths = true,
+                            .condition =
+                                "defined(__x86_64__) && defined(__AVX2__) && defined(__FMA__)",
                             .cc_flags = "-mavx2 -mfma"};
 
-static const Target avx512 = {.name = "avx512",
-                              .isa = ISA_AVX512,
-                              .vector_bytes = 64,
-                              .registers = 32,
-                              .scalar_budget = HOST_BUDGET,
-                              .matrix_block = HOST_BLOCK,
-                              .cache_bytes = 512 * KIB,
-                              .large_bytes = 512 * KIB,
-                              .inlines_maths = true,
-                              .cc_flags = "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma"};
+static const Target avx512 = {
+    .name = "avx512",
+    .isa = ISA_AVX512,
+    .vector_bytes = 64,
+    .registers = 32,
+    .scalar_budget = HOST_BUDGET,
+    .matrix_block = HOST_BLOCK,
+    .cache_bytes = 512 * KIB,
+    .large_bytes = 512 * KIB,
+    .inlines_maths = true,
+    .condition = "defined(__x86_64__) && defined(__AVX512VL__) && defined(__AVX512DQ__) && "
+                 "defined(__AVX512BW__) && defined(__FMA__)",
+    .cc_flags = "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma"};
+
+/* With twice AVX2's registers, so that a panel of a packed block suits AVX-512 too. */
+static const Target portable = {.name = "portable",
+                                .vector_bytes = 32,
+                                .registers = 32,
+                                .scalar_budget = HOST_BUDGET,
+                                .matrix_block = HOST_BLOCK,
+                                .cache_bytes = 256 * KIB,
+                                .large_bytes = 256 * KIB,
+                                .cc_flags = "",
+                                .variants = {&plain_c, &vectors_128, &avx2, &avx512}};
 
 static const Target neon = {.name = "neon",
                             .isa = ISA_NEON,

@@ -6,7 +6,11 @@
 
 typedef enum { ISA_NONE, ISA_AVX2, ISA_AVX512, ISA_NEON } Isa;
 
-typedef struct {
+enum { MOST_VARIANTS = 4 };
+
+typedef struct Target Target;
+
+struct Target {
     const char *name;
     Isa isa;
     int vector_bytes;      /* the widest vector, 0 for scalar code; narrower ones go down to 16 */
@@ -23,7 +27,13 @@ typedef struct {
     bool inlines_maths;    /* uses our exp, log, tanh, sin and cos rather than libm's */
     bool calls_host;       /* hands large contractions to the kernels in gradc itself */
     const char *cc_flags;  /* what a C compiler needs for this target's instructions */
-} Target;
+
+    /* If any, the fields above are for planning, and each heavy kernel is written once for each of
+     * these, for the preprocessor to pick from. The first is plain C, as the rest of the file is.
+     */
+    const Target *variants[MOST_VARIANTS];
+    const char *condition; /* under which the preprocessor picks this one */
+};
 
 /* By a name that users give, or NULL. "native" picks by this CPU. */
 const Target *find_target(const char *name);

@@ -101,7 +101,7 @@ static void print_source(Context *cx, const Target *target) {
     Pieces pieces = list_pieces(cx, target);
     FOR_EACH(piece, pieces) write_run(cx, runtime, &body, piece);
     printf("#define SAMPLES %d\n#include \"program.inc\"\n%s\n%s\nint main(void) {\n%s}\n%s",
-           SAMPLES, runtime_text(runtime), text_string(&before), text_string(&body),
+           SAMPLES, runtime_text(runtime, target), text_string(&before), text_string(&body),
            runtime_closing_text(runtime));
 }
 
