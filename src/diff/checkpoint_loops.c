@@ -99,7 +99,7 @@ static void copy_counted_blocks(LoopSplit *loop_split, int64_t first, Node *coun
     Node *done =
         build_with_number(b, OP_MUL, begin_part(loop_split, blocks)->counter, (double)size);
     Node *left = build_binary(b, OP_SUB, count, done);
-    LoopSpec block = {size, .is_dynamic = true,
+    LoopSpec block = {size, .is_dynamic = true, .keeps_order = true,
                       .count = build_with_number(b, OP_MINIMUM, left, (double)size)};
     Node *start = build_with_number(b, OP_ADD, done, (double)first);
     copy_trip(loop_split, build_binary(b, OP_ADD, start, begin_part(loop_split, block)->counter));

@@ -105,7 +105,8 @@ static Nodes run_trip(const Snapshots *s, Node *counter, Nodes state) {
 
 static Nodes advance(const Snapshots *s, Nodes state, Node *first, Node *count) {
     Builder *b = s->b;
-    LoopSpec loop = {.trips = s->source->loop.trips, .is_dynamic = true, .count = count};
+    LoopSpec loop = {
+        .trips = s->source->loop.trips, .is_dynamic = true, .count = count, .keeps_order = true};
     Node *number = build_binary(b, OP_ADD, first, begin_loop(b, loop)->counter);
     Nodes carries = carry_all(b, state);
     set_all_next(b, carries, run_trip(s, counter_or_number(s, number), carries));

@@ -98,6 +98,10 @@ typedef struct {
      * trip at all. The rows of a STACK past the last trip are unspecified. */
     bool is_dynamic;
     Node *count; /* an i32 from 0 to `trips`, made before the loop; or NULL */
+
+    /* It runs again what has run before, and a sum that rounded otherwise could change a later
+     * decision. */
+    bool keeps_order;
 } LoopSpec;
 
 struct Region {

@@ -49,7 +49,8 @@ static bool can_batch(Batcher *batcher, const Node *loop) {
     if (body->loop.is_dynamic &&
         (!body->loop.count || body->condition || body->loop.trips < 2 * STRIP_TRIPS))
         return false;
-    if (body->loop.trips < FEWEST_TRIPS || body->nodes.count > MOST_NODES) return false;
+    if (body->loop.keeps_order || body->loop.trips < FEWEST_TRIPS || body->nodes.count > MOST_NODES)
+        return false;
     FOR_EACH(carry, body->carries) map_put(cx, &batcher->sums, carry, carry);
     FOR_EACH(node, body->nodes) {
         if (!live[node->id]) continue;

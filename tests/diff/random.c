@@ -3,10 +3,13 @@
  *   tests/diff/random                 the seeds that `make check` runs
  *   tests/diff/random FIRST COUNT     other seeds; `tcc` or `fold` after them skips slower checks
  *   tests/diff/random SEED            prints that model, shrunk if it fails
+ *   tests/diff/random SEED case       writes it to random.gd, with a case in random.json
  */
 #include "base/text.h"
 #include "diff/evaluation.h"
 #include "diff/shrink.h"
+#include "io/file.h"
+#include "support/cases.h"
 #include "support/test.h"
 
 #include <math.h>
@@ -292,13 +295,46 @@ static void print_model(Context *cx, void *seed) {
     printf("# k = %d\n%s", model.k, model.rolled);
 }
 
+static json_t *nested_json(Type type, const double **next) {
+    if (!type.rank)
+        return is_float(type.dtype) ? json_real(*(*next)++)
+                                    : json_integer((json_int_t) * (*next)++);
+    json_t *rows = json_array();
+    for (int64_t i = 0; i < type.dims[0]; i++)
+        json_array_append_new(rows,
+                              nested_json((Type){type.dtype, type.rank - 1, type.dims + 1}, next));
+    return rows;
+}
+
+/* With no expected results, since the tests of firmware take those from this machine. */
+static void write_case(Context *cx, void *seed) {
+    Trial trial = {.seed = *(int *)seed};
+    trial.model = random_model(cx, (uint64_t)trial.seed, NULL);
+    const Export *value = find_export(cx, load(cx, trial.model.rolled, F64), "value");
+    CompileOptions plain = {&tcc_target, .skips_optimisation = true,
+                            .differentiation = tight_loops(trial.seed)};
+    draw_calm_inputs(cx, &trial, transform_export(cx, value, &plain));
+    json_t *inputs = json_object();
+    FOR_EACH_INDEXED(i, input, value->graph->inputs) {
+        const double *next = trial.value_inputs.items[i].items;
+        json_object_set_new(inputs, input->name, nested_json(input->type, &next));
+    }
+    const char *text = format(
+        cx, "[{\"fn\": \"value\", \"grad\": true, \"rel\": 1e-8, \"abs\": 1e-8, \"inputs\": %s}]",
+        json_text(cx, inputs));
+    json_decref(inputs);
+    OutputFile files[] = {{"random.json", {text, strlen(text)}},
+                          {"random.gd", {trial.model.rolled, strlen(trial.model.rolled)}}};
+    write_files(cx, files, COUNT_OF(files));
+}
+
 int main(int argc, char **argv) {
     Run run = {argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0,
                argc > 2 ? (int)strtol(argv[2], NULL, 10) : by_depth(16, 60, 300), WITH_CC};
     if (argc > 3) run.thoroughness = strcmp(argv[3], "fold") == 0 ? BY_FOLDING : WITH_TCC;
-    if (argc == 2) {
+    if (argc == 2 || (argc == 3 && strcmp(argv[2], "case") == 0)) {
         Context cx = {0};
-        bool printed = context_try(&cx, print_model, &run.first);
+        bool printed = context_try(&cx, argc == 2 ? print_model : write_case, &run.first);
         context_release(&cx);
         return !printed;
     }

@@ -51,9 +51,20 @@ on_riscv32_compiler() {
         -Wpedantic -Wshadow -Wconversion -Wdouble-promotion -Werror -c model.c
 }
 
+random_model_on_cortex_m4f() {
+    "$BUILD_DIR/tests/diff/random" "$1" case
+    on_cortex_m4f random.gd
+}
+
 for name in ${*:-control edges library origins polygamma random}; do
     for processor in cortex_m4f cortex_m0 aarch64 riscv32_compiler; do
         run_test "$name on $processor" "on_$processor" "$SOURCE_DIR/tests/cases/$name.gd"
     done
 done
+if [ $# -eq 0 ]; then
+    run_test "jumps on cortex_m4f" on_cortex_m4f "$SOURCE_DIR/tests/cases/jumps.gd"
+    for seed in $(seq "$(by_depth 2 4 40)"); do
+        run_test "random model $seed on cortex_m4f" random_model_on_cortex_m4f "$seed"
+    done
+fi
 echo "1..$test_count"

@@ -153,6 +153,9 @@ static void an_interrupt_loses_nothing(Context *cx) {
     press(terminal, "spin(kept)\r");
     expect(terminal, "\n");
     interrupt(terminal, "interrupted\r\n> ");
+    press(terminal, "while kept > 0 { kept = 2 + cos(kept) }; kept\r");
+    expect(terminal, "\n");
+    interrupt(terminal, "interrupted\r\n> ");
     press(terminal, "kept = [\r");
     await_prompt(terminal, "\n. ");
     interrupt(terminal, "^C\r\n> ");
