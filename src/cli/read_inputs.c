@@ -138,23 +138,17 @@ void refuse_unrelated_data(Context *cx, const Inputs *inputs, const char *path) 
             LAST(inputs->notes));
 }
 
-void read_data(Context *cx, Inputs *inputs, const char *path, Strings overridden) {
-    if (has_extension(path, ".npz") || has_extension(path, ".npy") || is_folder(path))
-        fail_at(cx, NOWHERE, "--data takes a CSV or JSON file, not '%s'\nhelp: write %s%s", path,
-                has_extension(path, ".npy") ? "NAME=" : "--inputs ", path);
-    DataFile file = read_data_file(cx, inputs, path);
-    if (file.format == FORMAT_JSON) {
-        read_records(cx, inputs, file, overridden);
-        return;
-    }
-    Table table = read_table_file(
-        cx, file, &(TableQuery){.names = argument_names(cx, inputs), .missing = inputs->missing});
+/* Gives each of the `arguments` the column that has the name in its place among `headings`. */
+static void bind_columns(Context *cx, Inputs *inputs, DataFile file, Leaves arguments,
+                         Strings headings, Strings overridden, Provenance provenance) {
+    Table table =
+        read_table_file(cx, file, &(TableQuery){.names = headings, .missing = inputs->missing});
     PUSH(cx, inputs->notes, headings_text(cx, &table));
 
     VECTOR(TableColumn) columns = {0};
     Strings bound = {0};
     bool names_any = false;
-    FOR_EACH_INDEXED(argument_index, argument, inputs->arguments) {
+    FOR_EACH_INDEXED(argument_index, argument, arguments) {
         int position = table.named_columns[argument_index];
         names_any |= position >= 0;
         if (position < 0 || is_listed(overridden, argument.path)) continue;
@@ -168,8 +162,34 @@ void read_data(Context *cx, Inputs *inputs, const char *path, Strings overridden
              (GivenInput){.name = name,
                           .array = columns.items[name_index].values,
                           .path = file.path,
-                          .provenance = FROM_COLLECTION,
+                          .provenance = provenance,
                           .is_table = true});
+}
+
+void read_data(Context *cx, Inputs *inputs, const char *path, Strings overridden) {
+    if (has_extension(path, ".npz") || has_extension(path, ".npy") || is_folder(path))
+        fail_at(cx, NOWHERE, "--data takes a CSV or JSON file, not '%s'\nhelp: write %s%s", path,
+                has_extension(path, ".npy") ? "NAME=" : "--inputs ", path);
+    DataFile file = read_data_file(cx, inputs, path);
+    if (file.format == FORMAT_JSON) {
+        read_records(cx, inputs, file, overridden);
+        return;
+    }
+    bind_columns(cx, inputs, file, inputs->arguments, argument_names(cx, inputs), overridden,
+                 FROM_COLLECTION);
+}
+
+/* The columns are named for the fields. */
+static void read_table_of_structs(Context *cx, Inputs *inputs, const char *name, const char *path) {
+    Leaves fields = {0};
+    Strings headings = {0};
+    FOR_EACH(argument, inputs->arguments) {
+        if (!is_field_of(argument.path, name)) continue;
+        PUSH(cx, fields, argument);
+        PUSH(cx, headings, argument.path + strlen(name) + 1);
+    }
+    bind_columns(cx, inputs, read_data_file(cx, inputs, path), fields, headings, (Strings){0},
+                 FROM_OPERAND);
 }
 
 /* A vector is the column with its name, if there is one. */
@@ -262,6 +282,8 @@ void read_operand(Context *cx, Inputs *inputs, const char *name, const char *val
                            (is_standard_input(value) && first_field(inputs, name));
     if (!is_path(value))
         read_expression(cx, inputs, name, value);
+    else if (is_table_path(value) && first_field(inputs, name))
+        read_table_of_structs(cx, inputs, name, value);
     else if (may_hold_fields && !find_argument(inputs, name))
         read_collection(cx, inputs, value, name);
     else

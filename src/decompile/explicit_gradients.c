@@ -26,7 +26,51 @@ static Node *without_overwriting(Builder *b, Node *put) {
     return build_put(b, put->op, put->operands[0], values, &view);
 }
 
+/* The input that is the node's first size, if that is a run-time length; otherwise NULL. */
+static Node *length_of_rows(Copier *copier, const Node *node) {
+    const Export *export = copier->state;
+    int position = 0;
+    FOR_EACH(port, export->arguments) {
+        int64_t capacity = length_capacity(export, port.name);
+        if (capacity && node->type.rank && node->type.dims[0] == capacity)
+            return copier->b->graph->inputs.items[position];
+        position += leaf_count(port.layout);
+    }
+    return NULL;
+}
+
+/* Applies the view to the operands of elementwise nodes, and not to their results. */
+static Node *view_of_operands(Copier *copier, Node *node, const View *view) {
+    if (!is_elementwise(node->op)) return build_take(copier->b, copy_of(copier, node), view);
+    Node *operands[3] = {0};
+    for (int i = 0; i < node->operand_count; i++)
+        operands[i] = view_of_operands(copier, node->operands[i], view);
+    return build_like(copier->b, node, operands);
+}
+
+/* The language has no arithmetic on all the rows of a run-time length. NULL for any other node. */
+static Node *row_by_row(Copier *copier, Node *node) {
+    Builder *b = copier->b;
+    Node *whole = node->op == OP_TAKE ? node->operands[0] : node;
+    Node *length = is_elementwise(whole->op) ? length_of_rows(copier, whole) : NULL;
+    if (!length) return NULL;
+    if (node->op == OP_TAKE) {
+        View view = view_of(node);
+        for (int axis = 0; axis < whole->type.rank; axis++)
+            if (view.axes[axis].index)
+                view.axes[axis].index = copy_of(copier, view.axes[axis].index);
+        return view_of_operands(copier, whole, &view);
+    }
+    Region *body =
+        begin_loop(b, (LoopSpec){node->type.dims[0], .is_dynamic = true, .count = length});
+    View view = item_view(node->type, body->counter);
+    Node *row = view_of_operands(copier, node, &view);
+    return build_stack(b, end_loop(b), row);
+}
+
 static Node *make_printable(Copier *copier, Node *node) {
+    Node *rows = row_by_row(copier, node);
+    if (rows) return rows;
     if (node->op == OP_BARRIER) return copy_of(copier, node->operands[0]);
     Node *copy = copy_node(copier, node);
     bool is_put = copy && (copy->op == OP_PUT || copy->op == OP_PUT_ADD);
@@ -66,7 +110,7 @@ Export *explicit_export(Context *cx, const Export *export) {
     FOR_EACH(port, export->arguments)
         if (port.mark == MARK_PARAM) add_derivative_port(cx, shown, &shown->results, port);
 
-    Copier copier = begin_copy(cx, graph, graph->inputs.count - is_scalar, make_printable, NULL);
+    Copier copier = begin_copy(cx, graph, graph->inputs.count - is_scalar, make_printable, shown);
     if (is_scalar)
         set_copy(&copier, LAST(graph->inputs), build_full(copier.b, LAST(graph->inputs)->type, 1));
     copy_region(&copier, graph->root);

@@ -113,9 +113,7 @@ void print_assignments(Printer *p, Strings targets, Node *const *values) {
 }
 
 static void declare_stack(Printer *p, Node *stack) {
-    Type type = stack->type;
-    Formula zeros = library_call(p, type, "zeros", "%s", numbers_text(p->cx, type.dims, type.rank));
-    if (type.dtype != p->working_type) zeros = cast_formula(p, zeros, type.dtype);
+    Formula zeros = zeros_formula(p, stack->type);
     const char *item = stack->operands[1]->name;
     print_line(p, "%s = %s", declare(p, stack, item ? format(p->cx, "%s_trips", item) : NULL),
                zeros.text);

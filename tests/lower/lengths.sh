@@ -25,6 +25,8 @@ test_the_length_comes_from_the_inputs() {
     contains stdout "ok"
     exits 0 gradc run m.gd moved 'points=[Point(1, 2), Point(3, 4)]' --json
     equals stdout '{"out": {"x": [2.0, 4.0], "y": [1.0, 3.0]}}'
+    exits 0 gradc run m.gd moved points=log.csv --json
+    equals stdout '{"out": {"x": [4.0, 5.0, 6.0], "y": [1.0, 2.0, 3.0]}}'
     exits 0 gradc run m.gd moved 'points=[]' --json
     equals stdout '{"out": {"x": [], "y": []}}'
     echo 'total(2.0, [1.0, 2.0], [3.0, 4.0])' | exits 0 gradc repl m.gd
