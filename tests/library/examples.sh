@@ -32,6 +32,13 @@ test_ilqr() {
     ./example
 }
 
+test_kinetics() {
+    cp "$SOURCE_DIR"/examples/kinetics/* .
+    exits 0 gradc run robertson.gd fit --data samples.csv 'rates=[1, 1e3, 1e6]' damping=1 --steps 30
+    grep -Eq 'rates.*\[0\.0400[0-9]*, 1005[0-9]\.[0-9]*, 300[0-9]{5}\.' stdout || fail "$(cat stdout)"
+    contains stdout 'rms: f64 = 0.00841'
+}
+
 test_transformer() {
     build_example transformer
     ./example
