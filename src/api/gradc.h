@@ -59,8 +59,11 @@ typedef enum {
     GRADC_OPTION_HEADER = 6,  /* as the .c includes it; by default, the model's stem and ".h" */
 
     /* For gradc_jit. */
-    GRADC_OPTION_ENGINE = 7,        /* "tcc", "cc" or "auto" (the default) */
-    GRADC_OPTION_EXPECTED_CALLS = 8 /* "100000": for "auto" to weigh; the default is "1" */
+    GRADC_OPTION_ENGINE = 7,         /* "tcc", "cc" or "auto" (the default) */
+    GRADC_OPTION_EXPECTED_CALLS = 8, /* "100000": for "auto" to weigh; the default is "1" */
+
+    /* For both. */
+    GRADC_OPTION_THREADS = 9 /* "4": that share large kernels, by OpenMP; the default is "1" */
 } gradc_option;
 
 gradc_status gradc_set_option(gradc_model *model, gradc_option option, const char *value);

@@ -88,6 +88,15 @@ bool parse_whole_number(const char *text, int64_t least, int64_t *number) {
     return true;
 }
 
+static const char *set_threads(Settings *settings, const char *text) {
+    enum { MOST_THREADS = 256 };
+    int64_t threads = 0;
+    if (!parse_whole_number(text, 1, &threads) || threads > MOST_THREADS)
+        return "a whole number from 1 to 256";
+    settings->compile.threads = settings->call.threads = (int)threads;
+    return NULL;
+}
+
 const char *apply_option(Context *cx, Settings *settings, gradc_option option, const char *value) {
     switch (option) {
     case GRADC_OPTION_DEFINE: return add_define(cx, &settings->model, value);
@@ -95,6 +104,7 @@ const char *apply_option(Context *cx, Settings *settings, gradc_option option, c
     case GRADC_OPTION_FLOAT: return set_float(&settings->model, value);
     case GRADC_OPTION_TARGET: return set_target(cx, &settings->compile, value);
     case GRADC_OPTION_MAX_RAM: return set_max_ram(&settings->compile, value);
+    case GRADC_OPTION_THREADS: return set_threads(settings, value);
     case GRADC_OPTION_PREFIX: return set_prefix(settings, value);
     case GRADC_OPTION_HEADER: settings->header_name = value; return NULL;
     case GRADC_OPTION_ENGINE: return set_engine(&settings->call, value);

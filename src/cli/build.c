@@ -79,6 +79,7 @@ const Command build_command = {
             TARGET_FLAG,
             {"--prefix", "NAME", "begin every C name with this (default: the output's name)"},
             MAX_RAM_FLAG,
+            THREADS_FLAG,
             {"--depfile", "FILE", "write a Make rule that names every file that was read"},
             {0},
         },

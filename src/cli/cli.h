@@ -48,6 +48,8 @@ extern const Command build_command, run_command, check_command, show_command, re
     { "--link", "FILE", "a .c, .o or .so file that defines extern functions" }
 #define TARGET_FLAG                                                                                \
     { "--target", "NAME", "portable (the default), native, avx2, avx512, neon or mcu" }
+#define THREADS_FLAG                                                                               \
+    { "--threads", "N", "share large kernels among up to N OpenMP threads" }
 #define MAX_RAM_FLAG                                                                               \
     { "--max-ram", "BYTES", "recompute until every workspace fits: 4096, 64K, 1M" }
 

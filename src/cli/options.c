@@ -24,7 +24,7 @@ static const struct {
     {"-D", GRADC_OPTION_DEFINE},         {"-I", GRADC_OPTION_INCLUDE},
     {"--float", GRADC_OPTION_FLOAT},     {"--target", GRADC_OPTION_TARGET},
     {"--max-ram", GRADC_OPTION_MAX_RAM}, {"--prefix", GRADC_OPTION_PREFIX},
-    {"--jit", GRADC_OPTION_ENGINE},
+    {"--jit", GRADC_OPTION_ENGINE},      {"--threads", GRADC_OPTION_THREADS},
 };
 
 static const Flag help_flag = {"--help", NULL, "print this help"};

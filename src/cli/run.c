@@ -156,6 +156,33 @@ static void take_steps(Context *cx, const ExportRun *run, bool explains_nan) {
         fputs("note: every result is finite, so there is no NaN to explain\n", stderr);
 }
 
+/* The best of several batches, each from the given `inout` values, which it leaves as they were. */
+static void report_times(Context *cx, const ExportRun *run, double compiling) {
+    const double batch_seconds = 0.02, all_seconds = 0.3;
+    NamedArrays start = arrays_like(cx, run->state);
+    copy_arrays(start, run->state);
+    double best = INFINITY;
+    int64_t calls = 0;
+    int status = 0;
+    double spent = 0;
+    for (int64_t batch = 1; !status && spent < all_seconds;) {
+        double began = monotonic_seconds();
+        for (int64_t i = 0; i < batch && !status; i++) {
+            status = try_call(run->callable);
+            copy_arrays(run->state, start);
+        }
+        double taken = monotonic_seconds() - began;
+        best = fmin(best, taken / (double)batch);
+        spent += taken;
+        calls += batch;
+        if (taken < batch_seconds) batch *= 2;
+    }
+    if (status) return;
+    fprintf(stderr, "note: %s a call, at best over %" PRId64 "; %s to compile with --jit %s\n",
+            duration_text(cx, best), calls, duration_text(cx, compiling),
+            run->callable->engine == ENGINE_TCC ? "tcc" : "cc");
+}
+
 static ExitStatus run_export(Context *cx, const Invocation *invocation) {
     ExportRun run = {.steps = flag_number(invocation, "--steps", 1, 1),
                      .folder = flag_value(invocation, "-o")};
@@ -166,7 +193,11 @@ static ExitStatus run_export(Context *cx, const Invocation *invocation) {
         cx, invocation, has_flag(invocation, "--explain-nan") ? LENGTHS_FIXED : LENGTHS_OPEN);
     check_gradient_request(cx, &run.request, options.with_gradient);
     options.expected_rows = longest_length(cx, &run.request);
+    bool is_timed = has_flag(invocation, "--time");
+    if (is_timed && options.engine == ENGINE_AUTO) options.expected_calls = INT32_MAX;
+    double started = monotonic_seconds();
     run.callable = compile_callable(cx, run.request.program, run.request.export, &options);
+    double compiling = monotonic_seconds() - started;
     bind_lengths(cx, &run.request, run.callable);
     refuse_missing(cx, &run.request, bind_inputs(cx, &run.request, run.callable->arguments));
     bind_inputs(cx, &run.request, run.callable->cotangents);
@@ -174,6 +205,7 @@ static ExitStatus run_export(Context *cx, const Invocation *invocation) {
     check_plan(cx, &run);
     print_diagnostics(cx);
 
+    if (is_timed) report_times(cx, &run, compiling);
     take_steps(cx, &run, has_flag(invocation, "--explain-nan"));
     if (has_flag(invocation, "--json"))
         puts(encode_json(cx, run.outputs));
@@ -191,7 +223,9 @@ static const Flag flags[] = {
     {"--explain-nan", NULL, "say where the first NaN or infinity in a result came from"},
     {"--json", NULL, "print one JSON object, with every digit"},
     {"-o", "FOLDER", "also write each value as FOLDER/NAME.npy"},
+    {"--time", NULL, "say how long compiling took, and how long one call takes"},
     JIT_FLAG,
+    THREADS_FLAG,
     LINK_FLAG,
     {0},
 };

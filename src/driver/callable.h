@@ -13,6 +13,7 @@ typedef struct {
     bool with_gradient;     /* the export must then have `param` arguments */
     int64_t expected_calls; /* for ENGINE_AUTO; 0 counts as 1 */
     int64_t expected_rows;  /* likewise: the longest run-time length */
+    int threads;            /* that the system compiler's code may use; 0 counts as 1 */
     bool skips_optimisation;
 } CallOptions;
 

@@ -61,10 +61,14 @@ static void add_imports(Context *cx, const Program *program, const Plan *plan, J
     }
 }
 
+/* OpenMP's threads outlive a call, so its library must never be unloaded. */
+static const char openmp_flags[] = "-fopenmp -Wl,-z,nodelete";
+
 static EngineCandidate generate(Context *cx, const Program *program, const Export *export,
                                 const CallOptions *options, Engine engine) {
     const Target *target = engine == ENGINE_TCC ? &tcc_target : find_target("native");
     CompileOptions compiling = {.target = target,
+                                .threads = engine == ENGINE_CC ? options->threads : 1,
                                 .skips_optimisation = options->skips_optimisation};
     LoweredExport lowered = compile_export(
         cx, options->with_gradient ? export : without_params(cx, export), &compiling);
@@ -78,7 +82,9 @@ static EngineCandidate generate(Context *cx, const Program *program, const Expor
     EngineCandidate candidate = {
         .code = {.engine = engine, .emitted = emitted},
         .unit = {format(cx, "%s%s", emitted.source, trampoline), TRAMPOLINE_SYMBOL,
-                 .flags = target->cc_flags},
+                 .flags = compiling.threads > 1
+                              ? format(cx, "%s %s", target->cc_flags, openmp_flags)
+                              : target->cc_flags},
         .plan = options->with_gradient ? lowered.gradient : lowered.plain,
     };
     add_imports(cx, program, candidate.plan, &candidate.unit);

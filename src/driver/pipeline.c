@@ -131,7 +131,11 @@ static void compile(Context *cx, void *state) {
 }
 
 LoweredExport compile_export(Context *cx, const Export *loaded, const CompileOptions *options) {
-    CompileJob job = {options, {.export = loaded}};
+    Target target = *options->target;
+    target.threads = options->threads;
+    CompileOptions threaded = *options;
+    threaded.target = duplicate(cx, &target, 1, sizeof target);
+    CompileJob job = {&threaded, {.export = loaded}};
     run_within_memory(cx, loaded->at, compile, &job);
     return job.lowered;
 }
@@ -162,6 +166,7 @@ Emitted emit_lowered(Context *cx, const Program *program, LoweredExports exports
 static Strings banner_flags(Context *cx, const CompileOptions *options) {
     Strings flags = {0};
     if (options->max_ram) PUSH(cx, flags, format(cx, "--max-ram %" PRId64, options->max_ram));
+    if (options->threads > 1) PUSH(cx, flags, format(cx, "--threads %d", options->threads));
     const ElabOptions *model = options->loaded_with;
     if (!model) return flags;
     if (is_float(model->float_type))

@@ -23,6 +23,7 @@ int choose_export(Context *cx, const char *path, Strings names, const char *name
 typedef struct {
     const Target *target;
     int64_t max_ram; /* 0 for no limit */
+    int threads;     /* 0 counts as 1 */
     bool skips_optimisation;
     DiffOptions differentiation;    /* for max_ram to choose; a target may add saves_memory */
     const ElabOptions *loaded_with; /* for the banner; may be NULL */

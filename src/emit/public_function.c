@@ -134,7 +134,19 @@ static const char *loop_head(CWriter *writer, const Statement *loop) {
 
 static void write_loop(FunctionWriter *own, const Statement *loop) {
     CWriter *writer = &own->writer;
+    const Team *team = loop->team;
+    if (team)
+        text_printf(writer->cx, &writer->text,
+                    "#ifdef _OPENMP\n"
+                    "#pragma omp parallel for num_threads(%d) schedule(static, %" PRId64 ")\n"
+                    "#endif\n",
+                    team->threads, team->trips_each);
     open_block(writer, loop_head(writer, loop));
+    if (team && team->has_own_copies && team->thread != loop->variable) {
+        const char *thread = buffer_text(writer, team->thread);
+        write_line(writer, "const int32_t %s = %s / %" PRId64 ";", thread,
+                   buffer_text(writer, loop->variable), team->trips_each);
+    }
     write_block(own, &loop->blocks[0]);
     close_block(writer);
 }

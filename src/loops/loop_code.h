@@ -27,6 +27,15 @@ typedef struct {
     Buffers scratch; /* the callee's workspace: an array for each element type that it uses */
 } Invocation;
 
+/* The threads that share a loop, each taking a run of its trips. */
+typedef struct {
+    int threads;
+    int64_t trips_each;
+    Buffer *thread;      /* the variable that numbers the runs; it may be the loop's counter */
+    bool has_own_copies; /* of some buffer, so that the variable is read */
+    Buffers shared;      /* what they write besides their own scratch */
+} Team;
+
 struct Statement {
     StatementKind kind;
     Span at;
@@ -40,6 +49,7 @@ struct Statement {
     bool reversed, is_dynamic;
     Buffer *count, *condition; /* variables that can end a dynamic loop, or NULL */
     bool reads_counter;
+    Team *team;     /* NULL unless threads share the loop */
     Buffers passed; /* a loop's carries, or what both arms of a branch define */
     Buffers stacks; /* what a loop fills, a part in each trip */
 };

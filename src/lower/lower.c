@@ -132,9 +132,11 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     mark_invariant_loads(cx, code);
     choose_layouts(cx, code, target);
     strip_mine(cx, code, target);
+    share_among_threads(cx, code, target);
     mark_invariant_loads(cx, code);
     schedule_kernels(cx, code, target);
     overwrite_dead_buffers(cx, code);
+    replicate_scratch(cx, code, target);
     place_buffers(cx, plan, target);
     count_flops(cx, plan);
     count_callees(cx, plan);

@@ -74,6 +74,11 @@ void schedule_kernels(Context *cx, LoopCode *code, const Target *target);
 /* Lets a kernel overwrite a buffer that it reads for the last time. */
 void overwrite_dead_buffers(Context *cx, LoopCode *code);
 
+/* Marks the loops that the target's threads share, and cuts large kernels into such loops. Once
+ * the buffers have their homes, the second gives each thread its own copy of the scratch ones. */
+void share_among_threads(Context *cx, LoopCode *code, const Target *target);
+void replicate_scratch(Context *cx, LoopCode *code, const Target *target);
+
 /* Gives every buffer its offset, and totals the memory. */
 void place_buffers(Context *cx, Plan *plan, const Target *target);
 

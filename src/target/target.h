@@ -19,6 +19,7 @@ struct Target {
     int cache_bytes;       /* that strips and blocks must fit; 0 for no cache */
     int large_bytes;       /* the scale from which buffers are worth shrinking; 0 if none ever is */
     int matrix_block;      /* about the rows in a tile of a factorisation; 0 for no tiles */
+    int threads;           /* that may share large kernels; 0 unless the user asks */
     bool saves_memory;     /* prefers the least RAM to speed */
     bool saves_code;       /* prefers small code to speed */
     bool is_single_issue;  /* runs one instruction at a time, so that loads hide behind nothing */

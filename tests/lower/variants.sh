@@ -93,6 +93,20 @@ test_avx512_variant() {
     run_with -march=skylake-avx512
 }
 
+test_threads_give_one_result_however_many_run() {
+    write_models
+    gradc build m.gd --target native --threads 3
+    [ "$(grep -c 'pragma omp parallel for num_threads' m.c)" -ge 8 ]
+    run_with -fopenmp >three
+    OMP_THREAD_LIMIT=2 ./main | diff three -
+    OMP_THREAD_LIMIT=1 ./main | diff three -
+    "$CC" "${strict[@]}" -fsyntax-only m.c
+    echo 'export fn f(s: f64) = sum(sin(s * arange(1000000.0) / 1000000)) / 1000' >sum.gd
+    gradc run sum.gd s=1 --threads 2 --jit cc --time >stdout 2>stderr
+    contains stdout '459.69'
+    contains stderr 'a call, at best over'
+}
+
 test_a_scalar_model_has_no_variants() {
     echo 'export fn f(param x: f64[3]) = sum(sin(x))' >m.gd
     gradc build m.gd
