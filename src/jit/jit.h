@@ -29,10 +29,10 @@ bool has_import(const JitUnit *unit, const char *name);
 void *load_with_tcc(Context *cx, const JitUnit *unit);
 
 /* $CC, or what it made of the same unit before. */
-void *load_with_cc(Context *cx, const JitUnit *unit);
+void *load_with_cc(Context *cx, const JitUnit *given);
 
 /* Whether load_with_cc has the unit in its cache. */
-bool is_cached(Context *cx, const JitUnit *unit);
+bool is_cached(Context *cx, const JitUnit *given);
 
 /* These are loaded for as long as `cx` lasts. The first is NULL on a failure, which dlerror tells.
  * The second is what $CC makes of those files; it is not cached, since they may include others. */

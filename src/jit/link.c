@@ -20,7 +20,7 @@ static bool is_shared_library(const char *path) {
     return has_extension(path, ".so") || strstr(basename(path), ".so.");
 }
 
-void link_files(Context *cx, Linkage *linkage, Strings paths) {
+void link_files(Context *cx, struct Linkage *linkage, Strings paths) {
     Strings objects = {0}, shared = {0};
     FOR_EACH(path, paths) {
         bool is_object = has_extension(path, ".c") || has_extension(path, ".o");
@@ -47,7 +47,7 @@ bool has_import(const JitUnit *unit, const char *name) {
     return false;
 }
 
-JitImport resolve_import(Context *cx, const Linkage *linkage, const char *name, Span at) {
+JitImport resolve_import(Context *cx, const struct Linkage *linkage, const char *name, Span at) {
     void *libm = open_library(cx, LIBM_SO);
     const void *standard = libm ? dlsym(libm, name) : NULL;
     const void *own = linkage ? name_get(&linkage->defined, name) : NULL;

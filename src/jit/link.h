@@ -6,8 +6,6 @@
 #include "base/map.h"
 #include "jit/jit.h"
 
-typedef struct Linkage Linkage;
-
 struct Linkage {
     NameMap defined;          /* from a name to the address that the embedding program gave */
     VECTOR(void *) libraries; /* from dlopen */
@@ -15,9 +13,9 @@ struct Linkage {
 };
 
 /* Loads .c, .o and .so files. They last as long as `cx`. */
-void link_files(Context *cx, Linkage *linkage, Strings paths);
+void link_files(Context *cx, struct Linkage *linkage, Strings paths);
 
 /* Looks in `linkage`, which may be NULL, and then in libm. Fails at `at` if neither has it. */
-JitImport resolve_import(Context *cx, const Linkage *linkage, const char *name, Span at);
+JitImport resolve_import(Context *cx, const struct Linkage *linkage, const char *name, Span at);
 
 #endif
