@@ -61,7 +61,7 @@ void declare_kernels(TranslationUnit *unit, const Plan *plan, bool is_gradient) 
     Occurrences statements = plan ? all_statements(scratch, plan->code) : (Occurrences){0};
     FOR_EACH(found, statements)
         if (found.statement->kernel && found.statement->kernel->rank)
-            declare_kernel(unit, found.statement, is_gradient ? passes[found.function] : NULL);
+            declare_kernel(unit, found, is_gradient ? passes[found.function] : NULL);
     close_scratch(scratch);
     Invocations calls = calls_in(unit->cx, plan);
     FOR_EACH(call, calls) {

@@ -23,6 +23,7 @@ struct KernelFunction {
     bool is_shared;       /* with a kernel whose names are others */
     bool has_one_subject; /* all its kernels give their results one name */
     VECTOR(Span) lines;   /* of its kernels: one more than are quoted, at most */
+    int calls_in_open_loops;
     const char *pass;
     const char *name;
 };
@@ -125,7 +126,8 @@ static TranslationUnit *unit_for(const TranslationUnit *unit, Runtime *runtime,
     return variant;
 }
 
-void declare_kernel(TranslationUnit *unit, const Statement *statement, const char *pass) {
+void declare_kernel(TranslationUnit *unit, Occurrence occurrence, const char *pass) {
+    const Statement *statement = occurrence.statement;
     Context *cx = unit->cx;
     Context *scratch = open_scratch(cx); /* kept only for the first kernel of a function */
     TranslationUnit *drafting = unit;
@@ -157,6 +159,7 @@ void declare_kernel(TranslationUnit *unit, const Statement *statement, const cha
     function->is_shared |= strcmp(function->names, text_string(&names)) != 0;
     function->has_one_subject &=
         strcmp(subject_of(function->anonymous->kernel), subject_of(draft->kernel)) == 0;
+    function->calls_in_open_loops += occurrence.open_loop != NULL;
     if (function->pass != pass) function->pass = NULL;
     note_line(cx, function, statement->at);
     KernelCall *call = NEW(cx, KernelCall);
@@ -190,6 +193,16 @@ static const char *function_name(const TranslationUnit *unit, const KernelFuncti
                   tells_pass ? function->pass : "");
 }
 
+/* Differentiation makes several copies of a dynamic loop. The C compiler then no longer inlines
+ * their kernels by itself, and a small one loads all its constants again on every trip. */
+static bool gains_from_inlining(const Target *target, const KernelFunction *function,
+                                const KernelDraft *draft) {
+    enum { MOST_POINTS = 128, MOST_CHARACTERS = 2000 };
+    return target->vector_bytes && !target->saves_code && function->calls_in_open_loops > 1 &&
+           point_count(draft->kernel, ~0U) <= MOST_POINTS &&
+           draft->writer.text.length <= MOST_CHARACTERS;
+}
+
 static void write_definition(TranslationUnit *unit, const KernelFunction *function,
                              KernelDraft *draft) {
     Context *cx = unit->cx;
@@ -199,7 +212,10 @@ static void write_definition(TranslationUnit *unit, const KernelFunction *functi
         else
             text_printf(cx, &unit->functions, "/* Other lines use it too. */\n");
     }
-    const char *head = format(cx, "static %s %s", draft->type, function->name);
+    const char *head = format(
+        cx, "%s %s %s",
+        gains_from_inlining(unit->options->target, function, draft) ? "GRADC_INLINE" : "static",
+        draft->type, function->name);
     text_printf(cx, &unit->functions, "%s\n%s}\n\n",
                 call_text(cx, 0, head, draft->declarations, " {"),
                 text_string(&draft->writer.text));

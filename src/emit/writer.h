@@ -70,7 +70,7 @@ const char *constant_array(TranslationUnit *unit, Buffer *buffer);
 
 /* Every kernel that has axes is declared, and then all are defined, before any is called.
  * `pass` is "forward", "backward" or NULL. */
-void declare_kernel(TranslationUnit *unit, const Statement *statement, const char *pass);
+void declare_kernel(TranslationUnit *unit, Occurrence occurrence, const char *pass);
 void define_kernels(TranslationUnit *unit);
 /* Those kernels that are written for each of the target's variants. This comes after all else. */
 const char *kernel_variants_text(TranslationUnit *unit, const Target *target);
