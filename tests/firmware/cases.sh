@@ -56,7 +56,7 @@ random_model_on_cortex_m4f() {
     on_cortex_m4f random.gd
 }
 
-for name in ${*:-control edges library origins polygamma random}; do
+for name in ${*:-control edges library origins polygamma random rows struct_arrays}; do
     for processor in cortex_m4f cortex_m0 aarch64 riscv32_compiler; do
         run_test "$name on $processor" "on_$processor" "$SOURCE_DIR/tests/cases/$name.gd"
     done
