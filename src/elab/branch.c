@@ -216,7 +216,7 @@ static MergePair pair_results(Elab *e, const Branch *branch) {
          describe(e->cx, is_export ? pair.sides[1].items[0] : pair.sides[1]));
 }
 
-static Node *merge_flags(Elab *e, const Branch *branch, Extent extent) {
+static Node *merge_flags(Elab *e, const Branch *branch, JumpExtent extent) {
     Node *flags[2] = {branch->arms[0].jumps.has_left[extent],
                       branch->arms[1].jumps.has_left[extent]};
     if (!flags[0] && !flags[1]) return NULL;
@@ -249,7 +249,7 @@ static void run_branch(Elab *e, Branch *branch) {
     FOR_EACH(pair, pairs) variable_named(e, pair.name)->value = merge(e, branch, &pair);
     if (!goes_on) restore_variables(e, branch->usage, before);
     frame->jumps.result = merge(e, branch, &results);
-    for (Extent extent = EXTENT_TRIP; extent < EXTENT_COUNT; extent++)
+    for (JumpExtent extent = EXTENT_TRIP; extent < EXTENT_COUNT; extent++)
         frame->jumps.has_left[extent] = merge_flags(e, branch, extent);
 }
 
@@ -289,7 +289,7 @@ bool run_if(Elab *e, const Stmt *stmt, const Stmts *rest, int first) {
 static void run_arm_unless_jumped(Elab *e, Span at, const NameUsage *usage, Arm arm) {
     Jumps jumps = e->scope.frame->jumps;
     Node *has_jumped = jumps.has_left[EXTENT_TRIP];
-    for (Extent extent = EXTENT_TRIP; extent < EXTENT_COUNT; extent++)
+    for (JumpExtent extent = EXTENT_TRIP; extent < EXTENT_COUNT; extent++)
         if (jumps.has_left[extent] == has_jumped)
             jumps.has_left[extent] = bool_value(&e->b, true).node;
     run_branch(e, &(Branch){has_jumped, at, usage, .arms = {{.jumps = jumps}, arm}});

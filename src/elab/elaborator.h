@@ -22,7 +22,7 @@ typedef struct ShadowedVariable {
 } ShadowedVariable;
 
 /* What a jump leaves: `continue` a trip, `break` the loop too, and `return` all three. */
-typedef enum { EXTENT_TRIP, EXTENT_LOOP, EXTENT_FUNCTION, EXTENT_COUNT } Extent;
+typedef enum { EXTENT_TRIP, EXTENT_LOOP, EXTENT_FUNCTION, EXTENT_COUNT } JumpExtent;
 
 typedef struct {
     /* NULL before any such jump; otherwise a bool that says whether one has run. */

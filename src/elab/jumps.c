@@ -13,17 +13,17 @@ const Value *value_before_loop(const Elab *e, const char *name) {
     return use && use->is_bound ? &loop->outside[use->position] : NULL;
 }
 
-void run_jump(Elab *e, Extent leaves) {
+void run_jump(Elab *e, JumpExtent leaves) {
     if (leaves != EXTENT_FUNCTION && !innermost_loop(e))
         FAIL(e, "'%s' must stand inside a 'for' or a 'while' of the same function",
              leaves == EXTENT_LOOP ? "break" : "continue");
-    for (Extent extent = EXTENT_TRIP; extent <= leaves; extent++)
+    for (JumpExtent extent = EXTENT_TRIP; extent <= leaves; extent++)
         e->scope.frame->jumps.has_left[extent] = bool_value(&e->b, true).node;
 }
 
-void land_jumps(Elab *e, Extent ended) {
+void land_jumps(Elab *e, JumpExtent ended) {
     Node **has_left = e->scope.frame->jumps.has_left;
-    for (Extent extent = EXTENT_TRIP; extent <= ended; extent++)
+    for (JumpExtent extent = EXTENT_TRIP; extent <= ended; extent++)
         has_left[extent] = has_left[ended + 1];
 }
 

@@ -19,14 +19,14 @@ const OpenLoop *innermost_loop(const Elab *e);
 /* The value that a variable had before the innermost loop, which binds it; otherwise NULL. */
 const Value *value_before_loop(const Elab *e, const char *name);
 
-void run_jump(Elab *e, Extent leaves);
+void run_jump(Elab *e, JumpExtent leaves);
 
-static inline bool has_surely_left(const Jumps *jumps, Extent extent) {
+static inline bool has_surely_left(const Jumps *jumps, JumpExtent extent) {
     return jumps->has_left[extent] && jumps->has_left[extent]->op == OP_CONSTANT;
 }
 
 /* What follows the end of a trip or a loop is no longer skipped by a jump out of just that. */
-void land_jumps(Elab *e, Extent ended);
+void land_jumps(Elab *e, JumpExtent ended);
 
 /* At the end of a rolled loop's body: makes the loop stop after a trip that has left it, or after
  * which `condition` is false. That may be NULL; `first` is its value before the loop. */

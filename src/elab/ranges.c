@@ -55,7 +55,8 @@ static void count_at_run_time(Elab *e, RangeValue *range) {
         count = build_binary(b, OP_FLOOR_DIV, build_with_number(b, OP_SUB, count, 1), divisor);
         count = build_with_number(b, OP_ADD, count, 1);
     }
-    int64_t most = reach.greatest > 0 ? steps_within(reach.greatest, stride) : 1;
+    int64_t most = reach.greatest > 0 ? reach.greatest : 1;
+    if (stride > 1) most = steps_within(most, stride);
     if (most > INT32_MAX && dtype == I64)
         build_assert(b, build_with_number(b, OP_LESS_EQUAL, count, INT32_MAX), STATUS_RANGE_ERROR,
                      too_long);

@@ -77,12 +77,6 @@ export fn forward_over_reverse(x: f64[2], k: f64, n: i32) {
     return jvp(grad(y, x), k, 1.5)
 }
 
-# given: {"n": 25}
-export fn third_order(param k: f64, n: i32) {
-    y = sum(swing([0.3, 0.8], k, n)^2)
-    return grad(grad(y, k), k)
-}
-
 # given: {"n": 6}
 export fn derivative_of_an_inner_loop(param x: f64[2], param k: f64, n: i32) {
     for i in range(n) {

@@ -103,6 +103,18 @@ test_sums_in_a_replay_round_as_they_first_did() {
     done
 }
 
+test_three_reversals_agree_with_forward_mode() {
+    echo 'export fn f(k: f64, n: i32) {
+        y = 0.3
+        for _ in range(n) { y += 0.01 * sin(k * y) }
+        forward = jvp(jvp(jvp(y, k, 1), k, 1), k, 1)
+        assert abs(grad(grad(grad(y, k), k), k) / forward - 1) < 1e-9
+        return forward
+    }' >m.gd
+    exits 0 gradc run m.gd k=0.05 n=25 --jit tcc
+    exits 0 gradc run m.gd k=0.05 n=7000 --jit tcc
+}
+
 test_a_link_between_trips_is_refused() {
     echo 'export fn f(x: f64, n: i32) {
         y = x
