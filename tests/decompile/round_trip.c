@@ -93,9 +93,27 @@ static void round_trip(Context *cx, const Program *program, int wanted_runs) {
     }
 }
 
+typedef struct {
+    const char *path;
+    int wanted_runs;
+} FileTrip;
+
+static void round_trip_file(Context *cx, void *state) {
+    const FileTrip *trip = state;
+    round_trip(cx, load_model(cx, trip->path, &(ElabOptions){0}), trip->wanted_runs);
+}
+
+/* Each in a context of its own, since together they would pass the limit on memory. */
 static void round_trip_all(Context *cx, const char *pattern, int wanted_runs) {
     Strings paths = source_paths(cx, pattern);
-    FOR_EACH(path, paths) round_trip(cx, load_model(cx, path, &(ElabOptions){0}), wanted_runs);
+    FOR_EACH(path, paths) {
+        Context own = {0};
+        bool passed = context_try(&own, round_trip_file, &(FileTrip){path, wanted_runs});
+        const char *error =
+            own.last_diagnostic ? format(cx, "%s", own.last_diagnostic->rendered) : path;
+        context_release(&own);
+        if (!passed) fail_at(cx, NOWHERE, "%s", error);
+    }
 }
 
 static void every_case(Context *cx) {
