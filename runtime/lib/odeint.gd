@@ -20,7 +20,7 @@ fn odeint(f, x0, times, rtol = 1e-6, atol = 1e-9, stiff = false, steps = 1000000
     step = fn(x, t, h) = stack(method(rate, x, t, h))
     t0 = times[0]
     tolerances = [maximum(ravel(like + rtol), 4 * _epsilon(x)), ravel(like + atol) + _least_square(x)]
-    states, reached, outcome = _solution(step, fn(x, t, h) = rate(x, t)[None], fn() = (x, t0), times, _like(tolerances, x), order, steps)
+    states, reached, outcome = _integrate(step, fn(x, t, h) = rate(x, t)[None], fn() = (x, t0), times, _like(tolerances, x), order, steps)
     assert outcome != _NOT_FINITE, "odeint met a rate that is NaN or infinite, at time"
     assert outcome != _STALLED, "odeint's steps shrank to nothing, as where a solution blows up, at time"
     assert outcome != _OUT_OF_STEPS, "odeint needs more `steps`, or `stiff = true`: it reached time"
@@ -44,19 +44,19 @@ const _MOST_SENSITIVITIES = 16
 
 # `start()` gives the first state and time. It is a function so that, as in `step`, only what is not constant has a tangent.
 # `rate` is called as `step` is, and captures the same values.
-fn _solution(step, rate, start, times, tolerances, order, steps) = _march(step, start()[0], times, tolerances, order, steps)
+fn _integrate(step, rate, start, times, tolerances, order, steps) = _march(step, start()[0], times, tolerances, order, steps)
 
 # Steps that suit the state need not suit its derivatives, as at an equilibrium. So the rule solves again, with tangents under the
 # same control of error: either all of them, or one in an arbitrary direction, whose steps then serve for any.
-fn _solution.jvp(step, rate, start, times, tolerances, order, steps, dstep, drate, dstart, dtimes, dtolerances) {
-    states, _, _ = _solution(step, rate, start, times, tolerances, order, steps)
+fn _integrate.jvp(step, rate, start, times, tolerances, order, steps, dstep, drate, dstart, dtimes, dtolerances) {
+    states, _, _ = _integrate(step, rate, start, times, tolerances, order, steps)
     change = _like(concat([ravel(dstep), ravel(dstart)]), states)
     n, count, captured = shape(states, 1), size(change), size(ravel(dstep))
     if count <= _MOST_SENSITIVITIES {
         moved = [rate(states[i], times[i], 0)[0] for i in range(size(times))] * dtimes[:, None]
         if count == 0 { return moved, 0 }
         units = _table(_like(eye(count), states))
-        wide, _, _ = _solution(
+        wide, _, _ = _integrate(
             _widened(step, _table(units[:, :captured]), _zeros_of_type(dstep, states)),
             _widened(rate, _table(units[:, :captured]), _zeros_of_type(drate, states)),
             _widened_start(start, rate, _table(units[:, captured:]), _zeros_of_type(dstart, states)),

@@ -15,6 +15,9 @@ enum {
  */
 #define FIRST_STEP 1e-5
 
+/* What odeint's default tolerance comes to over many steps. */
+#define SOLVER_ERROR 1e-5
+
 /* A scalar function of y: one element, or a random combination of them all. */
 typedef struct {
     int64_t element;        /* -1 for the combination */
@@ -115,6 +118,7 @@ static void add_reading(Comparison *c, int64_t element, double size, bool has_gr
                             .gradient = has_gradient ? gradient_of(c, element) : NULL};
     reading.samples.centre = scalar_output_of(c, &reading, c->subject->value.output);
     reading.samples.size = size;
+    if (c->subject->has_solver) reading.samples.solver_error = SOLVER_ERROR * (size + 1e-3);
     PUSH(c->cx, c->readings, reading);
 }
 

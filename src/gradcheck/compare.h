@@ -23,6 +23,7 @@ typedef struct {
     Routine forward;                /* from a tangent of x to that of y; may have no `run` */
     Routine reverse;                /* from a cotangent of y to that of x */
     const double *jacobian_product; /* a second output of `forward`, or NULL */
+    bool has_solver; /* so that its derivatives are those of a value that it only comes near */
 } CheckedFunction;
 
 /* An element of a leaf, or with an `index` of -1 a random combination of them. */

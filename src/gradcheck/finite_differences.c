@@ -101,6 +101,15 @@ static bool is_residue(const Samples *s, int step) {
     return fabs(central_difference(s, 0)) < MEASURED * fabs(central_difference(s, step));
 }
 
+/* A solver's error is smooth, so it has a slope of its own, but it cannot fake a large rise. */
+static bool solver_explains(const Samples *s, double claim) {
+    for (int step = 0; step < s->count; step++)
+        if (fabs(central_difference(s, step) - claim) >
+            MARGIN * uncertainty(s, step) + s->solver_error / s->steps[step])
+            return false;
+    return s->solver_error > 0;
+}
+
 SlopeJudgement judge_slope(const Samples *s, double claim, double negligible) {
     /* Agreement to so many digits at any step is no accident. */
     double closest = central_difference(s, closest_step(s, claim));
@@ -128,7 +137,9 @@ SlopeJudgement judge_slope(const Samples *s, double claim, double negligible) {
         judgement.verdict = VERDICT_KINK;
     else if (miss <= allowed)
         judgement.verdict = VERDICT_RIGHT;
-    else if (is_rough(s, step))
+    else if (claim == 0 && solver_explains(s, claim))
+        judgement = (SlopeJudgement){VERDICT_RIGHT, judgement.slope, false};
+    else if (is_rough(s, step) || solver_explains(s, claim))
         judgement.verdict = VERDICT_UNCLEAR;
     return judgement;
 }

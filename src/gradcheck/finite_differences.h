@@ -20,8 +20,9 @@ enum { MOST_STEPS = 24 };
 /* A function of one variable, whose unit is about the size of its value at the point. */
 typedef struct {
     double centre;
-    double size;  /* of the terms in `centre`, which sets its rounding error */
-    double reach; /* likewise for the variable: 1, or 0 at zero */
+    double size;         /* of the terms in `centre`, which sets its rounding error */
+    double reach;        /* likewise for the variable: 1, or 0 at zero */
+    double solver_error; /* how far an iteration may have stopped from the exact value */
     int count;
     double steps[MOST_STEPS];                    /* each a tenth of the one before */
     double above[MOST_STEPS], below[MOST_STEPS]; /* NaN where the function failed */

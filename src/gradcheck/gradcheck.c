@@ -1,6 +1,7 @@
 #include "gradcheck/gradcheck.h"
 
 #include "gradcheck/probe.h"
+#include "gradcheck/written_rules.h"
 
 #include <math.h>
 #include <string.h>
@@ -106,6 +107,7 @@ static Finding *run_probe(const Checker *checker, const DerivativeSite *site, Pr
     CheckedFunction subject = {
         .xs = site->x_leaves,
         .ys = site->y_leaves,
+        .has_solver = find_written_rules(checker->cx, checker->export->graph).has_odeint,
         .point = duplicate(checker->cx, result(forward, TANGENT_POINT), x_size, sizeof(double)),
         .value = {run, value, LAST(value->arguments).array.data, result(value, 0)},
         .forward = {run, forward, LAST(forward->arguments).array.data,

@@ -2,6 +2,8 @@
 
 #include "graph/callee.h"
 
+#include <string.h>
+
 typedef struct {
     Context *cx;
     WrittenRules found;
@@ -29,6 +31,7 @@ static void search_region(RuleSearch *search, const Region *region, const bool *
         note_rule(search, node->callee, node->callee->jvp, "jvp");
         note_rule(search, node->callee, node->callee->vjp, "vjp");
         search->found.lacks_forward_mode |= node->callee->vjp && !node->callee->jvp;
+        search->found.has_odeint |= strcmp(node->callee->name, "_integrate") == 0;
     }
 }
 

@@ -8,6 +8,7 @@
 typedef struct {
     Strings names;           /* "j0.jvp", each once */
     bool lacks_forward_mode; /* some function has only a vjp rule */
+    bool has_odeint; /* whose rule is that of the exact solution, which its value only nears */
 } WrittenRules;
 
 WrittenRules find_written_rules(Context *cx, const Graph *graph);

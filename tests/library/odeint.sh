@@ -1,0 +1,53 @@
+# What the cases leave out of odeint: second derivatives, the order of its methods, and its checking.
+. "$(dirname "$0")/../support/test.sh"
+
+# second_derivatives_hold CAPTURES STIFF: by the rate, the start and both ends, forwards and backwards in time.
+second_derivatives_hold() {
+    cat >m.gd <<END
+export fn f(p: f64[4]) {
+    k = full($1, p[0] / $1)
+    x = odeint(fn(x, t) = -sum(k) * t * x^2, p[1], p[2:], rtol = 1e-10, atol = 1e-12, stiff = $2)[1]
+    miss = x - 1 / (1 / p[1] + p[0] * (p[3]^2 - p[2]^2) / 2)
+    assert abs(ravel((miss, grad(miss, p), hessian(miss, p)))) < 1e-6
+    return x
+}
+END
+    exits 0 gradc run m.gd 'p=[0.7, 2, 0.5, 1.5]' --jit tcc
+    exits 0 gradc run m.gd 'p=[0.3, 1, 1.5, 0.5]' --jit tcc
+}
+
+test_second_derivatives_by_sensitivities() {
+    second_derivatives_hold 1 false
+    second_derivatives_hold 1 true
+}
+
+test_second_derivatives_through_the_steps() {
+    second_derivatives_hold 20 false
+    [ "$(by_depth no no yes)" = no ] || second_derivatives_hold 20 true
+}
+
+# A wrong coefficient would lower the order, which the control of error would hide behind many more steps.
+test_steps_suit_the_order() {
+    cat >m.gd <<'END'
+export fn f(x0: f64) {
+    rate = fn(x, t) = cos(t) * x^2
+    explicit = odeint(rate, x0, [0, 3], rtol = 1e-10, atol = 0, steps = 120)[1]
+    implicit = odeint(rate, x0, [0, 3], rtol = 1e-10, atol = 0, steps = 600, stiff = true)[1]
+    assert abs([explicit, implicit] - 1 / (1 / x0 - sin(3))) < 1e-9
+    return x0
+}
+END
+    exits 0 gradc run m.gd x0=0.5 --jit tcc
+}
+
+test_check_still_finds_a_wrong_rule() {
+    cat >m.gd <<'END'
+fn square(k) = k^2
+fn square.jvp(k, dk) = 2.02 * k * dk
+export fn f(param k: f64) = odeint(fn(x, t) = -square(k) * x, 1, [0, 1])[1]
+END
+    exits 1 gradc check m.gd k=1 --jit tcc
+    contains stdout WRONG
+}
+
+run_tests "$@"
