@@ -60,7 +60,7 @@ void declare_kernels(TranslationUnit *unit, const Plan *plan, bool is_gradient) 
     Context *scratch = open_scratch(unit->cx);
     Occurrences statements = plan ? all_statements(scratch, plan->code) : (Occurrences){0};
     FOR_EACH(found, statements)
-        if (found.statement->kernel && found.statement->kernel->rank)
+        if (found.statement->kernel && !is_written_in_place(found.statement->kernel))
             declare_kernel(unit, found, is_gradient ? passes[found.function] : NULL);
     close_scratch(scratch);
     Invocations calls = calls_in(unit->cx, plan);

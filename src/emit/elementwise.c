@@ -35,8 +35,7 @@ CValue as_vector(Tile *tile, CValue value) {
     return mask;
 }
 
-/* Lane by lane, as C converts. */
-static CValue recast(Tile *tile, CValue value, DType dtype) {
+CValue recast(Tile *tile, CValue value, DType dtype) {
     const char *type = value_type(tile, dtype, value.is_vector);
     Context *cx = tile->writer->cx;
     if (value.is_vector)
@@ -96,10 +95,10 @@ static CValue choose(Tile *tile, CValue condition, CValue x, CValue y) {
     if (dtype < I32 && dtype != BOOL)
         return recast(tile, choose(tile, condition, recast(tile, x, I32), recast(tile, y, I32)),
                       dtype);
-    DType lane_type = dtype == BOOL ? tile->mask_type : dtype;
-    if (integer_as_wide(lane_type) != tile->mask_type)
-        condition = recast(tile, condition, integer_as_wide(lane_type));
-    CValue result = call_piece(tile, "where", lane_type, true,
+    DType element = dtype == BOOL ? tile->mask_type : dtype;
+    if (integer_as_wide(element) != tile->mask_type)
+        condition = recast(tile, condition, integer_as_wide(element));
+    CValue result = call_piece(tile, "where", element, true,
                                format(cx, "%s, %s, %s", condition.text, x.text, y.text));
     result.dtype = dtype;
     return result;

@@ -255,7 +255,7 @@ const char *kernel_variants_text(TranslationUnit *unit, const Target *target) {
 void write_kernel(CWriter *writer, const Statement *statement) {
     const Kernel *kernel = statement->kernel;
     Context *cx = writer->cx;
-    if (kernel->rank == 0) {
+    if (is_written_in_place(kernel)) {
         write_nest(writer, kernel);
         return;
     }

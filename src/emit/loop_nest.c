@@ -58,7 +58,7 @@ static CValue combine(Tile *tile, CValue total, CValue term) {
 static void store_scalar(Nest *nest, const Store *store, CValue value) {
     CWriter *writer = nest->tile.writer;
     Buffer *buffer = store->access->buffer;
-    if (nest->tile.kernel->rank) {
+    if (!is_written_in_place(nest->tile.kernel)) {
         nest->returned = value.text;
     } else if (buffer->storage != IN_VARIABLE || map_get(&writer->names, buffer)) {
         write_store(&nest->tile, store, value);
@@ -73,6 +73,14 @@ static void store_scalar(Nest *nest, const Store *store, CValue value) {
     }
 }
 
+static bool is_set_here(const Kernel *kernel, const KernelExpr *expr) {
+    const Buffer *home = expr->kind == EXPR_LOAD ? home_of(expr->access->buffer) : NULL;
+    if (!home || !home->lanes) return false;
+    FOR_EACH(store, kernel->stores)
+        if (home_of(store.access->buffer) == home) return true;
+    return false;
+}
+
 /* All the values come before any store, which may overwrite what they read. */
 static void write_stores(Nest *nest, bool per_term) {
     Tile *tile = &nest->tile;
@@ -82,6 +90,7 @@ static void write_stores(Nest *nest, bool per_term) {
         const Store *store = &kernel->stores.items[i];
         if (store->per_term != per_term) continue;
         values[i] = value_of(tile, store->value);
+        if (is_set_here(kernel, store->value)) values[i].binding = BINDS_TERM; /* so it is copied */
         if (kernel->stores.count > 1 && kernel->rank)
             values[i] = named_value(tile, values[i], name_of(tile, store->value));
     }
@@ -411,7 +420,7 @@ const char *write_nest(CWriter *writer, const Kernel *kernel) {
     for (int level = 0; level < kernel->rank; level++) {
         int axis = schedule->order[level];
         nest.tile.places[axis].copies = 1;
-        if (kernel->dims[axis] > 1)
+        if (kernel->dims[axis] > 1 && !is_written_in_place(kernel))
             nest.counters[axis] =
                 claim_name(writer->cx, writer->scope, copy_string(writer->cx, letters++, 1));
     }

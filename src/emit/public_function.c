@@ -72,9 +72,20 @@ static const char *workspace_text(FunctionWriter *own, Buffer *buffer) {
     return home->type.rank ? point_at(own, buffer, format(cx, "&%s", element)) : element;
 }
 
+/* One that no kernel has declared by setting it is declared at the top of the function. */
+static const char *vector_variable(FunctionWriter *own, Buffer *home) {
+    CWriter *writer = &own->writer;
+    const char *name = claim_local(writer, name_or(home, NULL), "v");
+    text_printf(writer->cx, &own->pointers, "    %s %s = {0};\n",
+                runtime_type(writer->unit->runtime, lane_type(writer->unit, home), home->lanes),
+                name);
+    return name;
+}
+
 static const char *introduce(CWriter *writer, Buffer *buffer) {
     FunctionWriter *own = (FunctionWriter *)writer;
     Buffer *home = home_of(buffer);
+    if (home->lanes) return buffer == home ? vector_variable(own, home) : buffer_text(writer, home);
     if (home->storage == IN_WORKSPACE) return workspace_text(own, buffer);
     if (home->storage == IN_CONSTANT) return constant_array(writer->unit, home);
     if (home->storage == IN_VARIABLE) return claim_local(writer, name_or(home, NULL), "v");
@@ -154,7 +165,7 @@ static void write_loop(FunctionWriter *own, const Statement *loop) {
 static void write_branch(FunctionWriter *own, const Statement *branch) {
     CWriter *writer = &own->writer;
     FOR_EACH(merged, branch->passed)
-        if (merged->storage == IN_VARIABLE)
+        if (merged->storage == IN_VARIABLE && !merged->lanes)
             write_line(writer, "%s %s;", variable_type(writer->unit, merged->type.dtype),
                        buffer_text(writer, merged));
     open_block(writer, format(writer->cx, "if (%s)", buffer_text(writer, branch->variable)));

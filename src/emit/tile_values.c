@@ -52,15 +52,20 @@ static void add_term(Context *cx, Text *sum, const char *factor, int64_t scale) 
     if (!factor || llabs(scale) != 1) text_printf(cx, sum, "%lld", llabs(scale));
 }
 
-/* "" for zero. */
+static bool differs_by_lane(const Tile *tile, ScaledIndex part) {
+    return tile->vector_axis != NO_AXIS && has_axis(part.value->varies, tile->vector_axis);
+}
+
+/* Without the run-time parts that differ by lane. "" for zero. */
 static const char *index_text(Tile *tile, const Index *index) {
     Context *cx = tile->writer->cx;
     const Kernel *kernel = tile->kernel;
     Text sum = {0};
     int64_t offset = index->offset;
     FOR_EACH(scaled, index->run_time)
-        add_term(cx, &sum, operand_text(tile, value_of(tile, scaled.value), BINDS_TERM),
-                 scaled.scale);
+        if (!differs_by_lane(tile, scaled))
+            add_term(cx, &sum, operand_text(tile, value_of(tile, scaled.value), BINDS_TERM),
+                     scaled.scale);
     for (int level = 0; level < kernel->rank; level++) {
         int axis = kernel->schedule.order[level];
         const TileAxis *place = &tile->places[axis];
@@ -87,6 +92,61 @@ static int64_t lane_step(const Tile *tile, const Access *access) {
     return tile->vector_axis == NO_AXIS ? 0 : access->flat.steps[tile->vector_axis];
 }
 
+static bool is_gathered(const Tile *tile, const Access *access) {
+    return tile->vector_axis != NO_AXIS && has_axis(access->gathers, tile->vector_axis);
+}
+
+/* A vector of what each lane adds to index_text. */
+static Text lane_offsets(Tile *tile, const Access *access) {
+    Context *cx = tile->writer->cx;
+    Text sum = {0};
+    FOR_EACH(scaled, access->flat.run_time)
+        if (differs_by_lane(tile, scaled))
+            add_term(cx, &sum,
+                     operand_text(tile, as_vector(tile, value_of(tile, scaled.value)), BINDS_TERM),
+                     scaled.scale);
+    if (lane_step(tile, access))
+        add_term(cx, &sum, call_piece(tile, "lane_numbers", I32, true, "").text,
+                 lane_step(tile, access));
+    return sum;
+}
+
+/* The first arguments of a gather or a scatter. */
+static const char *gathered_places(Tile *tile, const Access *access) {
+    Text offsets = lane_offsets(tile, access);
+    const char *first = index_text(tile, &access->flat);
+    return format(tile->writer->cx, "%s, %s, %s, %d", buffer_text(tile->writer, access->buffer),
+                  *first ? first : "0", text_string(&offsets), lanes_in_hand(tile));
+}
+
+static CValue read_vector_variable(Tile *tile, Buffer *home) {
+    CValue value = {buffer_text(tile->writer, home), BINDS_NAME, home->type.dtype,
+                    .is_vector = true};
+    if (value.dtype == BOOL && lane_type(tile->writer->unit, home) != tile->mask_type)
+        value = recast(tile, value, BOOL);
+    return value;
+}
+
+static void set_vector_variable(Tile *tile, const Store *store, CValue value) {
+    CWriter *writer = tile->writer;
+    Buffer *home = home_of(store->access->buffer);
+    DType dtype = lane_type(writer->unit, home);
+    value = as_vector(tile, value);
+    if (value.dtype == BOOL && dtype != tile->mask_type) value = recast(tile, value, dtype);
+    if (home->outlives_scope || map_get(&writer->names, home)) {
+        write_line(writer, "%s = %s;", buffer_text(writer, home), value.text);
+        return;
+    }
+    const char *name = value.text;
+    if (store->value->kind != EXPR_OPERATION || value.binding != BINDS_NAME ||
+        home->is_reassigned || store->value->op == OP_CONVERT) {
+        name = claim_local(writer, name_or(home, NULL), "v");
+        write_line(writer, "%s%s %s = %s;", home->is_reassigned ? "" : "const ",
+                   value_type(tile, dtype, true), name, value.text);
+    }
+    map_put(writer->cx, &writer->names, home, name);
+}
+
 static CValue load(Tile *tile, const Access *access) {
     Context *cx = tile->writer->cx;
     const Buffer *buffer = access->buffer;
@@ -94,7 +154,11 @@ static CValue load(Tile *tile, const Access *access) {
     DType stored = dtype == BOOL && buffer->storage != IN_VARIABLE ? U8 : dtype;
     int64_t step = lane_step(tile, access);
     CValue value = {.dtype = stored};
-    if (step == 0) {
+    if (step && home_of(access->buffer)->lanes)
+        return read_vector_variable(tile, home_of(access->buffer));
+    if (is_gathered(tile, access)) {
+        value = call_piece(tile, "gather", stored, true, gathered_places(tile, access));
+    } else if (step == 0) {
         value.text = element_text(tile, access);
         value.binding = buffer->type.rank    ? BINDS_TERM
                         : *value.text == '*' ? BINDS_PREFIX
@@ -119,10 +183,8 @@ static CValue load(Tile *tile, const Access *access) {
 static CValue position(Tile *tile, const Access *access) {
     Context *cx = tile->writer->cx;
     const char *first = index_text(tile, &access->flat);
-    int64_t step = lane_step(tile, access);
-    if (step == 0) return (CValue){*first ? first : "0", BINDS_SUM, I32, .is_vector = false};
-    Text sum = {0};
-    add_term(cx, &sum, call_piece(tile, "lane_numbers", I32, true, "").text, step);
+    Text sum = lane_offsets(tile, access);
+    if (!sum.length) return (CValue){*first ? first : "0", BINDS_SUM, I32, .is_vector = false};
     if (*first) text_printf(cx, &sum, " + (%s)", first);
     return (CValue){text_string(&sum), BINDS_SUM, I32, .is_vector = true};
 }
@@ -132,14 +194,26 @@ void write_store(Tile *tile, const Store *store, CValue value) {
     Context *cx = writer->cx;
     const Access *access = store->access;
     int64_t step = lane_step(tile, access);
-    if (store->adds && !step && is_float(value.dtype)) {
+    bool scatters = is_gathered(tile, access);
+    if (store->adds && !step && !scatters && is_float(value.dtype)) {
         write_line(writer, "%s += %s;", element_text(tile, access), value.text);
         return;
     }
-    if (store->adds)
+    if (store->adds && !scatters)
         value = apply_operation(tile, OP_ADD, value.dtype, (CValue[]){load(tile, access), value});
+    if (home_of(access->buffer)->lanes) {
+        set_vector_variable(tile, store, value);
+        return;
+    }
     if (value.dtype == BOOL && access->buffer->storage != IN_VARIABLE)
         value = apply_operation(tile, OP_CONVERT, U8, &value);
+    if (scatters) {
+        const char *places = gathered_places(tile, access);
+        const char *arguments = format(cx, "%s, %s", places, as_vector(tile, value).text);
+        const char *piece = store->adds ? "scatter_add" : "scatter";
+        write_line(writer, "%s;", call_piece(tile, piece, value.dtype, true, arguments).text);
+        return;
+    }
     if (!step) {
         write_line(writer, "%s = %s;", element_text(tile, access), value.text);
         return;

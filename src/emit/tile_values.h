@@ -57,6 +57,8 @@ const char *name_of(const Tile *tile, const KernelExpr *expr);
 CValue named_value(Tile *tile, CValue value, const char *name);
 const char *value_type(const Tile *tile, DType dtype, bool is_vector);
 CValue as_vector(Tile *tile, CValue value);
+/* Lane by lane, as C converts. */
+CValue recast(Tile *tile, CValue value, DType dtype);
 CValue literal_value(Tile *tile, DType dtype, Scalar scalar);
 CValue call_piece(Tile *tile, const char *piece, DType dtype, bool is_vector,
                   const char *arguments);

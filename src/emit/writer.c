@@ -78,6 +78,11 @@ const char *variable_type(const TranslationUnit *unit, DType dtype) {
     return dtype == BOOL ? "int" : runtime_type(unit->runtime, dtype, 1);
 }
 
+DType lane_type(const TranslationUnit *unit, const Buffer *variable) {
+    if (variable->type.dtype != BOOL) return variable->type.dtype;
+    return 8 * variable->lanes == unit->options->target->vector_bytes ? I64 : I32;
+}
+
 const char *literal_text(TranslationUnit *unit, DType dtype, Scalar value) {
     Context *cx = unit->cx;
     if (!is_float(dtype)) {

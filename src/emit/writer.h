@@ -59,6 +59,8 @@ const char *claim_local(CWriter *writer, const char *name, const char *otherwise
 
 const char *buffer_text(CWriter *writer, Buffer *buffer);
 const char *variable_type(const TranslationUnit *unit, DType dtype);
+/* That of a vector variable's lanes: its own, but for a mask. */
+DType lane_type(const TranslationUnit *unit, const Buffer *variable);
 const char *literal_text(TranslationUnit *unit, DType dtype, Scalar value);
 
 /* `head(a, b, c)tail`, wrapped to the line width. */
@@ -68,14 +70,14 @@ const char *call_text(Context *cx, int column, const char *head, Strings argumen
 /* The name of a `static const` array that holds the buffer. */
 const char *constant_array(TranslationUnit *unit, Buffer *buffer);
 
-/* Every kernel that has axes is declared, and then all are defined, before any is called.
+/* Every kernel with a function is declared, and then all are defined, before any is called.
  * `pass` is "forward", "backward" or NULL. */
 void declare_kernel(TranslationUnit *unit, Occurrence occurrence, const char *pass);
 void define_kernels(TranslationUnit *unit);
 /* Those kernels that are written for each of the target's variants. This comes after all else. */
 const char *kernel_variants_text(TranslationUnit *unit, const Target *target);
 
-/* A kernel with no axes is written in place, and any other as a call of its own function. */
+/* In place, or as a call of its own function. */
 void write_kernel(CWriter *writer, const Statement *statement);
 
 /* In turn, for each plan: the externs' names are claimed before any other, its callees' kernels are

@@ -136,7 +136,9 @@ Node *build_stack(Builder *b, Node *loop, Node *item) {
     REQUIRE(b->cx, loop->op == OP_LOOP && region_contains(item->region, loop->regions[0]));
     int64_t dims[MAX_RANK + 1] = {loop->regions[0]->loop.trips};
     for (int axis = 0; axis < item->type.rank; axis++) dims[axis + 1] = item->type.dims[axis];
-    Type type = checked_type(b, item->type.dtype, item->type.rank + 1, dims);
+    bool is_strip = loop->regions[0]->loop.rows;
+    if (is_strip) dims[1] = loop->regions[0]->loop.rows;
+    Type type = checked_type(b, item->type.dtype, item->type.rank + !is_strip, dims + is_strip);
     return build_exit(b, OP_STACK, type, loop, item, NULL);
 }
 

@@ -102,6 +102,10 @@ typedef struct {
     /* It runs again what has run before, and a sum that rounded otherwise could change a later
      * decision. */
     bool keeps_order;
+
+    /* If not 0, each trip is a strip of this many rows, and the last overlaps the one before as far
+     * as it must. A STACK's item then holds the rows of a strip. Only batching makes such loops. */
+    int64_t rows;
 } LoopSpec;
 
 struct Region {

@@ -7,7 +7,7 @@
 
 typedef enum {
     IN_WORKSPACE,
-    IN_VARIABLE, /* a scalar C variable */
+    IN_VARIABLE, /* of C: a scalar, or one vector */
     IN_CONSTANT,
     IN_INPUT,
     IN_INOUT,
@@ -29,6 +29,8 @@ struct Buffer {
     const int64_t *strides; /* of the caller's memory, if it lies in an array of structs */
     Buffer *length;     /* of a port whose first size is only a capacity: the rows that are there */
     bool is_reassigned; /* of a variable */
+    int lanes;          /* of a variable that is a vector; otherwise 0 */
+    bool outlives_scope; /* such a variable is used outside the block that first sets it */
 
     /* For the reader of the C. Either may be NULL. */
     const char *label;    /* the model's name, or one made from the names around it */

@@ -97,7 +97,13 @@ typedef struct {
     bool packs_block; /* or reads it where it lies */
     Schedule schedule;
     const Schedule *variants; /* NULL, or one for each of the target's; `schedule` is the first */
+    bool uses_vector_variables;
 } Kernel;
+
+/* Whether its C stands among the statements, and not in a function of its own. */
+static inline bool is_written_in_place(const Kernel *kernel) {
+    return kernel->rank == 0 || kernel->uses_vector_variables;
+}
 
 KernelExpr *kernel_expr(Context *cx, KernelExpr draft);
 KernelExpr *new_load(Context *cx, Buffer *buffer, Index *indices);

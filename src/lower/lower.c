@@ -135,6 +135,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     share_among_threads(cx, code, target);
     mark_invariant_loads(cx, code);
     schedule_kernels(cx, code, target);
+    keep_vectors_in_variables(cx, code, target);
     overwrite_dead_buffers(cx, code);
     replicate_scratch(cx, code, target);
     place_buffers(cx, plan, target);

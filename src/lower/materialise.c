@@ -255,7 +255,9 @@ static void decide_storage(Materialiser *materialiser, const Node *node) {
 static void pair_sines_with_cosines(Materialiser *materialiser) {
     Map first_by_angle = {0};
     FOR_EACH(node, materialiser->nodes) {
-        if ((node->op != OP_SIN && node->op != OP_COS) || node->type.rank) continue;
+        if (node->op != OP_SIN && node->op != OP_COS) continue;
+        int64_t bytes = element_count(node->type) * dtypes[node->type.dtype].bytes;
+        if (node->type.rank && bytes > materialiser->target->vector_bytes) continue;
         Node *first = map_get(&first_by_angle, node->operands[0]);
         NodeFacts *facts = materialiser->facts;
         if (first && first->op != node->op && first->region == node->region) {

@@ -29,7 +29,7 @@ typedef struct {
     bool is_unchecked;
     int function;
     Nodes exits;                 /* of an owner */
-    Node *twin;                  /* a scalar's cosine for its sine, and the other way round */
+    Node *twin;                  /* a small sine's cosine, and the other way round */
     const char *name, *variable; /* as a Buffer's `label` and `variable` */
 } NodeFacts;
 
@@ -70,6 +70,9 @@ void strip_mine(Context *cx, LoopCode *code, const Target *target);
 
 /* Picks each kernel's vectors, tile and loop order, packing and blocking operands as needed. */
 void schedule_kernels(Context *cx, LoopCode *code, const Target *target);
+
+/* Takes out of memory each buffer that is one vector, and is only used as one. */
+void keep_vectors_in_variables(Context *cx, LoopCode *code, const Target *target);
 
 /* Lets a kernel overwrite a buffer that it reads for the last time. */
 void overwrite_dead_buffers(Context *cx, LoopCode *code);

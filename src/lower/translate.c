@@ -203,14 +203,20 @@ static void translate_concat(Translator *t, const Node *node, Buffer *result) {
 
 static void translate_twins(Translator *t, const Node *node, Buffer *result) {
     const Node *twin = t->facts[node->id].twin;
-    Index *none = begin_kernel(t, node->type);
-    add_store(t, result, none, compute_element(t, node, none), USE_DEFINE);
-    add_store(t, t->buffers[twin->id] = buffer_like(t, twin), none, compute_element(t, twin, none),
+    Index *at = begin_kernel(t, node->type);
+    add_store(t, result, at, compute_element(t, node, at), USE_DEFINE);
+    add_store(t, t->buffers[twin->id] = buffer_like(t, twin), at, compute_element(t, twin, at),
               USE_DEFINE);
     end_kernel(t, node->at);
 }
 
 static void translate_region(Translator *t, const Region *region, int function);
+
+static ScaledIndex first_row(Context *cx, KernelExpr *strip, int64_t width, int64_t rows) {
+    if (rows % width == 0) return (ScaledIndex){strip, width};
+    KernelExpr *due = index_with_number(cx, OP_MUL, strip, width);
+    return (ScaledIndex){index_with_number(cx, OP_MINIMUM, due, rows - width), 1};
+}
 
 static void stack_item(Translator *t, const Node *stack, Statement *loop) {
     const Node *item = stack->operands[1];
@@ -219,8 +225,11 @@ static void stack_item(Translator *t, const Node *stack, Statement *loop) {
     PUSH(t->cx, loop->stacks, buffer);
     Index *point = begin_kernel(t, item->type);
     Index *at = NEW_ARRAY(t->cx, Index, stack->type.rank);
-    PUSH(t->cx, at[0].run_time, (ScaledIndex){new_load(t->cx, loop->variable, point), 1});
-    for (int axis = 0; axis < item->type.rank; axis++) at[axis + 1] = point[axis];
+    bool is_strip = stack->type.rank == item->type.rank;
+    for (int axis = 0; axis < item->type.rank; axis++) at[axis + !is_strip] = point[axis];
+    ScaledIndex row = {new_load(t->cx, loop->variable, point), 1};
+    if (is_strip) row = first_row(t->cx, row.value, item->type.dims[0], stack->type.dims[0]);
+    PUSH(t->cx, at[0].run_time, row);
     add_store(t, buffer, at, element_of(t, item, point), USE_FILL);
     end_kernel(t, item->at);
 }

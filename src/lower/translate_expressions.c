@@ -55,10 +55,10 @@ static bool may_stray(const Translator *t, const Node *view, const Node *index) 
     return t->facts[index->id].is_unchecked;
 }
 
-static KernelExpr *bounded(Context *cx, Op op, KernelExpr *index, int64_t bound) {
-    KernelExpr *limit = kernel_expr(cx, (KernelExpr){EXPR_CONSTANT, I32, .constant.whole = bound});
+KernelExpr *index_with_number(Context *cx, Op op, KernelExpr *index, int64_t number) {
+    KernelExpr *other = kernel_expr(cx, (KernelExpr){EXPR_CONSTANT, I32, .constant.whole = number});
     return kernel_expr(
-        cx, (KernelExpr){EXPR_OPERATION, I32, index->name, .op = op, .operands = {index, limit}});
+        cx, (KernelExpr){EXPR_OPERATION, I32, index->name, .op = op, .operands = {index, other}});
 }
 
 /* The nearest index that keeps the whole view within the axis. */
@@ -70,7 +70,8 @@ static KernelExpr *clamped_index(Translator *t, const Node *view, int axis, Inde
     for (int j = 0; j < space.rank; j++)
         *(map->steps[j] < 0 ? &least : &most) -= map->steps[j] * (space.dims[j] - 1);
     KernelExpr *index = element_of(t, view->operands[map->index_operand], at);
-    return bounded(t->cx, OP_MINIMUM, bounded(t->cx, OP_MAXIMUM, index, least), most);
+    return index_with_number(t->cx, OP_MINIMUM, index_with_number(t->cx, OP_MAXIMUM, index, least),
+                             most);
 }
 
 Index *viewed_indices(Translator *t, const Node *node, Index *at) {

@@ -40,6 +40,8 @@ KernelExpr *element_of(Translator *t, const Node *node, Index *at);
 /* Likewise, but computed even if the node is stored. */
 KernelExpr *compute_element(Translator *t, const Node *node, Index *at);
 
+KernelExpr *index_with_number(Context *cx, Op op, KernelExpr *index, int64_t number);
+
 /* Where the element `at` of a TAKE's or a PUT's view lies in operand 0. */
 Index *viewed_indices(Translator *t, const Node *node, Index *at);
 

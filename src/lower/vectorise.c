@@ -8,6 +8,7 @@ enum { NARROWEST_VECTOR_BYTES = 16, LEAST_REUSE_TO_PACK = 4 };
 static const double OPERATION = 0.5;
 static const double CONTIGUOUS_ACCESS = 0.5;
 static const double STRIDED_ELEMENT = 1.0;
+static const double GATHERED_ELEMENT = 1.8;
 static const double PACKED_ELEMENT = 0.8;
 static const double SUM_ACROSS_LANES = 2.0;
 static const double PARTIAL_VECTOR = 0.3; /* more than a whole one, as a share */
@@ -33,13 +34,16 @@ bool has_vector_form(const Kernel *kernel) {
 static bool can_vectorise(const Kernel *kernel, int axis) {
     if (kernel->dims[axis] == 1 || (kernel->block_axis && axis + 1 != kernel->block_axis))
         return false;
+    /* A product's tiles and packing want even strides. */
     FOR_EACH(access, kernel->accesses)
-        if (has_axis(access->gathers, axis)) return false;
+        if (has_axis(access->gathers, axis) && multiplies_loads(kernel)) return false;
     FOR_EACH(expr, kernel->exprs)
         if (has_axis(expr->varies, axis) && !has_vector_operation(expr)) return false;
     FOR_EACH(store, kernel->stores) {
         bool is_inside = store.per_term || !has_axis(kernel->combined, axis);
-        if (is_inside && !store.access->flat.steps[axis]) return false;
+        bool scatters = has_axis(store.access->gathers, axis);
+        if (is_inside && !store.access->flat.steps[axis] && !scatters) return false;
+        if (scatters && store.adds && !is_float(store.value->dtype)) return false;
         if (store.adds && store.value->dtype == I64) return false;
         /* The last write wins, so the axes must keep their order. */
         if (store.may_repeat && !store.adds && axis != kernel->rank - 1) return false;
@@ -109,6 +113,7 @@ static double access_cycles(const Kernel *kernel, const Access *access, bool per
                             double share, bool is_packed) {
     double points = point_count(kernel, per_term ? ~0U : ~kernel->combined);
     if (!per_term && has_axis(kernel->combined, axis)) return points * CONTIGUOUS_ACCESS;
+    if (has_axis(access->gathers, axis)) return points * GATHERED_ELEMENT;
     if (is_strided(access, axis) && !is_packed) return points * STRIDED_ELEMENT;
     double packing =
         is_packed ? point_count(kernel, access->varies) * PACKED_ELEMENT / access->repeats : 0;
@@ -144,7 +149,9 @@ VectorChoice choose_vectors(const Kernel *kernel, const Target *target) {
         int lanes = lanes_for(kernel, target, axis, length);
         double vectors = ceil((double)length / lanes) + (length % lanes ? PARTIAL_VECTOR : 0);
         double cycles = cycles_along(kernel, axis, vectors / (double)length);
-        if (cycles < best.cycles) best = (VectorChoice){axis, lanes, cycles};
+        /* Its neighbours are likely single vectors too, and can then hand over in registers. */
+        bool is_one_vector = kernel->rank == 1 && !kernel->term && length <= lanes;
+        if (cycles < best.cycles || is_one_vector) best = (VectorChoice){axis, lanes, cycles};
     }
     return best;
 }

@@ -1,274 +1,349 @@
-/* Batches a loop whose trips are independent but for sums, as vmap does: each value of the body
- * gains a leading axis over the trips. Scalar code then runs in vectors, and a product with an
- * invariant matrix becomes one contraction. */
-#include "opt/passes.h"
+/* Batches a loop whose trips are independent, as vmap does, all at once or a strip at a time.
+ * Scalar code then runs in vectors, with a trip in each lane, and a product with an invariant
+ * matrix becomes one contraction. Both arms of a branch run, each under a mask of its trips.
+ * batch_plan.c chooses the loops, and batch_ops.c has the rule for each op. */
+#include "opt/batch_ops.h"
 
-#include <stdlib.h>
+static void batch_region(Batcher *batcher, const Region *region);
 
-enum { FEWEST_TRIPS = 4, MOST_ELEMENTS_IN_A_BATCH = 1 << 20, MOST_NODES = 1500 };
-
-/* A strip is short, so that it stays in the nearest cache and leaves few trips over. */
-enum { STRIP_TRIPS = 64, MOST_ELEMENTS_IN_A_STRIP = 1 << 16, DEEPEST_STEPPED_INDEX = 4 };
-
-typedef struct {
-    Copier *copier;
-    Map exits;
-    int *uses;
-    const Region *body;
-    int64_t trips; /* that run at once */
-    Node *first;   /* of a strip: its first counter */
-    Map sums;      /* the carries, and the nodes that add to them on the way to their next values */
-} Batcher;
-
-/* The operand of `node` that holds the running sum, if it only adds something to that. */
-static int running_operand(const Batcher *batcher, const Node *node) {
-    int found = -1;
-    for (int i = 0; i < node->operand_count; i++) {
-        if (!map_get(&batcher->sums, node->operands[i])) continue;
-        bool adds =
-            node->op == OP_ADD || (i == 0 && (node->op == OP_SUB || node->op == OP_PUT_ADD));
-        if (!adds || found >= 0) return node->operand_count;
-        found = i;
-    }
-    return found;
-}
-
-static bool fits_in_a_batch(const Batcher *batcher, Type type) {
-    int64_t most =
-        batcher->body->loop.is_dynamic ? MOST_ELEMENTS_IN_A_STRIP : MOST_ELEMENTS_IN_A_BATCH;
-    return type.rank < MAX_RANK / 2 && element_count(type) <= most / batcher->trips;
-}
-
-static bool can_batch(Batcher *batcher, const Node *loop) {
-    Context *cx = batcher->copier->b->cx;
-    const bool *live = batcher->copier->live;
-    const Region *body = batcher->body = loop->regions[0];
-    batcher->sums = (Map){0};
-    batcher->first = NULL;
-    batcher->trips = body->loop.is_dynamic ? STRIP_TRIPS : body->loop.trips;
-    if (body->loop.is_dynamic &&
-        (!body->loop.count || body->condition || body->loop.trips < 2 * STRIP_TRIPS))
-        return false;
-    if (body->loop.keeps_order || body->loop.trips < FEWEST_TRIPS || body->nodes.count > MOST_NODES)
-        return false;
-    FOR_EACH(carry, body->carries) map_put(cx, &batcher->sums, carry, carry);
-    FOR_EACH(node, body->nodes) {
-        if (!live[node->id]) continue;
-        int running = running_operand(batcher, node);
-        if (!has_trait(node->op, TRAIT_BATCHES)) return false;
-        if (running == node->operand_count) return false;
-        bool adds_parts = running >= 0 && node->op == OP_PUT_ADD;
-        if (!fits_in_a_batch(batcher, adds_parts ? view_type(node) : node->type)) return false;
-        if (running < 0) continue;
-        if (batcher->uses[node->id] != 1) return false;
-        map_put(cx, &batcher->sums, node, map_get(&batcher->sums, node->operands[running]));
-    }
+static Nodes live_carries(const Batcher *batcher, const Region *body) {
+    Nodes carries = {0};
     FOR_EACH(carry, body->carries)
-        if (live[carry->id] && map_get(&batcher->sums, carry->operands[1]) != carry) return false;
-    FOR_EACH(exit, exits_of(&batcher->exits, loop))
-        if (exit->op == OP_STACK &&
-            (body->loop.is_dynamic || map_get(&batcher->sums, exit->operands[1])))
-            return false;
-    return true;
+        if (batcher->copier->live[carry->id]) PUSH(batcher->copier->b->cx, carries, carry);
+    return carries;
 }
 
-static bool varies(const Batcher *batcher, const Node *old) {
-    return old->region == batcher->body;
+static Node *accumulator_in(const Batcher *batcher, const Node *old) {
+    return map_get(&batcher->plan.accumulators, old);
 }
 
-static Type batched_type(const Batcher *batcher, Type type) {
-    int64_t dims[MAX_RANK] = {batcher->trips};
-    for (int axis = 0; axis < type.rank; axis++) dims[axis + 1] = type.dims[axis];
-    return tensor_type(batcher->copier->b->cx, type.dtype, type.rank + 1, dims);
+static Node *total_in(const Batcher *batcher, const Node *old) {
+    return map_get(&batcher->totals, accumulator_in(batcher, old));
 }
 
-static Node *batched(Batcher *batcher, Node *old) {
-    Node *copy = copy_of(batcher->copier, old);
-    if (varies(batcher, old)) return copy;
-    return build_spread(batcher->copier->b, copy, batched_type(batcher, old->type), 1);
+static void set_total(Batcher *batcher, const Node *old, Node *total) {
+    map_put(batcher->copier->b->cx, &batcher->totals, accumulator_in(batcher, old), total);
 }
 
-/* In a strip, an index that moves by `*step` each trip: its value on the first. Otherwise NULL. */
-static Node *stepped_index(Batcher *batcher, Node *old, int depth, int64_t *step) {
-    *step = old == batcher->body->counter;
-    if (!batcher->first || old->type.rank) return NULL;
-    if (*step) return batcher->first;
-    if (!varies(batcher, old)) return copy_of(batcher->copier, old);
-    bool scales = old->op == OP_MUL && old->operands[1]->op == OP_CONSTANT;
-    if (!depth || (old->op != OP_ADD && old->op != OP_SUB && !scales)) return NULL;
-    int64_t steps[2];
-    Node *operands[2];
-    for (int i = 0; i < 2; i++)
-        if (!(operands[i] = stepped_index(batcher, old->operands[i], depth - 1, &steps[i])))
-            return NULL;
-    *step = scales              ? steps[0] * constant_element(operands[1], 0).whole
-            : old->op == OP_ADD ? steps[0] + steps[1]
-                                : steps[0] - steps[1];
-    return llabs(*step) > INT16_MAX ? NULL : build_like(batcher->copier->b, old, operands);
+static Node *any_trip(Builder *b, Node *mask) {
+    Node *any = build_reduce(b, OP_MAX, mask, 1);
+    if (!any->name) any->name = "any_trip";
+    return any;
 }
 
-/* The view of every trip, into a tensor that has an axis over the trips if `per_trip`. */
-static View batched_view(Batcher *batcher, const Node *old, bool per_trip) {
-    Type space = batched_type(batcher, view_type(old));
-    View view = {.rank = space.rank};
-    for (int j = 0; j < space.rank; j++) view.dims[j] = space.dims[j];
-    view.axes[0].steps[0] = per_trip;
-    for (int axis = 0; axis < old->operands[0]->type.rank; axis++) {
-        const AxisMap *map = &old->map[axis];
-        view.axes[axis + per_trip].offset = map->offset;
-        for (int j = 1; j < space.rank; j++)
-            view.axes[axis + per_trip].steps[j] = map->steps[j - 1];
-        if (!map->index_operand) continue;
-        int64_t step = 0;
-        Node *index =
-            stepped_index(batcher, old->operands[map->index_operand], DEEPEST_STEPPED_INDEX, &step);
-        if (index)
-            view.axes[axis + per_trip].steps[0] = step;
-        else
-            index = batched(batcher, old->operands[map->index_operand]);
-        if (index->type.rank == 1) index = build_spread(batcher->copier->b, index, space, ~1U);
-        view.axes[axis + per_trip].index = index;
-    }
-    return view;
-}
-
-static Node *batch_contraction(Batcher *batcher, const Node *old) {
-    uint8_t labels[3][MAX_RANK + 1] = {{0}};
-    Node *factors[2];
-    for (int k = 0; k < 2; k++) {
-        factors[k] = batched(batcher, old->operands[k]);
-        for (int axis = 0; axis < old->operands[k]->type.rank; axis++)
-            labels[k][axis + 1] = old->labels->of[k][axis] + 1;
-    }
-    for (int j = 0; j <= old->type.rank; j++) labels[2][j] = (uint8_t)j;
-    return build_contract(batcher->copier->b, factors[0], labels[0], factors[1], labels[1],
-                          old->type.rank + 1, labels[2]);
-}
-
-static Node *batch_node(Batcher *batcher, Node *old) {
+/* What the arm gives to each merge. A guarded one runs only if some trip takes it. */
+static Nodes batch_arm(Batcher *batcher, const Node *branch, int arm, Node *takes) {
     Builder *b = batcher->copier->b;
-    if (old->op == OP_CONTRACT) return batch_contraction(batcher, old);
-    if (old->op == OP_TAKE) {
-        View view = batched_view(batcher, old, varies(batcher, old->operands[0]));
-        return build_take(b, copy_of(batcher->copier, old->operands[0]), &view);
+    Nodes merges = exits_of(&batcher->planner->exits, branch);
+    Node *outer_mask = batcher->mask;
+    batcher->mask = both_masks(b, outer_mask, takes);
+    Node *guard = NULL;
+    if (map_get(&batcher->plan.guarded, branch->regions[arm])) guard = any_trip(b, batcher->mask);
+    Nodes before = {0};
+    FOR_EACH(merge, merges)
+        PUSH(b->cx, before, accumulator_in(batcher, merge) ? total_in(batcher, merge) : NULL);
+    Region *taken = guard ? begin_arm(b) : NULL;
+    batch_region(batcher, branch->regions[arm]);
+    batcher->mask = outer_mask;
+    Nodes values = {0};
+    FOR_EACH(merge, merges)
+        PUSH(b->cx, values,
+             accumulator_in(batcher, merge) ? total_in(batcher, merge)
+                                            : batched(batcher, merge->operands[1 + arm]));
+    if (!guard) return values;
+    end_arm(b);
+    Region *skipped = begin_arm(b);
+    end_arm(b);
+    b->at = branch->at;
+    Node *guarding = build_branch(b, guard, taken, skipped);
+    FOR_EACH_INDEXED(i, value, values) {
+        if (value->region != taken) continue;
+        Node *otherwise = before.items[i] ? before.items[i] : build_full(b, value->type, 0);
+        values.items[i] = build_merge(b, guarding, value, otherwise);
+        if (before.items[i]) set_total(batcher, merges.items[i], values.items[i]);
     }
-    Node **operands = NEW_ARRAY(b->cx, Node *, old->operand_count);
-    for (int i = 0; i < old->operand_count; i++) operands[i] = batched(batcher, old->operands[i]);
-    if (has_map(old->op)) {
-        View view = batched_view(batcher, old, true);
-        return build_put(b, old->op, operands[0], operands[1], &view);
-    }
-    Node like = *old;
-    like.type = batched_type(batcher, old->type);
-    if (is_reduction(old->op)) like.axes <<= 1;
-    if (old->op == OP_CONCAT) like.axis++;
-    return build_like(b, &like, operands);
+    return values;
 }
 
-/* The running sum after what all the trips add at this node. */
-static Node *add_all_trips(Batcher *batcher, const Node *old) {
+static void batch_branch(Batcher *batcher, const Node *branch) {
     Builder *b = batcher->copier->b;
-    int running = running_operand(batcher, old);
-    Node *sum = copy_of(batcher->copier, old->operands[running]);
-    Node *terms = batched(batcher, old->operands[1 - running]);
-    bool moves = false;
-    for (int i = 2; i < old->operand_count; i++) moves |= varies(batcher, old->operands[i]);
-    if (moves) {
-        View view = batched_view(batcher, old, false);
-        return build_put(b, OP_PUT_ADD, sum, terms, &view);
+    Node *condition = batched(batcher, branch->operands[0]);
+    Nodes if_true = batch_arm(batcher, branch, 0, condition);
+    Nodes if_false = batch_arm(batcher, branch, 1, build_unary(b, OP_NOT, condition));
+    Nodes merges = exits_of(&batcher->planner->exits, branch);
+    FOR_EACH_INDEXED(i, merge, merges) {
+        b->at = merge->at;
+        if (!accumulator_in(batcher, merge))
+            set_copy(batcher->copier, merge,
+                     select_trips(b, condition, if_true.items[i], if_false.items[i]));
     }
-    Node *operands[MAX_RANK + 2] = {sum, build_reduce(b, OP_SUM, terms, 1)};
-    for (int i = 2; i < old->operand_count; i++)
-        operands[i] = copy_of(batcher->copier, old->operands[i]);
-    return build_like(b, old, operands);
 }
 
-static void batch_body(Batcher *batcher) {
+/* An inner loop that some trips leave before others. It runs while any of them is left. */
+typedef struct {
+    Node *counts;  /* or NULL */
+    Node *running; /* a carry of the mask, if there is a condition */
+    Node *any, *trips;
+} Divergence;
+
+/* Those among `mask` that run the inner trip `next`, where the condition is `holds`. */
+static Node *still_running(Batcher *batcher, Node *counts, Node *mask, Node *holds, Node *next) {
+    Builder *b = batcher->copier->b;
+    if (counts) mask = both_masks(b, mask, build_binary(b, OP_LESS, next, counts));
+    return both_masks(b, mask, batched(batcher, holds));
+}
+
+static Node *condition_at(const Region *inner, int operand) {
+    return inner->condition->region == inner ? inner->condition->operands[operand]
+                                             : inner->condition;
+}
+
+static Region *begin_inner_loop(Batcher *batcher, const Region *old, Divergence *divergence) {
+    Builder *b = batcher->copier->b;
+    if (!diverges(&batcher->plan, old)) return begin_loop_like(batcher->copier, old);
+    LoopSpec spec = old->loop;
+    Node *zero = build_index(b, 0);
+    if (spec.count) {
+        divergence->counts = select_trips(b, batcher->mask, batched(batcher, spec.count), zero);
+        spec.count = build_reduce(b, OP_MAX, divergence->counts, 1);
+    }
+    Node *starts = NULL;
+    if (old->condition)
+        starts =
+            still_running(batcher, divergence->counts, batcher->mask, condition_at(old, 0), zero);
+    Node *any = starts ? any_trip(b, starts) : NULL;
+    Region *body = begin_loop(b, spec);
+    set_copy(batcher->copier, old->counter, body->counter);
+    if (starts) {
+        batcher->mask = divergence->running = build_carry(b, body, starts);
+        divergence->running->name = "running";
+        divergence->any = build_carry(b, body, any);
+        divergence->trips = build_carry(b, body, build_full(b, with_dtype(starts->type, I32), 0));
+    } else {
+        batcher->mask = build_binary(b, OP_LESS, body->counter, divergence->counts);
+    }
+    return body;
+}
+
+static void end_divergence(Batcher *batcher, const Region *old, Divergence divergence) {
+    Builder *b = batcher->copier->b;
+    Node *next = build_with_number(b, OP_ADD, b->region->counter, 1);
+    Node *running =
+        still_running(batcher, divergence.counts, divergence.running, condition_at(old, 1), next);
+    set_next(b, divergence.running, running);
+    set_next(b, divergence.any, any_trip(b, running));
+    set_next(b, divergence.trips,
+             build_binary(b, OP_ADD, divergence.trips, build_convert(b, divergence.running, I32)));
+    set_condition(b, b->region, divergence.any);
+}
+
+static Node *swap_first_axes(Builder *b, Node *x) {
+    int order[MAX_RANK] = {1, 0};
+    for (int axis = 2; axis < x->type.rank; axis++) order[axis] = axis;
+    return build_transpose(b, x, order);
+}
+
+static void batch_inner_loop(Batcher *batcher, const Node *old_loop) {
     Copier *copier = batcher->copier;
-    FOR_EACH(node, batcher->body->nodes) {
-        if (!copier->live[node->id]) continue;
-        copier->b->at = node->at;
-        set_copy(copier, node,
-                 map_get(&batcher->sums, node) ? add_all_trips(batcher, node)
-                                               : batch_node(batcher, node));
+    Builder *b = copier->b;
+    const Region *old = old_loop->regions[0];
+    Nodes carries = live_carries(batcher, old);
+    Node *outer_mask = batcher->mask;
+    Nodes initials = {0};
+    FOR_EACH(carry, carries)
+        PUSH(b->cx, initials,
+             accumulator_in(batcher, carry) ? total_in(batcher, carry)
+                                            : batched(batcher, carry->operands[0]));
+    Divergence divergence = {0};
+    Region *body = begin_inner_loop(batcher, old, &divergence);
+    FOR_EACH_INDEXED(i, carry, carries) {
+        set_copy(copier, carry, build_carry(b, body, initials.items[i]));
+        if (accumulator_in(batcher, carry)) set_total(batcher, carry, copy_of(copier, carry));
     }
+    batch_region(batcher, old);
+    Node *moving = diverges(&batcher->plan, old) ? batcher->mask : NULL;
+    FOR_EACH(carry, carries) {
+        Node *copy = copy_of(copier, carry);
+        set_next(b, copy,
+                 accumulator_in(batcher, carry)
+                     ? total_in(batcher, carry)
+                     : select_trips(b, moving, batched(batcher, carry->operands[1]), copy));
+    }
+    if (divergence.running) end_divergence(batcher, old, divergence);
+    Nodes exits = exits_of(&batcher->planner->exits, old_loop);
+    Nodes items = {0};
+    FOR_EACH(exit, exits)
+        PUSH(b->cx, items, exit->op == OP_STACK ? batched(batcher, exit->operands[1]) : NULL);
+    b->at = old_loop->at;
+    Node *loop = end_loop(b);
+    batcher->mask = outer_mask;
+    FOR_EACH_INDEXED(i, exit, exits) {
+        Node *value = exit->op == OP_STACK   ? build_stack(b, loop, items.items[i])
+                      : exit->op == OP_FINAL ? build_final(b, copy_of(copier, exit->operands[1]))
+                                             : build_final(b, divergence.trips);
+        if (!value->name) value->name = exit->name;
+        if (accumulator_in(batcher, exit))
+            set_total(batcher, exit, value);
+        else
+            set_copy(copier, exit, exit->op == OP_STACK ? swap_first_axes(b, value) : value);
+    }
+}
+
+static void batch_region(Batcher *batcher, const Region *region) {
+    Copier *copier = batcher->copier;
+    FOR_EACH(node, region->nodes) {
+        if (!copier->live[node->id] || is_exit(node->op)) continue; /* made with its owner */
+        copier->b->at = node->at;
+        if (node->op == OP_LOOP)
+            batch_inner_loop(batcher, node);
+        else if (node->op == OP_BRANCH)
+            batch_branch(batcher, node);
+        else if (accumulator_in(batcher, node))
+            accumulate(batcher, node);
+        else
+            set_copy(copier, node, batch_node(batcher, node));
+    }
+}
+
+/* Runs the trips from `first` on, and returns the carries' values after them. */
+static Nodes batch_trips(Batcher *batcher, Node *first, Nodes before) {
+    Builder *b = batcher->copier->b;
+    const Region *body = batcher->plan.body;
+    Nodes carries = live_carries(batcher, body);
+    batcher->first = first;
+    set_copy(batcher->copier, body->counter,
+             build_binary(b, OP_ADD, first, build_iota(b, I32, batcher->plan.width)));
+    FOR_EACH_INDEXED(i, carry, carries) begin_accumulating(batcher, carry, before.items[i]);
+    batch_region(batcher, body);
+    b->at = body->owner->at;
+    Nodes after = {0};
+    FOR_EACH_INDEXED(i, carry, carries)
+        PUSH(b->cx, after, end_accumulating(batcher, carry, before.items[i]));
+    return after;
+}
+
+static void set_carries(Batcher *batcher, Nodes values) {
+    Nodes carries = live_carries(batcher, batcher->plan.body);
+    FOR_EACH_INDEXED(i, carry, carries) set_copy(batcher->copier, carry, values.items[i]);
+}
+
+static Nodes begin_carries(Batcher *batcher, Region *body, Nodes initials) {
+    Builder *b = batcher->copier->b;
+    Nodes carries = {0};
+    FOR_EACH(initial, initials) PUSH(b->cx, carries, build_carry(b, body, initial));
+    set_carries(batcher, carries);
+    return carries;
+}
+
+/* Ends the loop, and replaces each carry by its last value. */
+static Node *end_carries(Batcher *batcher, Nodes carries, Nodes nexts) {
+    Builder *b = batcher->copier->b;
+    FOR_EACH_INDEXED(i, carry, carries) set_next(b, carry, nexts.items[i]);
+    b->at = batcher->plan.body->owner->at;
+    Node *loop = end_loop(b);
+    FOR_EACH_INDEXED(i, carry, carries) carries.items[i] = build_final(b, carry);
+    return loop;
+}
+
+static Nodes stacked_items(Batcher *batcher) {
+    Nodes items = {0};
+    FOR_EACH(exit, exits_of(&batcher->planner->exits, batcher->plan.body->owner))
+        PUSH(batcher->copier->b->cx, items,
+             exit->op == OP_STACK ? batched(batcher, exit->operands[1]) : NULL);
+    return items;
+}
+
+/* `stacks` has an entry for each exit. */
+static Nodes batch_in_strips(Batcher *batcher, LoopSpec spec, Nodes initials, Nodes *stacks) {
+    Builder *b = batcher->copier->b;
+    double width = (double)batcher->plan.width;
+    Nodes old_carries = live_carries(batcher, batcher->plan.body);
+    Nodes starts = {0};
+    FOR_EACH_INDEXED(i, carry, old_carries)
+        PUSH(b->cx, starts, before_strips(batcher, carry, initials.items[i]));
+    Region *body = begin_loop(b, spec);
+    body->counter->name = "strip";
+    Nodes carries = begin_carries(batcher, body, starts);
+    Node *first = build_with_number(b, OP_MUL, body->counter, width);
+    if (spec.rows % batcher->plan.width) {
+        Node *due = first;
+        first = build_with_number(b, OP_MINIMUM, due, (double)spec.rows - width);
+        batcher->fresh = build_binary(b, OP_LESS_EQUAL, build_binary(b, OP_SUB, due, first),
+                                      build_iota(b, I32, batcher->plan.width));
+    }
+    Nodes nexts = batch_trips(batcher, first, carries);
+    *stacks = stacked_items(batcher);
+    Node *loop = end_carries(batcher, carries, nexts);
+    FOR_EACH_INDEXED(i, item, *stacks)
+        if (item) stacks->items[i] = build_stack(b, loop, item);
+    FOR_EACH_INDEXED(i, carry, old_carries)
+        carries.items[i] = after_strips(batcher, carry, initials.items[i], carries.items[i]);
+    return carries;
+}
+
+/* Whole strips, and then the trips that are left, one by one. */
+static Nodes batch_dynamic_loop(Batcher *batcher, Nodes initials, Nodes *stacks) {
+    Copier *copier = batcher->copier;
+    Builder *b = copier->b;
+    const Region *old = batcher->plan.body;
+    int64_t width = batcher->plan.width;
+    Node *count = copy_of(copier, old->loop.count);
+    Node *strips = build_with_number(b, OP_FLOOR_DIV, count, (double)width);
+    Node *done = build_with_number(b, OP_MUL, strips, (double)width);
+    LoopSpec spec = {old->loop.trips / width, .is_dynamic = true, .count = strips};
+    initials = batch_in_strips(batcher, spec, initials, stacks);
+
+    spec = (LoopSpec){width - 1, .is_dynamic = true, .count = build_binary(b, OP_SUB, count, done)};
+    Region *rest = begin_loop(b, spec);
+    Nodes carries = begin_carries(batcher, rest, initials);
+    set_copy(copier, old->counter, build_binary(b, OP_ADD, rest->counter, done));
+    Rewrite *rewrite = copier->rewrite;
+    copier->rewrite = NULL;
+    copy_region(copier, old);
+    copier->rewrite = rewrite;
+    Nodes nexts = {0};
+    FOR_EACH(carry, live_carries(batcher, old))
+        PUSH(b->cx, nexts, copy_of(copier, carry->operands[1]));
+    end_carries(batcher, carries, nexts);
+    return carries;
 }
 
 static void batch_loop(Batcher *batcher, const Node *loop) {
     Copier *copier = batcher->copier;
-    const Region *body = batcher->body;
-    set_copy(copier, body->counter, build_iota(copier->b, I32, body->loop.trips));
-    FOR_EACH(carry, body->carries)
-        if (copier->live[carry->id]) set_copy(copier, carry, copy_of(copier, carry->operands[0]));
-    batch_body(batcher);
-    FOR_EACH(exit, exits_of(&batcher->exits, loop)) {
-        Node *inner = exit->operands[1];
-        set_copy(copier, exit,
-                 exit->op == OP_STACK ? batched(batcher, inner)
-                                      : copy_of(copier, inner->operands[1]));
+    LoopSpec spec = batcher->plan.body->loop;
+    int64_t width = batcher->plan.width;
+    Nodes values = {0};
+    Nodes stacks = {0};
+    Nodes carries = live_carries(batcher, batcher->plan.body);
+    FOR_EACH(carry, carries) PUSH(copier->b->cx, values, copy_of(copier, carry->operands[0]));
+    if (spec.is_dynamic) {
+        values = batch_dynamic_loop(batcher, values, &stacks);
+    } else if (width < spec.trips) {
+        LoopSpec strips = {(spec.trips + width - 1) / width, .rows = spec.trips};
+        values = batch_in_strips(batcher, strips, values, &stacks);
+    } else {
+        values = batch_trips(batcher, build_index(copier->b, 0), values);
+        stacks = stacked_items(batcher);
     }
-}
-
-/* Begins a loop whose carries go on from the copies that the old ones have now. */
-static Node *begin_part(Batcher *batcher, int64_t most_trips, Node *count) {
-    Copier *copier = batcher->copier;
-    Region *part =
-        begin_loop(copier->b, (LoopSpec){most_trips, .is_dynamic = true, .count = count});
-    FOR_EACH(carry, batcher->body->carries)
-        if (copier->live[carry->id])
-            set_copy(copier, carry, build_carry(copier->b, part, copy_of(copier, carry)));
-    return part->counter;
-}
-
-static void end_part(Batcher *batcher) {
-    Copier *copier = batcher->copier;
-    const Region *body = batcher->body;
-    FOR_EACH(carry, body->carries)
-        if (copier->live[carry->id])
-            set_next(copier->b, copy_of(copier, carry), copy_of(copier, carry->operands[1]));
-    copier->b->at = body->owner->at;
-    end_loop(copier->b);
-    FOR_EACH(carry, body->carries)
-        if (copier->live[carry->id])
-            set_copy(copier, carry, build_final(copier->b, copy_of(copier, carry)));
-}
-
-static void batch_in_strips(Batcher *batcher, const Node *loop) {
-    Copier *copier = batcher->copier;
-    Builder *b = copier->b;
-    const Region *body = batcher->body;
-    Node *count = copy_of(copier, body->loop.count);
-    Node *strips = build_with_number(b, OP_FLOOR_DIV, count, STRIP_TRIPS);
-    Node *done = build_with_number(b, OP_MUL, strips, STRIP_TRIPS);
-    FOR_EACH(carry, body->carries)
-        if (copier->live[carry->id]) set_copy(copier, carry, copy_of(copier, carry->operands[0]));
-
-    Node *strip = begin_part(batcher, body->loop.trips / STRIP_TRIPS, strips);
-    strip->name = "strip";
-    batcher->first = build_with_number(b, OP_MUL, strip, STRIP_TRIPS);
-    set_copy(copier, body->counter,
-             build_binary(b, OP_ADD, batcher->first, build_iota(b, I32, STRIP_TRIPS)));
-    batch_body(batcher);
-    end_part(batcher);
-
-    Node *rest = begin_part(batcher, STRIP_TRIPS - 1, build_binary(b, OP_SUB, count, done));
-    set_copy(copier, body->counter, build_binary(b, OP_ADD, rest, done));
-    copy_region(copier, body);
-    end_part(batcher);
-    FOR_EACH(exit, exits_of(&batcher->exits, loop))
-        set_copy(copier, exit, copy_of(copier, exit->operands[1]));
+    set_carries(batcher, values);
+    Nodes exits = exits_of(&batcher->planner->exits, loop);
+    FOR_EACH_INDEXED(i, exit, exits)
+        set_copy(copier, exit,
+                 stacks.items[i] ? stacks.items[i] : copy_of(copier, exit->operands[1]));
 }
 
 static Node *rewrite_node(Copier *copier, Node *node) {
-    Batcher *batcher = copier->state;
-    batcher->copier = copier;
-    if (is_exit(node->op) && map_get(&copier->copies, node)) return copy_of(copier, node);
-    if (node->op != OP_LOOP || !can_batch(batcher, node)) return copy_node(copier, node);
-    (batcher->body->loop.is_dynamic ? batch_in_strips : batch_loop)(batcher, node);
-    return NULL;
+    if (is_exit(node->op) && !map_get(&copier->copies, node->operands[0]))
+        return copy_of(copier, node); /* made with its loop */
+    if (node->op != OP_LOOP) return copy_node(copier, node);
+    Context *scratch = open_scratch(copier->b->cx);
+    Batcher batcher = {copier, copier->state, .plan = plan_batch(scratch, copier->state, node)};
+    if (batcher.plan.width) batch_loop(&batcher, node);
+    close_scratch(scratch);
+    return batcher.plan.width ? NULL : copy_node(copier, node);
 }
 
-Graph *batch_loops(Context *cx, const Graph *graph) {
-    Batcher batcher = {.exits = find_exits(cx, graph), .uses = tally_uses(cx, graph)};
-    return copy_graph(cx, graph, rewrite_node, &batcher);
+Graph *batch_loops(Context *cx, const Graph *graph, const Target *target) {
+    BatchPlanner planner = new_batch_planner(cx, graph, target);
+    return copy_graph(cx, graph, rewrite_node, &planner);
 }

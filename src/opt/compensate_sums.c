@@ -1,5 +1,5 @@
-/* An f32 sum over a run-time count of trips cannot be made pairwise, so it carries its rounding
- * error along, as Kahan's does, and is as accurate at any length. */
+/* An f32 sum over strips or a run-time count of trips cannot be made pairwise, so it carries its
+ * rounding error along, as Kahan's does, and is as accurate at any length. */
 #include "opt/passes.h"
 
 #include <math.h>
@@ -23,9 +23,9 @@ static bool is_long_sum(const Compensator *compensator, const Node *carry, const
     if (carry->op != OP_CARRY || carry->operands[1] != sum || carry->region != sum->region)
         return false;
     const LoopSpec *loop = &carry->region->loop;
-    return loop->count && !carry->region->condition && loop->trips >= FEWEST_TRIPS &&
-           sum->type.dtype == F32 && element_count(sum->type) <= MOST_ELEMENTS &&
-           is_read_only_at_the_end(compensator, carry);
+    return (loop->count || loop->rows) && !carry->region->condition &&
+           loop->trips >= FEWEST_TRIPS && sum->type.dtype == F32 &&
+           element_count(sum->type) <= MOST_ELEMENTS && is_read_only_at_the_end(compensator, carry);
 }
 
 static Node *compensate(Copier *copier, Node *node) {

@@ -14,7 +14,7 @@ static bool has_counted_loop(const Region *region) {
     FOR_EACH(node, region->nodes)
         for (int i = 0; i < region_count(node); i++)
             if (has_counted_loop(node->regions[i])) return true;
-    return region->loop.count;
+    return region->loop.count || region->loop.rows;
 }
 
 Graph *optimise(Context *cx, const Graph *source, const Target *target) {
@@ -26,12 +26,12 @@ Graph *optimise(Context *cx, const Graph *source, const Target *target) {
         graph = supersede(graph, scalarise(cx, graph, target, true));
         graph = supersede(graph, drop_needless_masks(cx, graph));
     }
+    graph = supersede(graph, speculate_on_masks(cx, graph, target));
     /* Batching trades memory for vectors and tiles, and narrowing does the reverse. */
     if (target->saves_memory)
         graph = supersede(graph, narrow_positions(cx, graph));
     else if (holds_op(graph->root, OP_LOOP))
-        graph = supersede(graph, batch_loops(cx, graph));
-    graph = supersede(graph, speculate_on_masks(cx, graph, target));
+        graph = supersede(graph, batch_loops(cx, graph, target));
     graph = supersede(graph, rewrite_algebra(cx, graph));
     return has_counted_loop(graph->root) ? supersede(graph, compensate_sums(cx, graph)) : graph;
 }

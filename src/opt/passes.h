@@ -16,15 +16,15 @@ Graph *scalarise(Context *cx, const Graph *graph, const Target *target, bool unr
 /* Moves work out of the scalar code in a Jacobian's loop over its directions. */
 Graph *regroup_tangents(Context *cx, const Graph *graph);
 
-/* Turns each loop whose trips are independent, but for sums, into operations on whole tensors.
- * One with a run-time count becomes a loop over strips of them, and a loop over the rest. */
-Graph *batch_loops(Context *cx, const Graph *graph);
-
-/* Adds a carry for the rounding error of each f32 sum over a run-time count of trips. */
-Graph *compensate_sums(Context *cx, const Graph *graph);
-
 /* Runs loops of scalar masked products unmasked, and masked only if that gives a NaN. */
 Graph *speculate_on_masks(Context *cx, Graph *graph, const Target *target);
+
+/* Turns each loop whose trips are independent, but for what they accumulate, into operations on
+ * tensors that hold all the trips, or a strip of them. */
+Graph *batch_loops(Context *cx, const Graph *graph, const Target *target);
+
+/* Adds a carry for the rounding error of each f32 sum over many strips or a run-time count. */
+Graph *compensate_sums(Context *cx, const Graph *graph);
 
 /* Keeps small integers, such as the positions of the maxima in pooling, as bytes. */
 Graph *narrow_positions(Context *cx, const Graph *graph);

@@ -2,15 +2,14 @@
  * vector or from a zero cotangent holds little else. Such a loop first runs with plain products.
  * Those differ only by giving NaN, so the masked loop need run only if a NaN comes out. */
 #include "graph/masks.h"
-#include "opt/passes.h"
+#include "opt/batch_plan.h"
 
 /* Fewer do not repay a second copy of the loop. */
 enum { FEWEST_MASKED_PRODUCTS = 8 };
 
 typedef struct {
-    const Target *target;
+    BatchPlanner planner;
     Masks selections; /* are expected to hide a NaN, so their masks stay */
-    Map exits;
     enum { OUTSIDE, IN_PLAIN_LOOP, IN_MASKED_LOOP } place;
 } Speculator;
 
@@ -30,7 +29,7 @@ static bool reach(Copier *copier, const Node *node, Spread *spread) {
     const Speculator *speculator = copier->state;
     bool is_reached = has_trait(node->op, TRAIT_MASKED) &&
                       cheapest_product(&speculator->selections, node) != node->op;
-    if (is_reached && (node->type.rank == 0 || !speculator->target->vector_bytes)) {
+    if (is_reached && (node->type.rank == 0 || !speculator->planner.target->vector_bytes)) {
         spread->products++;
         spread->multiplications += element_count(node->type);
     }
@@ -65,17 +64,18 @@ static int64_t count_own_products(const Region *region) {
 }
 
 /* The exits to search for a NaN; none if the loop is better left as it is. */
-static Nodes find_suspects(Copier *copier, const Node *loop) {
+static Nodes find_suspects(Copier *copier, const Node *loop, bool is_batched) {
     const Speculator *speculator = copier->state;
     const Region *body = loop->regions[0];
     Nodes suspects = {0};
     if (body->condition) return suspects;
-    if (!body->loop.is_basis && count_own_products(body) < FEWEST_MASKED_PRODUCTS) return suspects;
+    if (!is_batched && !body->loop.is_basis && count_own_products(body) < FEWEST_MASKED_PRODUCTS)
+        return suspects;
     Spread spread = {0};
     spread_through(copier, body, &spread);
     if (spread.can_vanish || spread.products < FEWEST_MASKED_PRODUCTS) return suspects;
     int64_t searched = 0;
-    Nodes exits = exits_of(&speculator->exits, loop);
+    Nodes exits = exits_of(&speculator->planner.exits, loop);
     FOR_EACH(exit, exits) {
         if (!map_get(&spread.is_reached, exit->operands[1])) continue;
         if (exit->op == OP_STACK && body->loop.is_dynamic) return (Nodes){0};
@@ -107,7 +107,7 @@ static Node *holds_nan(Builder *b, Nodes values) {
 static void speculate(Copier *copier, Node *loop, Nodes suspects) {
     Speculator *speculator = copier->state;
     Builder *b = copier->b;
-    Nodes exits = exits_of(&speculator->exits, loop);
+    Nodes exits = exits_of(&speculator->planner.exits, loop);
     speculator->place = IN_PLAIN_LOOP;
     Nodes copies = copy_with_exits(copier, loop, exits);
     FOR_EACH_INDEXED(exit_index, exit, exits) set_copy(copier, exit, copies.items[exit_index]);
@@ -128,6 +128,23 @@ static void speculate(Copier *copier, Node *loop, Nodes suspects) {
     speculator->place = OUTSIDE;
 }
 
+/* A loop that will be batched is run again whole or not at all: its trips cannot branch apart. */
+static Node *rewrite_loop(Copier *copier, Node *loop) {
+    Speculator *speculator = copier->state;
+    Context *scratch = open_scratch(copier->b->cx);
+    bool is_batched = plan_batch(scratch, &speculator->planner, loop).width;
+    close_scratch(scratch);
+    Nodes suspects = find_suspects(copier, loop, is_batched);
+    if (suspects.count) {
+        speculate(copier, loop, suspects);
+        return NULL;
+    }
+    speculator->place = is_batched ? IN_MASKED_LOOP : OUTSIDE;
+    Node *copy = copy_node(copier, loop);
+    speculator->place = OUTSIDE;
+    return copy;
+}
+
 static Node *rewrite_node(Copier *copier, Node *node) {
     const Speculator *speculator = copier->state;
     if (speculator->place == IN_PLAIN_LOOP && has_trait(node->op, TRAIT_MASKED))
@@ -135,15 +152,13 @@ static Node *rewrite_node(Copier *copier, Node *node) {
     if (speculator->place != OUTSIDE) return copy_node(copier, node);
     if (is_exit(node->op) && !map_get(&copier->copies, node->operands[0]))
         return copy_of(copier, node);
-    Nodes suspects = node->op == OP_LOOP ? find_suspects(copier, node) : (Nodes){0};
-    if (!suspects.count) return copy_node(copier, node);
-    speculate(copier, node, suspects);
-    return NULL;
+    return node->op == OP_LOOP ? rewrite_loop(copier, node) : copy_node(copier, node);
 }
 
 Graph *speculate_on_masks(Context *cx, Graph *graph, const Target *target) {
     if (!holds_trait(graph->root, TRAIT_MASKED)) return graph;
-    Speculator speculator = {target, {.only_selections = true}, find_exits(cx, graph), OUTSIDE};
+    Speculator speculator = {
+        new_batch_planner(cx, graph, target), {.only_selections = true}, OUTSIDE};
     find_masks(cx, graph, &speculator.selections);
     return copy_graph(cx, graph, rewrite_node, &speculator);
 }

@@ -36,6 +36,11 @@ struct Target {
     const char *condition; /* under which the preprocessor picks this one */
 };
 
+/* Whether a vector can outlive its kernel: not if the C compiler's flags choose its width. */
+static inline bool has_vector_variables(const Target *target) {
+    return target->vector_bytes && !target->variants[0];
+}
+
 /* By a name that users give, or NULL. "native" picks by this CPU. */
 const Target *find_target(const char *name);
 Strings target_names(Context *cx);

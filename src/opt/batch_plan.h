@@ -1,0 +1,48 @@
+/* Whether a loop's trips can run side by side, whether that pays, and how many at once. */
+#ifndef GRADC_OPT_BATCH_PLAN_H
+#define GRADC_OPT_BATCH_PLAN_H
+
+#include "opt/passes.h"
+
+/* What planning needs to know of the whole graph. */
+typedef struct {
+    const Target *target;
+    const bool *live;
+    Map exits;
+    bool may_have_lengths; /* so a tensor may have fewer rows than its type says */
+} BatchPlanner;
+
+typedef struct {
+    const Region *body;
+    int64_t width;      /* the trips that run at once; 0 if the loop is better left as it is */
+    bool is_one_vector; /* a scalar of the body becomes a single vector, for a register */
+    bool is_straight;   /* it holds no loop or branch */
+    Map varying;        /* the nodes that differ from trip to trip */
+    /* Each carry is an accumulator: trips add to it, or write into it, and never read it. This
+     * leads to the carry from each node that it passes through. */
+    Map accumulators;
+    Map ops;      /* from such a carry to the row of its op: ADD, MAXIMUM, MINIMUM or PUT */
+    Map guarded;  /* the arms to skip if no trip takes them */
+    Map in_range; /* the views that even a trip which does not take their arm may use */
+} BatchPlan;
+
+BatchPlanner new_batch_planner(Context *cx, const Graph *graph, const Target *target);
+BatchPlan plan_batch(Context *cx, const BatchPlanner *planner, const Node *loop);
+
+/* Fills in `accumulators` and `ops`. False if a carry is no accumulator. */
+bool find_accumulators(Context *cx, const BatchPlanner *planner, BatchPlan *plan);
+
+static inline Op accumulating_op(const BatchPlan *plan, const Node *carry) {
+    const OpInfo *row = map_get(&plan->ops, carry);
+    return row ? (Op)(row - op_table) : OP_ADD;
+}
+
+/* Whether trips may differ in how often they run this inner loop. */
+static inline bool diverges(const BatchPlan *plan, const Region *inner) {
+    return inner->condition || (inner->loop.count && map_get(&plan->varying, inner->loop.count));
+}
+
+/* Whether the i32 moves evenly with the loop's counter; and then by how much on each trip. */
+bool find_index_step(const Region *body, const Map *varying, const Node *index, int64_t *step);
+
+#endif
