@@ -268,11 +268,12 @@ static bool load_transposed(Tile *tile, const KernelExpr *expr) {
     Tile row = *tile;
     row.places[axis].copy = 0;
     const char *name = claim_name(writer->cx, writer->scope, "square");
-    write_line(writer, "%s %s[%d] = {", value_type(tile, expr->dtype, true), name, tile->lanes);
+    Strings loads = {0}; /* first, since an index may need a line of its own */
     for (int lane = 0; lane < lanes_in_hand(tile); lane++, row.places[tile->vector_axis].start++)
-        write_line(
-            writer, "    %s,",
-            call_piece(tile, "load", expr->dtype, true, address_text(&row, expr->access)).text);
+        PUSH(writer->cx, loads,
+             call_piece(tile, "load", expr->dtype, true, address_text(&row, expr->access)).text);
+    write_line(writer, "%s %s[%d] = {", value_type(tile, expr->dtype, true), name, tile->lanes);
+    FOR_EACH(text, loads) write_line(writer, "    %s,", text);
     write_line(writer, "};");
     write_line(writer, "%s;", call_piece(tile, "transpose", expr->dtype, true, name).text);
     for (int *copy = &row.places[axis].copy; *copy < tile->lanes; ++*copy)
