@@ -69,6 +69,7 @@ include src/opt/sources.am
 include src/repl/sources.am
 include src/syntax/sources.am
 include src/target/sources.am
+include src/tflite/sources.am
 
 include make/tests.am
 include make/driver.am
@@ -85,4 +86,5 @@ include make/decompile.am
 include make/gradcheck.am
 include make/nan_trace.am
 include make/onnx.am
+include make/tflite.am
 include make/bench.am

@@ -1,4 +1,4 @@
-/* gradc import: an ONNX model to a .gd file and its weights. */
+/* gradc import: an ONNX or TFLite model to a .gd file and its weights. */
 #include "onnx/import.h"
 
 #include "base/limits.h"
@@ -7,7 +7,9 @@
 #include "cli/outputs.h"
 #include "config.h"
 #include "io/npy.h"
+#include "tflite/import.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -29,8 +31,10 @@ static ExitStatus run_import(Context *cx, const Invocation *invocation) {
                              .data_folder = folder_of(cx, path),
                              .stem = quotable(cx, stem),
                              .train = flag_values(cx, invocation, "--train")};
-    ImportedModel model =
-        import_onnx(cx, read_file(cx, NOWHERE, path, LIMIT_DATA_FILE_BYTES), &options);
+    Bytes bytes = read_file(cx, NOWHERE, path, LIMIT_DATA_FILE_BYTES);
+    bool is_named_tflite = fnmatch("*.tflite", path, FNM_CASEFOLD) == 0;
+    ImportedModel model = is_named_tflite || is_tflite(bytes) ? import_tflite(cx, bytes, &options)
+                                                              : import_onnx(cx, bytes, &options);
 
     Outputs outputs = {0};
     FOR_EACH(weight, model.weights)
@@ -65,8 +69,8 @@ static const Flag import_flags[] = {
 
 const Command import_command = {
     .name = "import",
-    .usage = "MODEL.onnx",
-    .summary = "write an ONNX model as a .gd file and its weights",
+    .usage = "MODEL.onnx|MODEL.tflite",
+    .summary = "write an ONNX or TFLite model as a .gd file and its weights",
     .details = "The model's export is `predict`. Each symbolic size becomes a const, which is 1\n"
                "until -D sets it.\n",
     .flags = import_flags,

@@ -12,8 +12,8 @@ typedef struct {
 } BuiltinBinding;
 
 static BuiltinBinding find_binding(const char *name) {
-    static const Builtin *const tables[] = {algebra_builtins, call_builtins, derivative_builtins,
-                                            query_builtins, shape_builtins};
+    static const Builtin *const tables[] = {algebra_builtins,   call_builtins,  derivative_builtins,
+                                            quantised_builtins, query_builtins, shape_builtins};
     BuiltinBinding binding = {.cast = dtype_named(name)};
     while (is_elementwise(binding.op) && strcmp(op_name(binding.op), name) != 0) binding.op++;
     for (int i = 0; i < COUNT_OF(tables); i++)

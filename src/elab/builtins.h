@@ -20,8 +20,8 @@ typedef struct {
 } Builtin;
 
 /* Each ends with a row that has no name. */
-extern const Builtin algebra_builtins[], call_builtins[], derivative_builtins[], query_builtins[],
-    shape_builtins[];
+extern const Builtin algebra_builtins[], call_builtins[], derivative_builtins[],
+    quantised_builtins[], query_builtins[], shape_builtins[];
 
 /* NULL for a function that is not a special form. */
 SpecialForm *special_form(Elab *e, const Symbol *function);

@@ -1,6 +1,7 @@
 #include "onnx/decode.h"
 
 #include "base/diagnostic.h"
+#include "onnx/import.h"
 
 #include <string.h>
 
@@ -74,8 +75,7 @@ static bool starts_with(Bytes bytes, const char *prefix) {
     return bytes.length >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
 }
 
-/* What people take for an ONNX model by mistake. */
-static const char *advice_for(Bytes bytes) {
+const char *advice_for_stray_file(Bytes bytes) {
     if (bytes.length == 0) return ": it is empty";
     if (starts_with(bytes, "PK\3\4"))
         return "\nhelp: it is a zip archive, as torch.save writes; use torch.onnx.export";
@@ -110,5 +110,5 @@ const Onnx__ModelProto *decode_model(Context *cx, const char *path, Bytes bytes)
     if (model && model->graph) return model;
     if (starts_with(bytes, "\x08"))
         fail_at(cx, NOWHERE, "%s is not an ONNX model, or is truncated or damaged", path);
-    fail_at(cx, NOWHERE, "%s is not an ONNX model%s", path, advice_for(bytes));
+    fail_at(cx, NOWHERE, "%s is not an ONNX model%s", path, advice_for_stray_file(bytes));
 }

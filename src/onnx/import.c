@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { OLDEST_OPSET = 6, NEWEST_OPSET = 25, MOST_NAMES_SUGGESTED = 20 };
+enum { OLDEST_OPSET = 6, NEWEST_OPSET = 25 };
 
 typedef struct {
     Importer im; /* first, so that an attempt can get back to the rest */
@@ -258,35 +258,20 @@ static void read_results(Translation *t) {
                 graph->output[i]);
 }
 
-static _Noreturn void fail_unmatched(const Translation *t, const char *pattern) {
-    Context *cx = t->im.cx;
-    Strings last = {0};
-    int first =
-        t->trainable.count > MOST_NAMES_SUGGESTED ? t->trainable.count - MOST_NAMES_SUGGESTED : 0;
-    for (int i = first; i < t->trainable.count; i++)
-        PUSH(cx, last, printable(cx, t->trainable.items[i]));
-    fail_at(cx, NOWHERE, "no weight of %s matches --train '%s'\nnote: %s%s", t->im.options->path,
-            pattern,
-            first        ? "the last that can be trained are "
-            : last.count ? "these can be trained: "
-                         : "it has none to train",
-            join(cx, last, ", "));
-}
-
 ImportedModel import_onnx(Context *cx, Bytes bytes, const ImportOptions *options) {
     Translation t = {.im = {.cx = cx, .options = options},
                      .model = decode_model(cx, options->path, bytes),
                      .pattern_matched = NEW_ARRAY(cx, bool, options->train.count)};
     t.im.opset = standard_opset(cx, t.model, options->path);
+    t.im.format = format(cx, "an ONNX model of opset %d", t.im.opset);
     find_uses(&t);
     read_weights(&t);
     read_inputs(&t);
     translate_nodes(&t);
     read_results(&t);
-    if (t.im.refusals.count)
-        fail_at(cx, NOWHERE, "cannot import %s\nnote: %s", options->path,
-                join(cx, t.im.refusals, "\nnote: "));
+    fail_if_refused(&t.im);
     for (int i = 0; i < options->train.count; i++)
-        if (!t.pattern_matched[i]) fail_unmatched(&t, options->train.items[i]);
+        if (!t.pattern_matched[i])
+            fail_unmatched(&t.im, "weight", options->train.items[i], t.trainable);
     return write_model(&t.im, t.inputs, t.results);
 }

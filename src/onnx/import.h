@@ -22,4 +22,7 @@ typedef struct {
 /* Fails with a list of everything in the model that it cannot translate faithfully. */
 ImportedModel import_onnx(Context *cx, Bytes bytes, const ImportOptions *options);
 
+/* The end of a message about a file that people take for a model by mistake, or else "". */
+const char *advice_for_stray_file(Bytes bytes);
+
 #endif

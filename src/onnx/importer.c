@@ -1,6 +1,9 @@
 #include "onnx/importer.h"
 
+#include "base/diagnostic.h"
 #include "onnx/symbolic_size.h"
+
+enum { MOST_NAMES_SUGGESTED = 20 };
 
 static void record(Importer *im, const char *pattern, va_list arguments) {
     Text reason = {0}, line = {0};
@@ -50,4 +53,23 @@ bool attempt(Importer *im, const char *subject, void (*action)(Importer *im, con
     if (context_try(im->cx, run_attempt, &(ImportAttempt){im, action, item})) return true;
     if (!im->abandoned) context_unwind(im->cx);
     return false;
+}
+
+void fail_if_refused(const Importer *im) {
+    if (im->refusals.count)
+        fail_at(im->cx, NOWHERE, "cannot import %s\nnote: %s", im->options->path,
+                join(im->cx, im->refusals, "\nnote: "));
+}
+
+void fail_unmatched(const Importer *im, const char *kind, const char *pattern, Strings trainable) {
+    Context *cx = im->cx;
+    Strings last = {0};
+    int first = trainable.count > MOST_NAMES_SUGGESTED ? trainable.count - MOST_NAMES_SUGGESTED : 0;
+    for (int i = first; i < trainable.count; i++) PUSH(cx, last, printable(cx, trainable.items[i]));
+    fail_at(cx, NOWHERE, "no %s of %s matches --train '%s'\nnote: %s%s", kind, im->options->path,
+            pattern,
+            first        ? "the last that can be trained are "
+            : last.count ? "these can be trained: "
+                         : "it has none to train",
+            join(cx, last, ", "));
 }

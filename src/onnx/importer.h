@@ -14,6 +14,7 @@ typedef struct OnnxOperator OnnxOperator;
 typedef struct {
     Context *cx;
     const ImportOptions *options;
+    const char *format; /* "a TFLite model" */
     int opset;
     NameMap tensors;        /* by their names in the model */
     NameMap external_files; /* the Bytes of each that has been read */
@@ -37,5 +38,12 @@ _Noreturn void abandon_subject(Importer *im);
 /* Runs `action`, which may refuse. Returns whether it came to its end. */
 bool attempt(Importer *im, const char *subject, void (*action)(Importer *im, const void *item),
              const void *item);
+
+/* Fails with all the refusals, if there are any. */
+void fail_if_refused(const Importer *im);
+
+/* For a pattern of --train that matches no `kind` of thing, such as "weight". */
+_Noreturn void fail_unmatched(const Importer *im, const char *kind, const char *pattern,
+                              Strings trainable);
 
 #endif

@@ -293,7 +293,7 @@ static const char *with_symbols_named(ModelWriter *w, const char *marked) {
 static const char *file_text(ModelWriter *w, const char *predict) {
     Context *cx = w->cx;
     Text file = {0};
-    text_printf(cx, &file, "# Imported from an ONNX model of opset %d.\n\n", w->im->opset);
+    text_printf(cx, &file, "# Imported from %s.\n\n", w->im->format);
     if (w->im->symbols.count) text_printf(cx, &file, "# Set these sizes here or with -D.\n");
     FOR_EACH(symbol, w->im->symbols)
         text_printf(cx, &file, "const %s = 1\n", (const char *)name_get(&w->symbols, symbol));

@@ -18,13 +18,14 @@ declare -A may_include=(
     [emit]="base target host graph loops"
     [jit]="base host io emit"
     [onnx]="base io syntax"
+    [tflite]="base io syntax onnx"
     [driver]="base target io graph loops elab diff opt lower emit jit"
     [decompile]="base syntax graph driver"
     [gradcheck]="base graph driver"
     [nan_trace]="base graph driver"
     [repl]="base io syntax graph syntax elab emit driver"
     [api]="base io graph jit driver"
-    [cli]="base io jit onnx driver decompile gradcheck nan_trace repl api"
+    [cli]="base io jit onnx tflite driver decompile gradcheck nan_trace repl api"
 )
 
 test_includes_follow_the_layers() {
