@@ -130,7 +130,7 @@ fn _scale_and_square(a) {
     even = one + a2 * (2 / 17) + a4 * (7 / 4080) + a6 * (1 / 159120) + a8 * (1 / 196035840)
     odd = a @ (one / 2 + a2 * (7 / 408) + a4 * (1 / 8160) + a6 * (1 / 4455360) + a8 * (1 / 17643225600))
     power = one + 2 * solve(even - odd, odd)
-    for _ in range(squarings) { power = power @ power }
+    for _ in range(clip(squarings, 0, 1100)) { power = power @ power }
     return power
 }
 

@@ -20,7 +20,7 @@ fn _eigh(a) {
             sweeps += 1
         }
     }
-    order = argsort(d)
+    order = clip(argsort(d), 0, len(a) - 1)
     validity = _one_or_nan(last == 0 and all(isfinite(a)), a)
     return d[order] / scale * validity, (basis * (_orientation(basis) * validity)[:, None])[order].T
 }
@@ -52,7 +52,7 @@ fn _tridiagonal_sweep(d, e, basis, first, last) {
     top, bottom = clip(first, 0, size(d) - 2), clip(last, 1, size(d) - 1)
     p, b = d[top], e[top + 1]
     x, bulge = p - _nearer_eigenvalue(d[bottom - 1], e[bottom], d[bottom]), b
-    for row in range(first, last) {
+    for row in range(top, bottom) {
         k = clip(row, 0, size(d) - 2)
         q, below = d[k + 1], e[k + 2]
         c, s, r = _givens(x, bulge)
@@ -91,7 +91,7 @@ fn _svd(a) {
             }
         }
     }
-    order = argsort(-abs(d))
+    order = clip(argsort(-abs(d)), 0, size(d) - 1)
     validity = _one_or_nan(last == 0 and all(isfinite(a)), a)
     signs = _orientation(right) * validity
     left *= where(d < 0, -signs, signs)[:, None]
@@ -131,7 +131,7 @@ fn _bidiagonal(columns) {
 fn _bidiagonal_sweep(d, e, left, right, first, last) {
     top, bottom = clip(first, 0, size(d) - 2), clip(last, 1, size(d) - 1)
     smallest, largest = abs(d[top]), abs(d[top])
-    for row in range(first, last) {
+    for row in range(top, bottom) {
         k = clip(row + 1, 1, size(d) - 1)
         smallest, largest = minimum(smallest, abs(d[k])), maximum(largest, maximum(abs(d[k]), abs(e[k])))
     }
@@ -140,7 +140,7 @@ fn _bidiagonal_sweep(d, e, left, right, first, last) {
     shift = _lesser_singular_value(d[bottom - 1], e[bottom], d[bottom])
     x, bulge = where(is_singular, p, (abs(p) - shift) * (sign(p) + shift / p)), b
     common = ones_like(p)
-    for row in range(first, last) {
+    for row in range(top, bottom) {
         k = clip(row, 0, size(d) - 2)
         q, below = d[k + 1], e[k + 2]
         c, s, r = _givens(x, bulge)
