@@ -262,7 +262,7 @@ control
     }
     | WHILE expression block { $$ = STMT(STMT_WHILE, .at = @$, .value = $2, .body = $3); }
     | ASSERT expression { $$ = STMT(STMT_ASSERT, .at = @$, .value = $2); }
-    | ASSERT expression ',' expression {
+    | ASSERT expression ',' expressions {
         $$ = STMT(STMT_ASSERT, .at = @$, .value = $2, .message = $4);
     }
     ;

@@ -20,10 +20,10 @@ fn odeint(f, x0, times, rtol = 1e-6, atol = 1e-9, stiff = false, steps = 1000000
     step = fn(x, t, h) = stack(method(rate, x, t, h))
     t0 = times[0]
     tolerances = [maximum(ravel(like + rtol), 4 * _epsilon(x)), ravel(like + atol) + _least_square(x)]
-    states, reached, outcome = _integrate(step, fn(x, t, h) = rate(x, t)[None], fn() = (x, t0), times, _like(tolerances, x), order, steps)
-    assert outcome != _NOT_FINITE, "odeint met a rate that is NaN or infinite, at time"
-    assert outcome != _STALLED, "odeint's steps shrank to nothing, as where a solution blows up, at time"
-    assert outcome != _OUT_OF_STEPS, "odeint needs more `steps`, or `stiff = true`: it reached time"
+    states, time_reached, outcome = _integrate(step, fn(x, t, h) = rate(x, t)[None], fn() = (x, t0), times, _like(tolerances, x), order, steps)
+    assert outcome != _NOT_FINITE, "odeint met a rate that is NaN or infinite", time_reached
+    assert outcome != _STALLED, "odeint's steps shrank to nothing, as where a solution blows up", time_reached
+    assert outcome != _OUT_OF_STEPS, "odeint needs more `steps`, or `stiff = true`", time_reached
     if _kind(x0) == "tensor" { return reshape(states, concat([size(times), shape(x0)])) }
     return _unravel_rows(states, like)
 }

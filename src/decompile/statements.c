@@ -89,7 +89,11 @@ static void print_assert(Printer *p, const Node *node) {
     Type flag = scalar_type(BOOL);
     if (condition.type.rank > 0) condition = library_call(p, flag, "all", "%s", condition.text);
     if (node->check->status == STATUS_ASSERT_FAILED) {
-        print_line(p, "assert %s, %s", condition.text, string_literal(p->cx, node->check->message));
+        const char *witness = node->check->witness
+                                  ? format(p->cx, ", %s", exact_formula(p, node->operands[1]).text)
+                                  : "";
+        print_line(p, "assert %s, %s%s", condition.text,
+                   string_literal(p->cx, node->check->message), witness);
         return;
     }
     /* Only an index can fail with a range error. */

@@ -1,6 +1,7 @@
 #include "driver/callable.h"
 
 #include "base/text.h"
+#include "driver/assert_witness.h"
 #include "driver/choose_engine.h"
 #include "driver/pipeline.h"
 #include "driver/port_storage.h"
@@ -201,30 +202,53 @@ static const char *stray_index_text(Context *cx, const Node *check, const int64_
 typedef struct {
     const Callable *callable;
     Failure failure;
-} IndexSearch;
+} DetailSearch;
+
+/* The probe's one result on the inputs that failed, or NULL. */
+static const void *run_probe(Context *cx, const Callable *failed, const Export *export,
+                             Graph *probe) {
+    Callable *callable = compile_graph(cx, &failed->jit_state->program, export, probe,
+                                       failed->arguments, failed->engine);
+    if (try_call(callable) != 0) return NULL;
+    REQUIRE(cx, callable->results.count > 0);
+    return callable->results.items[0].array.data;
+}
+
+static void find_witness(Context *cx, void *state) {
+    DetailSearch *search = state;
+    const Callable *failed = search->callable;
+    const Export *export = differentiate_export(cx, &failed->jit_state->export, (DiffOptions){0});
+    WitnessProbe probe =
+        probe_witness(cx, export->graph, search->failure.at, search->failure.message);
+    const double *facts = probe.assertion ? run_probe(cx, failed, export, probe.graph) : NULL;
+    if (!facts || facts[WITNESS_IS_FOUND] == 0) return;
+    DType dtype = probe.assertion->operands[1]->type.dtype;
+    const char *value = is_float(dtype) ? real_text(cx, facts[WITNESS_VALUE], dtype == F32)
+                                        : format(cx, "%.0f", facts[WITNESS_VALUE]);
+    search->failure.message =
+        format(cx, "%s (%s = %s)", search->failure.message, probe.assertion->check->witness, value);
+}
 
 static void find_stray_index(Context *cx, void *state) {
-    IndexSearch *search = state;
+    DetailSearch *search = state;
     const Callable *failed = search->callable;
     const Export *export = differentiate_export(cx, &failed->jit_state->export, (DiffOptions){0});
     IndexProbe probe = probe_indices(cx, export->graph, search->failure.at);
-    if (probe.checks.count == 0) return;
-    Callable *callable = compile_graph(cx, &failed->jit_state->program, export, probe.graph,
-                                       failed->arguments, failed->engine);
-    if (try_call(callable) != 0) return;
-    REQUIRE(cx, callable->results.count > 0);
-    const int64_t *facts = callable->results.items[0].array.data;
+    const int64_t *facts = probe.checks.count ? run_probe(cx, failed, export, probe.graph) : NULL;
+    if (!facts) return;
     FOR_EACH(check, probe.checks)
         if (check->id + 1 == facts[STRAY_CHECK])
             search->failure.message = stray_index_text(cx, check, facts);
 }
 
 void fail_call_in_detail(Context *cx, const Callable *callable, int status) {
-    IndexSearch search = {callable, failure_of(cx, callable, status)};
-    if (failure_kind(status) == STATUS_RANGE_ERROR && !callable->lengths.count) {
+    DetailSearch search = {callable, failure_of(cx, callable, status)};
+    if (!callable->lengths.count) {
         /* If the search fails, the failure itself is still the news. */
         Diagnostic *last = cx->last_diagnostic;
-        (void)context_try(cx, find_stray_index, &search);
+        (void)context_try(
+            cx, failure_kind(status) == STATUS_RANGE_ERROR ? find_stray_index : find_witness,
+            &search);
         keep_diagnostics_to(cx, last);
         cx->out_of_memory = false;
     }

@@ -6,6 +6,7 @@
 #include "elab/return_chains.h"
 #include "elab/rows.h"
 #include "elab/struct_arrays.h"
+#include "elab/type_promotion.h"
 
 #include <string.h>
 
@@ -80,9 +81,23 @@ static void run_assignment(Elab *e, const Stmt *stmt) {
     assign(e, stmt->target, value);
 }
 
+/* In `assert c, "message", witness`, or NULL. */
+static const Expr *witness_of(const Stmt *stmt) {
+    const Expr *rest = stmt->message;
+    return rest && rest->kind == EXPR_TUPLE && rest->parts.count == 2 ? rest->parts.items[1] : NULL;
+}
+
+static Node *witness_node(Elab *e, const Expr *witness) {
+    Value value = evaluate_expression(e, witness);
+    if (value.kind != VALUE_TENSOR || value.node->type.rank)
+        FAIL(e, "an assert can show one number, but this is %s", describe(e->cx, value));
+    return make_strong(e, value).node;
+}
+
 static const char *assert_message(Elab *e, const Stmt *stmt) {
     if (!stmt->message) return format(e->cx, "%.200s", span_text(e->cx, stmt->value->at));
-    const char *text = demand_string(e, evaluate_expression(e, stmt->message), "a message");
+    const Expr *message = witness_of(stmt) ? stmt->message->parts.items[0] : stmt->message;
+    const char *text = demand_string(e, evaluate_expression(e, message), "a message");
     set_location(e, stmt->at);
     return text;
 }
@@ -110,8 +125,15 @@ static void check_truth(Elab *e, const Stmt *stmt, Value truth) {
         if (found.seen.least == 0) fail_assertion(e, stmt);
         if (found.is_complete) return;
     }
+    const Expr *written = witness_of(stmt);
+    Node *witness = written ? witness_node(e, written) : NULL;
     set_location(e, stmt->at);
-    build_assert(&e->b, truth.node, STATUS_ASSERT_FAILED, assert_message(e, stmt));
+    build_assert_showing(
+        &e->b, truth.node, witness,
+        (Check){.status = STATUS_ASSERT_FAILED,
+                .message = assert_message(e, stmt),
+                .witness =
+                    written ? format(e->cx, "%.200s", span_text(e->cx, written->at)) : NULL});
 }
 
 static void run_assert(Elab *e, const Stmt *stmt) {

@@ -90,6 +90,8 @@ Node *build_slogdet(Builder *b, Node *a);
 Node *build_det(Builder *b, Node *a);
 
 void build_assert(Builder *b, Node *condition, Status status, const char *message);
+/* `witness` is NULL, or a scalar to show if it fails. */
+void build_assert_showing(Builder *b, Node *condition, Node *witness, Check check);
 Node *build_checked_index(Builder *b, Node *index, int64_t limit);
 
 /* Regions. Carries may be added at any time while their loop is open, and exits at any time after

@@ -6,12 +6,17 @@
 
 #include <inttypes.h>
 
-void build_assert(Builder *b, Node *condition, Status status, const char *message) {
+void build_assert_showing(Builder *b, Node *condition, Node *witness, Check check) {
     REQUIRE(b->cx, condition->type.dtype == BOOL);
     if (element_count(condition->type) == 0 || is_uniformly(condition, 1)) return;
-    Node draft = {.op = OP_ASSERT, .operands = &condition, .operand_count = 1, .is_runtime = true};
-    draft.check = &(Check){.status = status, .message = message};
+    Node draft = {.op = OP_ASSERT, .operands = (Node *[]){condition, witness}, .is_runtime = true};
+    draft.operand_count = witness ? 2 : 1;
+    draft.check = &check;
     intern_node(b, &draft);
+}
+
+void build_assert(Builder *b, Node *condition, Status status, const char *message) {
+    build_assert_showing(b, condition, NULL, (Check){.status = status, .message = message});
 }
 
 static bool is_known_below(const Node *index, int64_t limit) {
@@ -36,7 +41,7 @@ Node *build_checked_index(Builder *b, Node *index, int64_t limit) {
     Node draft = {.op = OP_CHECKED_INDEX, .type = index->type, .operands = &index};
     draft.operand_count = 1;
     draft.is_runtime = true;
-    draft.check = &(Check){STATUS_RANGE_ERROR, message, limit};
+    draft.check = &(Check){.status = STATUS_RANGE_ERROR, .message = message, .limit = limit};
     return intern_node(b, &draft);
 }
 

@@ -37,7 +37,9 @@ Node *build_like(Builder *b, const Node *like, Node *const *operands) {
     case OP_DET: return build_det(b, x);
     case OP_CALL: return build_call(b, like->callee, operands, like->operand_count);
     case OP_RESULT: return build_result(b, x, like->position);
-    case OP_ASSERT: build_assert(b, x, like->check->status, like->check->message); return NULL;
+    case OP_ASSERT:
+        build_assert_showing(b, x, like->check->witness ? operands[1] : NULL, *like->check);
+        return NULL;
     case OP_CHECKED_INDEX: return build_checked_index(b, x, like->check->limit);
     case OP_FINAL: return build_final(b, operands[1]);
     case OP_STACK: return build_stack(b, x, operands[1]);

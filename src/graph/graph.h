@@ -41,7 +41,8 @@ typedef enum { STATUS_OK, STATUS_RANGE_ERROR, STATUS_ASSERT_FAILED } Status;
 typedef struct {
     Status status;
     const char *message;
-    int64_t limit; /* of a checked index */
+    int64_t limit;       /* of a checked index */
+    const char *witness; /* how an assert's second operand was written, or NULL if it has none */
 } Check;
 
 typedef enum {

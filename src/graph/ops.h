@@ -98,7 +98,7 @@ typedef enum {
     OP_RESULT, /* (call): its result at `position` */
 
     /* Checks run even if nothing uses them. */
-    OP_ASSERT,        /* (condition): fails as `check` says unless every element is true */
+    OP_ASSERT,        /* (condition, perhaps a witness): fails as `check` says unless all is true */
     OP_CHECKED_INDEX, /* (index): the index, after a range error unless all are in 0..limit-1 */
 
     /* An owner follows its regions in its own region's list. It has no value; its exits do. */

@@ -84,6 +84,12 @@ static Node *concatenate_slices(Builder *b, Node *last) {
 
 static Node *rewrite_node(Copier *copier, Node *node) {
     const int *uses = copier->state;
+    if (node->op == OP_ASSERT) {
+        /* Generated code has no use for its witness. */
+        build_assert(copier->b, copy_of(copier, node->operands[0]), node->check->status,
+                     node->check->message);
+        return NULL;
+    }
     Node *rewritten = NULL;
     if (node->op == OP_PUT_ADD) rewritten = concatenate_slices(copier->b, copy_node(copier, node));
     if (node->op == OP_POW)

@@ -49,7 +49,7 @@ export fn very_stiff(param k: f64) = odeint(fn(x, t) = k * (cos(t) - x), 0, [0, 
 export fn too_stiff(k: f64) = odeint(fn(x, t) = k * (cos(t) - x), 0, [0, 1], steps = 1000)
 
 # given: {"x": 0.5}
-# fails: NaN or infinite
+# fails: NaN or infinite \(time_reached = 1\.(5|49999)
 export fn leaves_its_domain(x: f64) = odeint(fn(y, t) = sqrt(3 * x - t), 0, [0, 2])
 
 # given: {"middle": 5}

@@ -40,6 +40,21 @@ END
     exits 0 gradc run m.gd x0=0.5 --jit tcc
 }
 
+test_failure_gives_the_time_reached() {
+    echo 'export fn f(param x: f64) = odeint(fn(y, t) = y^2, x, [0, 2], rtol = 1e-10)' >m.gd
+    exits 1 gradc run m.gd x=4 --grad
+    grep -Eq "m.gd:1:.*odeint's steps shrank.*time_reached = 0\.(250000|249999)" stderr || fail "$(cat stderr)"
+}
+
+test_any_assert_can_show_a_number() {
+    echo 'export fn f(x: f32[40]) { for i in range(40) { assert x[i] < 7, "too large", 2 * i } return x }' >m.gd
+    exits 1 gradc run m.gd 'x=arange(40)'
+    contains stderr 'too large (2 * i = 14)'
+    echo 'export fn f(x: f32[4]) { assert x < 7, "too large", x return x }' >m.gd
+    exits 1 gradc build m.gd
+    contains stderr 'an assert can show one number, but this is f32[4]'
+}
+
 test_check_still_finds_a_wrong_rule() {
     cat >m.gd <<'END'
 fn square(k) = k^2
