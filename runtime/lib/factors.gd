@@ -129,13 +129,18 @@ fn _scale_and_square(a) {
     a6, a8 = a4 @ a2, a4 @ a4
     even = one + a2 * (2 / 17) + a4 * (7 / 4080) + a6 * (1 / 159120) + a8 * (1 / 196035840)
     odd = a @ (one / 2 + a2 * (7 / 408) + a4 * (1 / 8160) + a6 * (1 / 4455360) + a8 * (1 / 17643225600))
-    power = one + 2 * solve(even - odd, odd)
-    for _ in range(clip(squarings, 0, 1100)) { power = power @ power }
-    return power
+
+    # The power is `rest + diag(ones)`. Until a diagonal entry has decayed its 1 is kept apart, which would round a slow mode away.
+    rest, ones = 2 * solve(even - odd, odd), ones_like(a[0])
+    for _ in range(clip(squarings, 0, 1100)) {
+        decayed = where(diag(rest) < -0.5, ones, 0)
+        rest, ones = rest + diag(decayed), ones - decayed
+        rest = rest @ rest + rest * (ones + ones[:, None])
+    }
+    return rest + diag(ones)
 }
 
-# A bound on the k-th root of the norm of a^k, for large k. For a badly scaled matrix it is far below the norm, and each
-# needless squaring would double the error.
+# A bound on the k-th root of the norm of a^k, for large k. For a badly scaled matrix it is far below the norm.
 fn _size_of_powers(a) {
     sums, growth = ones_like(a[0]), _like(zeros(5), a)
     for k in range(5) {
@@ -144,5 +149,5 @@ fn _size_of_powers(a) {
         sums /= growth[k]
     }
     fourth = prod(sqrt(sqrt(growth[:4])))
-    return maximum(fourth, fourth * sqrt(sqrt(growth[4])) / sqrt(sqrt(fourth)))
+    return maximum(fourth, fourth * (sqrt(sqrt(growth[4])) / sqrt(sqrt(fourth))))
 }

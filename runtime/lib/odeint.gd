@@ -14,22 +14,24 @@ fn odeint(f, x0, times, rtol = 1e-6, atol = 1e-9, stiff = false, steps = 1000000
     assert all(isfinite(times)) and (all(diff(times) >= 0) or all(diff(times) <= 0)), "odeint needs finite `times` that only rise or only fall"
     assert all(rtol >= 0 and atol >= 0), "odeint needs an `rtol` and an `atol` of 0 or more"
     assert all(isfinite(x)), "odeint needs a finite `x0`"
+    if size(x) == 0 { return _unravel_rows(_like(zeros([size(times), 0]), x), like) }
 
     rate = fn(x, t) = _like(ravel(f(unravel(x, like), t)), x)
-    if stiff { method, order = _rodas, 4 } else { method, order = _dormand_prince, 5 }
+    if stiff { method = _rodas } else { method = _dormand_prince }
     step = fn(x, t, h) = stack(method(rate, x, t, h))
     t0 = times[0]
     tolerances = [maximum(ravel(like + rtol), 4 * _epsilon(x)), ravel(like + atol) + _least_square(x)]
-    states, time_reached, outcome = _integrate(step, fn(x, t, h) = rate(x, t)[None], fn() = (x, t0), times, _like(tolerances, x), order, steps)
+    states, time_reached, outcome = _integrate(step, fn(x, t, h) = rate(x, t)[None], fn() = (x, t0), times, _like(tolerances, x), steps)
     assert outcome != _NOT_FINITE, "odeint met a rate that is NaN or infinite", time_reached
     assert outcome != _STALLED, "odeint's steps shrank to nothing, as where a solution blows up", time_reached
-    assert outcome != _OUT_OF_STEPS, "odeint needs more `steps`, or `stiff = true`", time_reached
-    if _kind(x0) == "tensor" { return reshape(states, concat([size(times), shape(x0)])) }
+    assert outcome != _OUT_OF_STEPS or stiff, "odeint needs more `steps`, or `stiff = true`", time_reached
+    assert outcome != _OUT_OF_STEPS or not stiff, "odeint needs more `steps`, or a smoother rate", time_reached
     return _unravel_rows(states, like)
 }
 
 # `like`, with a first axis on each field that runs over the rows.
 fn _unravel_rows(rows, like) {
+    if _kind(like) == "tensor" { return reshape(rows, concat([len(rows), shape(like)])) }
     if _kind(like) == "struct" { return [unravel(row, like) for row in rows] }
     return _map(fn(places) = rows[:, i32(places)], unravel(arange(shape(rows, 1)), like))
 }
@@ -38,36 +40,39 @@ const _RUNNING = 0
 const _NOT_FINITE = 1
 const _STALLED = 2
 const _OUT_OF_STEPS = 3
+const _TANGENTS_FAILED = "odeint found the solution but not its derivatives, which may need more `steps`"
 
 # Up to this many numbers, the sensitivity to each is solved for beside the state, which needs no tape.
 const _MOST_SENSITIVITIES = 16
 
 # `start()` gives the first state and time. It is a function so that, as in `step`, only what is not constant has a tangent.
 # `rate` is called as `step` is, and captures the same values.
-fn _integrate(step, rate, start, times, tolerances, order, steps) = _march(step, start()[0], times, tolerances, order, steps)
+fn _integrate(step, rate, start, times, tolerances, steps) = _march(step, start()[0], times, tolerances, steps)
 
 # Steps that suit the state need not suit its derivatives, as at an equilibrium. So the rule solves again, with tangents under the
 # same control of error: either all of them, or one in an arbitrary direction, whose steps then serve for any.
-fn _integrate.jvp(step, rate, start, times, tolerances, order, steps, dstep, drate, dstart, dtimes, dtolerances) {
-    states, _, _ = _integrate(step, rate, start, times, tolerances, order, steps)
+fn _integrate.jvp(step, rate, start, times, tolerances, steps, dstep, drate, dstart, dtimes, dtolerances) {
+    states, _, _ = _integrate(step, rate, start, times, tolerances, steps)
     change = _like(concat([ravel(dstep), ravel(dstart)]), states)
     n, count, captured = shape(states, 1), size(change), size(ravel(dstep))
     if count <= _MOST_SENSITIVITIES {
         moved = [rate(states[i], times[i], 0)[0] for i in range(size(times))] * dtimes[:, None]
         if count == 0 { return moved, 0 }
         units = _table(_like(eye(count), states))
-        wide, _, _ = _integrate(
+        wide, _, outcome = _integrate(
             _widened(step, _table(units[:, :captured]), _zeros_of_type(dstep, states)),
             _widened(rate, _table(units[:, :captured]), _zeros_of_type(drate, states)),
             _widened_start(start, rate, _table(units[:, captured:]), _zeros_of_type(dstart, states)),
-            times, tolerances, order, steps)
+            times, tolerances, steps)
+        assert outcome == _RUNNING, _TANGENTS_FAILED
         return moved + sum(mul_or_zero(reshape(wide[:, n:], [size(times), count, n]), change[:, None]), 1), 0
     }
     probe = _like(sin(arange(1, count + 1)^2.0), states)[None]
     probed = _widened(step, probe[:, :captured], _zeros_of_type(dstep, states), stop_gradient)
     first = stop_gradient(_widened_start(start, rate, probe[:, captured:], _zeros_of_type(dstart, states))()[0][n:])
-    marched = _march(probed, concat([start()[0], first]), times, tolerances, order, steps)[0][:, :n]
-    return jvp(marched, (step, start, times), (dstep, dstart, dtimes)), 0
+    marched, _, outcome = _march(probed, concat([start()[0], first]), times, tolerances, steps)
+    assert outcome == _RUNNING, _TANGENTS_FAILED
+    return jvp(marched[:, :n], (step, start, times), (dstep, dstart, dtimes)), 0
 }
 
 # `g`, on a state that is followed by its tangents: one for each row of `directions`, along which the captures of `g` move.
@@ -98,31 +103,39 @@ fn _start_with_tangents(start, rate, directions, like) {
     return concat([x, flatten(tangents)]), t
 }
 
-# Exact stops at `times`. Beyond the `tolerances`' length, `x` holds tangents of the state. Rows that were not reached are NaN.
-fn _march(step, x, times, tolerances, order, steps) {
-    states = _like(full([size(times), size(x)], nan), x)
+# Exact stops at `times`. Beyond the `tolerances`' length, `x` holds tangents of the state.
+# The time is `t + lag`, a compensated sum, so a step may be shorter than the spacing of floats at `t`: at a jump in `f32` it must be.
+fn _march(step, x, times, tolerances, steps) {
+    states = _like(zeros([size(times), size(x)]), x)
     t, outcome = times[0], i32(_RUNNING)
     h = stop_gradient(abs(times[-1] - times[0])) / 1024
     for i in range(size(times)) {
-        end, taken, has_arrived = times[i], i32(0), i == 0
+        end, lag, taken, has_arrived = times[i], zeros_like(t), i32(0), i == 0
         while not has_arrived and outcome == _RUNNING {
-            least = 4 * _epsilon(t) * abs(stop_gradient(t)) + _least_square(t)
-            h = maximum(h, least)
-            is_last = h * 1.01 >= abs(end - t)
-            later = where(is_last, end, t + sign(end - t) * h)
-            next, error = step(x, t, later - t)
+            least = 4 * _epsilon(t)^2 * abs(stop_gradient(t)) + _least_square(t)
+            h, left = maximum(h, least), end - t - lag
+            is_last = h * 1.01 >= abs(left)
+            length = where(is_last, left, where(left < 0, -h, h))
+            next, error = step(x, t, length)
             ratio = _error_ratio(stop_gradient((x, next, error)), stop_gradient(tolerances), h > 16 * least)
             is_good = ratio <= 1
             taken, has_arrived = taken + 1, is_good and is_last
             outcome = where(not is_good and h <= least, where(ratio < inf, _STALLED, _NOT_FINITE), _RUNNING)
             outcome = where(taken >= steps and not has_arrived, _OUT_OF_STEPS, outcome)
-            fitting = abs(stop_gradient(later - t)) * where(ratio < inf, clip(0.9 * ratio^(-1 / order), 0.1, 10), 0.1)
+            fitting = abs(stop_gradient(length)) * _step_growth(ratio)
             h = where(has_arrived, maximum(h, fitting), fitting)
-            x, t = where(is_good, next, x), where(is_good, later, t)
+            later = where(is_last, end, t + (length + lag))
+            x, t, lag = where(is_good, (next, later, stop_gradient(length + lag - (later - t))), (x, t, lag))
         }
-        states[i] = where(outcome == _RUNNING, x, nan)
+        states[i] = x
     }
     return states, t, outcome
+}
+
+# From 0.1 to 10. The power -3/16 suits an error of order 4 or 5, and needs only square roots.
+fn _step_growth(ratio) {
+    fourth_root = sqrt(sqrt(where(ratio < 1e5, maximum(ratio, 3e-6), 1e5)))
+    return 0.9 * sqrt(sqrt(fourth_root)) / fourth_root
 }
 
 # The largest error as a share of what is allowed. A tangent that is not finite, or that no step could satisfy, has no say.

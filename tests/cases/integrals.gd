@@ -35,6 +35,11 @@ export fn of_a_tuple(param v: f64) = odeint(fn(s, t) = (s[1], -1), (0, v), [0, 1
 export fn in_single_precision(param k: f32) =
     odeint(fn(x, t) = -k * x, 1, [0, 1])[1] / 2 + odeint(fn(x, t) = -k * x, 1, [0, 1], stiff = true)[1] / 2
 
+# The jump is crossed in a step far shorter than the spacing of floats at that time.
+# given: {"push": 1000}
+# expect: {"out": 1000, "d_push": 1}
+export fn jump_in_single_precision(param push: f32) = odeint(fn(x, t) = where(t < 1, 0, push), 0, [0, 2])[1]
+
 # The slope by `n` is infinite or NaN at the start, and is not asked for.
 # given: {"k": 2, "n": 0}
 # expect: {"out": 2, "d_k": 1}

@@ -115,6 +115,18 @@ END
     holds m.gd 1x1 2x2 7x7
 }
 
+test_expm_keeps_slow_modes() {
+    cat >m.gd <<'END'
+export fn f(large: f64) {
+    assert abs(expm([[1, large], [0, -1]]) / [[exp(1), large * sinh(1)], [1, exp(-1)]] - triu(ones([2, 2]))) < 1e-13
+    assert abs(diag(expm(diag([-large, 1, -40]))) / [1, exp(1), exp(-40)] - [0, 1, 1]) < 1e-13
+    return large
+}
+END
+    local large
+    for large in 1e3 1e20 1e300; do exits 0 gradc run m.gd "large=$large" --jit tcc; done
+}
+
 test_derivatives() {
     cat >m.gd <<'END'
 fn with_slope(f, a) {

@@ -46,6 +46,17 @@ test_failure_gives_the_time_reached() {
     grep -Eq "m.gd:1:.*odeint's steps shrank.*time_reached = 0\.(250000|249999)" stderr || fail "$(cat stderr)"
 }
 
+test_derivatives_that_need_more_steps_fail() {
+    local captures
+    for captures in 1 20; do
+        echo "export fn f(param x: f64[2], k: f64[$captures]) =
+            odeint(fn(x, t) = [x[1], -sum(k) * x[0]], x, [0, 100], steps = 20)" >m.gd
+        exits 0 gradc run m.gd 'x=[0, 0]' "k=ones($captures)" --jit tcc
+        exits 1 gradc run m.gd 'x=[0, 0]' "k=ones($captures)" --jit tcc --grad
+        contains stderr 'not its derivatives'
+    done
+}
+
 test_any_assert_can_show_a_number() {
     echo 'export fn f(x: f32[40]) { for i in range(40) { assert x[i] < 7, "too large", 2 * i } return x }' >m.gd
     exits 1 gradc run m.gd 'x=arange(40)'
