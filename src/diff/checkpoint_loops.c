@@ -13,7 +13,7 @@ enum { LEAST_BLOCKED_TRIPS = 8 };
 typedef struct {
     DiffState *d;
     Map is_blocked, loop_exits;
-    Map is_in_taped_loop;
+    Map runs_again;         /* the loops to put in a checkpoint */
     const Node *derivative; /* in hand; NULL for the gradient of the `param` arguments */
     Map reverses_loop;      /* by derivative */
     bool drops_checks;
@@ -32,6 +32,41 @@ bool holds_long_dynamic_loop(const Region *region) {
     return false;
 }
 
+static bool holds_loop_nest(const Region *region) {
+    FOR_EACH(node, region->nodes)
+        for (int i = 0; i < region_count(node); i++)
+            if (node->op == OP_LOOP ? holds_op(node->regions[i], OP_LOOP)
+                                    : holds_loop_nest(node->regions[i]))
+                return true;
+    return false;
+}
+
+bool may_checkpoint_loops(const DiffOptions *options, const Graph *graph) {
+    return options->block_levels || holds_long_dynamic_loop(graph->root) ||
+           holds_loop_nest(graph->root);
+}
+
+/* A tape that is far past the cache is slower to write and read than light work is to do again. */
+static bool is_quicker_to_run_again(const LoopCheckpointer *blocker, const Node *loop,
+                                    double runs) {
+    enum {
+        LARGE_BYTES = 8 << 20,
+        HUGE_BYTES = 256 << 20,
+        ADDITIONS_FOR_A_BYTE = 4,
+        LEAST_TRIPS = 8
+    };
+    const Region *body = loop->regions[0];
+    if (runs == 1 || body->loop.is_dynamic || body->loop.trips < LEAST_TRIPS ||
+        blocker->d->options->block_levels)
+        return false;
+    LoopBudget budget = budget_for(blocker->d, body);
+    double bytes = runs * (double)body->loop.trips * budget.trip_bytes;
+    FOR_EACH(exit, exits_of(&blocker->loop_exits, loop))
+        if (exit->op == OP_STACK) return false;
+    return bytes > HUGE_BYTES ||
+           (bytes > LARGE_BYTES && budget.trip_work <= ADDITIONS_FOR_A_BYTE * budget.trip_bytes);
+}
+
 /* Only the innermost of a nest is cut up, since each part is another copy of its body. */
 static bool gains_from_tape(const LoopCheckpointer *blocker, const Node *loop) {
     FOR_EACH(exit, exits_of(&blocker->loop_exits, loop))
@@ -41,35 +76,40 @@ static bool gains_from_tape(const LoopCheckpointer *blocker, const Node *loop) {
            !holds_long_dynamic_loop(loop->regions[0]);
 }
 
+/* `runs` is how many times the tapes of the loops around the nodes would hold them. */
 static void mark_loops(LoopCheckpointer *blocker, const Activity *activity, Nodes nodes,
-                       bool is_taped) {
+                       double runs) {
     Context *cx = blocker->d->cx;
     FOR_EACH(node, nodes) {
-        bool is_inside_taped = is_taped;
+        double runs_inside = runs;
         if (map_get(&blocker->reverses_loop, node)) blocker->d->reverses_twice = true;
         if (is_long_dynamic_loop(node)) {
             if (blocker->derivative)
                 map_put(cx, &blocker->reverses_loop, blocker->derivative, node);
             if (gains_from_tape(blocker, node)) map_put(cx, &blocker->is_blocked, node, node);
-            if (is_taped) map_put(cx, &blocker->is_in_taped_loop, node, node);
-            is_inside_taped = false;
+            if (runs > 1 && map_get(&blocker->is_blocked, node))
+                map_put(cx, &blocker->runs_again, node, node);
+            runs_inside = 1;
         } else if (node->op == OP_LOOP) {
             LoopSpec loop = node->regions[0]->loop;
             if (blocker->d->options->block_levels && !loop.is_dynamic &&
                 loop.trips >= LEAST_BLOCKED_TRIPS)
                 map_put(cx, &blocker->is_blocked, node, node);
-            is_inside_taped = true;
+            if (is_quicker_to_run_again(blocker, node, runs)) {
+                map_put(cx, &blocker->runs_again, node, node);
+                runs_inside = 1;
+            }
+            runs_inside *= (double)loop.trips;
         }
         for (int i = 0; i < region_count(node); i++)
-            mark_loops(blocker, activity, active_nodes(activity, node->regions[i]),
-                       is_inside_taped);
+            mark_loops(blocker, activity, active_nodes(activity, node->regions[i]), runs_inside);
     }
 }
 
 static void mark_activity(DiffState *d, LoopCheckpointer *blocker, Nodes ys, Nodes xs,
                           const Region *scope) {
     const Activity *activity = find_activity(d, ys, xs, scope);
-    mark_loops(blocker, activity, activity->outer, false);
+    mark_loops(blocker, activity, activity->outer, 1);
 }
 
 /* Memory is least when each level's states take as much of it as the innermost tape. Each size
@@ -134,13 +174,16 @@ static void copy_with_first_trips_taped(LoopSplit *loop_split, LoopCheckpointer 
 static Node *checkpoint_loop(Copier *copier, Node *node) {
     LoopCheckpointer *blocker = copier->state;
     if (blocker->drops_checks && is_check(node->op)) return copy_without_checks(copier, node);
-    if (!map_get(&blocker->is_blocked, node)) return copy_unless_split(copier, node);
+    bool is_blocked = map_get(&blocker->is_blocked, node);
+    bool runs_again = map_get(&blocker->runs_again, node);
+    if (!is_blocked && !runs_again) return copy_unless_split(copier, node);
     LoopSplit loop_split = begin_loop_split(copier, node, &blocker->loop_exits);
-    /* Or else its whole tape would be stored for each trip of the loop around it. */
-    bool runs_again = map_get(&blocker->is_in_taped_loop, node);
     if (runs_again) begin_checkpoint(copier->b);
     if (loop_split.body->loop.is_dynamic)
         copy_with_first_trips_taped(&loop_split, blocker);
+    else if (!is_blocked)
+        copy_trips(&loop_split, build_index(copier->b, 0), loop_split.body->loop.trips,
+                   (int64_t[]){0});
     else
         copy_in_static_blocks(&loop_split, blocker->d->options);
     if (runs_again) leave_checkpoint(&loop_split);
@@ -149,7 +192,7 @@ static Node *checkpoint_loop(Copier *copier, Node *node) {
 }
 
 const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes params) {
-    if (!d->options->block_levels && !holds_long_dynamic_loop(graph->root)) return graph;
+    if (!may_checkpoint_loops(d->options, graph)) return graph;
     LoopCheckpointer blocker = {d, .loop_exits = find_exits(d->cx, graph)};
     Nodes derivatives = find_derivatives(d->cx, graph);
     FOR_EACH(node, derivatives) {
@@ -159,5 +202,6 @@ const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes param
     }
     blocker.derivative = NULL;
     mark_activity(d, &blocker, graph->outputs, params, graph->root);
+    if (!blocker.is_blocked.count && !blocker.runs_again.count) return graph;
     return copy_graph(d->cx, graph, checkpoint_loop, &blocker);
 }

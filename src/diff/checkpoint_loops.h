@@ -10,7 +10,9 @@
  * own derivatives, or from its outputs to the inputs `params`. */
 const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes params);
 
-/* Whether there is a loop that the above may change even with no `block_levels`. */
+/* False if the above would change nothing, whatever the `params`. */
+bool may_checkpoint_loops(const DiffOptions *options, const Graph *graph);
+
 bool holds_long_dynamic_loop(const Region *region);
 
 #endif

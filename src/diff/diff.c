@@ -150,7 +150,7 @@ void differentiate(Context *cx, Export *export, const DiffOptions *options) {
         discard_graph(graph);
         return;
     }
-    if (options->block_levels || holds_long_dynamic_loop(resolved->root)) {
+    if (may_checkpoint_loops(options, resolved)) {
         Nodes params = param_leaves(cx, export, resolved);
         graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, params));
     }

@@ -35,6 +35,7 @@ static void push_loop(Forward *f, TapeFrame *parent, const Node *loop) {
     bool tapes = f->may_tape && parent->trips * (double)source->loop.trips <= MOST_TAPED_TRIPS;
     TapeFrame *replay = tapes ? NULL : begin_replay(parent, source, (Nodes){0});
     Region *body = begin_loop(b, mirror_of(parent, loop));
+    body->loop.is_replay = !tapes;
     TapeFrame *frame = tapes ? taped_frame(parent, source) : run_replay(replay);
     b->at = loop->at;
     FOR_EACH(carry, source->carries)

@@ -1,6 +1,7 @@
 #include "diff/loop_budget.h"
 
 #include "diff/tape.h"
+#include "graph/element_positions.h"
 
 #include <math.h>
 
@@ -89,6 +90,20 @@ static double tape_bytes(const PrimalReads *reads, const Region *region) {
     return bytes;
 }
 
+static double work_in(Context *cx, const Region *region) {
+    double work = 0;
+    FOR_EACH(node, region->nodes) {
+        work += is_reduction(node->op)
+                    ? (double)element_count(iteration_space(cx, node))
+                    : op_table[node->op].cost * (double)element_count(node->type);
+        if (has_trait(node->op, TRAIT_MATRIX))
+            work += pow((double)node->operands[0]->type.dims[0], 3);
+        for (int i = 0; i < region_count(node); i++)
+            work += fmax((double)node->regions[i]->loop.trips, 1) * work_in(cx, node->regions[i]);
+    }
+    return work;
+}
+
 static double bytes_allowed(const DiffState *d, double trip_bytes) {
     if (d->options->loop_bytes || d->options->saves_memory) return (double)d->options->loop_bytes;
     if (d->reverses_twice) return USUAL_BYTES;
@@ -117,6 +132,8 @@ LoopBudget budget_for(const DiffState *d, const Region *body) {
     double snapshots =
         fmin(SNAPSHOT_SHARE * bytes / (state_bytes + sizeof(int32_t)), MOST_SNAPSHOTS);
     if (d->reverses_twice) snapshots = least; /* each order multiplies them */
+    budget.trip_bytes = trip_bytes;
+    budget.trip_work = work_in(d->cx, body);
     budget.taped_trips = (int64_t)trips;
     budget.first_trips = (int64_t)first;
     budget.block_trips = (int64_t)fmin((1 - SNAPSHOT_SHARE) * trips - first, MOST_BLOCK_TRIPS);

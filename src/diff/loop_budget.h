@@ -9,6 +9,8 @@ enum { ALWAYS_TAPED_TRIPS = 32 };
 
 typedef struct {
     Nodes state;         /* the carries that the reverse pass may read; not mere running sums */
+    double trip_bytes;   /* of tape */
+    double trip_work;    /* roughly, in additions */
     int64_t taped_trips; /* that fit the whole budget */
     int64_t first_trips; /* that the first run tapes, so that a short loop never runs again */
     int64_t block_trips; /* that are run again from one snapshot, and taped together */

@@ -86,6 +86,7 @@ TapeFrame *run_replay(TapeFrame *frame) {
 LoopSpec mirror_of(TapeFrame *outer, const Node *loop) {
     LoopSpec mirror = loop->regions[0]->loop;
     mirror.keeps_order = false;
+    mirror.is_replay = false;
     if (mirror.is_dynamic)
         mirror.count = primal(outer, build_trip_count(outer->d->b, (Node *)loop));
     return mirror;

@@ -35,7 +35,7 @@ static Export *without_params(Context *cx, const Export *export) {
     return copy;
 }
 
-static JitImport import_for(Context *cx, const Program *program, const Invocation *call) {
+static JitImport import_for(Context *cx, const Program *program, const CallStatement *call) {
     const Callee *callee = call->callee;
     JitImport import = resolve_import(cx, program->linkage, callee->name, callee->at);
     FOR_EACH(argument, call->arguments)
@@ -52,7 +52,7 @@ static JitImport import_for(Context *cx, const Program *program, const Invocatio
 }
 
 static void add_imports(Context *cx, const Program *program, const Plan *plan, JitUnit *unit) {
-    Invocations calls = all_calls(cx, plan->code);
+    CallStatements calls = all_calls(cx, plan->code);
     FOR_EACH(call, calls) {
         if (call->plan)
             add_imports(cx, program, call->plan, unit);
@@ -138,7 +138,7 @@ static double call_cost(Context *cx, const Plan *plan) {
     double cost = 0;
     Occurrences statements = all_statements(cx, plan->code);
     FOR_EACH(found, statements) {
-        const Invocation *call = found.statement->call;
+        const CallStatement *call = found.statement->call;
         double runs = !found.open_loop ? found.runs
                                        : found.runs_in_trip *
                                              fmin((double)found.open_loop->trips, assumed_trips);

@@ -171,7 +171,11 @@ static Strings banner_flags(Context *cx, const CompileOptions *options) {
     if (!model) return flags;
     if (is_float(model->float_type))
         PUSH(cx, flags, format(cx, "--float %s", dtypes[model->float_type].name));
+    NameMap last = {0};
+    FOR_EACH(define, model->defines) name_put(cx, &last, define.name, define.value);
     FOR_EACH(define, model->defines) {
+        if (name_get(&last, define.name) != define.value) continue;
+        define.value += strspn(define.value, " ");
         const char *quote = strpbrk(define.value, " \"()[]*<>") ? "'" : "";
         PUSH(cx, flags, format(cx, "-D %s=%s%s%s", define.name, quote, define.value, quote));
     }

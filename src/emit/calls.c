@@ -13,7 +13,7 @@ static const char *element_type(const TranslationUnit *unit, const Buffer *buffe
     return runtime_type(unit->runtime, buffer->type.dtype, 1);
 }
 
-static const char *prototype_of(const TranslationUnit *unit, const Invocation *call) {
+static const char *prototype_of(const TranslationUnit *unit, const CallStatement *call) {
     Context *cx = unit->cx;
     Strings types = {0};
     FOR_EACH(argument, call->arguments)
@@ -30,13 +30,13 @@ static const char *prototype_of(const TranslationUnit *unit, const Invocation *c
     return call_text(cx, 0, head, types, ";");
 }
 
-static Invocations calls_in(Context *cx, const Plan *plan) {
-    return plan ? all_calls(cx, plan->code) : (Invocations){0};
+static CallStatements calls_in(Context *cx, const Plan *plan) {
+    return plan ? all_calls(cx, plan->code) : (CallStatements){0};
 }
 
 void declare_externs(TranslationUnit *unit, const Plan *plan) {
     Context *cx = unit->cx;
-    Invocations calls = calls_in(cx, plan);
+    CallStatements calls = calls_in(cx, plan);
     FOR_EACH(call, calls) {
         declare_externs(unit, call->plan);
         if (call->plan) continue;
@@ -63,7 +63,7 @@ void declare_kernels(TranslationUnit *unit, const Plan *plan, bool is_gradient) 
         if (found.statement->kernel && !is_written_in_place(found.statement->kernel))
             declare_kernel(unit, found, is_gradient ? passes[found.function] : NULL);
     close_scratch(scratch);
-    Invocations calls = calls_in(unit->cx, plan);
+    CallStatements calls = calls_in(unit->cx, plan);
     FOR_EACH(call, calls) {
         if (!call->plan || map_get(&unit->calls, call->plan)) continue;
         map_put(unit->cx, &unit->calls, call->plan, call);
@@ -86,7 +86,7 @@ static void add_parameter(const TranslationUnit *unit, CFunction *function, cons
 }
 
 /* Callees that come out as the same C, in any export, share one function. */
-static const char *define_callee(TranslationUnit *unit, const Invocation *call) {
+static const char *define_callee(TranslationUnit *unit, const CallStatement *call) {
     Context *cx = unit->cx;
     const Graph *body = call->callee->body;
     CFunction function = {.scope = new_scope(cx, unit->interface->scope)};
@@ -119,7 +119,7 @@ static const char *define_callee(TranslationUnit *unit, const Invocation *call) 
 }
 
 void define_callees(TranslationUnit *unit, const Plan *plan) {
-    Invocations calls = calls_in(unit->cx, plan);
+    CallStatements calls = calls_in(unit->cx, plan);
     FOR_EACH(call, calls) {
         if (!call->plan || map_get(&unit->callee_names, call->plan)) continue;
         define_callees(unit, call->plan);
@@ -135,7 +135,7 @@ static const char *argument_text(CWriter *writer, Buffer *argument) {
     return is_wider && !argument->type.rank ? format(writer->cx, "(%s)%s", type, text) : text;
 }
 
-void write_call(CWriter *writer, const Invocation *call) {
+void write_call(CWriter *writer, const CallStatement *call) {
     Context *cx = writer->cx;
     const char *head =
         call->plan ? map_get(&writer->unit->callee_names, call->plan) : call->callee->name;

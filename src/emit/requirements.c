@@ -42,7 +42,7 @@ static void add_needs(Context *cx, Needs *needs, const Plan *plan) {
     Context *scratch = open_scratch(cx);
     Occurrences statements = plan ? all_statements(scratch, plan->code) : (Occurrences){0};
     FOR_EACH(found, statements) {
-        const Invocation *call = found.statement->call;
+        const CallStatement *call = found.statement->call;
         if (call) {
             add_needs(cx, needs, call->plan);
             FOR_EACH(result, call->results) needs->has_f64 |= result->type.dtype == F64;

@@ -85,7 +85,7 @@ void write_kernel(CWriter *writer, const Statement *statement);
 void declare_externs(TranslationUnit *unit, const Plan *plan);
 void declare_kernels(TranslationUnit *unit, const Plan *plan, bool is_gradient);
 void define_callees(TranslationUnit *unit, const Plan *plan);
-void write_call(CWriter *writer, const Invocation *call);
+void write_call(CWriter *writer, const CallStatement *call);
 
 /* The statements of a callee. It has an array for each element type in place of a workspace. */
 const char *scratch_array(Context *cx, DType dtype);

@@ -107,7 +107,7 @@ Occurrences all_statements(Context *cx, const LoopCode *code) {
     return list;
 }
 
-static void list_calls(Context *cx, const Block *block, Invocations *calls) {
+static void list_calls(Context *cx, const Block *block, CallStatements *calls) {
     FOR_EACH(statement, *block) {
         if (statement->call) PUSH(cx, *calls, statement->call);
         for (int i = 0; i < block_count(statement); i++)
@@ -115,8 +115,8 @@ static void list_calls(Context *cx, const Block *block, Invocations *calls) {
     }
 }
 
-Invocations all_calls(Context *cx, const LoopCode *code) {
-    Invocations calls = {0};
+CallStatements all_calls(Context *cx, const LoopCode *code) {
+    CallStatements calls = {0};
     for (int i = 0; i < code->function_count; i++) list_calls(cx, &code->functions[i], &calls);
     return calls;
 }

@@ -25,7 +25,7 @@ typedef struct {
     const Plan *plan; /* of the callee's body; NULL for an extern */
     Buffers arguments, results;
     Buffers scratch; /* the callee's workspace: an array for each element type that it uses */
-} Invocation;
+} CallStatement;
 
 /* The threads that share a loop, each taking a run of its trips. */
 typedef struct {
@@ -40,7 +40,7 @@ struct Statement {
     StatementKind kind;
     Span at;
     Kernel *kernel;
-    Invocation *call;
+    CallStatement *call;
     Buffer *to, *from;
     Buffer *variable;
     const Check *check;
@@ -111,9 +111,9 @@ typedef VECTOR(Occurrence) Occurrences;
 Occurrences all_statements(Context *cx, const LoopCode *code);
 
 /* The calls that the code makes itself, in the order of the text. */
-typedef VECTOR(Invocation *) Invocations;
+typedef VECTOR(CallStatement *) CallStatements;
 
-Invocations all_calls(Context *cx, const LoopCode *code);
+CallStatements all_calls(Context *cx, const LoopCode *code);
 
 typedef VECTOR(Block *) Blocks;
 

@@ -76,7 +76,7 @@ static const Plan *plan_for(Context *cx, const Callee *callee, const Target *tar
 
 /* Each call lends its callee a workspace, which is free again once it returns. */
 static void lower_callees(Context *cx, LoopCode *code, const Target *target, Map *plans) {
-    Invocations calls = all_calls(cx, code);
+    CallStatements calls = all_calls(cx, code);
     FOR_EACH(call, calls) {
         REQUIRE(cx, call->callee->body || call->callee->is_extern);
         if (!call->callee->body) continue;
@@ -92,7 +92,7 @@ static void lower_callees(Context *cx, LoopCode *code, const Target *target, Map
 }
 
 static void count_callees(Context *cx, Plan *plan) {
-    Invocations calls = all_calls(cx, plan->code);
+    CallStatements calls = all_calls(cx, plan->code);
     Map is_counted = {0};
     int64_t own_stack = plan->stack_bytes;
     FOR_EACH(call, calls) {

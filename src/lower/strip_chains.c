@@ -167,10 +167,31 @@ bool begin_chain(Chain *chain, Statement *statement, int axis) {
     return true;
 }
 
+/* A sum over the strips may join although it is finished with something that comes after them. */
+static int axis_despite_late_reads(Chain *chain, const Kernel *kernel) {
+    int axis = kernel && kernel->term ? joining_axis(chain, kernel) : NO_AXIS;
+    if (axis == NO_AXIS || !has_axis(kernel->combined, axis)) return NO_AXIS;
+    Effects all = chain->effects;
+    chain->effects = (Effects){0};
+    FOR_EACH(effect, all) {
+        bool is_late = effect.use == USE_READ && effect.buffer != chain->code->guard;
+        FOR_EACH(expr, kernel->exprs)
+            is_late &=
+                expr->kind != EXPR_LOAD || !expr->per_term || expr->access->buffer != effect.buffer;
+        if (!is_late) PUSH(chain->cx, chain->effects, effect);
+    }
+    if (!conflicts(chain, AFTER_THE_LOOP)) return axis;
+    chain->effects = all;
+    return NO_AXIS;
+}
+
 StripRole extend_chain(Chain *chain, Statement *statement) {
     take_effects(chain, statement);
-    if (conflicts(chain, AFTER_THE_LOOP))
-        return add_link(chain, (ChainLink){statement, AFTER_THE_LOOP, NO_AXIS});
+    if (conflicts(chain, AFTER_THE_LOOP)) {
+        int axis = axis_despite_late_reads(chain, statement->kernel);
+        return add_link(
+            chain, (ChainLink){statement, axis == NO_AXIS ? AFTER_THE_LOOP : IN_THE_LOOP, axis});
+    }
     int axis = statement->kernel ? joining_axis(chain, statement->kernel) : NO_AXIS;
     StripRole role = axis != NO_AXIS                 ? IN_THE_LOOP
                      : conflicts(chain, IN_THE_LOOP) ? AFTER_THE_LOOP

@@ -295,7 +295,7 @@ static void translate_assert(Translator *t, const Node *node) {
 
 static void translate_call(Translator *t, const Node *node) {
     Statement *statement = new_statement(t->cx, STATEMENT_CALL, node->at);
-    Invocation *call = statement->call = NEW(t->cx, Invocation);
+    CallStatement *call = statement->call = NEW(t->cx, CallStatement);
     call->callee = node->callee;
     for (int i = 0; i < node->operand_count; i++)
         PUSH(t->cx, call->arguments, as_row_major(t, stored(t, node->operands[i], node->at)));

@@ -26,6 +26,7 @@ Graph *optimise(Context *cx, const Graph *source, const Target *target) {
         graph = supersede(graph, scalarise(cx, graph, target, true));
         graph = supersede(graph, drop_needless_masks(cx, graph));
     }
+    graph = supersede(graph, merge_loops(cx, graph));
     graph = supersede(graph, speculate_on_masks(cx, graph, target));
     /* Batching trades memory for vectors and tiles, and narrowing does the reverse. */
     if (target->saves_memory)

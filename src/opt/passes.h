@@ -16,6 +16,9 @@ Graph *scalarise(Context *cx, const Graph *graph, const Target *target, bool unr
 /* Moves work out of the scalar code in a Jacobian's loop over its directions. */
 Graph *regroup_tangents(Context *cx, const Graph *graph);
 
+/* Makes one loop of two that start from the same state, as a value's and its tangent's do. */
+Graph *merge_loops(Context *cx, Graph *graph);
+
 /* Runs loops of scalar masked products unmasked, and masked only if that gives a NaN. */
 Graph *speculate_on_masks(Context *cx, Graph *graph, const Target *target);
 

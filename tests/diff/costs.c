@@ -152,6 +152,30 @@ static void simple_views_need_no_scatter(Context *cx) {
     assert_int_equal(count_of(gradient_nodes(cx, model, 50, (DiffOptions){0}), OP_PUT_ADD), 0);
 }
 
+static void a_value_and_its_tangent_share_one_loop(Context *cx) {
+    const char *model = "export fn f(a: f64[2]) {\n"
+                        "    x = a[0]\n"
+                        "    for _ in range(T) { x = a[1] * exp(-x^2) + a[0] }\n"
+                        "    return sin(x), jvp(x, a, [1, 2])\n"
+                        "}";
+    const Graph *graph = optimise(cx, differentiated(cx, model, 1000, (DiffOptions){0})->graph,
+                                  find_target("portable"));
+    Nodes nodes = {0};
+    collect(cx, graph->root, find_live_nodes(cx, graph), &nodes);
+    assert_int_equal(count_of(nodes, OP_LOOP), 1);
+    assert_int_equal(count_of(nodes, OP_EXP), 1);
+}
+
+static void light_inner_loops_run_again_when_their_tape_is_large(Context *cx) {
+    const char *model = "export fn f(param a: f64[1000]) {\n"
+                        "    x = 1.0\n"
+                        "    for _ in range(T) { for v in a { x = x * v + 0.1 } }\n"
+                        "    return x\n"
+                        "}";
+    assert_true(stacked_elements(gradient_nodes(cx, model, 100, (DiffOptions){0})) >= 100 * 1000);
+    assert_true(stacked_elements(gradient_nodes(cx, model, 5000, (DiffOptions){0})) <= 5000 + 2 * 1000);
+}
+
 static void only_masked_cotangents_pay_for_the_guard(Context *cx) {
     const char *model =
         "export fn f(param x: f32[8], y: f32[8]) = exp(where(y > 0, log(x), 0)) * y";
@@ -219,6 +243,8 @@ int main(void) {
         TEST(a_linear_loop_has_no_tape),
         TEST(a_recurrent_weight_has_one_contraction_after_the_loop),
         TEST(simple_views_need_no_scatter),
+        TEST(a_value_and_its_tangent_share_one_loop),
+        TEST(light_inner_loops_run_again_when_their_tape_is_large),
         TEST(only_masked_cotangents_pay_for_the_guard),
         TEST(a_recomputed_score_has_its_own_extreme),
         TEST(a_decision_is_stored_if_rounding_could_change_it),

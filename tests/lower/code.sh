@@ -238,4 +238,29 @@ END
     done
 }
 
+test_products_with_a_large_cholesky_factor_match_dense_ones() {
+    cat >m.gd <<'END'
+export fn f(s: f64) {
+    m = s * sin(reshape(arange(77.0 * 77), [77, 77]))
+    l = cholesky(m @ m.T + 77 * eye(77))
+    k, x = l + (s - 1) * m, m[:, :9]
+    errors = (l @ x - k @ x, l.T @ x - k.T @ x, x.T @ l - x.T @ k, x.T @ l.T - x.T @ k.T, l @ l.T - m @ m.T - 77 * eye(77))
+    return norm(errors) < 1e-10 and norm(l @ x) > 1
+}
+END
+    exits 0 gradc run m.gd s=1 --jit tcc
+    contains stdout true
+}
+
+test_a_table_between_two_sums_runs_in_strips() {
+    cat >m.gd <<'END'
+export fn f(points: f64[10000, 8], centres: f64[1000, 8]) {
+    slope = grad(sum(min(sum((points[:, None] - centres)^2, -1), axis = 1)), centres)
+    return slope / (1 + jvp(slope, centres, ones_like(centres)))
+}
+END
+    gradc show m.gd --cost --target avx2 >cost
+    [ "$(awk '$1 == "workspace" { print $2 }' cost)" -lt 1048576 ]
+}
+
 run_tests "$@"
