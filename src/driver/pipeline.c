@@ -163,7 +163,7 @@ Emitted emit_lowered(Context *cx, const Program *program, LoweredExports exports
 }
 
 /* Not -I, whose paths differ from one machine to the next. */
-static Strings banner_flags(Context *cx, const CompileOptions *options) {
+static Strings banner_flags(Context *cx, const Program *program, const CompileOptions *options) {
     Strings flags = {0};
     if (options->max_ram) PUSH(cx, flags, format(cx, "--max-ram %" PRId64, options->max_ram));
     if (options->threads > 1) PUSH(cx, flags, format(cx, "--threads %d", options->threads));
@@ -176,6 +176,10 @@ static Strings banner_flags(Context *cx, const CompileOptions *options) {
     FOR_EACH(define, model->defines) {
         if (name_get(&last, define.name) != define.value) continue;
         define.value += strspn(define.value, " ");
+        FOR_EACH(constant, program->consts)
+            if (constant.dtype >= I32 && !is_float(constant.dtype) &&
+                strcmp(constant.name, define.name) == 0)
+                define.value = format(cx, "%" PRId64, constant.value.whole);
         const char *quote = strpbrk(define.value, " \"()[]*<>") ? "'" : "";
         PUSH(cx, flags, format(cx, "-D %s=%s%s%s", define.name, quote, define.value, quote));
     }
@@ -191,6 +195,6 @@ Emitted generate_c(Context *cx, const Program *loaded, const CompileOptions *opt
     EmitOptions emitting = {.target = options->target,
                             .prefix = prefix,
                             .header_name = header_name,
-                            .flags = banner_flags(cx, options)};
+                            .flags = banner_flags(cx, loaded, options)};
     return emit_lowered(cx, loaded, exports, &emitting);
 }
