@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "io/array.h"
 
+#include <string.h>
+
 typedef struct {
     gradc_export public; /* first, so that its address is the whole's */
     VECTOR(gradc_tensor) tensors;
@@ -53,6 +55,46 @@ const gradc_export *describe_export(Context *cx, const Export *export) {
     FOR_EACH(argument, export->arguments)
         if (argument.mark == MARK_PARAM) add_tensors(cx, description, &argument, GRADC_GRADIENT);
     return &description->public;
+}
+
+static Mark mark_of(Ports arguments, const char *path) {
+    size_t length = strcspn(path, ".");
+    FOR_EACH(argument, arguments)
+        if (strncmp(argument.name, path, length) == 0 && !argument.name[length])
+            return argument.mark;
+    return MARK_NONE;
+}
+
+static const gradc_export *describe_outline(Context *cx, const ExportOutline *outline) {
+    Description *description = NEW(cx, Description);
+    description->public = (gradc_export){.name = outline->name,
+                                         .comment = outline->comment ? outline->comment : "",
+                                         .declaration = outline->declaration};
+    FOR_EACH(leaf, outline->leaves) {
+        Mark mark = mark_of(outline->arguments, leaf.path);
+        description->public.has_gradient |= mark == MARK_PARAM;
+        int64_t *dims = duplicate(cx, leaf.type.dims, (size_t)leaf.type.rank, sizeof *dims);
+        if (leaf.length) dims[0] = 0;
+        PUSH(cx, description->tensors,
+             (gradc_tensor){.name = leaf.path,
+                            .role = argument_roles[mark],
+                            .type = public_types[leaf.type.dtype],
+                            .rank = leaf.type.rank,
+                            .shape = dims,
+                            .length = leaf.length});
+    }
+    return &description->public;
+}
+
+const gradc_outline *describe_model(Context *cx, const Source *source, const ElabOptions *options) {
+    ModelOutline model = outline_model(cx, source, options);
+    const gradc_export **exports = NEW_ARRAY(cx, const gradc_export *, model.exports.count);
+    FOR_EACH_INDEXED(i, export, model.exports) exports[i] = describe_outline(cx, &export);
+    gradc_outline *outline = NEW(cx, gradc_outline);
+    *outline =
+        (gradc_outline){copy_string(cx, source->text, source->length),
+                        model.comment ? model.comment : "", (size_t)model.exports.count, exports};
+    return outline;
 }
 
 const gradc_tensor *gradc_get_tensor(const gradc_export *exported, size_t index) {

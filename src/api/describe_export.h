@@ -3,8 +3,10 @@
 #define GRADC_API_DESCRIBE_EXPORT_H
 
 #include "api/gradc.h"
-#include "graph/program.h"
+#include "driver/pipeline.h"
 
 const gradc_export *describe_export(Context *cx, const Export *export);
+
+const gradc_outline *describe_model(Context *cx, const Source *source, const ElabOptions *options);
 
 #endif

@@ -5,6 +5,7 @@
 #include "api/error_boundary.h"
 #include "api/settings.h"
 #include "base/text.h"
+#include "driver/shared_code.h"
 #include "jit/link.h"
 
 #include <stdatomic.h>
@@ -20,6 +21,9 @@ struct gradc_model {
     Context settings_cx;
     Settings settings;
     Linkage linkage;
+    Leaves given_shapes;
+
+    Context outline_cx;
 
     Context program_cx;
     const Program *program; /* NULL until compiled */
@@ -34,6 +38,13 @@ struct gradc_function {
     Context cx;
     const Callable *callable;
     int failure; /* the last call's status */
+};
+
+struct gradc_code {
+    gradc_model *model;
+    Report report;
+    Context cx;
+    SharedCode shared;
 };
 
 const char *gradc_version(void) {
@@ -55,6 +66,7 @@ void gradc_model_free(gradc_model *model) {
     clear_report(&model->report);
     context_release(&model->generated_cx);
     context_release(&model->program_cx);
+    context_release(&model->outline_cx);
     context_release(&model->settings_cx);
     free(model);
 }
@@ -68,6 +80,11 @@ static const char *copy_argument(Context *cx, const char *text, const char *what
     return copy_string(cx, text, strlen(text));
 }
 
+static void refuse_if_compiled(Context *cx, const gradc_model *model, const char *what) {
+    if (model->program)
+        fail_at(cx, NOWHERE, "it is too late for '%s': the model is compiled", what);
+}
+
 typedef struct {
     gradc_model *model;
     gradc_option option;
@@ -77,8 +94,8 @@ typedef struct {
 static void set_option(Context *cx, void *state) {
     const OptionRequest *setting = state;
     const char *value = copy_argument(cx, setting->value, "the option's value");
-    if (setting->model->program && setting->option <= GRADC_OPTION_FLOAT)
-        fail_at(cx, NOWHERE, "it is too late for '%s': the model is compiled", value);
+    if (setting->option <= GRADC_OPTION_FLOAT || setting->option == GRADC_OPTION_EXPORT)
+        refuse_if_compiled(cx, setting->model, value);
     const char *expected = apply_option(cx, &setting->model->settings, setting->option, value);
     if (expected) fail_at(cx, NOWHERE, "this option takes %s, not '%s'", expected, value);
 }
@@ -90,21 +107,69 @@ gradc_status gradc_set_option(gradc_model *model, gradc_option option, const cha
 
 typedef struct {
     gradc_model *model;
+    Leaf leaf;
+} ShapeRequest;
+
+static void give_shape(Context *cx, void *state) {
+    const ShapeRequest *job = state;
+    const char *name = copy_argument(cx, job->leaf.path, "the tensor's name");
+    refuse_if_compiled(cx, job->model, name);
+    Type type = job->leaf.type;
+    bool is_shape = type.rank == 0 || (type.rank > 0 && type.dims);
+    for (int axis = 0; is_shape && axis < type.rank; axis++) is_shape = type.dims[axis] >= 0;
+    if (!is_shape) fail_at(cx, NOWHERE, "the shape of '%s' is NULL or negative", name);
+    if (type.rank) type.dims = duplicate(cx, type.dims, (size_t)type.rank, sizeof *type.dims);
+    PUSH(cx, job->model->given_shapes, (Leaf){name, .type = type});
+}
+
+gradc_status gradc_give_shape(gradc_model *model, const char *tensor, int rank,
+                              const int64_t *shape) {
+    return run_protected(&model->report, &model->settings_cx, give_shape,
+                         &(ShapeRequest){model, {tensor, .type = {.rank = rank, .dims = shape}}});
+}
+
+typedef struct {
+    gradc_model *model;
     const char *path;
     bool has_text;
     const char *text;
+    ElabOptions options; /* with the sizes that were inferred */
     const Program *program;
     Descriptions exports;
+    const gradc_outline *outline;
 } CompileRequest;
+
+static const Source *requested_source(Context *cx, const CompileRequest *job) {
+    const char *path = copy_argument(cx, job->path, "the model's name");
+    if (!job->has_text) return read_source(cx, NOWHERE, path);
+    const char *text = copy_argument(cx, job->text, "the model's text");
+    return source_of_text(cx, path, text, strlen(text));
+}
+
+static void read_outline(Context *cx, void *state) {
+    CompileRequest *job = state;
+    job->outline = describe_model(cx, requested_source(cx, job), &job->model->settings.model);
+}
+
+gradc_status gradc_read_outline(gradc_model *model, const char *name, const char *text,
+                                const gradc_outline **outline) {
+    context_release(&model->outline_cx);
+    CompileRequest job = {.model = model, .path = name, .has_text = text != NULL, .text = text};
+    gradc_status status = run_protected(&model->report, &model->outline_cx, read_outline, &job);
+    *outline = status == GRADC_OK ? job.outline : NULL;
+    return status;
+}
 
 static void compile(Context *cx, void *state) {
     CompileRequest *job = state;
     if (job->model->program) fail_at(cx, NOWHERE, "this model is already compiled");
-    const ElabOptions *options = &job->model->settings.model;
-    const char *path = copy_argument(cx, job->path, "the model's name");
-    const char *text = job->has_text ? copy_argument(cx, job->text, "the model's text") : NULL;
-    job->program = text ? load_model_text(cx, path, text, strlen(text), options)
-                        : load_model(cx, path, options);
+    const Source *source = requested_source(cx, job);
+    job->options = job->model->settings.model;
+    /* The list outlives a failure, so it must move before it grows. */
+    job->options.defines.capacity = job->options.defines.count;
+    if (job->model->given_shapes.count)
+        infer_sizes(cx, source, &job->options, job->model->given_shapes);
+    job->program = elaborate(cx, source, &job->options);
     FOR_EACH(export, job->program->exports) PUSH(cx, job->exports, describe_export(cx, export));
 }
 
@@ -112,6 +177,7 @@ static gradc_status run_compilation(CompileRequest job) {
     gradc_model *model = job.model;
     gradc_status status = run_protected(&model->report, &model->program_cx, compile, &job);
     if (status == GRADC_OK) {
+        model->settings.model = job.options;
         model->program = job.program;
         model->exports = job.exports;
     } else if (!model->program) {
@@ -283,4 +349,73 @@ gradc_status gradc_call(gradc_function *function) {
 
 const gradc_diagnostic *gradc_call_error(const gradc_function *function) {
     return function->failure ? report_item(&function->report, 0) : NULL;
+}
+
+typedef struct {
+    gradc_code *code;
+    const char *name;
+    const uint8_t *wanted;
+} CodeRequest;
+
+static void jit_code(Context *cx, void *state) {
+    const CodeRequest *job = state;
+    const gradc_model *model = job->code->model;
+    const Program *program = compiled_program(cx, model);
+    job->code->shared = compile_shared_code(cx, program, find_export(cx, program, job->name),
+                                            model->settings.call, job->wanted);
+}
+
+gradc_status gradc_jit_code(gradc_model *model, const char *name, const uint8_t *wanted,
+                            gradc_code **code) {
+    *code = calloc(1, sizeof **code);
+    if (!*code) return report_out_of_memory(&model->report);
+    (*code)->model = model;
+    atomic_fetch_add(&model->holders, 1);
+    gradc_status status =
+        run_protected(&model->report, &(*code)->cx, jit_code, &(CodeRequest){*code, name, wanted});
+    if (status != GRADC_OK) {
+        gradc_code_free(*code);
+        *code = NULL;
+    }
+    return status;
+}
+
+void gradc_code_free(gradc_code *code) {
+    if (!code) return;
+    clear_report(&code->report);
+    context_release(&code->cx);
+    gradc_model_free(code->model);
+    free(code);
+}
+
+size_t gradc_workspace_bytes(const gradc_code *code) {
+    return code->shared.workspace_bytes;
+}
+
+int gradc_forward(const gradc_code *code, void *workspace, void *const *tensors) {
+    return run_forward(&code->shared, workspace, tensors);
+}
+
+int gradc_backward(const gradc_code *code, void *workspace, void *const *tensors,
+                   void *const *derivatives) {
+    return run_backward(&code->shared, workspace, tensors, derivatives);
+}
+
+typedef struct {
+    const MachineCode *machine_code;
+    int failure;
+} FailureRequest;
+
+static void explain_code_failure(Context *cx, void *state) {
+    const FailureRequest *job = state;
+    fail_in_code(cx, job->machine_code, job->failure);
+}
+
+const gradc_diagnostic *gradc_explain_failure(gradc_code *code, int failure) {
+    if (!failure) return NULL;
+    Context cx = {0};
+    run_protected(&code->report, &cx, explain_code_failure,
+                  &(FailureRequest){&code->shared.machine_code, failure});
+    context_release(&cx);
+    return report_item(&code->report, 0);
 }

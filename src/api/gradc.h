@@ -63,7 +63,10 @@ typedef enum {
     GRADC_OPTION_EXPECTED_CALLS = 8, /* "100000": for "auto" to weigh; the default is "1" */
 
     /* For both. */
-    GRADC_OPTION_THREADS = 9 /* "4": that share large kernels, by OpenMP; the default is "1" */
+    GRADC_OPTION_THREADS = 9, /* "4": that share large kernels, by OpenMP; the default is "1" */
+
+    /* For gradc_compile_* again. */
+    GRADC_OPTION_EXPORT = 10 /* the only one to compile; by default, all */
 } gradc_option;
 
 gradc_status gradc_set_option(gradc_model *model, gradc_option option, const char *value);
@@ -84,8 +87,9 @@ gradc_status gradc_generate(gradc_model *model, const char **source, const char 
 
 typedef struct {
     const char *name;
-    const char *comment; /* the one above it in the source, or "" */
-    int has_gradient;    /* it has a `param` argument */
+    const char *comment;     /* the one above it in the source, or "" */
+    int has_gradient;        /* it has a `param` argument */
+    const char *declaration; /* in an outline, as it is written; otherwise NULL */
 } gradc_export;
 
 typedef enum {
@@ -127,6 +131,27 @@ const gradc_export *gradc_get_export(const gradc_model *model, size_t index);
 
 /* Arguments, results, then any cotangents and gradients; NULL past the end. */
 const gradc_tensor *gradc_get_tensor(const gradc_export *exported, size_t index);
+
+/* Sizes that come from data: outline the model, give the shapes, then compile. */
+
+typedef struct {
+    const char *text;    /* the source, for gradc_compile_string */
+    const char *comment; /* the one that opens it, or "" */
+    size_t export_count;
+    /* Their tensors are only the arguments. A size that needs a `const N` with no value is -1, and
+     * `bytes` and `row_bytes` are 0. */
+    const gradc_export *const *exports;
+} gradc_outline;
+
+/* Reads the declarations in `text`, or if that is NULL in the file `name`. The outline lasts until
+ * the next, or as long as the model; on a failure it is NULL. */
+gradc_status gradc_read_outline(gradc_model *model, const char *name, const char *text,
+                                const gradc_outline **outline);
+
+/* Has gradc_compile_* work out each `const N` with no value from the shape that an argument's
+ * tensor is to have. The first shape to settle a size wins, so compare the shapes afterwards. */
+gradc_status gradc_give_shape(gradc_model *model, const char *tensor, int rank,
+                              const int64_t *shape);
 
 /* Functions: an export as machine code, with its own storage for all its tensors. */
 
@@ -170,6 +195,34 @@ gradc_status gradc_call(gradc_function *function);
 
 /* Why the last call failed, or NULL if it did not. It lasts until the next. */
 const gradc_diagnostic *gradc_call_error(const gradc_function *function);
+
+/* Code: an export as machine code that works in the caller's memory, on many threads at once. */
+
+typedef struct gradc_code gradc_code;
+
+/* `wanted` is NULL, or has a byte for each tensor of the arguments: not 0 for each float one whose
+ * gradient gradc_backward is to give, `param` or not. Otherwise as for gradc_jit. */
+gradc_status gradc_jit_code(gradc_model *model, const char *name, const uint8_t *wanted,
+                            gradc_code **code);
+
+/* Takes NULL too. */
+void gradc_code_free(gradc_code *code);
+
+/* A workspace needs no initialisation. It must be aligned as by malloc, and is best at 64 bytes. */
+size_t gradc_workspace_bytes(const gradc_code *code);
+
+/* `tensors` has the address of each argument's and result's row-major elements, by its index for
+ * gradc_get_tensor. What is written must overlap nothing else. Returns 0, or a failure's number. */
+int gradc_forward(const gradc_code *code, void *workspace, void *const *tensors);
+
+/* Follows gradc_forward, any number of times, with the same workspace and arguments. By the same
+ * index, `derivatives` has the cotangent of each float result and room for each wanted gradient. */
+int gradc_backward(const gradc_code *code, void *workspace, void *const *tensors,
+                   void *const *derivatives);
+
+/* The check that failed, or NULL for 0. This alone is for one thread at a time, and what it gives
+ * lasts until the next. */
+const gradc_diagnostic *gradc_explain_failure(gradc_code *code, int failure);
 
 #ifdef __cplusplus
 }

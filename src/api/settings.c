@@ -102,6 +102,7 @@ const char *apply_option(Context *cx, Settings *settings, gradc_option option, c
     case GRADC_OPTION_DEFINE: return add_define(cx, &settings->model, value);
     case GRADC_OPTION_INCLUDE: PUSH(cx, settings->model.include_dirs, value); return NULL;
     case GRADC_OPTION_FLOAT: return set_float(&settings->model, value);
+    case GRADC_OPTION_EXPORT: settings->model.only_export = value; return NULL;
     case GRADC_OPTION_TARGET: return set_target(cx, &settings->compile, value);
     case GRADC_OPTION_MAX_RAM: return set_max_ram(&settings->compile, value);
     case GRADC_OPTION_THREADS: return set_threads(settings, value);

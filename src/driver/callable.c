@@ -159,7 +159,10 @@ int try_call(const Callable *callable) {
             return length.status;
     int staged = jit_state->has_struct_arrays ? jit_state->ports.count : 0;
     for (int i = 0; i < staged; i++) pack_structs(&jit_state->ports.items[i]);
-    int status = jit_state->code.trampoline->entry(jit_state->memory, jit_state->parameters);
+    const Trampoline *trampoline = jit_state->code.trampoline;
+    int status = trampoline->forward(jit_state->memory, jit_state->parameters);
+    if (!status && trampoline->backward)
+        status = trampoline->backward(jit_state->memory, jit_state->parameters);
     for (int i = 0; i < staged; i++) {
         const PortStorage *port = &jit_state->ports.items[i];
         if (!port->parameter->is_read_only) unpack_structs(port);
@@ -171,8 +174,8 @@ Status failure_kind(int status) {
     return (Status)(status % STATUS_KINDS);
 }
 
-static Failure failure_of(Context *cx, const Callable *callable, int status) {
-    Failures failures = callable->jit_state->code.emitted.failures;
+static Failure failure_of(Context *cx, const MachineCode *code, int status) {
+    Failures failures = code->emitted.failures;
     REQUIRE(cx, status > 0 && status / STATUS_KINDS < failures.count);
     return failures.items[status / STATUS_KINDS];
 }
@@ -183,8 +186,12 @@ static _Noreturn void fail_check(Context *cx, int status, Failure failure) {
             failure.message);
 }
 
+void fail_in_code(Context *cx, const MachineCode *code, int status) {
+    fail_check(cx, status, failure_of(cx, code, status));
+}
+
 void fail_call(Context *cx, const Callable *callable, int status) {
-    fail_check(cx, status, failure_of(cx, callable, status));
+    fail_in_code(cx, &callable->jit_state->code, status);
 }
 
 static const char *stray_index_text(Context *cx, const Node *check, const int64_t *facts) {
@@ -242,7 +249,7 @@ static void find_stray_index(Context *cx, void *state) {
 }
 
 void fail_call_in_detail(Context *cx, const Callable *callable, int status) {
-    DetailSearch search = {callable, failure_of(cx, callable, status)};
+    DetailSearch search = {callable, failure_of(cx, &callable->jit_state->code, status)};
     if (!callable->lengths.count) {
         /* If the search fails, the failure itself is still the news. */
         Diagnostic *last = cx->last_diagnostic;

@@ -18,6 +18,7 @@ typedef struct {
 } CallOptions;
 
 typedef struct JitState JitState;
+typedef struct MachineCode MachineCode;
 
 /* Each list has an array for each leaf, in order, named by its path ("net.w1", "d_out",
  * "d_net.w1"). Write and read their elements in place. They start as zeros, but cotangents as ones.
@@ -52,6 +53,7 @@ int try_call(const Callable *callable);
 Status failure_kind(int status);
 
 /* Fails at the check that gave `status`, with its message. */
+_Noreturn void fail_in_code(Context *cx, const MachineCode *code, int status);
 _Noreturn void fail_call(Context *cx, const Callable *callable, int status);
 
 /* Likewise, but it runs the model again to add the value of an index that was out of range. The

@@ -7,11 +7,11 @@
 #include "emit/emit.h"
 #include "jit/trampoline.h"
 
-typedef struct {
+struct MachineCode {
     Engine engine;
     Emitted emitted; /* of a program with just that export */
     const Trampoline *trampoline;
-} MachineCode;
+};
 
 MachineCode load_machine_code(Context *cx, const Program *program, const Export *export,
                               const CallOptions *options);

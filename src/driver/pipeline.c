@@ -18,12 +18,16 @@ Program *load_model(Context *cx, const char *path, const ElabOptions *options) {
     return elaborate(cx, read_source(cx, NOWHERE, path), options);
 }
 
-Program *load_model_text(Context *cx, const char *path, const char *text, size_t length,
-                         const ElabOptions *options) {
+const Source *source_of_text(Context *cx, const char *path, const char *text, size_t length) {
     if (length > LIMIT_SOURCE_BYTES)
         fail_at(cx, NOWHERE, "%s is over the limit of %zu MiB for a source", path,
                 LIMIT_SOURCE_BYTES >> 20);
-    return elaborate(cx, new_source(cx, path, text, length), options);
+    return new_source(cx, path, text, length);
+}
+
+Program *load_model_text(Context *cx, const char *path, const char *text, size_t length,
+                         const ElabOptions *options) {
+    return elaborate(cx, source_of_text(cx, path, text, length), options);
 }
 
 int choose_export(Context *cx, const char *path, Strings names, const char *name) {

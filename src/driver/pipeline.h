@@ -10,7 +10,8 @@
 /* Parses and elaborates. The graphs still hold their derivatives. */
 Program *load_model(Context *cx, const char *path, const ElabOptions *options);
 
-/* Keeps `path` and `text` without copying them. */
+/* These keep `path` and `text` without copying them. */
+const Source *source_of_text(Context *cx, const char *path, const char *text, size_t length);
 Program *load_model_text(Context *cx, const char *path, const char *text, size_t length,
                          const ElabOptions *options);
 

@@ -56,6 +56,21 @@ Strings export_names(Context *cx, const Source *source, const ElabOptions *optio
  * or is a run-time length, is -1. */
 Leaves argument_leaves(Context *cx, const Source *source, const ElabOptions *options);
 
+typedef struct {
+    const char *name;
+    const char *comment;     /* or NULL */
+    const char *declaration; /* as written, up to the body */
+    Ports arguments;         /* with no layouts */
+    Leaves leaves;           /* as argument_leaves gives them */
+} ExportOutline;
+
+typedef struct {
+    const char *comment; /* or NULL */
+    VECTOR(ExportOutline) exports;
+} ModelOutline;
+
+ModelOutline outline_model(Context *cx, const Source *source, const ElabOptions *options);
+
 /* Adds a define for each `const N` with no value that the shapes of the `given` leaves of
  * options->only_export settle, through sizes such as N, N + 1 and 2 * N. A leaf of the wrong rank
  * is passed over, and the first leaf to settle a size wins: the caller compares shapes afterwards.

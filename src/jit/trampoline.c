@@ -18,8 +18,10 @@ ParameterList listed_parameters(Context *cx, const CExport *export, bool with_gr
 
 /* The export's arguments come first in the list, and the function's other parameters `skipped`
  * places later. */
-static void write_call(Context *cx, Text *out, const CFunction *function, int skipped) {
-    text_printf(cx, out, "    if (status == 0) status = %s(memory", function->name);
+static void write_pass(Context *cx, Text *out, const char *name, const CFunction *function,
+                       int skipped) {
+    text_printf(cx, out, "\nstatic int %s(void *memory, void *const *parameters) {\n", name);
+    text_printf(cx, out, "    return %s(memory", function->name);
     FOR_EACH_INDEXED(parameter_index, parameter, function->parameters) {
         int position = parameter_index + (parameter.passes == PASSES_ARGUMENT ? 0 : skipped);
         text_printf(cx, out, ", ");
@@ -27,15 +29,7 @@ static void write_call(Context *cx, Text *out, const CFunction *function, int sk
             text_printf(cx, out, "*(%s *)", dtypes[parameter.port->layout->tensor.dtype].c_name);
         text_printf(cx, out, "parameters[%d]", position);
     }
-    text_printf(cx, out, ");\n");
-}
-
-static void write_entry(Context *cx, Text *out, const CExport *export, bool with_gradient) {
-    text_printf(cx, out, "\nstatic int gradc_entry(void *memory, void **parameters) {\n");
-    text_printf(cx, out, "    int status = 0;\n");
-    write_call(cx, out, first_function(export, with_gradient), 0);
-    if (with_gradient) write_call(cx, out, &export->backward, export->export->results.count);
-    text_printf(cx, out, "    return status;\n}\n");
+    text_printf(cx, out, ");\n}\n");
 }
 
 bool is_measured(const CParameter *parameter) {
@@ -60,12 +54,16 @@ static void write_measure(Context *cx, Text *out, const CExport *export, bool wi
 
 const char *trampoline_text(Context *cx, const CExport *export, bool with_gradient) {
     Text out = {0};
-    write_entry(cx, &out, export, with_gradient);
+    write_pass(cx, &out, "gradc_first_pass", first_function(export, with_gradient), 0);
+    if (with_gradient)
+        write_pass(cx, &out, "gradc_second_pass", &export->backward, export->export->results.count);
     write_measure(cx, &out, export, with_gradient);
     text_printf(cx, &out,
                 "\n__attribute__((visibility(\"default\"))) const struct {\n"
-                "    int (*entry)(void *, void **);\n"
+                "    int (*forward)(void *, void *const *);\n"
+                "    int (*backward)(void *, void *const *);\n"
                 "    void (*measure)(__SIZE_TYPE__ *);\n"
-                "} " TRAMPOLINE_SYMBOL " = {gradc_entry, gradc_measure};\n");
+                "} " TRAMPOLINE_SYMBOL " = {gradc_first_pass, %s, gradc_measure};\n",
+                with_gradient ? "gradc_second_pass" : "0");
     return text_string(&out);
 }

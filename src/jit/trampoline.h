@@ -8,8 +8,9 @@
 
 /* What that symbol names. Parameters are numbered as listed_parameters gives them. */
 typedef struct {
-    /* Calls the plain function, or forward and backward. Scalars too come by pointer. */
-    int (*entry)(void *memory, void **parameters);
+    /* The two passes; or the plain function and NULL. Scalars too come by pointer. */
+    int (*forward)(void *memory, void *const *parameters);
+    int (*backward)(void *memory, void *const *parameters);
 
     /* Writes the size of the memory; then, for each parameter that is_measured, the offset of each
      * leaf. So the layout is the C compiler's own. */

@@ -322,6 +322,73 @@ static void a_run_time_length_sizes_its_tensors(Context *cx) {
     assert_contains(gradc_call_error(f)->message, "no run-time length 'm'");
 }
 
+static void release_code(void *code) {
+    gradc_code_free(code);
+}
+
+static void sizes_come_from_shapes(Context *cx) {
+    static const char text[] = "const N\nconst M\n"
+                               "# Steps.\n"
+                               "export fn f(param x: f64[N + 1, 2]) = x[1:] - x[:-1]\n"
+                               "export fn g(y: f64[M]) = y\n";
+    gradc_model *model = new_model(cx);
+    const gradc_outline *outline;
+    expect_error(model, gradc_read_outline(model, "m.gd", "export fn", &outline), "expected");
+    assert_null(outline);
+    expect_ok(model, gradc_read_outline(model, "m.gd", text, &outline));
+    assert_int_equal(outline->export_count, 2);
+    assert_string_equal(outline->exports[0]->comment, "Steps.");
+    assert_string_equal(outline->exports[1]->declaration, "export fn g(y: f64[M])");
+    const gradc_tensor *x = gradc_get_tensor(outline->exports[0], 0);
+    assert_true(x->role == GRADC_PARAM && x->shape[0] == -1 && x->shape[1] == 2);
+
+    expect_error(model, gradc_give_shape(model, "x", 1, (int64_t[]){-1}), "negative");
+    expect_ok(model, gradc_give_shape(model, "x", 2, (int64_t[]){5, 2}));
+    expect_error(model, gradc_compile_string(model, "m.gd", outline->text), "'M' has no value");
+    expect_ok(model, gradc_set_option(model, GRADC_OPTION_EXPORT, "f"));
+    expect_ok(model, gradc_compile_string(model, "m.gd", outline->text));
+    assert_int_equal(gradc_get_tensor(gradc_get_export(model, 0), 1)->shape[0], 4);
+    assert_null(gradc_get_export(model, 1));
+    expect_error(model, gradc_give_shape(model, "x", 0, NULL), "too late");
+}
+
+static void code_keeps_a_tape_for_each_call(Context *cx) {
+    gradc_model *model = fit_model(cx);
+    gradc_code *code;
+    expect_error(model, gradc_jit_code(model, "miss", (uint8_t[6]){1}, &code), "no float");
+    expect_ok(model, gradc_jit_code(model, "miss", (uint8_t[]){0, 1, 0, 0, 1, 0}, &code));
+    context_defer(cx, release_code, code);
+    uint8_t flag = 0;
+    double slope[] = {1, 2}, x[2][2] = {{1, 1}, {2, 3}}, out[2], d_out = 10, d_slope[2], d_x[2];
+    float none, offset = 1, scale = 2;
+    void *tensors[2][7] = {{&flag, slope, &none, &offset, x[0], &scale, &out[0]},
+                           {&flag, slope, &none, &offset, x[1], &scale, &out[1]}};
+    void *derivatives[] = {NULL, d_slope, NULL, NULL, d_x, NULL, &d_out}, *tapes[2];
+    for (int i = 0; i < 2; i++) {
+        tapes[i] = allocate(cx, 1, gradc_workspace_bytes(code));
+        assert_int_equal(gradc_forward(code, tapes[i], tensors[i]), 0);
+    }
+    assert_true(out[0] == 32 && out[1] == 162);
+    assert_int_equal(gradc_backward(code, tapes[0], tensors[0], derivatives), 0);
+    assert_true(d_slope[1] == 160 && d_x[1] == 320);
+    assert_int_equal(gradc_backward(code, tapes[1], tensors[1], derivatives), 0);
+    assert_true(d_slope[1] == 1080 && d_x[1] == 720);
+}
+
+static void code_explains_its_failure(Context *cx) {
+    gradc_model *model = fit_model(cx);
+    gradc_code *code;
+    expect_ok(model, gradc_jit_code(model, "bump", NULL, &code));
+    context_defer(cx, release_code, code);
+    int32_t counts[3] = {0}, at = 1;
+    void *tensors[] = {counts, &at}, *workspace = allocate(cx, 1, gradc_workspace_bytes(code));
+    assert_null(gradc_explain_failure(code, gradc_forward(code, workspace, tensors)));
+    assert_int_equal(counts[1], 1);
+    at = 7;
+    assert_contains(gradc_explain_failure(code, gradc_forward(code, workspace, tensors))->text,
+                    "fit.gd:7:");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(exports_are_described),
@@ -332,6 +399,9 @@ int main(void) {
         TEST(an_error_has_a_place_and_allows_another_try),
         TEST(each_function_keeps_the_extern_that_it_was_given),
         TEST(a_run_time_length_sizes_its_tensors),
+        TEST(sizes_come_from_shapes),
+        TEST(code_keeps_a_tape_for_each_call),
+        TEST(code_explains_its_failure),
         TEST(misuse_is_an_error),
         TEST(code_from_libtcc_is_read_only_and_goes_with_its_function),
         TEST(threads_compile_at_once),

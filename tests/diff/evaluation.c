@@ -129,7 +129,9 @@ ValueList evaluate_as_code(Context *cx, const Program *program, const Export *tr
     void **buffers = fill_buffers(cx, parameters, inputs.items);
     size_t memory_bytes = 0;
     trampoline->measure(&memory_bytes);
-    int status = trampoline->entry(new_buffer(cx, memory_bytes), buffers);
+    void *memory = new_buffer(cx, memory_bytes);
+    int status = trampoline->forward(memory, buffers);
+    if (!status && trampoline->backward) status = trampoline->backward(memory, buffers);
     if (status) fail_at(cx, NOWHERE, "the generated code failed with status %d", status);
     ValueList outputs = {0};
     FOR_EACH_INDEXED(parameter_index, parameter, parameters)
