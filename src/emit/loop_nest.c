@@ -81,7 +81,13 @@ static bool is_set_here(const Kernel *kernel, const KernelExpr *expr) {
     return false;
 }
 
-/* All the values come before any store, which may overwrite what they read. */
+/* So many values could not all wait in registers. A filled buffer is none that the kernel reads. */
+static bool is_stored_at_once(const Kernel *kernel, const Store *store) {
+    enum { MOST_WAITING_VALUES = 8 };
+    return kernel->stores.count > MOST_WAITING_VALUES && store->use == USE_FILL;
+}
+
+/* The other values come before any store, which may overwrite what they read. */
 static void write_stores(Nest *nest, bool per_term) {
     Tile *tile = &nest->tile;
     const Kernel *kernel = tile->kernel;
@@ -90,13 +96,18 @@ static void write_stores(Nest *nest, bool per_term) {
         const Store *store = &kernel->stores.items[i];
         if (store->per_term != per_term) continue;
         values[i] = value_of(tile, store->value);
+        if (is_stored_at_once(kernel, store)) {
+            write_store(tile, store, values[i]);
+            values[i].text = NULL;
+            continue;
+        }
         if (is_set_here(kernel, store->value)) values[i].binding = BINDS_TERM; /* so it is copied */
         if (kernel->stores.count > 1 && kernel->rank)
             values[i] = named_value(tile, values[i], name_of(tile, store->value));
     }
     for (int i = 0; i < kernel->stores.count; i++) {
         const Store *store = &kernel->stores.items[i];
-        if (store->per_term != per_term) continue;
+        if (!values[i].text) continue;
         if (store->access->buffer->type.rank)
             write_store(tile, store, values[i]);
         else

@@ -124,6 +124,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     LoopCode *code = plan->code = to_loop_code(cx, graph, convention, target);
     lower_callees(cx, code, target, callee_plans);
     remove_dead_stores(cx, code);
+    merge_lane_kernels(cx, code, target);
     fuse_kernels(cx, code, target);
     remove_dead_stores(cx, code);
     order_statements(cx, code);

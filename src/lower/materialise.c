@@ -94,6 +94,19 @@ static bool is_gather(const Node *take) {
     return false;
 }
 
+static bool is_one_vector(const Materialiser *materialiser, Type type) {
+    return element_count(type) * dtypes[type.dtype].bytes <=
+           widest_vector_bytes(materialiser->target);
+}
+
+/* Whether it is a single vector that is read lane by lane. */
+static bool assembles_one_vector(const Materialiser *materialiser, const Node *take) {
+    if (take->type.rank != 1 || !is_one_vector(materialiser, take->type)) return false;
+    int64_t steps[MAX_RANK];
+    view_steps(take, steps);
+    return is_gather(take) || (steps[0] != 0 && steps[0] != 1);
+}
+
 static bool should_store_view(const Materialiser *materialiser, const Node *view) {
     UseSummary demand = materialiser->demands[view->id];
     if (demand.needs_buffer) return true;
@@ -103,6 +116,7 @@ static bool should_store_view(const Materialiser *materialiser, const Node *view
     const Node *source = view->operands[0];
     if (view->type.rank == 0 && !is_used_once(demand))
         return source->op != OP_INPUT || view->operand_count > 1;
+    if (!is_used_once(demand) && assembles_one_vector(materialiser, view)) return true;
     /* Reading the part first lets the whole be updated in place. */
     return materialiser->demands[source->id].is_consumed && source->op != OP_CONSTANT &&
            element_count(view->type) <= element_count(source->type) / 2;
@@ -256,8 +270,7 @@ static void pair_sines_with_cosines(Materialiser *materialiser) {
     Map first_by_angle = {0};
     FOR_EACH(node, materialiser->nodes) {
         if (node->op != OP_SIN && node->op != OP_COS) continue;
-        int64_t bytes = element_count(node->type) * dtypes[node->type.dtype].bytes;
-        if (node->type.rank && bytes > materialiser->target->vector_bytes) continue;
+        if (node->type.rank && !is_one_vector(materialiser, node->type)) continue;
         Node *first = map_get(&first_by_angle, node->operands[0]);
         NodeFacts *facts = materialiser->facts;
         if (first && first->op != node->op && first->region == node->region) {

@@ -45,6 +45,9 @@ void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *
 LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConvention *convention,
                           const NodeFacts *facts);
 
+/* For a target with no vector variables: makes one kernel of scalar code that was batched. */
+void merge_lane_kernels(Context *cx, LoopCode *code, const Target *target);
+
 /* Joins kernels that run over the same points, and drops the stores that nothing then reads. */
 void fuse_kernels(Context *cx, LoopCode *code, const Target *target);
 void remove_dead_stores(Context *cx, LoopCode *code);

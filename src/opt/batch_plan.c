@@ -258,10 +258,11 @@ static int64_t choose_width(BatchSurvey *survey) {
         RegionCost cost = region_cost(survey, plan->body);
         double filled = fmin(1, (double)loop.trips / (double)lanes);
         if (!is_simple && cost.batched >= 0.9 * filled * cost.alone) return 0;
+        int64_t widest = widest_vector_bytes(survey->planner->target) / survey->widest_bytes;
         plan->is_one_vector = survey->scalars >= FEWEST_NODES_FOR_REGISTERS &&
                               survey->scalars >= 4 * survey->tensors && !survey->has_short_loop &&
-                              most >= lanes && has_vector_variables(survey->planner->target);
-        if (plan->is_one_vector) return lanes < loop.trips ? lanes : loop.trips;
+                              most >= widest;
+        if (plan->is_one_vector) return widest < loop.trips ? widest : loop.trips;
     } else if (!is_simple) {
         return 0;
     }

@@ -9,6 +9,9 @@
  * uses: powers become products, and sums move inside contractions. */
 Graph *rewrite_algebra(Context *cx, const Graph *graph);
 
+/* For that pass: the power as products, or NULL if it needs pow. */
+Node *expand_power(Builder *b, Node *x, Node *exponent);
+
 /* Splits small tensors into scalars and unrolls small loops, so that value numbering and zero
  * folding find their sparsity. */
 Graph *scalarise(Context *cx, const Graph *graph, const Target *target, bool unrolls_jacobians);

@@ -2,28 +2,6 @@
  * are added to zeros become a concatenation. */
 #include "opt/passes.h"
 
-#include <math.h>
-
-/* Each multiplication rounds, so a high power is more accurate from pow. */
-enum { HIGHEST_EXPANDED_POWER = 16 };
-
-static Node *whole_power(Builder *b, Node *x, int exponent) {
-    if (exponent == 1) return x;
-    Node *half = whole_power(b, x, exponent / 2);
-    Node *square = build_binary(b, OP_MUL, half, half);
-    return exponent % 2 ? build_binary(b, OP_MUL, square, x) : square;
-}
-
-static Node *expand_power(Builder *b, Node *x, const Node *exponent) {
-    if (exponent->op != OP_CONSTANT || !exponent->constant.is_uniform) return NULL;
-    DType dtype = x->type.dtype;
-    double n = convert_scalar(constant_element(exponent, 0), dtype, F64).real;
-    bool is_whole = n == floor(n) && n != 0 && fabs(n) <= HIGHEST_EXPANDED_POWER;
-    if ((!is_whole && fabs(n) != 0.5) || (n < 0 && !is_float(dtype))) return NULL;
-    Node *power = is_whole ? whole_power(b, x, (int)fabs(n)) : build_unary(b, OP_SQRT, x);
-    return n < 0 ? build_binary(b, OP_DIV, build_full(b, x->type, 1), power) : power;
-}
-
 /* As one contraction, whose builder first sums each operand over the axes that only it has. */
 static Node *sum_inside_product(Copier *copier, const Node *sum) {
     const Node *product = sum->operands[0];

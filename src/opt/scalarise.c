@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#include <math.h>
+
 enum {
     MOST_CARRIED_SCALARS = 64,
     ALWAYS_CARRIED_AS_SCALARS = 4,
@@ -12,6 +14,9 @@ enum {
     /* What a copy of each costs in code, counted in scalar operations. */
     KERNEL_COST = 60,
     LOOP_COST = 400,
+    /* Of running directions in lanes: in all, and for each element of a result. */
+    LANES_COST = 200,
+    TRANSPOSE_COST = 4,
     /* Of the budget, for a loop whose unrolling only saves its overhead. */
     PLAIN_LOOP_SHARE = 8,
 };
@@ -59,11 +64,51 @@ static bool can_stack_as_scalars(Nodes exits) {
     return true;
 }
 
+/* Whether a trip looks up constants, among which are zeros or ones that its copy would fold. */
+static bool reads_foldable_table(const Region *body) {
+    FOR_EACH(node, body->nodes) {
+        const Node *table = node->op == OP_TAKE ? node->operands[0] : node;
+        if (table->op != OP_CONSTANT || !is_float(table->type.dtype) ||
+            element_count(table->type) > MOST_SPLIT_ELEMENTS)
+            continue;
+        for (int64_t i = 0; i < element_count(table->type); i++) {
+            double size = fabs(constant_element(table, i).real);
+            if (size == 0 || size == 1) return true;
+        }
+    }
+    return false;
+}
+
+static BatchPlan plan_lanes(Scalariser *s, const Node *loop) {
+    Context *scratch = open_scratch(s->copier->b->cx);
+    BatchPlan plan = plan_batch(scratch, &s->planner, loop);
+    close_scratch(scratch);
+    return (BatchPlan){.width = plan.width, .is_one_vector = plan.is_one_vector};
+}
+
+/* A Jacobian's directions can share vectors instead of being unrolled, unless the lanes go to the
+ * trips of an outer loop. */
+static int64_t budget_for_directions(Scalariser *s, const Node *loop) {
+    int64_t budget = scalar_budget(s);
+    if (s->is_in_lanes) return budget;
+    const Region *body = loop->regions[0];
+    BatchPlan plan = plan_lanes(s, loop);
+    if (!plan.is_one_vector || !has_vector_variables(s->target) || holds_op(body, OP_LOOP))
+        return budget;
+    int64_t strip = 0;
+    FOR_EACH(node, body->nodes)
+        if (is_live(s, node) && node->op != OP_TAKE && node->op != OP_RESHAPE)
+            strip += element_count(node->type) * (node->op == OP_CONCAT ? TRANSPOSE_COST : 1);
+    int64_t in_lanes =
+        s->spent + LANES_COST + (body->loop.trips + plan.width - 1) / plan.width * strip;
+    return in_lanes < budget ? in_lanes : budget;
+}
+
 /* Tries it, since only folding shows the cost. What a failed try leaves behind is dead. */
 static bool try_unrolling(Scalariser *s, const Node *loop) {
     Builder *b = s->copier->b;
     const Region *body = loop->regions[0];
-    Nodes exits = exits_of(&s->exits, loop);
+    Nodes exits = exits_of(&s->planner.exits, loop);
     if (body->loop.trips > (body->loop.is_basis ? MOST_UNROLLED_DIRECTIONS : MOST_UNROLLED_TRIPS) ||
         map_get(&s->kept_rolled, loop) || !can_stack_as_scalars(exits) ||
         holds_trait(body, TRAIT_CHECK))
@@ -71,8 +116,10 @@ static bool try_unrolling(Scalariser *s, const Node *loop) {
     if (body->loop.is_dynamic || (body->loop.is_basis && !s->unrolls_jacobians)) return false;
     int64_t before = s->spent;
     int64_t budget = s->target->scalar_budget;
-    if (!body->loop.is_basis && before + budget / PLAIN_LOOP_SHARE < budget)
+    bool may_fold = body->loop.is_basis || (!s->target->saves_code && reads_foldable_table(body));
+    if (!may_fold && before + budget / PLAIN_LOOP_SHARE < budget)
         budget = before + budget / PLAIN_LOOP_SHARE;
+    if (body->loop.is_basis) budget = budget_for_directions(s, loop);
     Node ***stacks = NEW_ARRAY(b->cx, Node **, exits.count);
     bool dropped_zero_signs = b->drops_zero_signs;
     b->drops_zero_signs |= body->loop.is_basis;
@@ -108,11 +155,19 @@ static bool try_unrolling(Scalariser *s, const Node *loop) {
     return true;
 }
 
+/* Whether the value is last updated at run-time indices, for which scalars would be packed again.
+ */
+static bool is_scattered_into(const Node *next) {
+    while (next->op == OP_MERGE)
+        next = next->operands[next->operands[1]->region == next->operands[0]->regions[0] ? 1 : 2];
+    return (next->op == OP_PUT || next->op == OP_PUT_ADD) && next->operand_count > 2;
+}
+
 static void begin_carry(Scalariser *s, Region *body, Node *old) {
     Builder *b = s->copier->b;
     int64_t count = element_count(old->type);
     b->at = old->at;
-    bool stays_whole = old->type.rank == 0 || count == 0 ||
+    bool stays_whole = old->type.rank == 0 || count == 0 || is_scattered_into(old->operands[1]) ||
                        (count > ALWAYS_CARRIED_AS_SCALARS && !map_get(&s->split_carries, old));
     b->region = body->parent; /* an indexed read is not hoisted out of a dynamic loop */
     Node *whole = stays_whole ? whole_form(s, old->operands[0]) : NULL;
@@ -137,7 +192,9 @@ static bool end_carry(Scalariser *s, Node *old) {
         return true;
     }
     set_next(b, copy_of(s->copier, old), whole_form(s, next));
-    if (!split_form(s, next) || element_count(old->type) > MOST_CARRIED_SCALARS) return true;
+    if (!split_form(s, next) || element_count(old->type) > MOST_CARRIED_SCALARS ||
+        is_scattered_into(next))
+        return true;
     map_put(b->cx, &s->split_carries, old, old);
     return false;
 }
@@ -167,6 +224,9 @@ static void keep_rolled(Scalariser *s, const Node *old) {
     Builder *b = s->copier->b;
     const Region *old_body = old->regions[0];
     int64_t before = s->spent;
+    bool was_in_lanes = s->is_in_lanes;
+    if (s->unrolls_jacobians && !was_in_lanes && holds_op(old_body, OP_LOOP))
+        s->is_in_lanes = s->target->vector_bytes && plan_lanes(s, old).width;
     for (bool settled = false; !settled;) {
         s->spent = 0;
         Region *body = begin_loop_like(s->copier, old_body);
@@ -178,7 +238,8 @@ static void keep_rolled(Scalariser *s, const Node *old) {
             if (is_live(s, carry)) settled &= end_carry(s, carry);
         if (!settled) abandon_regions(b, body->parent);
     }
-    Nodes exits = exits_of(&s->exits, old);
+    s->is_in_lanes = was_in_lanes;
+    Nodes exits = exits_of(&s->planner.exits, old);
     Nodes items = {0};
     FOR_EACH(exit, exits) PUSH(b->cx, items, whole_form(s, exit->operands[1]));
     Node *loop = end_loop_like(s->copier, old_body);
@@ -188,7 +249,7 @@ static void keep_rolled(Scalariser *s, const Node *old) {
 
 /* Both forms of what an arm gives, which must be made while it is open. */
 static SplitValue *copy_arm(Scalariser *s, const Node *branch, int arm, bool *splits) {
-    Nodes merges = exits_of(&s->exits, branch);
+    Nodes merges = exits_of(&s->planner.exits, branch);
     SplitValue *forms = NEW_ARRAY(s->copier->b->cx, SplitValue, merges.count);
     copy_region(s->copier, branch->regions[arm]);
     for (int i = 0; i < merges.count; i++) {
@@ -202,7 +263,7 @@ static SplitValue *copy_arm(Scalariser *s, const Node *branch, int arm, bool *sp
 
 static void copy_branch(Scalariser *s, const Node *old) {
     Builder *b = s->copier->b;
-    Nodes merges = exits_of(&s->exits, old);
+    Nodes merges = exits_of(&s->planner.exits, old);
     Node *condition = copy_of(s->copier, old->operands[0]);
     if (condition->op == OP_CONSTANT) {
         int arm = is_uniformly(condition, 0);
@@ -263,8 +324,9 @@ static Node *scalarise_node(Copier *copier, Node *old) {
 }
 
 Graph *scalarise(Context *cx, const Graph *graph, const Target *target, bool unrolls_jacobians) {
-    Scalariser s = {
-        .target = target, .unrolls_jacobians = unrolls_jacobians, .exits = find_exits(cx, graph)};
+    Scalariser s = {.target = target,
+                    .unrolls_jacobians = unrolls_jacobians,
+                    .planner = new_batch_planner(cx, graph, target)};
     FOR_EACH(output, graph->outputs) map_put(cx, &s.outputs, output, output);
     return copy_graph(cx, graph, scalarise_node, &s);
 }

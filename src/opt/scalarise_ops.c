@@ -68,7 +68,7 @@ static bool has_split_operand(const Scalariser *s, const Node *old) {
 }
 
 static bool can_afford(const Scalariser *s, int64_t operations) {
-    return s->spent + operations <= s->target->scalar_budget;
+    return s->spent + operations <= scalar_budget(s);
 }
 
 static Node **split_elementwise(Scalariser *s, Node *old) {

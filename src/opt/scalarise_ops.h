@@ -2,9 +2,9 @@
 #ifndef GRADC_OPT_SCALARISE_OPS_H
 #define GRADC_OPT_SCALARISE_OPS_H
 
-#include "opt/passes.h"
+#include "opt/batch_plan.h"
 
-enum { MOST_SPLIT_ELEMENTS = 1024 };
+enum { MOST_SPLIT_ELEMENTS = 1024, BUDGETS_IN_LANES = 3 };
 
 typedef struct {
     Copier *copier;
@@ -14,9 +14,16 @@ typedef struct {
     Map columns;       /* from an old STACK of split items to a new STACK of each element */
     Map split_carries; /* those that an earlier try showed to be better split */
     Map kept_rolled;   /* the loops that an earlier try showed to be too large */
-    Map outputs, exits;
-    int64_t spent; /* operations, in the region in hand */
+    Map outputs;
+    BatchPlanner planner;
+    bool is_in_lanes; /* within a loop that will be batched */
+    int64_t spent;    /* operations, in the region in hand */
 } Scalariser;
+
+/* In vector lanes, each operation that folds is saved for many trips. */
+static inline int64_t scalar_budget(const Scalariser *s) {
+    return (int64_t)s->target->scalar_budget * (s->is_in_lanes ? BUDGETS_IN_LANES : 1);
+}
 
 /* NULL unless the node is split. */
 Node **split_form(const Scalariser *s, const Node *old);

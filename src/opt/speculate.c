@@ -118,6 +118,8 @@ static void speculate(Copier *copier, Node *loop, Nodes suspects) {
     speculator->place = IN_MASKED_LOOP;
     Region *again = begin_arm(b);
     Nodes masked = copy_with_exits(copier, loop, suspects);
+    /* It seldom runs, so it is not worth batching. */
+    copy_of(copier, loop)->regions[0]->loop.keeps_order = true;
     end_arm(b);
     Region *otherwise = begin_arm(b);
     end_arm(b);

@@ -99,6 +99,13 @@ static const Target *native_target(void) {
 #endif
 }
 
+int widest_vector_bytes(const Target *target) {
+    int widest = target->vector_bytes;
+    for (int i = 0; i < MOST_VARIANTS && target->variants[i]; i++)
+        if (target->variants[i]->vector_bytes > widest) widest = target->variants[i]->vector_bytes;
+    return widest;
+}
+
 const Target *find_target(const char *name) {
     if (strcmp(name, "native") == 0) return native_target();
     for (int i = 0; i < COUNT_OF(named); i++)

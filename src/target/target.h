@@ -41,6 +41,9 @@ static inline bool has_vector_variables(const Target *target) {
     return target->vector_bytes && !target->variants[0];
 }
 
+/* Of the widest vector that its code may use. */
+int widest_vector_bytes(const Target *target);
+
 /* By a name that users give, or NULL. "native" picks by this CPU. */
 const Target *find_target(const char *name);
 Strings target_names(Context *cx);

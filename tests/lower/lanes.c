@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INDEX_LIMIT = 8 };
+enum { INDEX_LIMIT = 8, LONGEST_INNER_LOOP = 12 };
 
 static const Program *load(Context *cx) {
     return load_model(cx, source_path(cx, "tests/lower/lanes.gd"), &(ElabOptions){0});
@@ -59,7 +59,8 @@ static int64_t scalar_trips(const Graph *graph) {
     FOR_EACH(node, graph->root->nodes) {
         if (node->op != OP_LOOP || node->regions[0]->loop.rows) continue;
         FOR_EACH(inner, node->regions[0]->nodes)
-            if (is_elementwise(inner->op) && is_float(inner->type.dtype) && !inner->type.rank &&
+            if (inner->op == OP_TAKE && inner->operand_count > 1 && !inner->type.rank &&
+                node->regions[0]->loop.trips > LONGEST_INNER_LOOP &&
                 !node->regions[0]->loop.is_dynamic)
                 return node->regions[0]->loop.trips;
     }
@@ -71,7 +72,7 @@ static void only_independent_trips_share_lanes(Context *cx) {
     FOR_EACH(loaded, program->exports) {
         const Export *export =
             transform_export(cx, loaded, &(CompileOptions){.target = find_target("avx512")});
-        int64_t trips = scalar_trips(export->graph);
+        int64_t trips = scalar_trips(export->gradient ? export->gradient : export->graph);
         if ((trips != 0) != (strstr(loaded->name, "unbatched") != NULL))
             fail_msg("%s has a scalar loop of %d trips", loaded->name, (int)trips);
     }

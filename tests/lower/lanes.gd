@@ -151,3 +151,15 @@ export fn unbatched_writes_overlap(x: f64[40]) {
     }
     return out
 }
+
+export fn powers_from_a_table(param c: f64[20], param t: f64[37]) = t[:, None]^arange(20) @ c
+
+export fn powers_of_either_sign(param t: f64[9]) {
+    return (t[:, None] / 4 + 1)^[-3, 40, 0, 7], (t - 2)^(arange(9) - 4), (t[0] + 2)^(arange(12) - 5)
+}
+
+export fn powers_by_a_counter(param t: f64[33]) -> f64 {
+    total = 0.0
+    for j in range(33) { total += t[j]^j + t[0]^(j + 2) }
+    return total
+}
