@@ -240,12 +240,14 @@ const char *kernel_variants_text(TranslationUnit *unit, const Target *target) {
     for (int i = 0; i < MOST_VARIANTS; i++) {
         const Target *variant = target->variants[i];
         TranslationUnit *own = unit_for(unit, new_variant_runtime(unit->runtime, variant), variant);
+        own->long_quotes = unit->long_quotes;
         FOR_EACH(function, unit->kernels) {
             Kernel kernel = *function->anonymous->kernel;
             if (!kernel.variants) continue;
             kernel.schedule = kernel.variants[i];
             write_definition(own, function, draft_function(cx, own, &kernel, function->is_shared));
         }
+        unit->long_quotes = own->long_quotes;
         text_printf(cx, &text, "#%s GRADC_VECTOR_BYTES == %d\n%s%s", i ? "elif" : "if",
                     variant->vector_bytes, pieces_text(own->runtime), text_string(&own->functions));
     }

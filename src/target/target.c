@@ -38,8 +38,8 @@ static const Target avx512 = {
     .cache_bytes = 512 * KIB,
     .large_bytes = 512 * KIB,
     .inlines_maths = true,
-    .condition = "defined(__x86_64__) && defined(__AVX512VL__) && defined(__AVX512DQ__) && "
-                 "defined(__AVX512BW__) && defined(__FMA__)",
+    .condition = "defined(__x86_64__) && defined(__AVX512VL__) && \\\n"
+                 "    defined(__AVX512DQ__) && defined(__AVX512BW__) && defined(__FMA__)",
     .cc_flags = "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma"};
 
 /* With twice AVX2's registers, so that a panel of a packed block suits AVX-512 too. */
