@@ -67,6 +67,7 @@ include src/nan_trace/sources.am
 include src/onnx/sources.am
 include src/opt/sources.am
 include src/repl/sources.am
+include src/sparse/sources.am
 include src/syntax/sources.am
 include src/target/sources.am
 include src/tflite/sources.am
@@ -78,6 +79,7 @@ include make/quality.am
 include make/elab.am
 include make/library.am
 include make/diff.am
+include make/sparse.am
 include make/lower.am
 include make/runtime.am
 include make/io.am

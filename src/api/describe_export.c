@@ -17,6 +17,13 @@ static const gradc_type public_types[DTYPE_COUNT] = {
 static const gradc_role argument_roles[] = {
     [MARK_NONE] = GRADC_INPUT, [MARK_PARAM] = GRADC_PARAM, [MARK_INOUT] = GRADC_INOUT};
 
+static const gradc_pattern *public_pattern(Context *cx, const SparsityPattern *pattern) {
+    if (!pattern) return NULL;
+    gradc_pattern described = {pattern->row_count, pattern->column_count, pattern->column_starts,
+                               pattern->rows};
+    return duplicate(cx, &described, 1, sizeof described);
+}
+
 static void add_tensors(Context *cx, Description *description, const Port *port, gradc_role role) {
     const char *prefix = role == GRADC_COTANGENT || role == GRADC_GRADIENT ? "d_" : "";
     Leaves leaves = port_leaves(cx, port);
@@ -36,7 +43,8 @@ static void add_tensors(Context *cx, Description *description, const Port *port,
                             .shape = leaf.type.dims,
                             .bytes = array_bytes(leaf.type),
                             .length = leaf.length,
-                            .row_bytes = row_bytes});
+                            .row_bytes = row_bytes,
+                            .pattern = public_pattern(cx, port->layout->pattern)});
     }
 }
 

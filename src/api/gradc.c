@@ -169,7 +169,7 @@ static void compile(Context *cx, void *state) {
     job->options.defines.capacity = job->options.defines.count;
     if (job->model->given_shapes.count)
         infer_sizes(cx, source, &job->options, job->model->given_shapes);
-    job->program = elaborate(cx, source, &job->options);
+    job->program = load_source(cx, source, &job->options);
     FOR_EACH(export, job->program->exports) PUSH(cx, job->exports, describe_export(cx, export));
 }
 

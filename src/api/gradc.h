@@ -66,7 +66,10 @@ typedef enum {
     GRADC_OPTION_THREADS = 9, /* "4": that share large kernels, by OpenMP; the default is "1" */
 
     /* For gradc_compile_* again. */
-    GRADC_OPTION_EXPORT = 10 /* the only one to compile; by default, all */
+    GRADC_OPTION_EXPORT = 10, /* the only one to compile; by default, all */
+
+    /* For gradc_generate. */
+    GRADC_OPTION_INTERFACE = 11 /* "c" (the default) or "casadi" */
 } gradc_option;
 
 gradc_status gradc_set_option(gradc_model *model, gradc_option option, const char *value);
@@ -112,6 +115,13 @@ typedef enum {
     GRADC_GRADIENT = 5   /* of a `param` */
 } gradc_role;
 
+/* In compressed columns: those of column j are the entries from column_starts[j] up to
+ * column_starts[j + 1], by rising row. */
+typedef struct {
+    int64_t row_count, column_count;
+    const int32_t *column_starts, *rows;
+} gradc_pattern;
+
 /* A struct counts as the tensors that it holds, each named by its path. An array of structs has one
  * for each field, with the array's axes first. */
 typedef struct {
@@ -124,6 +134,8 @@ typedef struct {
     /* The argument that is its first size, or NULL. Then `shape[0]` and `bytes` are 0. */
     const char *length;
     size_t row_bytes; /* if it has such a length */
+    /* Of a `sparse` result and its cotangent, which are the vectors of their entries; or NULL. */
+    const gradc_pattern *pattern;
 } gradc_tensor;
 
 /* In the order of the source, and NULL past the end. */

@@ -79,6 +79,12 @@ static const char *set_engine(CallOptions *options, const char *name) {
     return "tcc, cc or auto";
 }
 
+static const char *set_interface(CompileOptions *options, const char *name) {
+    if (strcmp(name, "c") != 0 && strcmp(name, "casadi") != 0) return "c or casadi";
+    options->style = strcmp(name, "c") == 0 ? CALLS_NATIVE : CALLS_CASADI;
+    return NULL;
+}
+
 bool parse_whole_number(const char *text, int64_t least, int64_t *number) {
     char *end;
     errno = 0;
@@ -106,6 +112,7 @@ const char *apply_option(Context *cx, Settings *settings, gradc_option option, c
     case GRADC_OPTION_TARGET: return set_target(cx, &settings->compile, value);
     case GRADC_OPTION_MAX_RAM: return set_max_ram(&settings->compile, value);
     case GRADC_OPTION_THREADS: return set_threads(settings, value);
+    case GRADC_OPTION_INTERFACE: return set_interface(&settings->compile, value);
     case GRADC_OPTION_PREFIX: return set_prefix(settings, value);
     case GRADC_OPTION_HEADER: settings->header_name = value; return NULL;
     case GRADC_OPTION_ENGINE: return set_engine(&settings->call, value);

@@ -78,6 +78,7 @@ const Command build_command = {
             {"-o", "NAME.c", "write this and NAME.h (default: the model's name, here)"},
             TARGET_FLAG,
             {"--prefix", "NAME", "begin every C name with this (default: the output's name)"},
+            {"--interface", "NAME", "casadi: export CasADi's calling convention (default: c)"},
             MAX_RAM_FLAG,
             THREADS_FLAG,
             {"--depfile", "FILE", "write a Make rule that names every file that was read"},

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/bind_inputs.h"
 #include "gradcheck/gradcheck.h"
+#include "gradcheck/sparse_check.h"
 #include "gradcheck/written_rules.h"
 
 #include <limits.h>
@@ -88,6 +89,19 @@ static int print_site(Context *cx, const Export *export, const CheckedSite *site
     return failures;
 }
 
+/* Returns whether it failed. */
+static bool print_sparse_finding(Context *cx, SparseFinding finding) {
+    const Port *result = finding.result;
+    printf("%s: %s, against its dense form\n", result->name, layout_text(cx, result->layout));
+    if (finding.row < 0)
+        printf("  ok: %lld entries agree, and the rest are zero\n",
+               (long long)element_count(result->layout->tensor));
+    else
+        printf("  WRONG: [%lld, %lld] is %.9g, but the dense form has %.9g\n",
+               (long long)finding.row, (long long)finding.column, finding.sparse, finding.dense);
+    return finding.row >= 0;
+}
+
 static NamedArrays new_arguments(Context *cx, const Export *export) {
     NamedArrays arguments = {0};
     FOR_EACH(port, export->arguments) {
@@ -116,10 +130,13 @@ static ExitStatus check(Context *cx, const Invocation *invocation) {
     options.arguments = new_arguments(cx, request.export);
     options.missing = bind_inputs(cx, &request, options.arguments);
 
-    CheckedSites sites = check_derivatives(cx, request.program, request.export, &options);
+    CheckedSites sites =
+        check_derivatives(cx, request.program, dense_form(cx, request.export), &options);
     if (sites.count == 0) printf("%s has no derivative to check\n", request.export->name);
     int failures = 0;
     FOR_EACH(site, sites) failures += print_site(cx, request.export, &site);
+    SparseFindings findings = check_sparse_results(cx, request.program, request.export, &options);
+    FOR_EACH(finding, findings) failures += print_sparse_finding(cx, finding);
     if (failures > 0)
         fail_at(cx, NOWHERE, "%d derivative%s failed the check%s", failures,
                 failures > 1 ? "s" : "", rules_note(cx, request.export));

@@ -21,10 +21,15 @@ static const struct {
     const char *name;
     gradc_option option;
 } setting_flags[] = {
-    {"-D", GRADC_OPTION_DEFINE},         {"-I", GRADC_OPTION_INCLUDE},
-    {"--float", GRADC_OPTION_FLOAT},     {"--target", GRADC_OPTION_TARGET},
-    {"--max-ram", GRADC_OPTION_MAX_RAM}, {"--prefix", GRADC_OPTION_PREFIX},
-    {"--jit", GRADC_OPTION_ENGINE},      {"--threads", GRADC_OPTION_THREADS},
+    {"-D", GRADC_OPTION_DEFINE},
+    {"-I", GRADC_OPTION_INCLUDE},
+    {"--float", GRADC_OPTION_FLOAT},
+    {"--target", GRADC_OPTION_TARGET},
+    {"--max-ram", GRADC_OPTION_MAX_RAM},
+    {"--prefix", GRADC_OPTION_PREFIX},
+    {"--interface", GRADC_OPTION_INTERFACE},
+    {"--jit", GRADC_OPTION_ENGINE},
+    {"--threads", GRADC_OPTION_THREADS},
 };
 
 static const Flag help_flag = {"--help", NULL, "print this help"};

@@ -5,6 +5,7 @@
 #include "cli/interrupt.h"
 #include "cli/print_array.h"
 #include "cli/progress.h"
+#include "cli/sparse_results.h"
 #include "io/json.h"
 #include "io/npy.h"
 #include "nan_trace/explain_nan.h"
@@ -46,13 +47,18 @@ static void list_outputs(Context *cx, ExportRun *run) {
 }
 
 static const char *saved_path(Context *cx, const ExportRun *run, const char *name) {
-    return format(cx, "%s/%s.npy", run->folder, name);
+    return format(cx, "%s/%s.%s", run->folder, name,
+                  sparse_result_named(run->request.export, name) ? "npz" : "npy");
 }
 
 static void save(Context *cx, const ExportRun *run, NamedArrays values) {
     VECTOR(OutputFile) files = {0};
-    FOR_EACH(value, values)
-        PUSH(cx, files, (OutputFile){saved_path(cx, run, value.name), encode_npy(cx, value.array)});
+    FOR_EACH(value, values) {
+        const Layout *sparse = sparse_result_named(run->request.export, value.name);
+        Bytes contents =
+            sparse ? encode_sparse_npz(cx, sparse, value.array) : encode_npy(cx, value.array);
+        PUSH(cx, files, (OutputFile){saved_path(cx, run, value.name), contents});
+    }
     write_files(cx, files.items, files.count);
 }
 
@@ -183,6 +189,14 @@ static void report_times(Context *cx, const ExportRun *run, double compiling) {
             run->callable->engine == ENGINE_TCC ? "tcc" : "cc");
 }
 
+static void print_output(Context *cx, const Export *export, NamedArray output) {
+    const Layout *sparse = sparse_result_named(export, output.name);
+    if (sparse)
+        print_sparse(cx, sparse, output);
+    else
+        print_array(cx, output.name, output.array);
+}
+
 static ExitStatus run_export(Context *cx, const Invocation *invocation) {
     ExportRun run = {.steps = flag_number(invocation, "--steps", 1, 1),
                      .folder = flag_value(invocation, "-o")};
@@ -208,9 +222,9 @@ static ExitStatus run_export(Context *cx, const Invocation *invocation) {
     if (is_timed) report_times(cx, &run, compiling);
     take_steps(cx, &run, has_flag(invocation, "--explain-nan"));
     if (has_flag(invocation, "--json"))
-        puts(encode_json(cx, run.outputs));
+        puts(encode_json(cx, with_compressed_columns(cx, run.request.export, run.outputs)));
     else
-        FOR_EACH(output, run.outputs) print_array(cx, output.name, output.array);
+        FOR_EACH(output, run.outputs) print_output(cx, run.request.export, output);
     return EXIT_DONE;
 }
 

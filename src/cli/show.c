@@ -2,6 +2,7 @@
 #include "decompile/show.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/sparse_results.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -105,6 +106,7 @@ static ExitStatus show(Context *cx, const Invocation *invocation) {
     Exports exports = chosen_exports(cx, program, invocation->operands);
     if (!costs) {
         fputs(draws ? show_dot(cx, exports) : show_source(cx, program, exports), stdout);
+        for (int i = 0; !draws && i < exports.count; i++) print_patterns(cx, exports.items[i]);
         return EXIT_DONE;
     }
     FOR_EACH_INDEXED(export_index, export, exports) {

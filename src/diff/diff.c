@@ -33,7 +33,7 @@ static Nodes take_derivative(DiffState *d, Copier *copier, const Node *derivativ
     Nodes seeds = copies_of(copier, seeds_of(derivative));
     begin_derivative(d, copier->b, derivative->at);
     switch (derivative->derivative.kind) {
-    case DERIVATIVE_JVP: return push_forward(d, ys, xs, seeds, false);
+    case DERIVATIVE_JVP: return push_forward(d, ys, xs, seeds, d->b->region->loop.is_basis);
     case DERIVATIVE_VJP: return pull_back(d, ys, xs, seeds);
     default: return build_jacobians(d, ys, xs);
     }
@@ -137,6 +137,11 @@ Graph *expand_apart(const DiffState *outer, const Graph *graph) {
     DiffState d = new_state(outer->cx, outer->options, outer->at, outer->rules);
     graph = checkpoint_long_loops(&d, made_ready(&d, graph), (Nodes){0});
     return copy_graph(d.cx, expand_derivatives(&d, graph), drop_binding, NULL);
+}
+
+Graph *expand_for_stages(Context *cx, const Graph *graph, Span at) {
+    DiffState outer = {cx, &(DiffOptions){.replays_stages = true}, .at = at, .rules = &(Map){0}};
+    return expand_apart(&outer, graph);
 }
 
 void differentiate(Context *cx, Export *export, const DiffOptions *options) {

@@ -18,6 +18,9 @@ typedef struct {
     int64_t loop_bytes;
     int least_snapshots;
 
+    /* A loop of independent trips stores nothing: its mirror runs each trip again. */
+    bool replays_stages;
+
     /* Leaves the calls of functions that have a body, rather than inline them. */
     bool keeps_calls;
 
@@ -28,5 +31,9 @@ typedef struct {
 /* Replaces `export->graph`, and sets `export->gradient` if it has `param` arguments. Neither then
  * holds a derivative, a binding, a gradient marker or a checkpoint. The old graph is left whole. */
 void differentiate(Context *cx, Export *export, const DiffOptions *options);
+
+/* A graph with its derivatives taken and its bindings gone, in which the derivative of a loop of
+ * independent trips is again one such loop. Further derivatives may be taken of it. */
+Graph *expand_for_stages(Context *cx, const Graph *graph, Span at);
 
 #endif

@@ -6,6 +6,7 @@
 #include "diff/custom_rules.h"
 #include "diff/rules.h"
 #include "diff/snapshots.h"
+#include "graph/accumulators.h"
 
 typedef struct {
     Builder *b;
@@ -43,9 +44,13 @@ static void pull_loop(const Reverse *outer, const Node *loop) {
     LoopSpec backwards = mirror_of(outer->frame, loop);
     backwards.reversed = !backwards.reversed;
     Snapshots *snapshots = begin_snapshots(outer->frame, source);
+    bool replays = outer->frame->d->options->replays_stages && !outer->frame->source &&
+                   has_independent_trips(b->cx, source);
+    TapeFrame *replay = replays ? begin_replay(outer->frame, source, (Nodes){0}) : NULL;
     Region *body = begin_loop(b, backwards);
     Reverse r = enter_mirror(outer, source);
     if (snapshots) r.frame = replay_from_snapshots(snapshots);
+    if (replay) r.frame = run_replay(replay);
     Map last_cotangents = {0};
     FOR_EACH_INDEXED(exit_index, exit, exits) {
         if (exit->op == OP_FINAL)

@@ -7,6 +7,7 @@
 #include "graph/callee.h"
 #include "lower/lower.h"
 #include "opt/opt.h"
+#include "sparse/sparse.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,8 +15,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void sparsify_job(Context *cx, void *export) {
+    sparsify(cx, export);
+}
+
+Program *load_source(Context *cx, const Source *source, const ElabOptions *options) {
+    Program *program = elaborate(cx, source, options);
+    FOR_EACH(export, program->exports) run_within_memory(cx, export->at, sparsify_job, export);
+    return program;
+}
+
 Program *load_model(Context *cx, const char *path, const ElabOptions *options) {
-    return elaborate(cx, read_source(cx, NOWHERE, path), options);
+    return load_source(cx, read_source(cx, NOWHERE, path), options);
 }
 
 const Source *source_of_text(Context *cx, const char *path, const char *text, size_t length) {
@@ -27,7 +38,7 @@ const Source *source_of_text(Context *cx, const char *path, const char *text, si
 
 Program *load_model_text(Context *cx, const char *path, const char *text, size_t length,
                          const ElabOptions *options) {
-    return elaborate(cx, source_of_text(cx, path, text, length), options);
+    return load_source(cx, source_of_text(cx, path, text, length), options);
 }
 
 int choose_export(Context *cx, const char *path, Strings names, const char *name) {
@@ -170,6 +181,7 @@ Emitted emit_lowered(Context *cx, const Program *program, LoweredExports exports
 static Strings banner_flags(Context *cx, const Program *program, const CompileOptions *options) {
     Strings flags = {0};
     if (options->max_ram) PUSH(cx, flags, format(cx, "--max-ram %" PRId64, options->max_ram));
+    if (options->style == CALLS_CASADI) PUSH(cx, flags, "--interface casadi");
     if (options->threads > 1) PUSH(cx, flags, format(cx, "--threads %d", options->threads));
     const ElabOptions *model = options->loaded_with;
     if (!model) return flags;
@@ -197,6 +209,7 @@ Emitted generate_c(Context *cx, const Program *loaded, const CompileOptions *opt
     if (options->target->has_slow_64_bits)
         FOR_EACH(lowered, exports) warn_of_wide_types(cx, lowered.export);
     EmitOptions emitting = {.target = options->target,
+                            .style = options->style,
                             .prefix = prefix,
                             .header_name = header_name,
                             .flags = banner_flags(cx, loaded, options)};

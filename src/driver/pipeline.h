@@ -8,6 +8,7 @@
 #include "emit/emit.h"
 
 /* Parses and elaborates. The graphs still hold their derivatives. */
+Program *load_source(Context *cx, const Source *source, const ElabOptions *options);
 Program *load_model(Context *cx, const char *path, const ElabOptions *options);
 
 /* These keep `path` and `text` without copying them. */
@@ -24,7 +25,8 @@ int choose_export(Context *cx, const char *path, Strings names, const char *name
 typedef struct {
     const Target *target;
     int64_t max_ram; /* 0 for no limit */
-    int threads;     /* 0 counts as 1 */
+    CallStyle style;
+    int threads; /* 0 counts as 1 */
     bool skips_optimisation;
     DiffOptions differentiation;    /* for max_ram to choose; a target may add saves_memory */
     const ElabOptions *loaded_with; /* for the banner; may be NULL */

@@ -1,6 +1,7 @@
 #include "driver/unsized_model.h"
 
 #include "base/text.h"
+#include "driver/pipeline.h"
 
 #include <string.h>
 
@@ -37,7 +38,7 @@ NamedArrays evaluate_input(Context *cx, const UnsizedModel *unsized_model, const
 }
 
 Program *load_unsized_model(Context *cx, const UnsizedModel *unsized_model) {
-    return elaborate(cx, unsized_model->source, &unsized_model->options);
+    return load_source(cx, unsized_model->source, &unsized_model->options);
 }
 
 typedef struct {

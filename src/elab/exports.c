@@ -87,6 +87,19 @@ static void note_floats(const Layout *layout, bool *seen) {
     FOR_EACH(field, layout->fields) note_floats(field.layout, seen);
 }
 
+static void mark_sparse(Elab *e, Port *result) {
+    Layout *layout = duplicate(e->cx, result->layout, 1, sizeof *layout);
+    if (layout->struct_name || layout->tensor.rank != 2 || !is_float(layout->tensor.dtype) ||
+        layout->length)
+        fail_at(
+            e->cx, result->at,
+            "'%s' is marked 'sparse', so it must be a matrix of floats of a fixed size, not %s%s",
+            result->name, layout_text(e->cx, layout),
+            layout->tensor.rank > 2 ? "\nhelp: flatten y and x before taking the Jacobian" : "");
+    layout->is_sparse = true;
+    result->layout = layout;
+}
+
 static void read_signature(Elab *e, const Decl *decl, Export *export) {
     *export = (Export){decl->name, comment_above(e->cx, decl->head), .at = decl->at};
     bool seen[DTYPE_COUNT] = {0};
@@ -100,8 +113,10 @@ static void read_signature(Elab *e, const Decl *decl, Export *export) {
                     "help: take the gradient inside with grad(y, x), or write two exports");
     }
     FOR_EACH(result, decl->results) {
+        e->b.allows_any_size |= result->is_sparse;
         PUSH(e->cx, export->results, declared_port(e, result));
         note_floats(LAST(export->results).layout, seen);
+        if (result->is_sparse) mark_sparse(e, &LAST(export->results));
     }
     name_results(e, export->results);
     settle_capacities(e, export, e->widest_result_row);

@@ -70,7 +70,8 @@ void check_parameters(Context *cx, const Decl *decl) {
                 decl->is_extern ? "extern" : "exported", decl->name,
                 decl->is_extern ? "an 'extern fn' of another name" : "any function");
     FOR_EACH(result, decl->results)
-        if (result->is_sparse) fail_at(cx, result->at, "sparse results are not supported");
+        if (result->is_sparse && !decl->is_export)
+            fail_at(cx, result->at, "'sparse' is only for the results of an 'export fn'");
     FOR_EACH(parameter, decl->parameters) {
         if (parameter->is_rest && !decl->is_builtin)
             fail_at(cx, parameter->at, "expected an argument's name, found '...'");

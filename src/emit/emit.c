@@ -1,10 +1,12 @@
+#include "emit/casadi.h"
 #include "emit/header.h"
+#include "emit/patterns.h"
 #include "emit/requirements.h"
 #include "emit/writer.h"
 
 Emitted emit_program(Context *cx, const Program *program, LoweredExports exports,
                      const EmitOptions *options) {
-    const Interface *interface = make_interface(cx, program, options->prefix);
+    const Interface *interface = make_interface(cx, program, options->prefix, options->style);
     EmitOptions common = *options;
     if (options->target->variants[0]) common.target = options->target->variants[0];
     TranslationUnit unit = {cx, &common, interface, .runtime = new_runtime(cx, common.target)};
@@ -26,6 +28,10 @@ Emitted emit_program(Context *cx, const Program *program, LoweredExports exports
         const Plan *plain = exports.items[i].plain;
         const Plan *gradient = exports.items[i].gradient;
         if (plain) write_function(&unit, &names->plain, &names->plain, plain->code);
+        if (options->style == CALLS_CASADI)
+            text_printf(cx, &unit.functions, "%s", casadi_functions_text(cx, interface, names));
+        if (!options->for_jit)
+            text_printf(cx, &unit.functions, "%s", pattern_functions_text(cx, interface, names));
         if (!gradient) continue;
         write_function(&unit, &names->forward, &names->forward, gradient->code);
         write_function(&unit, &names->backward, &names->forward, gradient->code);

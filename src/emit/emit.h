@@ -13,6 +13,7 @@ typedef struct {
     const char *prefix;
     const char *header_name; /* as the .c includes it */
     Strings flags; /* for the banner: those besides the target and the prefix that made the code */
+    CallStyle style;
 
     /* For the JIT: `source` then begins with the header's text, holds no #include if the target is
      * libtcc's, and a failure's status is `Status + STATUS_KINDS * (its position in failures)`. */

@@ -1,6 +1,8 @@
 #include "emit/header.h"
 
 #include "base/text.h"
+#include "emit/casadi.h"
+#include "emit/patterns.h"
 
 #include <config.h>
 #include <inttypes.h>
@@ -90,6 +92,12 @@ static void write_opening(Header *header, LoweredExports exports, const EmitOpti
         "not",
         "overlap its other arguments. A status other than 0 leaves `inout` arguments unchanged.",
     };
+    static const char *const casadi_rules[COUNT_OF(rules)] = {
+        "Sizes are bytes, and the stack is an estimate. Each export has CasADi's calling "
+        "convention.",
+        "Dense matrices are column-major. A null argument is all zeros, and a null result is not",
+        "wanted. `w` needs the room that the _work function gives, and no initialisation.",
+    };
     Context *cx = header->cx;
     Strings lines = banner_lines(cx, header->program, options);
     if (header->program->comment) start_paragraph(cx, &lines);
@@ -98,7 +106,8 @@ static void write_opening(Header *header, LoweredExports exports, const EmitOpti
         start_paragraph(cx, &lines);
         add_costs(header, &lines, exports);
         start_paragraph(cx, &lines);
-        for (int i = 0; i < COUNT_OF(rules); i++) PUSH(cx, lines, rules[i]);
+        for (int i = 0; i < COUNT_OF(rules); i++)
+            PUSH(cx, lines, options->style == CALLS_CASADI ? casadi_rules[i] : rules[i]);
     }
     write_comment(header, lines);
 }
@@ -213,12 +222,17 @@ static Strings describe_export(Context *cx, const CExport *named) {
 
 static void write_export(Header *header, const CExport *named, LoweredExport lowered) {
     Context *cx = header->cx;
+    WRITE(header, "%s", entry_counts_text(cx, named));
     if (lowered.plain) {
         write_memory(header, &named->plain, lowered.plain);
         WRITE(header, "\n");
         write_comment(header, describe_export(cx, named));
-        WRITE(header, "%s;\n", prototype_text(cx, &named->plain));
+        if (named->plain.is_static)
+            WRITE(header, "%s", casadi_prototypes_text(cx, named));
+        else
+            WRITE(header, "%s;\n", prototype_text(cx, &named->plain));
     }
+    WRITE(header, "%s", pattern_prototypes_text(cx, named));
     if (!lowered.gradient) return;
     write_memory(header, &named->forward, lowered.gradient);
     WRITE(header, "\n/* As %s, and records in the tape what the backward pass needs. */\n%s;\n",
@@ -239,6 +253,7 @@ const char *header_text(Context *cx, const Program *program, const Interface *in
     write_includes(&header);
     WRITE(&header, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     write_macros(&header);
+    if (options->style == CALLS_CASADI) WRITE(&header, CASADI_INT_DEFINITION);
     FOR_EACH(layout, program->structs) write_struct(&header, layout);
     for (int i = 0; i < exports.count; i++)
         write_export(&header, &interface->exports.items[i], exports.items[i]);

@@ -94,6 +94,38 @@ static const char *publish_part(InterfaceNamer *namer, const Export *export, con
                    meaning_of(cx, kind, export->name, export->at));
 }
 
+static const char *in_capitals(Context *cx, const char *name) {
+    char *capitals = duplicate(cx, name, strlen(name) + 1, 1);
+    for (char *c = capitals; *c; c++) *c = (char)toupper(*c);
+    return capitals;
+}
+
+static CSparseResult name_sparse_result(InterfaceNamer *namer, const Export *export,
+                                        const Port *port) {
+    Context *cx = namer->cx;
+    require_ascii(cx, port->name, port->at);
+    const char *stem = format(cx, "%s_%s", export->name, port->name);
+    return (CSparseResult){port,
+                           publish(namer, namer->interface->macro_prefix,
+                                   format(cx, "%s_NNZ", in_capitals(cx, stem)),
+                                   meaning_of(cx, "the count of entries of", port->name, port->at)),
+                           publish(namer, namer->interface->prefix, format(cx, "%s_pattern", stem),
+                                   meaning_of(cx, "the pattern of", port->name, port->at))};
+}
+
+/* The export's own function gives up its name, and only the wrapper calls it. */
+static void name_casadi_functions(InterfaceNamer *namer, CExport *named) {
+    static const char *const parts[CASADI_FUNCTION_COUNT] = {
+        NULL, "n_in", "n_out", "name_in", "name_out", "sparsity_in", "sparsity_out", "work"};
+    Context *cx = namer->cx;
+    const char *name = named->casadi[CASADI_CALL] = named->plain.name;
+    for (int i = CASADI_CALL + 1; i < CASADI_FUNCTION_COUNT; i++)
+        named->casadi[i] = publish_part(namer, named->export, parts[i]);
+    named->plain.name = claim_name(cx, namer->interface->scope, format(cx, "%s_body", name));
+    named->plain.is_static = true;
+    named->casadi_memory = claim_name(cx, namer->interface->scope, format(cx, "%s_memory", name));
+}
+
 static CExport name_export(InterfaceNamer *namer, const Export *export) {
     CExport named = {.export = export};
     named.plain.name = publish(namer, namer->interface->prefix, export->name,
@@ -107,6 +139,10 @@ static CExport name_export(InterfaceNamer *namer, const Export *export) {
         named.forward.name = publish_part(namer, export, "forward");
         named.backward.name = publish_part(namer, export, "backward");
     }
+    for (int i = 0; i < export->results.count; i++)
+        if (export->results.items[i].layout->pattern)
+            PUSH(namer->cx, named.sparse_results,
+                 name_sparse_result(namer, export, &export->results.items[i]));
     return named;
 }
 
@@ -204,6 +240,15 @@ static void add_parameters(Context *cx, const Interface *interface, const Export
             add_parameter(cx, interface, function, &export->arguments.items[i], PASSES_GRADIENT);
 }
 
+static void size_by_macros(Context *cx, const CExport *named, const CFunction *function) {
+    FOR_EACH(result, named->sparse_results)
+        FOR_EACH_INDEXED(i, parameter, function->parameters)
+            if (parameter.port == result.port && element_count(result.port->layout->tensor))
+                function->parameters.items[i].declaration =
+                    format(cx, "%.*s[%s]", (int)strcspn(parameter.declaration, "["),
+                           parameter.declaration, result.count_macro);
+}
+
 static void name_size_checks(Context *cx, const Interface *interface, Ports ports) {
     FOR_EACH(port, ports) {
         CStruct *named = map_get(&interface->structs, element_layout(port.layout));
@@ -214,13 +259,8 @@ static void name_size_checks(Context *cx, const Interface *interface, Ports port
     }
 }
 
-static const char *in_capitals(Context *cx, const char *name) {
-    char *capitals = duplicate(cx, name, strlen(name) + 1, 1);
-    for (char *c = capitals; *c; c++) *c = (char)toupper(*c);
-    return capitals;
-}
-
-const Interface *make_interface(Context *cx, const Program *program, const char *prefix) {
+const Interface *make_interface(Context *cx, const Program *program, const char *prefix,
+                                CallStyle style) {
     Interface *interface = NEW(cx, Interface);
     interface->prefix = identifier_from(cx, prefix);
     interface->macro_prefix = identifier_from(cx, in_capitals(cx, interface->prefix));
@@ -230,6 +270,8 @@ const Interface *make_interface(Context *cx, const Program *program, const char 
     name_macros(&namer, program);
     FOR_EACH(layout, program->structs) name_struct(&namer, layout);
     FOR_EACH(export, program->exports) PUSH(cx, interface->exports, name_export(&namer, export));
+    for (int i = 0; style == CALLS_CASADI && i < interface->exports.count; i++)
+        name_casadi_functions(&namer, &interface->exports.items[i]);
     interface->guard_macro =
         claim_name(cx, interface->scope, format(cx, "%s_H_INCLUDED", interface->macro_prefix));
     interface->hook_macro = claim_parameter_name(
@@ -250,13 +292,15 @@ const Interface *make_interface(Context *cx, const Program *program, const char 
         add_parameters(cx, interface, named->export, &named->plain, false);
         add_parameters(cx, interface, named->export, &named->forward, false);
         add_parameters(cx, interface, named->export, &named->backward, true);
+        size_by_macros(cx, named, &named->plain);
+        size_by_macros(cx, named, &named->forward);
     }
     return interface;
 }
 
 const char *prototype_text(Context *cx, const CFunction *function) {
     Text text = {0};
-    text_printf(cx, &text, "int %s(", function->name);
+    text_printf(cx, &text, "%sint %s(", function->is_static ? "static " : "", function->name);
     int indent = text.length > DEEPEST_INDENT ? 8 : (int)text.length;
     text_printf(cx, &text, "%s *%s", function->memory_type, function->memory_name);
     size_t line_start = 0;

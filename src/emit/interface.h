@@ -30,11 +30,33 @@ typedef struct {
     const char *memory_name; /* "ws" or "tape": the first parameter, which is not listed */
     VECTOR(CParameter) parameters;
     CScope *scope; /* holds the parameters' names */
+    bool is_static;
 } CFunction;
+
+typedef struct {
+    const Port *port;
+    const char *count_macro, *pattern_function;
+} CSparseResult;
+
+typedef enum { CALLS_NATIVE, CALLS_CASADI } CallStyle;
+
+typedef enum {
+    CASADI_CALL,
+    CASADI_N_IN,
+    CASADI_N_OUT,
+    CASADI_NAME_IN,
+    CASADI_NAME_OUT,
+    CASADI_SPARSITY_IN,
+    CASADI_SPARSITY_OUT,
+    CASADI_WORK,
+    CASADI_FUNCTION_COUNT
+} CasadiFunction;
 
 typedef struct {
     const Export *export;
     CFunction plain, forward, backward;
+    VECTOR(CSparseResult) sparse_results;
+    const char *casadi[CASADI_FUNCTION_COUNT], *casadi_memory; /* only in that style */
 } CExport;
 
 typedef struct {
@@ -58,7 +80,8 @@ typedef struct {
 } Interface;
 
 /* Fails if two public names collide, or one is not ASCII. */
-const Interface *make_interface(Context *cx, const Program *program, const char *prefix);
+const Interface *make_interface(Context *cx, const Program *program, const char *prefix,
+                                CallStyle style);
 
 /* "float w1[784 * 128]" or "mlp_Layer first". An empty tensor gets one unused element. */
 const char *member_declaration(Context *cx, const Interface *interface, const Layout *layout,

@@ -12,6 +12,7 @@ struct Builder {
     Region *region;        /* the innermost open region */
     Span at;               /* for new nodes, and for errors */
     bool drops_zero_signs; /* may make -x of 0 - x, as only derivative code can afford */
+    bool allows_any_size;  /* for the matrices that a sparse result is made from */
     int64_t fold_limit;    /* constant results with more elements than this stay unfolded */
 };
 
@@ -102,6 +103,8 @@ void set_next(Builder *b, Node *carry, Node *next);
 /* For a dynamic loop that does not run in reverse; `condition` is a carry or is from outside. */
 void set_condition(Builder *b, Region *body, Node *condition);
 Node *end_loop(Builder *b);
+/* To add nodes that cannot be hoisted out of it. abandon_regions ends it again. */
+void resume_loop(Builder *b, Region *body);
 /* Converts a node of a loop that has ended, inside it, so that a STACK needs no second pass. */
 Node *convert_in_loop(Builder *b, Node *loop, Node *item, DType dtype);
 Node *build_trip_count(Builder *b, Node *loop); /* an i32 */

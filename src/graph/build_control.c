@@ -125,6 +125,12 @@ Node *convert_in_loop(Builder *b, Node *loop, Node *item, DType dtype) {
     return item;
 }
 
+void resume_loop(Builder *b, Region *body) {
+    REQUIRE(b->cx, body->parent == b->region && body->owner);
+    body->is_open = true;
+    b->region = body;
+}
+
 Node *build_trip_count(Builder *b, Node *loop) {
     const Region *body = loop->regions[0];
     if (body->condition)

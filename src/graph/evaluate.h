@@ -10,4 +10,7 @@
  * a counter that the caller enters in it counts as known. */
 Node *evaluate(Builder *b, Node *node, Map *known);
 
+/* One element of an elementwise op other than WHERE, from operands of the type `from`. */
+Scalar fold_scalar(Op op, DType from, DType to, Scalar x, Scalar y);
+
 #endif

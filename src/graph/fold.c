@@ -1,5 +1,6 @@
 /* Constant folding: the compiler's only evaluator. */
 #include "graph/element_positions.h"
+#include "graph/evaluate.h"
 #include "graph/intern.h"
 #include "graph/ops.h"
 
@@ -18,13 +19,15 @@ static Scalar narrowed(Scalar value, DType dtype) {
     return convert_scalar(value, is_float(dtype) ? F64 : I64, dtype);
 }
 
+Scalar fold_scalar(Op op, DType from, DType to, Scalar x, Scalar y) {
+    return op == OP_CONVERT ? convert_scalar(x, from, to) : narrowed(apply(op, from, x, y), to);
+}
+
 static Scalar fold_element(const Node *node, int64_t i) {
     Scalar x = constant_element(node->operands[0], i);
-    DType dtype = node->operands[0]->type.dtype;
-    if (node->op == OP_CONVERT) return convert_scalar(x, dtype, node->type.dtype);
     if (node->op == OP_WHERE) return constant_element(node->operands[x.whole ? 1 : 2], i);
     Scalar y = constant_element(node->operands[node->operand_count - 1], i);
-    return narrowed(apply(node->op, dtype, x, y), node->type.dtype);
+    return fold_scalar(node->op, node->operands[0]->type.dtype, node->type.dtype, x, y);
 }
 
 static void fold_view(Context *cx, const Node *node, Scalar *out) {

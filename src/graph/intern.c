@@ -19,7 +19,8 @@ Type checked_type(Builder *b, DType dtype, int rank, const int64_t *dims) {
     Type type = tensor_type(b->cx, dtype, rank, dims);
     bool too_long = false;
     for (int axis = 0; axis < rank; axis++) too_long |= dims[axis] > LIMIT_TENSOR_ELEMENTS;
-    if (too_long || element_count(type) > LIMIT_TENSOR_ELEMENTS)
+    if (too_long ||
+        element_count(type) > (b->allows_any_size ? INT64_MAX / 2 : LIMIT_TENSOR_ELEMENTS))
         fail_at(b->cx, b->at, "%s is past the limit of %" PRId64 " elements in a tensor",
                 type_text(b->cx, type), LIMIT_TENSOR_ELEMENTS);
     return type;

@@ -25,6 +25,9 @@ const Layout *field_layout(Context *cx, const Layout *layout, int position) {
 
 const char *layout_text(Context *cx, const Layout *layout) {
     Type type = layout->tensor;
+    if (layout->pattern)
+        return format(cx, "sparse %s[%" PRId64 ", %" PRId64 "]", dtypes[type.dtype].name,
+                      layout->pattern->row_count, layout->pattern->column_count);
     Strings sizes = {0};
     for (int axis = 0; axis < type.rank; axis++)
         PUSH(cx, sizes,

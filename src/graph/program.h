@@ -19,6 +19,13 @@ typedef struct {
 
 typedef VECTOR(Port) Ports;
 
+/* In compressed columns, with the rows of each in order. */
+typedef struct {
+    int64_t row_count, column_count;
+    const int32_t *column_starts; /* and then the number of entries */
+    const int32_t *rows;
+} SparsityPattern;
+
 /* A tensor, a struct or an array of structs. Its leaves are its tensors, depth first, each after
  * the axes of the arrays that hold it. One struct has one Layout. */
 struct Layout {
@@ -31,9 +38,11 @@ struct Layout {
     /* Of an argument or a result: the `i32` argument that is its first size, or NULL. `tensor` then
      * has the most rows that it may. */
     const char *length;
+    bool is_sparse;                 /* as a result was declared */
+    const SparsityPattern *pattern; /* once found; `tensor` is then the vector of the entries */
 };
 
-typedef struct {
+typedef struct Export {
     const char *name;
     const char *comment; /* the comment lines above it, without their `#`, or NULL */
     Span at;
@@ -50,6 +59,8 @@ typedef struct {
     /* After differentiation: the fewest snapshots from which a dynamic loop is reversed in `graph`,
      * and in `gradient`; or 0. */
     int64_t snapshots[2];
+
+    const struct Export *dense; /* if it has sparse results: as it would be without the mark */
 } Export;
 
 typedef struct {

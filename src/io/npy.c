@@ -228,13 +228,9 @@ Array read_npy(Context *cx, Span at, const char *path) {
     return parse_npy(cx, at, path, read_file(cx, at, path, LIMIT_DATA_FILE_BYTES));
 }
 
-static Text encode_header(Context *cx, Type type) {
-    const Encoding *encoding = ENCODINGS;
-    while (encoding->dtype != type.dtype) encoding++;
-    const char *order = HOST_IS_BIG_ENDIAN ? ">" : "<";
+static Text encode_header(Context *cx, const char *description, Type type) {
     Text header = {0};
-    text_printf(cx, &header, "{'descr': '%s%c%d', 'fortran_order': False, 'shape': (",
-                encoding->bytes == 1 ? "|" : order, encoding->kind, encoding->bytes);
+    text_printf(cx, &header, "{'descr': '%s', 'fortran_order': False, 'shape': (", description);
     for (int axis = 0; axis < type.rank; axis++)
         text_printf(cx, &header, "%s%" PRId64, axis ? ", " : "", type.dims[axis]);
     text_printf(cx, &header, "%s), }", type.rank == 1 ? "," : "");
@@ -243,13 +239,26 @@ static Text encode_header(Context *cx, Type type) {
     return header;
 }
 
-Bytes encode_npy(Context *cx, Array array) {
-    Text header = encode_header(cx, array.type);
+static Bytes encode_file(Context *cx, Text header, Bytes data) {
     char version_and_length[] = {1, 0, (char)(header.length & 0xFF), (char)(header.length >> 8)};
     Text file = {0};
     text_append(cx, &file, MAGIC, MAGIC_BYTES);
     text_append(cx, &file, version_and_length, sizeof version_and_length);
     text_append(cx, &file, header.chars, header.length);
-    text_append(cx, &file, array.data, array_bytes(array.type));
+    text_append(cx, &file, data.data, data.length);
     return (Bytes){file.chars, file.length};
+}
+
+Bytes encode_npy(Context *cx, Array array) {
+    const Encoding *encoding = ENCODINGS;
+    while (encoding->dtype != array.type.dtype) encoding++;
+    const char *order = encoding->bytes == 1 ? "|" : HOST_IS_BIG_ENDIAN ? ">" : "<";
+    const char *description = format(cx, "%s%c%d", order, encoding->kind, encoding->bytes);
+    return encode_file(cx, encode_header(cx, description, array.type),
+                       (Bytes){array.data, array_bytes(array.type)});
+}
+
+Bytes encode_npy_text(Context *cx, const char *text) {
+    Text header = encode_header(cx, format(cx, "|S%zu", strlen(text)), scalar_type(U8));
+    return encode_file(cx, header, (Bytes){text, strlen(text)});
 }

@@ -14,4 +14,7 @@ Array read_npy(Context *cx, Span at, const char *path);
 
 Bytes encode_npy(Context *cx, Array array);
 
+/* As NumPy saves a `bytes`. */
+Bytes encode_npy_text(Context *cx, const char *text);
+
 #endif

@@ -64,3 +64,36 @@ NamedArrays select_npz(Context *cx, const char *path, Bytes bytes, const EntryFi
     }
     return arrays;
 }
+
+static void free_source(void *source) {
+    zip_source_free(source);
+}
+
+static bool add_member(zip_t *archive, OutputFile member) {
+    enum { FIRST_OF_1980 = 1 << 5 | 1 };
+    zip_source_t *source =
+        zip_source_buffer(archive, member.contents.data, member.contents.length, 0);
+    zip_int64_t index = source ? zip_file_add(archive, member.path, source, 0) : -1;
+    if (index < 0) zip_source_free(source);
+    return index >= 0 &&
+           zip_set_file_compression(archive, (zip_uint64_t)index, ZIP_CM_STORE, 0) == 0 &&
+           zip_file_set_dostime(archive, (zip_uint64_t)index, 0, FIRST_OF_1980, 0) == 0;
+}
+
+Bytes encode_zip(Context *cx, const OutputFile *members, int count) {
+    zip_source_t *memory = zip_source_buffer_create(NULL, 0, 0, NULL);
+    context_defer(cx, free_source, memory);
+    zip_t *archive = memory ? zip_open_from_source(memory, ZIP_TRUNCATE, NULL) : NULL;
+    if (archive) zip_source_keep(memory);
+    bool is_whole = archive;
+    for (int i = 0; i < count; i++) is_whole = is_whole && add_member(archive, members[i]);
+    is_whole = is_whole && zip_close(archive) == 0;
+    if (!is_whole) zip_discard(archive);
+    zip_stat_t status;
+    if (!is_whole || zip_source_stat(memory, &status) != 0 || zip_source_open(memory) != 0)
+        fail_at(cx, NOWHERE, "there is not enough memory to make a .npz file");
+    char *data = allocate(cx, status.size, 1);
+    zip_source_read(memory, data, status.size);
+    zip_source_close(memory);
+    return (Bytes){data, status.size};
+}

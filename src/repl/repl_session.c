@@ -98,7 +98,7 @@ static Program *named_export(Context *cx, ReplSession session) {
         if (!has_extension(piece->path, ".gd")) continue;
         Strings names = export_names(cx, piece, session.model);
         FOR_EACH(name, names)
-            if (strcmp(name, options.only_export) == 0) return elaborate(cx, piece, &options);
+            if (strcmp(name, options.only_export) == 0) return load_source(cx, piece, &options);
     }
     return NULL;
 }

@@ -158,7 +158,7 @@ static void print_program(Context *cx, void *state) {
     ElabOptions loading = {0};
     Model model = {.cx = cx, .target = find_target(arguments[1])};
     model.program = load_model(cx, arguments[2], &loading);
-    model.interface = make_interface(cx, model.program, "model");
+    model.interface = make_interface(cx, model.program, "model", CALLS_NATIVE);
 
     json_t *specs = json_load_file(arguments[3], 0, NULL);
     context_defer(cx, release_json, specs);
