@@ -112,9 +112,9 @@ static void sizes_come_from_shapes(Context *cx) {
                                          "export fn f(s: S, half: f32[N // 2], x: f32[N]) = 1");
     ElabOptions options = {.only_export = "f"};
     assert_int_equal(argument_leaves(cx, source, &options).items[0].type.dims[0], -1);
-    Leaf leaves[] = {{"s.a", {F32, 2, (int64_t[]){7, 20}}},
-                     {"half", {F32, 1, (int64_t[]){2}}},
-                     {"x", {F32, 1, (int64_t[]){5}}}};
+    Leaf leaves[] = {{.path = "s.a", .type = {F32, 2, (int64_t[]){7, 20}}},
+                     {.path = "half", .type = {F32, 1, (int64_t[]){2}}},
+                     {.path = "x", .type = {F32, 1, (int64_t[]){5}}}};
     Leaves given = {leaves, COUNT_OF(leaves), 0};
     infer_sizes(cx, source, &options, given);
     Text found = {0};
