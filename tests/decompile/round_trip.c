@@ -10,8 +10,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Enough for draw_input to reach the indices and signs that most models need. */
-enum { ATTEMPTS = 8 };
+/* Enough for draw_input to reach the indices and signs that most models need. An export that none
+ * of them suits gets more. */
+enum { ATTEMPTS = 8, MOST_ATTEMPTS = 32 };
 
 static const int64_t lengths[ATTEMPTS] = {0, 1, 3, 12, 70, 2, 130, 9};
 
@@ -46,8 +47,8 @@ static bool compare_runs(Context *cx, const Export *export, const Callable *mode
                          const Callable *shown, int attempt) {
     Random random = {(uint64_t)attempt};
     FOR_EACH(name, model->lengths) {
-        set_length(cx, model, name, lengths[attempt]);
-        set_length(cx, shown, name, lengths[attempt]);
+        set_length(cx, model, name, lengths[attempt % ATTEMPTS]);
+        set_length(cx, shown, name, lengths[attempt % ATTEMPTS]);
     }
     NamedArrays inputs = joined(cx, model->arguments, model->cotangents);
     REQUIRE(cx, shown->arguments.count <= inputs.count);
@@ -87,7 +88,8 @@ static void round_trip(Context *cx, const Program *program, int wanted_runs) {
         const Callable *model =
             compile_callable(cx, program, with_trip_limit(cx, export), &options);
         int runs = 0;
-        for (int attempt = 0; attempt < ATTEMPTS && runs < wanted_runs; attempt++)
+        for (int attempt = 0; attempt < (runs ? ATTEMPTS : MOST_ATTEMPTS) && runs < wanted_runs;
+             attempt++)
             runs += compare_runs(cx, export, model, shown, attempt);
         if (runs == 0) fail_at(cx, export->at, "no input suits this export");
     }

@@ -1,5 +1,14 @@
-# What the cases leave out of odeint: second derivatives, the order of its methods, and its checking.
+# odeint and root: known solutions, second derivatives, the order of the methods, and failures.
 . "$(dirname "$0")/../support/test.sh"
+
+# These are apart from tests/cases, since their C is long to compile for every target.
+test_known_solutions() {
+    local program
+    for program in cases/run $(by_depth '' '' gradcheck/no_false_alarm); do
+        TEST_DEPTH=$(by_depth quick quick full) env -C "$BUILD_DIR" "tests/$program" \
+            "$SOURCE_DIR/tests/library/integrals.json" >log 2>&1 || fail "$(cat log)"
+    done
+}
 
 # second_derivatives_hold CAPTURES STIFF: by the rate, the start and both ends, forwards and backwards in time.
 second_derivatives_hold() {
