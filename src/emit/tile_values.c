@@ -147,6 +147,17 @@ static void set_vector_variable(Tile *tile, const Store *store, CValue value) {
     map_put(writer->cx, &writer->names, home, name);
 }
 
+/* A load has to wait until a masked store before it has reached the cache, so what is small enough
+ * to be read straight back moves in whole halves instead. */
+static bool moves_masked(const Tile *tile, const Access *access) {
+    enum { MASKED_VECTOR_BYTES = 64, MOST_BYTES_READ_BACK = 2048 };
+    const Buffer *home = home_of(access->buffer);
+    DType dtype = home->type.dtype;
+    return is_float(dtype) && tile->lanes * dtypes[dtype].bytes == MASKED_VECTOR_BYTES &&
+           (home->storage == IN_INPUT || home->storage == IN_CONSTANT ||
+            buffer_bytes(home) > MOST_BYTES_READ_BACK);
+}
+
 static CValue load(Tile *tile, const Access *access) {
     Context *cx = tile->writer->cx;
     const Buffer *buffer = access->buffer;
@@ -170,8 +181,8 @@ static CValue load(Tile *tile, const Access *access) {
             value = call_piece(tile, "load_strided", stored, true,
                                format(cx, "%s, %" PRId64 ", %d", address, step, lanes));
         else if (lanes < tile->lanes)
-            value =
-                call_piece(tile, "load_part", stored, true, format(cx, "%s, %d", address, lanes));
+            value = call_piece(tile, moves_masked(tile, access) ? "load_masked" : "load_part",
+                               stored, true, format(cx, "%s, %d", address, lanes));
         else
             value = call_piece(tile, "load", stored, true, address);
     }
@@ -221,7 +232,8 @@ void write_store(Tile *tile, const Store *store, CValue value) {
     const char *address = address_text(tile, access);
     const char *vector = as_vector(tile, value).text;
     int lanes = lanes_in_hand(tile);
-    const char *piece = step != 1 ? "store_strided" : lanes < tile->lanes ? "store_part" : "store";
+    const char *partial = moves_masked(tile, access) ? "store_masked" : "store_part";
+    const char *piece = step != 1 ? "store_strided" : lanes < tile->lanes ? partial : "store";
     const char *arguments =
         step != 1             ? format(cx, "%s, %" PRId64 ", %s, %d", address, step, vector, lanes)
         : lanes < tile->lanes ? format(cx, "%s, %s, %d", address, vector, lanes)

@@ -253,18 +253,39 @@ static Nodes stacked_items(Batcher *batcher) {
     return items;
 }
 
-/* `stacks` has an entry for each exit. */
-static Nodes batch_in_strips(Batcher *batcher, LoopSpec spec, Nodes initials, Nodes *stacks) {
+/* Where a part of the loop begins, and what it leaves. */
+typedef struct {
+    Node *first; /* counter */
+    Nodes carries;
+    Nodes stacks; /* NULL for each exit that is none; empty until some part has made them */
+} Progress;
+
+/* Carries, by which the strips add their rows to those that an earlier part stacked. */
+static Nodes continue_stacks(Batcher *batcher, Nodes stacks) {
+    Builder *b = batcher->copier->b;
+    Nodes items = stacked_items(batcher);
+    FOR_EACH_INDEXED(i, item, items) {
+        if (!item) continue;
+        Node *carry = items.items[i] = build_carry(b, b->region, stacks.items[i]);
+        View rows = whole_view(item->type);
+        rows.axes[0].index = batcher->first;
+        set_next(b, carry, build_put(b, OP_PUT, carry, item, &rows));
+    }
+    return items;
+}
+
+static void batch_in_strips(Batcher *batcher, LoopSpec spec, Progress *progress) {
     Builder *b = batcher->copier->b;
     double width = (double)batcher->plan.width;
     Nodes old_carries = live_carries(batcher, batcher->plan.body);
     Nodes starts = {0};
     FOR_EACH_INDEXED(i, carry, old_carries)
-        PUSH(b->cx, starts, before_strips(batcher, carry, initials.items[i]));
+        PUSH(b->cx, starts, before_strips(batcher, carry, progress->carries.items[i]));
     Region *body = begin_loop(b, spec);
     body->counter->name = "strip";
     Nodes carries = begin_carries(batcher, body, starts);
-    Node *first = build_with_number(b, OP_MUL, body->counter, width);
+    Node *first = build_binary(b, OP_ADD, build_with_number(b, OP_MUL, body->counter, width),
+                               progress->first);
     if (spec.rows % batcher->plan.width) {
         Node *due = first;
         first = build_with_number(b, OP_MINIMUM, due, (double)spec.rows - width);
@@ -272,31 +293,24 @@ static Nodes batch_in_strips(Batcher *batcher, LoopSpec spec, Nodes initials, No
                                       build_iota(b, I32, batcher->plan.width));
     }
     Nodes nexts = batch_trips(batcher, first, carries);
-    *stacks = stacked_items(batcher);
+    bool continues = progress->stacks.count;
+    Nodes items = continues ? continue_stacks(batcher, progress->stacks) : stacked_items(batcher);
     Node *loop = end_carries(batcher, carries, nexts);
-    FOR_EACH_INDEXED(i, item, *stacks)
-        if (item) stacks->items[i] = build_stack(b, loop, item);
+    FOR_EACH_INDEXED(i, item, items)
+        if (item) items.items[i] = continues ? build_final(b, item) : build_stack(b, loop, item);
+    progress->stacks = items;
     FOR_EACH_INDEXED(i, carry, old_carries)
-        carries.items[i] = after_strips(batcher, carry, initials.items[i], carries.items[i]);
-    return carries;
+        progress->carries.items[i] =
+            after_strips(batcher, carry, progress->carries.items[i], carries.items[i]);
 }
 
-/* Whole strips, and then the trips that are left, one by one. */
-static Nodes batch_dynamic_loop(Batcher *batcher, Nodes initials, Nodes *stacks) {
+static void run_one_by_one(Batcher *batcher, LoopSpec spec, Progress *progress) {
     Copier *copier = batcher->copier;
     Builder *b = copier->b;
     const Region *old = batcher->plan.body;
-    int64_t width = batcher->plan.width;
-    Node *count = copy_of(copier, old->loop.count);
-    Node *strips = build_with_number(b, OP_FLOOR_DIV, count, (double)width);
-    Node *done = build_with_number(b, OP_MUL, strips, (double)width);
-    LoopSpec spec = {old->loop.trips / width, .is_dynamic = true, .count = strips};
-    initials = batch_in_strips(batcher, spec, initials, stacks);
-
-    spec = (LoopSpec){width - 1, .is_dynamic = true, .count = build_binary(b, OP_SUB, count, done)};
-    Region *rest = begin_loop(b, spec);
-    Nodes carries = begin_carries(batcher, rest, initials);
-    set_copy(copier, old->counter, build_binary(b, OP_ADD, rest->counter, done));
+    Region *body = begin_loop(b, spec);
+    progress->carries = begin_carries(batcher, body, progress->carries);
+    set_copy(copier, old->counter, build_binary(b, OP_ADD, body->counter, progress->first));
     Rewrite *rewrite = copier->rewrite;
     copier->rewrite = NULL;
     copy_region(copier, old);
@@ -304,32 +318,60 @@ static Nodes batch_dynamic_loop(Batcher *batcher, Nodes initials, Nodes *stacks)
     Nodes nexts = {0};
     FOR_EACH(carry, live_carries(batcher, old))
         PUSH(b->cx, nexts, copy_of(copier, carry->operands[1]));
-    end_carries(batcher, carries, nexts);
-    return carries;
+    Node *loop = end_carries(batcher, progress->carries, nexts);
+    progress->stacks = (Nodes){0};
+    FOR_EACH(exit, exits_of(&batcher->planner->exits, old->owner))
+        PUSH(b->cx, progress->stacks,
+             exit->op == OP_STACK ? build_stack(b, loop, copy_of(copier, exit->operands[1]))
+                                  : NULL);
+}
+
+/* Whole strips, and a loop over the trips that are left. That comes last, so that strips stay
+ * aligned; but first if it has stacks to begin, whose other rows it leaves unspecified. */
+static void batch_dynamic_loop(Batcher *batcher, Progress *progress) {
+    Builder *b = batcher->copier->b;
+    const Region *old = batcher->plan.body;
+    int64_t width = batcher->plan.width;
+    Node *count = copy_of(batcher->copier, old->loop.count);
+    LoopSpec strips = {old->loop.trips / width, .is_dynamic = true,
+                       .count = build_with_number(b, OP_FLOOR_DIV, count, (double)width)};
+    Node *in_strips = build_with_number(b, OP_MUL, strips.count, (double)width);
+    LoopSpec rest = {width - 1, .is_dynamic = true,
+                     .count = build_binary(b, OP_SUB, count, in_strips)};
+    if (batcher->plan.has_stacks) {
+        rest.trips = old->loop.trips;
+        run_one_by_one(batcher, rest, progress);
+        progress->first = rest.count;
+        batch_in_strips(batcher, strips, progress);
+    } else {
+        batch_in_strips(batcher, strips, progress);
+        progress->first = in_strips;
+        run_one_by_one(batcher, rest, progress);
+    }
 }
 
 static void batch_loop(Batcher *batcher, const Node *loop) {
     Copier *copier = batcher->copier;
     LoopSpec spec = batcher->plan.body->loop;
     int64_t width = batcher->plan.width;
-    Nodes values = {0};
-    Nodes stacks = {0};
-    Nodes carries = live_carries(batcher, batcher->plan.body);
-    FOR_EACH(carry, carries) PUSH(copier->b->cx, values, copy_of(copier, carry->operands[0]));
+    Progress progress = {.first = build_index(copier->b, 0)};
+    FOR_EACH(carry, live_carries(batcher, batcher->plan.body))
+        PUSH(copier->b->cx, progress.carries, copy_of(copier, carry->operands[0]));
     if (spec.is_dynamic) {
-        values = batch_dynamic_loop(batcher, values, &stacks);
+        batch_dynamic_loop(batcher, &progress);
     } else if (width < spec.trips) {
         LoopSpec strips = {(spec.trips + width - 1) / width, .rows = spec.trips};
-        values = batch_in_strips(batcher, strips, values, &stacks);
+        batch_in_strips(batcher, strips, &progress);
     } else {
-        values = batch_trips(batcher, build_index(copier->b, 0), values);
-        stacks = stacked_items(batcher);
+        progress.carries = batch_trips(batcher, progress.first, progress.carries);
+        progress.stacks = stacked_items(batcher);
     }
-    set_carries(batcher, values);
+    set_carries(batcher, progress.carries);
     Nodes exits = exits_of(&batcher->planner->exits, loop);
     FOR_EACH_INDEXED(i, exit, exits)
         set_copy(copier, exit,
-                 stacks.items[i] ? stacks.items[i] : copy_of(copier, exit->operands[1]));
+                 exit->op == OP_STACK ? progress.stacks.items[i]
+                                      : copy_of(copier, exit->operands[1]));
 }
 
 static Node *rewrite_node(Copier *copier, Node *node) {

@@ -263,7 +263,7 @@ static int64_t choose_width(BatchSurvey *survey) {
                               survey->scalars >= 4 * survey->tensors && !survey->has_short_loop &&
                               most >= widest;
         if (plan->is_one_vector) return widest < loop.trips ? widest : loop.trips;
-    } else if (!is_simple) {
+    } else if (!is_simple || (loop.is_dynamic && plan->has_stacks)) {
         return 0;
     }
     if (survey->scalars + survey->tensors > MOST_TENSOR_NODES) return 0;
@@ -286,10 +286,12 @@ BatchPlan plan_batch(Context *cx, const BatchPlanner *planner, const Node *loop)
     if (!mark_varying(&survey, body) || !find_accumulators(cx, planner, &plan) ||
         !measure_sizes(&survey, body))
         return plan;
-    FOR_EACH(exit, exits_of(&planner->exits, loop))
-        if (exit->op == OP_STACK &&
-            (body->loop.is_dynamic || !note_size(&survey, exit->operands[1]->type)))
-            return plan;
+    FOR_EACH(exit, exits_of(&planner->exits, loop)) {
+        if (exit->op != OP_STACK) continue;
+        if (!note_size(&survey, exit->operands[1]->type)) return plan;
+        plan.has_stacks = true;
+    }
+    plan.has_tensors = survey.tensors;
     plan.width = choose_width(&survey);
     if (body->loop.is_dynamic && body->loop.trips < 2 * plan.width) plan.width = 0;
     return plan;
@@ -300,4 +302,24 @@ BatchPlanner new_batch_planner(Context *cx, const Graph *graph, const Target *ta
     FOR_EACH(input, graph->inputs)
         planner.may_have_lengths |= same_type(input->type, scalar_type(I32));
     return planner;
+}
+
+static bool holds_tensors_in_lanes(Context *cx, const BatchPlanner *planner, const Region *region) {
+    FOR_EACH(node, region->nodes) {
+        if (!planner->live[node->id]) continue;
+        BatchPlan plan = node->op == OP_LOOP ? plan_batch(cx, planner, node) : (BatchPlan){0};
+        if (plan.is_one_vector && plan.has_tensors) return true;
+        for (int i = 0; !plan.width && i < region_count(node); i++)
+            if (holds_tensors_in_lanes(cx, planner, node->regions[i])) return true;
+    }
+    return false;
+}
+
+bool has_tensors_in_lanes(Context *cx, const Graph *graph, const Target *target) {
+    if (!target->vector_bytes || !holds_op(graph->root, OP_LOOP)) return false;
+    Context *scratch = open_scratch(cx);
+    BatchPlanner planner = new_batch_planner(scratch, graph, target);
+    bool found = holds_tensors_in_lanes(scratch, &planner, graph->root);
+    close_scratch(scratch);
+    return found;
 }

@@ -17,7 +17,9 @@ typedef struct {
     int64_t width;      /* the trips that run at once; 0 if the loop is better left as it is */
     bool is_one_vector; /* a scalar of the body becomes a single vector, for a register */
     bool is_straight;   /* it holds no loop or branch */
-    Map varying;        /* the nodes that differ from trip to trip */
+    bool has_stacks;
+    bool has_tensors; /* among its arithmetic */
+    Map varying;      /* the nodes that differ from trip to trip */
     /* Each carry is an accumulator: trips add to it, or write into it, and never read it. This
      * leads to the carry from each node that it passes through. */
     Map accumulators;
@@ -28,6 +30,9 @@ typedef struct {
 
 BatchPlanner new_batch_planner(Context *cx, const Graph *graph, const Target *target);
 BatchPlan plan_batch(Context *cx, const BatchPlanner *planner, const Node *loop);
+
+/* Whether some loop would run as single vectors but for a few tensors, which are better split. */
+bool has_tensors_in_lanes(Context *cx, const Graph *graph, const Target *target);
 
 /* Fills in `accumulators` and `ops`. False if a carry is no accumulator. */
 bool find_accumulators(Context *cx, const BatchPlanner *planner, BatchPlan *plan);

@@ -1,7 +1,7 @@
 /* The order of the graph's optimisation passes. */
 #include "graph/masks.h"
+#include "opt/batch_plan.h"
 #include "opt/opt.h"
-#include "opt/passes.h"
 
 static bool has_jacobian(const Region *region) {
     FOR_EACH(node, region->nodes)
@@ -21,7 +21,7 @@ Graph *optimise(Context *cx, const Graph *source, const Target *target) {
     Graph *graph = rewrite_algebra(cx, source);
     graph = supersede(graph, scalarise(cx, graph, target, false));
     graph = supersede(graph, drop_needless_masks(cx, graph));
-    if (has_jacobian(graph->root)) {
+    if (has_jacobian(graph->root) || has_tensors_in_lanes(cx, graph, target)) {
         graph = supersede(graph, regroup_tangents(cx, graph));
         graph = supersede(graph, scalarise(cx, graph, target, true));
         graph = supersede(graph, drop_needless_masks(cx, graph));

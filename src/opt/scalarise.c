@@ -225,8 +225,12 @@ static void keep_rolled(Scalariser *s, const Node *old) {
     const Region *old_body = old->regions[0];
     int64_t before = s->spent;
     bool was_in_lanes = s->is_in_lanes;
-    if (s->unrolls_jacobians && !was_in_lanes && holds_op(old_body, OP_LOOP))
-        s->is_in_lanes = s->target->vector_bytes && plan_lanes(s, old).width;
+    bool split_all = s->splits_all;
+    if (s->unrolls_jacobians && !was_in_lanes && s->target->vector_bytes) {
+        BatchPlan plan = plan_lanes(s, old);
+        s->is_in_lanes = plan.width;
+        s->splits_all = plan.is_one_vector;
+    }
     for (bool settled = false; !settled;) {
         s->spent = 0;
         Region *body = begin_loop_like(s->copier, old_body);
@@ -239,6 +243,7 @@ static void keep_rolled(Scalariser *s, const Node *old) {
         if (!settled) abandon_regions(b, body->parent);
     }
     s->is_in_lanes = was_in_lanes;
+    s->splits_all = split_all;
     Nodes exits = exits_of(&s->planner.exits, old);
     Nodes items = {0};
     FOR_EACH(exit, exits) PUSH(b->cx, items, whole_form(s, exit->operands[1]));

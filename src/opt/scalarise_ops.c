@@ -71,6 +71,10 @@ static bool can_afford(const Scalariser *s, int64_t operations) {
     return s->spent + operations <= scalar_budget(s);
 }
 
+static bool is_small_in_lanes(const Scalariser *s, int64_t operations) {
+    return s->splits_all && operations <= MOST_VALUES_TO_UNPACK;
+}
+
 static Node **split_elementwise(Scalariser *s, Node *old) {
     int64_t count = element_count(old->type);
     int64_t dense = 0;
@@ -80,8 +84,8 @@ static Node **split_elementwise(Scalariser *s, Node *old) {
         dense += !folds;
     }
     bool is_cheap = dense <= ALWAYS_SPREADS || dense * op_table[old->op].cost <= DEAREST_SPREAD;
-    if (count > TINY && !(has_split_operand(s, old) && is_cheap && can_afford(s, dense)))
-        return NULL;
+    bool is_wanted = (has_split_operand(s, old) && is_cheap) || is_small_in_lanes(s, count);
+    if (count > TINY && !(is_wanted && can_afford(s, dense))) return NULL;
     Node **elements = new_elements(s, old);
     for (int64_t i = 0; i < count; i++) {
         Node *operands[3] = {0};
@@ -126,7 +130,9 @@ static Node **split_reduction(Scalariser *s, Node *old) {
     bool is_tiny = dense <= (old->op == OP_CONTRACT && terms.count <= TINY ? TINY_PRODUCT : TINY);
     bool is_sparse = 4 * needed <= dense && needed <= DEAREST_SPREAD;
     bool spreads = has_split_operand(s, old) && (needed <= DEAREST_SPREAD || 4 * needed <= dense);
-    if (!is_tiny && !((spreads || is_sparse) && can_afford(s, 2 * needed))) return NULL;
+    if (!is_tiny &&
+        !((spreads || is_sparse || is_small_in_lanes(s, needed)) && can_afford(s, 2 * needed)))
+        return NULL;
     Node **elements = new_elements(s, old);
     for (int64_t i = 0; i < count; i++) elements[i] = combine_terms(s, old, &terms, i);
     return elements;

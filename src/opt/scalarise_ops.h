@@ -17,6 +17,7 @@ typedef struct {
     Map outputs;
     BatchPlanner planner;
     bool is_in_lanes; /* within a loop that will be batched */
+    bool splits_all;  /* there each scalar is one vector, so a small tensor gains nothing */
     int64_t spent;    /* operations, in the region in hand */
 } Scalariser;
 

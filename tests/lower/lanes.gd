@@ -127,6 +127,12 @@ export fn run_time_count(x: f64[100, 3], n: i32) -> f64 {
     return total
 }
 
+export fn run_time_gradient(param x: f64[100, 3], n: i32) -> f64 {
+    total = 0.0
+    for k in range(11 * n + 7) { total += sum(bent(x[k] * x[99 - k])^2) * sum(x[k:k + 2]^2) }
+    return total
+}
+
 export fn unbatched_reads_its_total(x: f64[40]) -> f64 {
     total = 0.0
     for v in x {
