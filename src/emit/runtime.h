@@ -9,11 +9,16 @@
  *   where(mask, a, b)                       vectors only
  *   splat(x)                                likewise for the rest of this group
  *   load(p), store(p, v)                    at any element-aligned address
- *   load_part(p, n), store_part(p, v, n)    the first n lanes, n a literal above 0; the rest load
- * as 0 load_strided(p, stride, n), store_strided(p, stride, v, n) first_lanes(n) the mask of the
- * first n lanes lane_numbers()                          0, 1, 2, ... sum_lanes(v), max_lanes(v),
- * min_lanes(v) sum_each(rows)                          lane i is the sum of rows[i], an array of
- * `lanes` vectors transpose(rows)                         in place, on such an array
+ *   load_part(p, n), store_part(p, v, n)    the first n lanes, n a literal above 0; others load 0
+ *   load_masked, store_masked               the same in one instruction, for AVX-512's floats
+ *   load_strided(p, stride, n), store_strided(p, stride, v, n)
+ *   gather(p, first, offsets, n)            lane i is p[first + offsets[i]]
+ *   scatter(p, first, offsets, n, v)        and scatter_add; lane by lane, in order
+ *   first_lanes(n)                          the mask of the first n lanes
+ *   lane_numbers()                          0, 1, 2, ...
+ *   sum_lanes(v), max_lanes(v), min_lanes(v)
+ *   sum_each(rows)                          lane i is the sum of rows[i], of `lanes` vectors
+ *   transpose(rows)                         in place, on such an array
  *
  *   sincos(x, &sine, &cosine)               scalars and vectors
  *   to_i8, to_u8, to_i16, to_i32, to_i64    from a float scalar: saturating, and NaN gives 0
