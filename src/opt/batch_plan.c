@@ -22,6 +22,7 @@ enum {
 /* In additions. */
 static const double CHEAPEST_LIBM_CALL = 45;
 static const double BRANCH_COST = 4;
+static const double LANE_SUM_COST = 6;
 static const double GATHER_COST = 2;
 static const double DEAREST_UNGUARDED_ARM = 48;
 
@@ -203,6 +204,11 @@ static void add_inner_cost(BatchSurvey *survey, const Region *inner, RegionCost 
         runs = (double)inner->loop.trips;
         if (inner->loop.is_dynamic) runs = fmin(runs, LIKELY_INNER_TRIPS);
         if (diverges(survey->plan, inner)) cost.batched *= 2;
+        /* The lanes could go to its trips instead. */
+        BatchPlan own = holds_op(inner, OP_LOOP)
+                            ? (BatchPlan){0}
+                            : plan_batch(survey->cx, survey->planner, inner->owner);
+        if (own.width) cost.alone = fmin(cost.alone, own.trip_cost + LANE_SUM_COST / runs);
         survey->has_short_loop |= cost.nodes < FEWEST_LOOP_NODES_FOR_REGISTERS;
         total->needs_a_trip |= cost.needs_a_trip || inner->loop.is_dynamic;
     } else {
@@ -257,7 +263,8 @@ static int64_t choose_width(BatchSurvey *survey) {
     if (lanes) {
         RegionCost cost = region_cost(survey, plan->body);
         double filled = fmin(1, (double)loop.trips / (double)lanes);
-        if (!is_simple && cost.batched >= 0.9 * filled * cost.alone) return 0;
+        plan->trip_cost = cost.batched / filled;
+        if (!is_simple && plan->trip_cost >= 0.9 * cost.alone) return 0;
         int64_t widest = widest_vector_bytes(survey->planner->target) / survey->widest_bytes;
         plan->is_one_vector = survey->scalars >= FEWEST_NODES_FOR_REGISTERS &&
                               survey->scalars >= 4 * survey->tensors && !survey->has_short_loop &&

@@ -17,6 +17,7 @@ typedef struct {
     int64_t width;      /* the trips that run at once; 0 if the loop is better left as it is */
     bool is_one_vector; /* a scalar of the body becomes a single vector, for a register */
     bool is_straight;   /* it holds no loop or branch */
+    double trip_cost;   /* in additions, on a target with vectors */
     bool has_stacks;
     bool has_tensors; /* among its arithmetic */
     Map varying;      /* the nodes that differ from trip to trip */

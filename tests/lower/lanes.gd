@@ -169,3 +169,13 @@ export fn powers_by_a_counter(param t: f64[33]) -> f64 {
     for j in range(33) { total += t[j]^j + t[0]^(j + 2) }
     return total
 }
+
+export fn unbatched_rows_have_lanes_of_their_own(x: f32[50, 100]) -> f32 {
+    total = 0.0
+    for i in range(50) {
+        squares = x[i, 0]
+        for j in range(100) { squares += x[i, j]^2 }
+        total += sqrt(squares + 1)
+    }
+    return total
+}
