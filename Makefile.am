@@ -56,6 +56,7 @@ include src/diff/sources.am
 include src/driver/sources.am
 include src/elab/sources.am
 include src/emit/sources.am
+include src/fit/sources.am
 include src/gradcheck/sources.am
 include src/graph/sources.am
 include src/host/sources.am

@@ -28,12 +28,10 @@ AS_IF([test -f "$LIBTCC_A"], [], [GRADC_MISSING([libtcc.a])])
 AC_CHECK_HEADER([libtcc.h], [], [GRADC_MISSING([libtcc.h])])
 
 AC_CHECK_HEADER([csv.h], [], [GRADC_MISSING([libcsv])])
-PKG_CHECK_MODULES([CLI], [jansson libzip libedit])
+PKG_CHECK_MODULES([CLI], [jansson libzip libedit cminpack nlopt])
 
 # Only the tests need these.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
-PKG_CHECK_MODULES([CMINPACK], [cminpack], [have_cminpack=yes], [have_cminpack=no])
-AM_CONDITIONAL([HAVE_CMINPACK], [test "$have_cminpack" = yes])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 
 AC_ARG_WITH([onnx], [AS_HELP_STRING([--without-onnx], [leave out gradc import])])

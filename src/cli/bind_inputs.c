@@ -230,13 +230,24 @@ static _Noreturn void fail_missing(Context *cx, const Inputs *inputs, Leaves mis
             leaves_text(cx, missing), text_string(&notes), missing.items[0].path, help);
 }
 
+/* The argument's type, with the rows of its input if that is all that they differ in. */
+static Type type_for_batches(Context *cx, const GivenInput *given, Type type) {
+    Type found = type_as_meant(cx, given, type);
+    if (!type.rank || found.rank != type.rank) return type;
+    for (int axis = 1; axis < type.rank; axis++)
+        if (found.dims[axis] != type.dims[axis]) return type;
+    return with_dtype(found, type.dtype);
+}
+
 /* Loading would only say that a const has no value. */
-static void check_arguments(Context *cx, const Inputs *inputs) {
+static void check_arguments(Context *cx, const Inputs *inputs, bool allows_batches) {
     Leaves unsettled = {0};
     FOR_EACH(argument, inputs->arguments) {
         const GivenInput *given = name_get(&inputs->by_name, argument.path);
         if (given && !given->fills)
-            check_shape(cx, inputs, given, argument.type);
+            check_shape(cx, inputs, given,
+                        allows_batches ? type_for_batches(cx, given, argument.type)
+                                       : argument.type);
         else if (!is_settled(argument.type))
             PUSH(cx, unsettled, argument);
     }
@@ -287,7 +298,6 @@ static void read_inputs(Context *cx, Inputs *inputs, const Invocation *invocatio
     settle_from_given(cx, inputs);
     FOR_EACH_INDEXED(value_index, value, operands.values)
         if (!is_path(value)) read_operand(cx, inputs, operands.names.items[value_index], value);
-    settle_from_given(cx, inputs);
 }
 
 static const char *missing_flag(Context *cx, const Invocation *invocation) {
@@ -329,20 +339,24 @@ static void fix_lengths(Context *cx, Inputs *inputs, const Export *export, int64
     }
 }
 
-RunRequest read_request(Context *cx, const Invocation *invocation, LengthUse lengths) {
+Inputs *open_inputs(Context *cx, const Invocation *invocation) {
     Operands operands = split_operands(cx, invocation);
     Inputs *inputs = NEW(cx, Inputs);
     inputs->missing = missing_flag(cx, invocation);
     inputs->unsized_model = read_unsized_model(cx, invocation->operands.items[0],
                                                &invocation->settings.model, operands.export_name);
     inputs->arguments = unsized_model_arguments(cx, inputs->unsized_model);
-    read_inputs(cx, inputs, invocation, operands);
+    return inputs;
+}
+
+RunRequest settle_request(Context *cx, Inputs *inputs, LengthUse lengths) {
+    settle_from_given(cx, inputs);
     spread_empty_lists(cx, inputs);
     int64_t otherwise = lengths == LENGTHS_FIXED_OR_DRAWN ? ROWS_TO_DRAW : -1;
     infer_lengths(cx, inputs, given_leaves(cx, inputs), otherwise);
     check_names_in_operands(cx, inputs, NULL);
     check_names_in_files(cx, inputs);
-    check_arguments(cx, inputs);
+    check_arguments(cx, inputs, lengths == LENGTHS_FIXED_FOR_BATCHES);
 
     const Program *program = load_unsized_model(cx, inputs->unsized_model);
     const Export *export = find_export(cx, program, unsized_model_name(inputs->unsized_model));
@@ -353,6 +367,12 @@ RunRequest read_request(Context *cx, const Invocation *invocation, LengthUse len
         export = find_export(cx, program, export->name);
     }
     return (RunRequest){program, export, inputs};
+}
+
+RunRequest read_request(Context *cx, const Invocation *invocation, LengthUse lengths) {
+    Inputs *inputs = open_inputs(cx, invocation);
+    read_inputs(cx, inputs, invocation, split_operands(cx, invocation));
+    return settle_request(cx, inputs, lengths);
 }
 
 int64_t longest_length(Context *cx, const RunRequest *request) {
@@ -389,6 +409,16 @@ NamedArrays bind_inputs(Context *cx, const RunRequest *request, NamedArrays leav
             memcpy((char *)leaf.array.data + done, value.data, array_bytes(value.type));
     }
     return missing;
+}
+
+Array input_with_all_rows(Context *cx, const RunRequest *request, Leaf argument) {
+    const GivenInput *given = name_get(&request->inputs->by_name, argument.path);
+    Type type = type_for_batches(cx, given, argument.type);
+    check_shape(cx, request->inputs, given, type);
+    Array array = {with_dtype(type, given->array.type.dtype), given->array.data};
+    if (!same_shape(type, argument.type))
+        check_convertible(cx, array, type.dtype, describe(cx, given));
+    return array;
 }
 
 void refuse_missing(Context *cx, const RunRequest *request, NamedArrays missing) {

@@ -27,12 +27,22 @@ typedef struct {
 } RunRequest;
 
 /* What becomes of run-time lengths. A fixed one leaves the export with plain tensors. */
-typedef enum { LENGTHS_OPEN, LENGTHS_FIXED, LENGTHS_FIXED_OR_DRAWN } LengthUse;
+typedef enum {
+    LENGTHS_OPEN,
+    LENGTHS_FIXED,
+    LENGTHS_FIXED_OR_DRAWN,
+    LENGTHS_FIXED_FOR_BATCHES, /* an input may have other rows than its argument, until it is bound
+                                */
+} LengthUse;
 
 /* For the operands MODEL.gd [FUNCTION] [INPUT...]: reads the inputs, and loads the model with the
  * sizes that they imply. It goes by `invocation->settings`, so pass a copy to load it another way.
  */
 RunRequest read_request(Context *cx, const Invocation *invocation, LengthUse lengths);
+
+/* Its first and last steps, for a caller that gives the inputs itself. */
+Inputs *open_inputs(Context *cx, const Invocation *invocation);
+RunRequest settle_request(Context *cx, Inputs *inputs, LengthUse lengths);
 
 /* Among the run-time lengths that are given; 0 if there is none. */
 int64_t longest_length(Context *cx, const RunRequest *request);
@@ -44,6 +54,10 @@ void bind_lengths(Context *cx, const RunRequest *request, const Callable *callab
  * and returns the others, which still share their data with `leaves`. Fails if a value has the
  * wrong shape or does not fit the type. Unknown names were refused by read_request. */
 NamedArrays bind_inputs(Context *cx, const RunRequest *request, NamedArrays leaves);
+
+/* The input for a tensor argument, with as many rows as it has and in its own type. It is not
+ * copied, but fails as bind_inputs would for any other fault. */
+Array input_with_all_rows(Context *cx, const RunRequest *request, Leaf argument);
 
 /* Fails if there are any, and names them with their types. */
 void refuse_missing(Context *cx, const RunRequest *request, NamedArrays missing);

@@ -38,8 +38,8 @@ struct Invocation {
     VECTOR(GivenFlag) flags;
 };
 
-extern const Command build_command, run_command, check_command, show_command, repl_command,
-    import_command;
+extern const Command build_command, run_command, fit_command, check_command, show_command,
+    repl_command, import_command;
 
 /* Rows for a command's table, which the functions below read. */
 #define JIT_FLAG                                                                                   \

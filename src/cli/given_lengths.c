@@ -21,7 +21,9 @@ void give_length(Context *cx, Inputs *inputs, const char *name, int64_t rows) {
     if (rows < 0 || name_get(&inputs->by_name, name)) return;
     Array array = new_array(cx, scalar_type(I64));
     write_element(array.data, I64, 0, (Scalar){.whole = rows});
-    give(cx, inputs, (GivenInput){.name = name, .array = array, .provenance = FROM_OPERAND});
+    give(cx, inputs,
+         (GivenInput){
+             .name = name, .array = array, .provenance = FROM_OPERAND, .is_inferred = true});
 }
 
 void infer_lengths(Context *cx, Inputs *inputs, Leaves given, int64_t otherwise) {

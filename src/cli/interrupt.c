@@ -38,6 +38,10 @@ bool is_interrupted(void) {
     return noted_signal != 0;
 }
 
+void forget_interrupt(void) {
+    noted_signal = 0;
+}
+
 void obey_interrupt(void) {
     if (noted_signal) die_by(noted_signal);
 }

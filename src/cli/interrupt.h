@@ -9,6 +9,9 @@ void defer_interrupts(void);
 
 bool is_interrupted(void);
 
+/* For a command whose exit status says that it was interrupted. */
+void forget_interrupt(void);
+
 /* Ends the process by the signal that was noted, if any, so that a script around it stops too. */
 void obey_interrupt(void);
 

@@ -10,8 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Command *const commands[] = {&build_command, &run_command,  &check_command,
-                                          &show_command,  &repl_command, &import_command};
+static const Command *const commands[] = {&build_command, &run_command,  &fit_command,
+                                          &check_command, &show_command, &repl_command,
+                                          &import_command};
 
 typedef struct {
     char **words; /* after the program's name */

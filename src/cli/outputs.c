@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "io/npy.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,4 +86,34 @@ void write_outputs(Context *cx, const Outputs *outputs, Strings inputs) {
     refuse_overlap(cx, outputs, inputs);
     write_files(cx, outputs->files.items, outputs->files.count);
     FOR_EACH(note, outputs->notes) fprintf(stderr, "note: %s\n", note);
+}
+
+static const char *saved_path(Context *cx, const char *folder, const char *name) {
+    return format(cx, "%s/%s.npy", folder, name);
+}
+
+static void warn_of_file_name(Context *cx, const char *folder) {
+    static const char *const EXTENSIONS[] = {".csv",  ".tsv", ".txt", ".dat", ".json",
+                                             ".npy",  ".npz", ".mat", ".h5",  ".bin",
+                                             ".xlsx", ".log", ".c",   ".h"};
+    for (int i = 0; i < COUNT_OF(EXTENSIONS); i++)
+        if (has_extension(folder, EXTENSIONS[i]))
+            warn_at(
+                cx, NOWHERE,
+                "-o names a folder, so '%s' will be one, with a NAME.npy for each value\n"
+                "help: for one file, write --json > FILE.json; for a folder, end its name with /",
+                folder);
+}
+
+void check_array_folder(Context *cx, const char *folder, NamedArrays values) {
+    FOR_EACH(value, values) check_writable(cx, saved_path(cx, folder, value.name));
+    warn_of_file_name(cx, folder);
+}
+
+void save_arrays(Context *cx, const char *folder, NamedArrays values) {
+    VECTOR(OutputFile) files = {0};
+    FOR_EACH(value, values)
+        PUSH(cx, files,
+             (OutputFile){saved_path(cx, folder, value.name), encode_npy(cx, value.array)});
+    write_files(cx, files.items, files.count);
 }

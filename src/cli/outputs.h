@@ -2,7 +2,7 @@
 #ifndef GRADC_CLI_OUTPUTS_H
 #define GRADC_CLI_OUTPUTS_H
 
-#include "base/vector.h"
+#include "io/array.h"
 #include "io/file.h"
 
 typedef struct {
@@ -20,5 +20,10 @@ void add_text_output(Context *cx, Outputs *outputs, const char *path, const char
 
 /* Fails, with nothing written, if a file would replace another or one of the `inputs`. */
 void write_outputs(Context *cx, const Outputs *outputs, Strings inputs);
+
+/* For -o FOLDER, which gets a NAME.npy for each value. The check comes before work that may be
+ * long, and fails if saving would. */
+void check_array_folder(Context *cx, const char *folder, NamedArrays values);
+void save_arrays(Context *cx, const char *folder, NamedArrays values);
 
 #endif

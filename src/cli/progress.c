@@ -21,9 +21,17 @@ Progress start_progress(int64_t total, const NamedArray *watched) {
     double now = monotonic_seconds();
     return (Progress){.total = total,
                       .watched = watched,
-                      .is_enabled = total > 1 && isatty(STDERR_FILENO),
+                      .is_enabled = total != 1 && isatty(STDERR_FILENO),
                       .started = now,
                       .next_draw = now + SECONDS_BETWEEN_DRAWS};
+}
+
+static void draw_bar(const Progress *progress, int64_t done, double now) {
+    double share = (double)done / (double)progress->total;
+    char bar[BAR_WIDTH + 1] = {0};
+    for (int i = 0; i < BAR_WIDTH; i++) bar[i] = i + 1 <= share * BAR_WIDTH ? '#' : '-';
+    fprintf(stderr, "\r[%s] %" PRId64 "/%" PRId64 "  %.0f s left", bar, done, progress->total,
+            ceil((now - progress->started) * (1 - share) / share));
 }
 
 void show_progress(Progress *progress, int64_t done) {
@@ -32,12 +40,10 @@ void show_progress(Progress *progress, int64_t done) {
     if (now < progress->next_draw) return;
     progress->next_draw = now + SECONDS_BETWEEN_DRAWS;
     progress->is_drawn = true;
-
-    double share = (double)done / (double)progress->total;
-    char bar[BAR_WIDTH + 1] = {0};
-    for (int i = 0; i < BAR_WIDTH; i++) bar[i] = i + 1 <= share * BAR_WIDTH ? '#' : '-';
-    fprintf(stderr, "\r[%s] %" PRId64 "/%" PRId64 "  %.0f s left", bar, done, progress->total,
-            ceil((now - progress->started) * (1 - share) / share));
+    if (progress->total)
+        draw_bar(progress, done, now);
+    else
+        fprintf(stderr, "\riteration %" PRId64, done);
     const NamedArray *watched = progress->watched;
     if (watched)
         fprintf(stderr, "  %.10s %.5g", watched->name,

@@ -6,7 +6,7 @@
 #include "io/array.h"
 
 typedef struct {
-    int64_t total;
+    int64_t total;             /* 0 if it is not known: there is then only a count */
     const NamedArray *watched; /* a float scalar to show beside the bar, or NULL */
     bool is_enabled, is_drawn;
     double started, next_draw;

@@ -14,6 +14,7 @@ typedef struct {
     const char *path; /* NULL for an expression */
     Provenance provenance;
     bool is_table;     /* and so its rows and columns may stand for other axes */
+    bool is_inferred;  /* a run-time length that was taken from a tensor */
     const char *fills; /* the struct whose every element takes this scalar, or NULL */
 } GivenInput;
 

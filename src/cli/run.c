@@ -3,11 +3,11 @@
 #include "base/text.h"
 #include "cli/bind_inputs.h"
 #include "cli/interrupt.h"
+#include "cli/outputs.h"
 #include "cli/print_array.h"
 #include "cli/progress.h"
 #include "cli/sparse_results.h"
 #include "io/json.h"
-#include "io/npy.h"
 #include "nan_trace/explain_nan.h"
 
 #include <inttypes.h>
@@ -46,35 +46,6 @@ static void list_outputs(Context *cx, ExportRun *run) {
     FOR_EACH(gradient, run->callable->gradients) PUSH(cx, run->outputs, gradient);
 }
 
-static const char *saved_path(Context *cx, const ExportRun *run, const char *name) {
-    return format(cx, "%s/%s.%s", run->folder, name,
-                  sparse_result_named(run->request.export, name) ? "npz" : "npy");
-}
-
-static void save(Context *cx, const ExportRun *run, NamedArrays values) {
-    VECTOR(OutputFile) files = {0};
-    FOR_EACH(value, values) {
-        const Layout *sparse = sparse_result_named(run->request.export, value.name);
-        Bytes contents =
-            sparse ? encode_sparse_npz(cx, sparse, value.array) : encode_npy(cx, value.array);
-        PUSH(cx, files, (OutputFile){saved_path(cx, run, value.name), contents});
-    }
-    write_files(cx, files.items, files.count);
-}
-
-static void warn_of_file_name(Context *cx, const char *folder) {
-    static const char *const EXTENSIONS[] = {".csv",  ".tsv", ".txt", ".dat", ".json",
-                                             ".npy",  ".npz", ".mat", ".h5",  ".bin",
-                                             ".xlsx", ".log", ".c",   ".h"};
-    for (int i = 0; i < COUNT_OF(EXTENSIONS); i++)
-        if (has_extension(folder, EXTENSIONS[i]))
-            warn_at(
-                cx, NOWHERE,
-                "-o names a folder, so '%s' will be one, with a NAME.npy for each value\n"
-                "help: for one file, write --json > FILE.json; for a folder, end its name with /",
-                folder);
-}
-
 /* Before the work, which may be long. */
 static void check_plan(Context *cx, const ExportRun *run) {
     const Export *export = run->request.export;
@@ -83,9 +54,7 @@ static void check_plan(Context *cx, const ExportRun *run) {
                 "'%s' has no `inout` argument, so each of the --steps gives the same results\n"
                 "help: write `inout` before the arguments that a step updates, and assign to them",
                 export->name);
-    if (!run->folder) return;
-    FOR_EACH(output, run->outputs) check_writable(cx, saved_path(cx, run, output.name));
-    warn_of_file_name(cx, run->folder);
+    if (run->folder) check_array_folder(cx, run->folder, run->outputs);
 }
 
 static bool all_finite(NamedArrays arrays) {
@@ -121,7 +90,7 @@ static const NamedArray *watched_result(const Callable *callable) {
 /* A call that fails leaves the `inout` values as they were, but not the results. */
 static _Noreturn void fail_step(Context *cx, const ExportRun *run, int64_t step, int status) {
     if (run->folder && run->state.count && step > 1) {
-        save(cx, run, run->state);
+        save_arrays(cx, run->folder, run->state);
         fprintf(stderr, "note: '%s' holds the `inout` values after step %" PRId64 "\n", run->folder,
                 step - 1);
     }
@@ -154,7 +123,7 @@ static void take_steps(Context *cx, const ExportRun *run, bool explains_nan) {
                 "in place of the starting values",
                 step, run->steps, run->folder);
     if (status) fail_step(cx, run, step, status);
-    if (run->folder) save(cx, run, run->outputs);
+    if (run->folder) save_arrays(cx, run->folder, run->outputs);
     if (found_nan)
         explain_nan(cx, run->request.program, run->request.export, before, callable->cotangents,
                     callable->engine);

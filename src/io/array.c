@@ -36,10 +36,9 @@ const char *range_text(Context *cx, DType dtype) {
                   info->least, info->greatest);
 }
 
-Array convert_array(Context *cx, Array array, DType dtype, const char *what) {
+void check_convertible(Context *cx, Array array, DType dtype, const char *what) {
     DType from = array.type.dtype;
-    if (from == dtype) return array;
-    Array converted = new_array(cx, with_dtype(array.type, dtype));
+    if (from == dtype || (is_float(dtype) && from != F64)) return;
     int64_t count = element_count(array.type);
     for (int64_t i = 0; i < count; i++) {
         Scalar value = read_element(array.data, from, i);
@@ -47,8 +46,18 @@ Array convert_array(Context *cx, Array array, DType dtype, const char *what) {
             fail_at(cx, NOWHERE, "%s: %s%s%s does not fit %s", what, scalar_text(cx, value, from),
                     array.type.rank ? " at " : "", position_text(cx, array.type, i),
                     range_text(cx, dtype));
-        write_element(converted.data, dtype, i, convert_scalar(value, from, dtype));
     }
+}
+
+Array convert_array(Context *cx, Array array, DType dtype, const char *what) {
+    DType from = array.type.dtype;
+    if (from == dtype) return array;
+    check_convertible(cx, array, dtype, what);
+    Array converted = new_array(cx, with_dtype(array.type, dtype));
+    int64_t count = element_count(array.type);
+    for (int64_t i = 0; i < count; i++)
+        write_element(converted.data, dtype, i,
+                      convert_scalar(read_element(array.data, from, i), from, dtype));
     return converted;
 }
 

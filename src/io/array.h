@@ -36,6 +36,9 @@ const char *range_text(Context *cx, DType dtype);
  * change of value (1.5 or 300 as an i8, 1e40 as an f32) is an error that begins with `what`. */
 Array convert_array(Context *cx, Array array, DType dtype, const char *what);
 
+/* Fails if convert_array would. */
+void check_convertible(Context *cx, Array array, DType dtype, const char *what);
+
 /* Where element `index` lies: "[1, 2]", or "" in a scalar. */
 const char *position_text(Context *cx, Type type, int64_t index);
 

@@ -198,14 +198,13 @@ static int64_t row_major_index(Type type, int64_t column_major) {
 
 static Array decode(const Npy *npy) {
     Type type = npy->type;
+    int bytes = dtypes[type.dtype].bytes;
+    bool needs_check = npy->encoding->kind == 'b' || (npy->encoding->kind == 'u' && bytes > 1);
+    bool is_native = !needs_check && npy->encoding->bytes == bytes && !npy->fortran_order &&
+                     (bytes == 1 || npy->big_endian == HOST_IS_BIG_ENDIAN);
+    if (is_native && (uintptr_t)npy->data.data % (uintptr_t)bytes == 0)
+        return (Array){type, (void *)npy->data.data};
     Array array = new_array(npy->cx, type);
-    bool is_native = npy->encoding->kind == 'f' &&
-                     npy->encoding->bytes == dtypes[type.dtype].bytes &&
-                     npy->big_endian == HOST_IS_BIG_ENDIAN && !npy->fortran_order;
-    if (is_native) {
-        memcpy(array.data, npy->data.data, npy->data.length);
-        return array;
-    }
     int64_t count = element_count(type);
     for (int64_t i = 0; i < count; i++) {
         int64_t place = npy->fortran_order ? row_major_index(type, i) : i;

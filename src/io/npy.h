@@ -6,7 +6,8 @@
 #include "io/file.h"
 
 /* Takes either byte order and either axis order. A number type that the language lacks becomes the
- * next that holds it: float16 f32, uint16 i32, uint32 and uint64 i64. Errors name `path`. */
+ * next that holds it: float16 f32, uint16 i32, uint32 and uint64 i64. Errors name `path`. The
+ * array lies within `bytes` if it needs no decoding. */
 Array parse_npy(Context *cx, Span at, const char *path, Bytes bytes);
 
 /* read_file, within the limit on data files, then parse_npy. */

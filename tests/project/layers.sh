@@ -24,9 +24,10 @@ declare -A may_include=(
     [decompile]="base syntax graph driver"
     [gradcheck]="base graph driver"
     [nan_trace]="base graph driver"
+    [fit]="base graph driver gradcheck nan_trace"
     [repl]="base io syntax graph syntax elab emit driver"
     [api]="base io graph jit driver"
-    [cli]="base io jit onnx tflite driver decompile gradcheck nan_trace repl api"
+    [cli]="base io jit onnx tflite driver decompile gradcheck nan_trace fit repl api"
 )
 
 test_includes_follow_the_layers() {

@@ -1,0 +1,77 @@
+#include "fit/evaluation.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_EVALUATIONS_PER_ITERATION = 50, LEAST_EVALUATIONS = 2000, ROUNDINGS_IN_LOSS = 8 };
+
+double residual_at(const Fit *fit, int64_t row) {
+    Array residuals = fit->callable->results.items[0].array;
+    return read_element(residuals.data, residuals.type.dtype, row).real;
+}
+
+const double *jacobian_column(const Fit *fit, int unknown) {
+    int position = 0;
+    while (position + 1 < fit->blocks.count && fit->blocks.items[position + 1].first <= unknown)
+        position++;
+    Array columns = fit->callable->results.items[fit->result_count + position].array;
+    return (const double *)columns.data +
+           (unknown - fit->blocks.items[position].first) * columns.type.dims[1];
+}
+
+static double loss_of_call(const Fit *fit) {
+    for (int i = 0; i < fit->blocks.count; i++) {
+        Array columns = fit->callable->results.items[fit->result_count + i].array;
+        const double *slopes = columns.data;
+        for (int64_t k = element_count(columns.type) - 1; k >= 0; k--)
+            if (!isfinite(slopes[k])) return NAN;
+    }
+    Type type = first_result(fit->export);
+    if (!type.rank) return residual_at(fit, 0);
+    long double sum = 0;
+    for (int64_t row = element_count(type) - 1; row >= 0; row--) {
+        long double residual = residual_at(fit, row);
+        sum += residual * residual;
+    }
+    return (double)sum;
+}
+
+double evaluate_point(Context *cx, Fit *fit, const double *point) {
+    size_t bytes = (size_t)fit->count * sizeof *point;
+    store_point(fit, fit->callable, point);
+    double loss = try_call(fit->callable) ? NAN : loss_of_call(fit);
+    if (!isfinite(loss)) {
+        memcpy(fit->refused, point, bytes);
+        fit->refusals++;
+        loss = NAN;
+    } else if (loss < fit->loss) {
+        memmove(fit->best, point, bytes);
+        fit->loss = loss;
+        fit->iterations = fit->history.count;
+        PUSH(cx, fit->history, loss);
+    }
+    int64_t spent = (++fit->evaluations - LEAST_EVALUATIONS) / MOST_EVALUATIONS_PER_ITERATION;
+    if (fit->iterations >= fit->iteration_limit || spent >= fit->iteration_limit)
+        fit->ending = FIT_OUT_OF_ITERATIONS;
+    if (!fit->watch(fit->watcher, fit->iterations, fit->loss)) fit->ending = FIT_INTERRUPTED;
+    return loss;
+}
+
+void evaluate_start(Context *cx, Fit *fit) {
+    if (isnan(evaluate_point(cx, fit, fit->start))) fail_at_start(cx, fit, try_call(fit->callable));
+}
+
+void return_to_best(const Fit *fit) {
+    store_point(fit, fit->callable, fit->best);
+    (void)try_call(fit->callable);
+}
+
+bool has_fallen(const Fit *fit, double before) {
+    return before - fit->loss > ROUNDINGS_IN_LOSS * fit->epsilon * fabs(before);
+}
+
+void end_as_blocked(Context *cx, Fit *fit) {
+    fit->ending = FIT_BLOCKED;
+    store_point(fit, fit->callable, fit->refused);
+    explain_fault(cx, fit, try_call(fit->callable));
+}
