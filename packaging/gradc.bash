@@ -13,7 +13,7 @@ _gradc() {
     *:--float:*) choices="f32 f64" ;;
     *:*:-*) choices=$("$gradc" "$command" --help 2>/dev/null | sed -n 's/^  \(-[^ ]*\) .*/\1/p') ;;
     *:*.gd:*)
-        [[ $command = @(run|check|show) && -f $previous ]] || return 0
+        [[ $command = @(run|fit|check|show) && -f $previous ]] || return 0
         choices=$(sed -n 's/^ *export  *fn  *\([A-Za-z0-9_]*\).*/\1/p' "$previous")
         ;;
     *) return 0 ;;

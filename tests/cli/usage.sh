@@ -6,7 +6,7 @@ commands() {
 }
 
 test_every_command_has_help() {
-    equals <(commands | xargs) "build run check show repl import"
+    equals <(commands | xargs) "build run fit check show repl import"
     for command in $(commands); do
         exits 0 gradc "$command" --help
         contains stdout "usage: gradc $command "

@@ -27,7 +27,7 @@ declare -A may_include=(
     [fit]="base graph driver gradcheck nan_trace"
     [repl]="base io syntax graph syntax elab emit driver"
     [api]="base io graph jit driver"
-    [cli]="base io jit onnx tflite driver decompile gradcheck nan_trace fit repl api"
+    [cli]="base io graph jit onnx tflite driver decompile gradcheck nan_trace fit repl api"
 )
 
 test_includes_follow_the_layers() {
