@@ -90,4 +90,5 @@ include make/gradcheck.am
 include make/nan_trace.am
 include make/onnx.am
 include make/tflite.am
+include make/python.am
 include make/bench.am

@@ -48,5 +48,12 @@ AS_CASE([$have_onnx/$with_onnx],
     [no/yes], [GRADC_MISSING([protobuf-c or onnx.proto])])
 AM_CONDITIONAL([HAVE_ONNX], [test "$have_onnx" = yes])
 
+AC_ARG_WITH([python], [AS_HELP_STRING([--without-python], [leave out the Python module])])
+have_python=no
+AS_IF([test "$with_python" != no],
+    [PKG_CHECK_MODULES([PYTHON], [python3 >= 3.9], [have_python=yes], [:])])
+AS_IF([test "$have_python/$with_python" = no/yes], [GRADC_MISSING([Python.h])])
+AM_CONDITIONAL([HAVE_PYTHON], [test "$have_python" = yes])
+
 AC_CONFIG_FILES([Makefile gradc.pc:packaging/gradc.pc.in])
 AC_OUTPUT

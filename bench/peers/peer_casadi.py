@@ -78,11 +78,13 @@ def _generate(
 
 
 def measure(workload: Workload) -> Measurement:
-    inputs = {name: a.astype(workload.dtype) for name, a in workload.inputs().items()}
+    inputs: dict[str, np.ndarray] = {
+        name: a.astype(workload.dtype) for name, a in workload.inputs().items()
+    }
     with TemporaryDirectory() as folder:
         shapes = _generate(workload, inputs, Path(folder))
         # tgmath.h makes a float32 model call tanhf and expf, not tanh and exp.
         repeat = load_repeat(Path(folder), DRIVER, "-include", "tgmath.h")
-    results = [np.zeros(shape, workload.dtype) for shape in shapes]
+    results: list[np.ndarray] = [np.zeros(shape, workload.dtype) for shape in shapes]
     given, found = pointers(inputs.values()), pointers(results)
     return results, microseconds_per_call(lambda n: repeat(ctypes.c_long(n), given, found))

@@ -1,5 +1,6 @@
 # What `make install` leaves works with no source tree. One installation serves all the tests.
 . "$(dirname "$0")/../support/test.sh"
+. "$SOURCE_DIR/tests/python/support.sh"
 
 root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT
@@ -34,6 +35,13 @@ test_the_example_links_with_the_static_library() {
         ${libraries/-lgradc/-l:libgradc.a} ${SANITIZER_FLAGS-} -o embed
     exits 0 ./embed '(x - 1)^2 + (y - 2)^2'
     equals stdout "0.0000 at x = 1.0000, y = 2.0000"
+}
+
+test_python_finds_the_module() {
+    need_python numpy
+    PYTHONPATH=$(gradc_flags --variable=pythonpath) exits 0 python3 -c 'import gradc
+print(gradc.__file__, gradc.compile("export fn f(x: f64) = 2 * x", jit="tcc").f(3))'
+    equals stdout "$prefix/lib/gradc/python/gradc/__init__.py 6.0"
 }
 
 test_versions_agree() {

@@ -1,5 +1,6 @@
 # Runs the examples in the manual, as tests/README.md describes. Arguments name pages to run.
 . "$(dirname "$0")/../support/test.sh"
+. "$SOURCE_DIR/tests/python/support.sh"
 
 newline=$'\n'
 
@@ -95,6 +96,7 @@ run_page() {
     local page=$1 line fence= block= inside=false
     check_links "$page"
     need $(sed -n 's/.*<!-- needs: \(.*\) -->.*/\1/p' "$page")
+    ! grep -q '^\$ python3 ' "$page" || need_python numpy scipy
     scratch=$PWD
     offer_libgradc
     mkdir page
