@@ -212,14 +212,27 @@ int transposing_axis(const Kernel *kernel, const KernelExpr *expr) {
     return NO_AXIS;
 }
 
-bool multiplies_loads(const Kernel *kernel) {
+/* A load, or one operation on two loads whose result a tile can share. */
+static bool is_factor(const Kernel *kernel, const KernelExpr *expr) {
+    if (expr->kind == EXPR_LOAD) return true;
+    return expr->kind == EXPR_OPERATION && operand_count(expr) == 2 &&
+           op_table[expr->op].cost == 1 && point_count(kernel, ~expr->varies) > 1 &&
+           expr->operands[0]->kind == EXPR_LOAD && expr->operands[1]->kind == EXPR_LOAD;
+}
+
+bool is_product(const Kernel *kernel) {
     const KernelExpr *term = kernel->term;
     return term && combining_op(kernel->reduction) == OP_ADD && term->kind == EXPR_OPERATION &&
-           term->op == OP_MUL && term->operands[0]->kind == EXPR_LOAD &&
-           term->operands[1]->kind == EXPR_LOAD;
+           term->op == OP_MUL && is_factor(kernel, term->operands[0]) &&
+           is_factor(kernel, term->operands[1]);
+}
+
+bool multiplies_loads(const Kernel *kernel) {
+    return is_product(kernel) && kernel->term->operands[0]->kind == EXPR_LOAD &&
+           kernel->term->operands[1]->kind == EXPR_LOAD;
 }
 
 bool is_batch_axis(const Kernel *kernel, int axis) {
-    return multiplies_loads(kernel) && !has_axis(kernel->combined, axis) &&
+    return is_product(kernel) && !has_axis(kernel->combined, axis) &&
            has_axis(kernel->term->operands[0]->varies & kernel->term->operands[1]->varies, axis);
 }

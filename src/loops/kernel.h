@@ -150,10 +150,13 @@ int operation_cost(const Kernel *kernel, bool per_term);
  * long, along which it is contiguous. Otherwise NO_AXIS. */
 int transposing_axis(const Kernel *kernel, const KernelExpr *expr);
 
-/* Whether the term is the product of two loads. */
+/* Whether the kernel sums products of two factors, which a register tile can share. */
+bool is_product(const Kernel *kernel);
+
+/* Whether it does, and both factors are plain loads. */
 bool multiplies_loads(const Kernel *kernel);
 
-/* Whether it is, and reuses neither factor along the axis. */
+/* Whether it is a product that reuses neither factor along the axis. */
 bool is_batch_axis(const Kernel *kernel, int axis);
 
 #endif

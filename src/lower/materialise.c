@@ -19,6 +19,7 @@ typedef struct {
     int users;
     bool is_reread;        /* one user reads an element more than once */
     bool is_swept;         /* a product reads each element many times */
+    bool is_not_a_factor;  /* of a product, to some user */
     bool is_elsewhere;     /* used in another region */
     bool is_later;         /* used in the backward function */
     bool is_computed_with; /* and not just moved */
@@ -135,7 +136,8 @@ static const Region *region_of_use(const Node *user, int operand) {
 static void propagate_uses(Materialiser *materialiser, const Node *user) {
     const NodeFacts *facts = materialiser->facts;
     UseSummary through = {.users = 1};
-    if (is_view(user->op) && !facts[user->id].is_stored) through = materialiser->demands[user->id];
+    bool looks_through = is_view(user->op) && !facts[user->id].is_stored;
+    if (looks_through) through = materialiser->demands[user->id];
     int64_t points = points_visited(materialiser->cx, user);
     for (int i = 0; i < (user->op == OP_BARRIER ? 1 : user->operand_count); i++) {
         const Node *operand = user->operands[i];
@@ -150,6 +152,8 @@ static void propagate_uses(Materialiser *materialiser, const Node *user) {
         demand->is_swept |=
             through.is_swept ||
             (user->op == OP_CONTRACT && points / LEAST_SWEEPS >= element_count(operand->type));
+        demand->is_not_a_factor |=
+            looks_through ? through.is_not_a_factor : user->op != OP_CONTRACT;
         demand->is_elsewhere |= through.is_elsewhere || region_of_use(user, i) != operand->region;
         demand->is_later |=
             through.is_later || facts[user->id].function > facts[operand->id].function;
@@ -209,6 +213,17 @@ static bool grows_cheaply(const Materialiser *materialiser, const Node *node, In
            (double)inlined.reads * growth <= (double)elements;
 }
 
+/* Such as points less their centres, in a product that reads each a few times: a register tile
+ * shares the one operation, which costs less than a trip through memory. */
+static bool is_shared_by_a_tile(const Materialiser *materialiser, const Node *node,
+                                InlineCost inlined) {
+    UseSummary demand = materialiser->demands[node->id];
+    return !demand.is_not_a_factor && !demand.is_swept && !demand.is_elsewhere &&
+           inlined.cost == 1 && node->operand_count == 2 && is_float(node->type.dtype) &&
+           materialiser->target->cache_bytes &&
+           grows_cheaply(materialiser, node, inlined, LEAST_GROWTH);
+}
+
 /* No workspace can hold such a tensor. */
 static bool has_run_time_length(const Materialiser *materialiser, const Node *node) {
     FOR_EACH(input, materialiser->convention->inputs)
@@ -234,6 +249,7 @@ static bool should_store_elementwise(const Materialiser *materialiser, const Nod
     if (!demand.is_reread && !demand.is_elsewhere &&
         grows_cheaply(materialiser, node, inlined, inlined.reads_unsaved ? LEAST_GROWTH : 0.8))
         return false;
+    if (is_shared_by_a_tile(materialiser, node, inlined)) return false;
     /* Such as quantised weights, which are converted as they are used. */
     if (materialiser->target->saves_memory)
         return inlined.reads_workspace || inlined.cost > DEAREST_REPEATED_INPUT;

@@ -55,7 +55,11 @@ static int registers_needed(const Kernel *kernel, const int *copies) {
 static double pass_cycles(const Tiler *tiler, const int *copies) {
     const Kernel *kernel = tiler->kernel;
     int size = copies_over(kernel, copies, ~0U);
-    double operations = size * tiler->term_cost;
+    double operations = is_product(kernel) ? size : size * tiler->term_cost;
+    for (int i = 0; i < 2 && is_product(kernel); i++) {
+        const KernelExpr *factor = kernel->term->operands[i];
+        if (factor->kind != EXPR_LOAD) operations += copies_over(kernel, copies, factor->varies);
+    }
     double loads = 0;
     double stores = 0;
     FOR_EACH(expr, kernel->exprs)
@@ -137,7 +141,7 @@ static bool consider(Tiler *tiler, Schedule schedule) {
                      registers_needed(kernel, schedule.copies) > tiler->target->registers))
         return false;
     if (spans_panels(kernel, schedule.copies)) return false;
-    if (!multiplies_loads(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
+    if (!is_product(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
     int bodies = 0;
     double cycles = nest_cycles(tiler, schedule.copies, 0, &bodies);
     if (kernel->term) cycles += finishing_cycles(tiler, &schedule);
@@ -196,8 +200,7 @@ void choose_tile(Kernel *kernel, const Target *target) {
         int lanes = axis == schedule->vector_axis ? schedule->lanes : 1;
         tiler.counts[axis] = (kernel->dims[axis] + lanes - 1) / lanes;
     }
-    tiler.term_cost =
-        operation_cost(kernel, kernel->term) + (kernel->term && !multiplies_loads(kernel));
+    tiler.term_cost = operation_cost(kernel, kernel->term) + (kernel->term && !is_product(kernel));
 
     /* One side of the tile is the vector axis, or else the innermost one. */
     int first = schedule->order[kernel->rank - 1];

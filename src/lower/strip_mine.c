@@ -149,7 +149,8 @@ static double traffic_saved(const StripMiner *s, int64_t strip, double share) {
         buffer_strides(strip_use->sliced, strides);
         double run =
             (double)(strip * strides[strip_use->axis] * dtypes[strip_use->home->type.dtype].bytes);
-        after += strip_use->bytes * (1 + BYTES_LOST_TO_A_JUMP / run);
+        bool stays_cached = strip_use->bytes < room / 4;
+        after += strip_use->bytes * (1 + (stays_cached ? 0 : BYTES_LOST_TO_A_JUMP / run));
     }
     /* A strip that is still too large may be cut again, along another axis. */
     return after > 0.75 * before ? 0 : (before - after) * (sliced * share > room ? 0.75 : 1);

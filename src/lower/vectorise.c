@@ -36,7 +36,7 @@ static bool can_vectorise(const Kernel *kernel, int axis) {
         return false;
     /* A product's tiles and packing want even strides. */
     FOR_EACH(access, kernel->accesses)
-        if (has_axis(access->gathers, axis) && multiplies_loads(kernel)) return false;
+        if (has_axis(access->gathers, axis) && is_product(kernel)) return false;
     FOR_EACH(expr, kernel->exprs)
         if (has_axis(expr->varies, axis) && !has_vector_operation(expr)) return false;
     FOR_EACH(store, kernel->stores) {
@@ -94,7 +94,8 @@ KernelExpr *swept_operand(const Kernel *kernel, int axis) {
     bool first = has_axis(factors[0]->varies, axis);
     if (has_axis(kernel->combined, axis) || first == has_axis(factors[1]->varies, axis))
         return NULL;
-    return factors[!first]->access->gathers ? NULL : factors[!first];
+    return factors[!first]->kind != EXPR_LOAD || factors[!first]->access->gathers ? NULL
+                                                                                  : factors[!first];
 }
 
 bool wants_packing(const Kernel *kernel, const KernelExpr *load, int axis) {
@@ -125,7 +126,7 @@ static double access_cycles(const Kernel *kernel, const Access *access, bool per
 static double cycles_along(const Kernel *kernel, int axis, double share) {
     double outputs = point_count(kernel, ~kernel->combined);
     bool sums_lanes = axis < kernel->rank && has_axis(kernel->combined, axis);
-    int term_cost = operation_cost(kernel, true) + (kernel->term && !multiplies_loads(kernel));
+    int term_cost = operation_cost(kernel, true) + (kernel->term && !is_product(kernel));
     double cycles = point_count(kernel, ~0U) * share * term_cost * OPERATION +
                     outputs * (sums_lanes ? 1 : share) * operation_cost(kernel, false) * OPERATION;
     if (sums_lanes) cycles += outputs * SUM_ACROSS_LANES;

@@ -263,4 +263,12 @@ END
     [ "$(awk '$1 == "workspace" { print $2 }' cost)" -lt 1048576 ]
 }
 
+test_a_product_subtracts_centres_as_it_reads_points() {
+    cat >m.gd <<'END'
+export fn f(x: f64[1000, 6], mu: f64[9, 6], w: f64[9, 6, 1000]) = w @ (x - mu[:, None])
+END
+    gradc build m.gd --target avx2
+    at_most "$(bytes f)" $((1000 * 6 * 8 * 2))
+}
+
 run_tests "$@"

@@ -22,8 +22,9 @@ export fn pictures(x: f32[IN]) -> f32[OUT] {
 }
 export fn mixture(x: f32[IN]) -> f32[OUT] {
     a, mu = f64(part(x, 0, [7001, 5])), f64(part(x, 50000, [33, 5]))
-    y = sum(logsumexp(-sum((a[:, None] - mu)^2, -1), -1))
-    return padded(concat([[y / 100], flatten(grad(y, mu))]))
+    factor = f64(part(x, 51000, [33, 5, 5]))
+    y = sum(logsumexp(-sum((a[:, None] - mu)^2, -1), -1)) + sum(tanh((a - mu[:, None]) @ factor))
+    return padded(concat([[y / 100], ravel(grad(y, mu, factor))]))
 }
 export fn totals(x: f32[IN]) -> f32[OUT] {
     table = x[:901, None] * x[1000:1703]
