@@ -88,7 +88,8 @@ fn quantised_max_pool2d(x, size, stride = None, padding = 0, activation = None) 
     values, _, _, _, like = _activations(x)
     widths = _pool_widths(values, size, stride, padding)
     if like != None { like = max_pool2d_nhwc(like, size, stride, widths) }
-    return _pooled(x, max(_image_windows(i32(values), size, stride, widths, -128), axis = [-2, -1]), activation, like)
+    greatest = max(_image_windows(i32(values), size, stride, widths, -128), axis = [-2, -1])
+    return _pooled(x, greatest, "max", _window_numbers(size, stride, 1, widths), activation, like)
 }
 
 # `avg_pool2d_nhwc` of the quantised `x`, with the same scale.
@@ -98,15 +99,21 @@ fn quantised_avg_pool2d(x, size, stride = None, padding = 0, activation = None) 
     widths = _pool_widths(values, size, stride, padding)
     if like != None { like = avg_pool2d_nhwc(like, size, stride, widths) }
     sums, counts = _window_sums(i32(values), size, stride, widths), _window_counts(values, size, stride, widths)
-    if rounding == "onnx" { return _pooled(x, _rounded(f32(sums - zero * counts) / counts, rounding) + zero, activation, like) }
-    return _pooled(x, sign(sums) * ((abs(sums) + counts // 2) // counts), activation, like)
+    kind = "average"
+    if shape(sums)[1:3] == (1, 1) and all(counts == shape(values, 1) * shape(values, 2)) { sums, kind = _summed(values, [1, 2], true), None }
+    if rounding == "onnx" {
+        means, kind = _rounded(f32(sums - zero * counts) / counts, rounding) + zero, None
+    } else {
+        means = sign(sums) * ((abs(sums) + counts // 2) // counts)
+    }
+    return _pooled(x, means, kind, _window_numbers(size, stride, 1, widths), activation, like)
 }
 
 # The mean of the quantised `x` along `axis`, which may be a list.
 fn quantised_mean(x, axis, scale, zero_point = 0, keepdims = false) {
     values, from, zero, rounding, like = _activations(x)
     if like != None { like = mean(like, axis, keepdims) }
-    sums = sum(i32(values), axis, keepdims)
+    sums = _summed(values, axis, keepdims)
     count = size(values) // size(sums)
     sums -= i32(count * zero)
     if rounding == "onnx" { return _saturated(_rounded(f32(sums) * from / count / f32(scale), rounding), rounding, scale, zero_point, None, like) }
@@ -167,6 +174,22 @@ fn quantised_concat(parts, axis, scale, zero_point = 0) {
     rest, real = quantised_concat(parts[1:], axis, scale, zero_point), None
     if joined[4] != None or rest[4] != None { real = concat([dequantise(joined), dequantise(rest)], axis) }
     return concat([joined[0], rest[0]], axis), joined[1], joined[2], joined[3], real
+}
+
+# `definition`, but from a tuned kernel if all the rest is known at compile time: see src/graph/integer_layer.h. `window` is
+# its sizes, strides, dilations and padding before; `values` the zero points of two inputs and the result, and its limits.
+extern fn _integer_layer(kind, definition, inputs, window = [1, 1, 1, 1, 1, 1, 0, 0], values = [0, 0, 0, 0, 0],
+    weights = None, bias = None, multipliers = None, shifts = None)
+
+fn _window_numbers(sizes, stride, dilation, widths) =
+    concat([_per_axis(2, sizes, "size", 1), _per_axis(2, stride, "stride", 1), _per_axis(2, dilation, "dilation", 1), widths[:, 0]])
+
+# An image's sums come a row at a time, so that it need never be whole.
+fn _summed(values, axis, keepdims) {
+    if rank(values) != 4 or _axes(values, axis) != (1, 2) { return sum(i32(values), axis, keepdims) }
+    sums = _integer_layer("total", sum(i32(values), axis, true), (values,))
+    if keepdims { return sums }
+    return sums[:, 0, 0]
 }
 
 fn _new_quantised(values, scale, zero_point, rounding, real) {
@@ -238,12 +261,16 @@ fn _saturated(steps, rounding, scale, zero_point, activation, like) =
 
 fn _looked_up(x, steps, scale, zero_point, activation, like) {
     table = _table(_clipped(steps, x[3], scale, zero_point, activation))
-    return _layer_result(table[x[0] + 128], x[3], scale, zero_point, activation, like)
+    return _layer_result(_integer_layer("table", table[x[0] + 128], (x[0],), weights = table), x[3], scale, zero_point, activation, like)
 }
 
-fn _pooled(x, values, activation, like) {
-    if activation != None { return _saturated(values - x[2], x[3], x[1], x[2], activation, like) }
-    return _with_derivative((i8(values), x[1], x[2], x[3], None), like)
+fn _pooled(x, values, kind, window, activation, like) {
+    limits = _value_limits(activation, x[3], x[1], x[2])
+    if activation != None { values = clip(values, limits[0], limits[1]) }
+    values = i8(values)
+    if kind != None { values = _integer_layer(kind, values, (x[0],), window, concat([0, 0, 0, limits])) }
+    if activation != None { return _layer_result(values, x[3], x[1], x[2], activation, like) }
+    return _with_derivative((values, x[1], x[2], x[3], None), like)
 }
 
 # From a sum of products to steps of the result. TFLite's dense layer with one scale multiplies in `f32`.
@@ -266,8 +293,14 @@ fn _quantised_product(x, w, bias, factor, scale, zero_point, stride, padding, di
         like = conv2d_nhwc(x[4], f32(weights), f32(bias) * x[1], stride, widths, dilation, groups) * w[1]
     }
     sums = conv2d_nhwc(values - zero, weights, i32(bias), stride, widths, dilation, groups)
-    if rounding == "onnx" { steps = _rounded(f32(sums) * factor, rounding) } else { steps = _times_fixed_point(sums, factor) }
-    return _saturated(steps, rounding, scale, zero_point, activation, like)
+    if rounding == "onnx" { steps, factor = _rounded(f32(sums) * factor, rounding), (factor, None) } else { steps = _times_fixed_point(sums, factor) }
+    y = _clipped(steps, rounding, scale, zero_point, activation)
+    if all(w[2] == 0) {
+        window = _window_numbers(shape(w[0])[1:3], stride, dilation, widths)
+        numbers = concat([zero, 0, zero_point, _value_limits(activation, rounding, scale, zero_point)])
+        y = _integer_layer("product", y, (values,), window, numbers, w[0], i32(bias), factor[0], factor[1])
+    }
+    return _layer_result(y, rounding, scale, zero_point, activation, like)
 }
 
 fn _quantised_sum(a, b, sign, scale, zero_point, activation) {
@@ -277,7 +310,13 @@ fn _quantised_sum(a, b, sign, scale, zero_point, activation) {
         return _saturated(_rounded((dequantise(a) + sign * dequantise(b)) / f32(scale), "onnx"), "onnx", scale, zero_point, activation, like)
     }
     common = 2 * maximum(a[1], b[1])
-    fn term(x) = _times_fixed_point((x[0] - x[2]) * 2^20, _fixed_point(x[1], 1, common))
-    steps = _times_fixed_point(term(a) + sign * term(b), _fixed_point(common, 2.0^-20, scale))
-    return _saturated(steps, a[3], scale, zero_point, activation, like)
+    first, second, last = _fixed_point(a[1], 1, common), _fixed_point(b[1], 1, common), _fixed_point(common, 2.0^-20, scale)
+    total = _times_fixed_point((a[0] - a[2]) * 2^20, first) + sign * _times_fixed_point((b[0] - b[2]) * 2^20, second)
+    y = _clipped(_times_fixed_point(total, last), a[3], scale, zero_point, activation)
+    if sign == 1 and shape(a[0]) == shape(b[0]) {
+        numbers = concat([a[2], b[2], zero_point, _value_limits(activation, a[3], scale, zero_point)])
+        y = _integer_layer("add", y, (a[0], b[0]), values = numbers, multipliers = [first[0], second[0], last[0]],
+            shifts = [first[1], second[1], last[1]])
+    }
+    return _layer_result(y, a[3], scale, zero_point, activation, like)
 }

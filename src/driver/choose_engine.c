@@ -5,7 +5,7 @@
 #include "graph/ops.h"
 #include "io/array.h"
 #include "jit/link.h"
-#include "loops/loop_code.h"
+#include "loops/layer_chain.h"
 
 #include <math.h>
 #include <string.h>
@@ -56,7 +56,7 @@ static void add_imports(Context *cx, const Program *program, const Plan *plan, J
     FOR_EACH(call, calls) {
         if (call->plan)
             add_imports(cx, program, call->plan, unit);
-        else if (!has_import(unit, call->callee->name))
+        else if (call->callee->is_extern && !has_import(unit, call->callee->name))
             PUSH(cx, unit->imports, import_for(cx, program, call));
     }
 }
@@ -142,6 +142,7 @@ static double call_cost(Context *cx, const Plan *plan) {
         double runs = !found.open_loop ? found.runs
                                        : found.runs_in_trip *
                                              fmin((double)found.open_loop->trips, assumed_trips);
+        if (call && call->chain) cost += runs * chain_operations(call->chain);
         if (call && call->plan) cost += runs * call_cost(cx, call->plan);
         const Kernel *kernel = found.statement->kernel;
         if (!kernel) continue;

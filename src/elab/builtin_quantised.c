@@ -1,7 +1,9 @@
 /* The private builtins of the quantised layers. */
 #include "elab/builtins.h"
+#include "graph/integer_layer.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { FRACTION_BITS = 31, GREATEST_SHIFT = 30 };
 
@@ -48,4 +50,87 @@ static Value fixed_point(Elab *e, const Value *arguments) {
     return tree_value(&e->b, NULL, duplicate(e->cx, both, 2, sizeof *both), 2);
 }
 
-const Builtin quantised_builtins[] = {{"_fixed_point", fixed_point, NULL}, {0}};
+static IntegerLayerKind kind_named(Elab *e, Value name) {
+    static const char *const names[] = {
+        [LAYER_PRODUCT] = "product", [LAYER_MAX_POOL] = "max", [LAYER_AVERAGE_POOL] = "average",
+        [LAYER_TOTAL] = "total",     [LAYER_ADD] = "add",      [LAYER_TABLE] = "table"};
+    IntegerLayerKind kind = 0;
+    while (strcmp(names[kind], demand_string(e, name, "a kind of layer")) != 0) kind++;
+    return kind;
+}
+
+/* A tensor that is no image is one pixel. */
+static ImageShape image_shape(Type type) {
+    if (type.rank != 4) return (ImageShape){1, 1, 1, element_count(type)};
+    return (ImageShape){type.dims[0], type.dims[1], type.dims[2], type.dims[3]};
+}
+
+/* Returns whether it is None or known at compile time. */
+static bool read_table(Elab *e, Value value, LayerTable *table) {
+    if (value.kind == VALUE_NONE) return true;
+    const Node *constant = try_constant(e, tensor_of(e, value).node);
+    if (!constant) return false;
+    *table = (LayerTable){constant->constant.elements, element_count(constant->type)};
+    if (!constant->constant.is_uniform) return true;
+    Scalar *elements = NEW_ARRAY(e->cx, Scalar, table->count);
+    for (int64_t i = 0; i < table->count; i++) elements[i] = *constant->constant.elements;
+    table->elements = elements;
+    return true;
+}
+
+/* "conv1" for the weights "conv1_weights". */
+static const char *name_of_layer(Context *cx, Value weights) {
+    const char *name = weights.kind == VALUE_TENSOR ? weights.node->name : NULL;
+    const char *suffix = name ? strstr(name, "_weights") : NULL;
+    return suffix ? copy_string(cx, name, (size_t)(suffix - name)) : NULL;
+}
+
+static bool has_kernel(const IntegerLayer *layer) {
+    bool keeps_every_tap = layer->kind == LAYER_PRODUCT && layer_groups(layer) > 1;
+    return layer->down.size * (keeps_every_tap ? layer->across.size : 1) <= MOST_LAYER_TAPS;
+}
+
+static Value integer_layer(Elab *e, const Value *arguments) {
+    enum { KIND, DEFINITION, INPUTS, WINDOW, VALUES, WEIGHTS };
+    Node *definition = arguments[DEFINITION].node;
+    Nodes operands = {0};
+    bool is_known = true;
+    for (int i = 0; i < arguments[INPUTS].count; i++) {
+        PUSH(e->cx, operands, arguments[INPUTS].items[i].node);
+        is_known = is_known && is_static(e, LAST(operands));
+        if (!LAST(operands)->type.rank || !element_count(LAST(operands)->type))
+            return arguments[DEFINITION];
+    }
+    if (is_known || !element_count(definition->type)) return arguments[DEFINITION];
+
+    const int64_t *w = demand_integers(e, arguments[WINDOW], "a window").items;
+    const int64_t *v = demand_integers(e, arguments[VALUES], "a zero point").items;
+    IntegerLayer *layer = NEW(e->cx, IntegerLayer);
+    *layer = (IntegerLayer){kind_named(e, arguments[KIND]),
+                            name_of_layer(e->cx, arguments[WEIGHTS]),
+                            image_shape(operands.items[0]->type),
+                            image_shape(definition->type),
+                            .down = {w[0], w[2], w[4], w[6]},
+                            .across = {w[1], w[3], w[5], w[7]},
+                            .zero_points = {v[0], v[1]},
+                            .result_zero_point = v[2],
+                            .least = v[3],
+                            .greatest = v[4]};
+    LayerTable *tables[] = {&layer->weights, &layer->bias, &layer->multipliers, &layer->shifts};
+    for (int i = 0; i < COUNT_OF(tables); i++)
+        if (!read_table(e, arguments[WEIGHTS + i], tables[i])) return arguments[DEFINITION];
+    if (!has_kernel(layer)) return arguments[DEFINITION];
+
+    Callee *callee = NEW(e->cx, Callee);
+    *callee = (Callee){"layer", e->b.at, .layer = layer};
+    PUSH(e->cx, callee->results, definition->type);
+    PUSH(e->cx, operands, definition);
+    Node *call = build_call(&e->b, callee, operands.items, operands.count);
+    return strong_value(build_result(&e->b, call, 0));
+}
+
+const Builtin quantised_builtins[] = {
+    {"_fixed_point", fixed_point, NULL},
+    {"_integer_layer", integer_layer, NULL},
+    {0},
+};

@@ -1,7 +1,7 @@
 /* Calls: the prototype of each extern, a static function for each callee with a body, and the
  * statements that call them. Scalars go by value, and tensors and results by pointer. */
 #include "emit/header.h"
-#include "emit/writer.h"
+#include "emit/layer_chains.h"
 
 #include <string.h>
 
@@ -39,7 +39,7 @@ void declare_externs(TranslationUnit *unit, const Plan *plan) {
     CallStatements calls = calls_in(cx, plan);
     FOR_EACH(call, calls) {
         declare_externs(unit, call->plan);
-        if (call->plan) continue;
+        if (!call->callee->is_extern) continue;
         const char *name = call->callee->name;
         const char *prototype = prototype_of(unit, call);
         if (name_get(&unit->callees, prototype)) continue;
@@ -121,6 +121,7 @@ static const char *define_callee(TranslationUnit *unit, const CallStatement *cal
 void define_callees(TranslationUnit *unit, const Plan *plan) {
     CallStatements calls = calls_in(unit->cx, plan);
     FOR_EACH(call, calls) {
+        if (call->chain) define_layers(unit, call->chain);
         if (!call->plan || map_get(&unit->callee_names, call->plan)) continue;
         define_callees(unit, call->plan);
         map_put(unit->cx, &unit->callee_names, call->plan, define_callee(unit, call));
@@ -137,6 +138,10 @@ static const char *argument_text(CWriter *writer, Buffer *argument) {
 
 void write_call(CWriter *writer, const CallStatement *call) {
     Context *cx = writer->cx;
+    if (call->chain) {
+        write_chain(writer, call->chain);
+        return;
+    }
     const char *head =
         call->plan ? map_get(&writer->unit->callee_names, call->plan) : call->callee->name;
     Strings arguments = {0};

@@ -45,6 +45,9 @@ static void add_needs(Context *cx, Needs *needs, const Plan *plan) {
         const CallStatement *call = found.statement->call;
         if (call) {
             add_needs(cx, needs, call->plan);
+            FOR_EACH(argument, call->arguments)
+                if (element_count(argument->type) > needs->most_elements)
+                    needs->most_elements = element_count(argument->type);
             FOR_EACH(result, call->results) needs->has_f64 |= result->type.dtype == F64;
         }
         const Kernel *kernel = found.statement->kernel;

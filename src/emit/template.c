@@ -104,7 +104,8 @@ static const char *embedded_text(Context *cx, const char *path) {
 Templates read_templates(Context *cx) {
     static const char *const files[] = {"vectors.in",   "integers.in",     "floats.in",
                                         "circular.in",  "exponentials.in", "coefficients.in",
-                                        "polygamma.in", "fallbacks.in"};
+                                        "polygamma.in", "layers_dsp.in",   "layers_helium.in",
+                                        "layers.in",    "fallbacks.in"};
     Templates templates = {0};
     for (int i = 0; i < COUNT_OF(files); i++) {
         Text *body = NEW(cx, Text);
@@ -153,6 +154,8 @@ static bool word_holds(const Instance *instance, const char *word) {
         {"neon", target->isa == ISA_NEON && is_register},
         {"zmm", target->isa == ISA_AVX512 && bits == 512},
         {"x86", is_x86},
+        {"dsp", target->isa == ISA_DSP},
+        {"helium", target->isa == ISA_HELIUM},
         {"freestanding", target->is_freestanding},
         {"slow64", target->has_slow_64_bits},
         {"own", target->inlines_maths && (form.bits == 32 || !target->has_slow_64_bits)},

@@ -1,8 +1,9 @@
 /* Functions that are called rather than inlined. A call is pure, so it is shared, hoisted, dropped
- * and made again like any other node. There are three kinds of callee:
+ * and made again like any other node. There are four kinds of callee:
  *
  * - one with a body, which becomes a static function of the generated C;
  * - an extern, which the user's C defines;
+ * - an integer layer, which has a tuned kernel;
  * - one with only rules. Its calls are never run: each stands as the `like` of a WITH_GRADIENT,
  *   whose value is the function inlined. */
 #ifndef GRADC_GRAPH_CALLEE_H
@@ -10,11 +11,14 @@
 
 #include "graph/copy.h"
 
+typedef struct IntegerLayer IntegerLayer;
+
 struct Callee {
     const char *name;
     Span at;
     VECTOR(Type) results;
     const Graph *body; /* holds no check and no derivative */
+    const IntegerLayer *layer;
     bool is_extern;
     /* It takes and gives scalars, and a call applies it to tensors of one shape. The body, if any,
      * is all elementwise. An extern of this kind has one result, which it returns. */

@@ -6,6 +6,7 @@
 #include "loops/kernel.h"
 #include "loops/plan.h"
 
+typedef struct LayerChain LayerChain;
 typedef struct Statement Statement;
 typedef VECTOR(Statement *) Block;
 
@@ -22,7 +23,8 @@ typedef enum {
 /* Its tensors are all row-major. */
 typedef struct {
     const Callee *callee;
-    const Plan *plan; /* of the callee's body; NULL for an extern */
+    const Plan *plan;        /* of the callee's body; or NULL */
+    const LayerChain *chain; /* of integer layers, whose tables are among the arguments; or NULL */
     Buffers arguments, results;
     Buffers scratch; /* the callee's workspace: an array for each element type that it uses */
 } CallStatement;

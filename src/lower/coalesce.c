@@ -1,5 +1,6 @@
 /* Buffer coalescing. Two buffers whose lifetimes do not overlap share memory, which removes copies
  * and lets kernels update in place. */
+#include "loops/layer_chain.h"
 #include "lower/lifetimes.h"
 #include "lower/passes.h"
 
@@ -10,11 +11,19 @@ typedef struct {
     Lifetimes lifetimes;
 } Coalescer;
 
+/* NULL unless it is a chain of layers that may overwrite its input. */
+static const LayerChain *chain_in_place(const Statement *statement) {
+    const LayerChain *chain = statement && statement->call ? statement->call->chain : NULL;
+    return chain && chain->overwritten ? chain : NULL;
+}
+
 /* Whether the statement, which ends the life of `old` and begins that of `fresh`, reads each
  * element only at the point where it overwrites it. */
 static bool can_run_in_place(const Statement *statement, const Buffer *old, const Buffer *fresh) {
     if (!statement) return false;
     if (statement->kind == STATEMENT_COPY) return true;
+    const LayerChain *chain = chain_in_place(statement);
+    if (chain) return home_of(chain->overwritten) == old && home_of(chain->overwriter) == fresh;
     if (statement->kind != STATEMENT_KERNEL || statement->kernel->schedule.calls_host) return false;
     const Store *written = NULL;
     const Kernel *kernel = statement->kernel;
@@ -132,6 +141,8 @@ void overwrite_dead_buffers(Context *cx, LoopCode *code) {
     Context *scratch = open_scratch(cx);
     Coalescer coalescer = {scratch, find_lifetimes(scratch, code)};
     FOR_EACH(statement, coalescer.lifetimes.statements) {
+        const LayerChain *chain = chain_in_place(statement);
+        if (chain) coalesce(&coalescer, chain->overwritten, chain->overwriter);
         if (!statement || statement->kind != STATEMENT_KERNEL) continue;
         FOR_EACH(store, statement->kernel->stores) {
             Buffer *fresh = store.access->buffer;

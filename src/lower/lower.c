@@ -1,6 +1,7 @@
 #include "lower/lower.h"
 
 #include "base/text.h"
+#include "graph/integer_layer.h"
 #include "lower/passes.h"
 
 #include <math.h>
@@ -78,7 +79,7 @@ static const Plan *plan_for(Context *cx, const Callee *callee, const Target *tar
 static void lower_callees(Context *cx, LoopCode *code, const Target *target, Map *plans) {
     CallStatements calls = all_calls(cx, code);
     FOR_EACH(call, calls) {
-        REQUIRE(cx, call->callee->body || call->callee->is_extern);
+        REQUIRE(cx, call->callee->body || call->callee->is_extern || call->callee->layer);
         if (!call->callee->body) continue;
         call->plan = plan_for(cx, call->callee, target, plans);
         for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
@@ -106,7 +107,7 @@ static void count_callees(Context *cx, Plan *plan) {
 
 static LoopCode *to_loop_code(Context *cx, const Graph *graph, const CallingConvention *convention,
                               const Target *target) {
-    Graph *prepared = prepare_graph(cx, graph);
+    Graph *prepared = prepare_graph(cx, settle_integer_layers(cx, graph, false));
     Context *scratch = open_scratch(cx);
     NodeFacts *facts = NEW_ARRAY(scratch, NodeFacts, prepared->node_count);
     split_forward_backward(scratch, prepared, convention, facts);
@@ -124,6 +125,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     LoopCode *code = plan->code = to_loop_code(cx, graph, convention, target);
     lower_callees(cx, code, target, callee_plans);
     remove_dead_stores(cx, code);
+    chain_integer_layers(cx, code, target);
     merge_lane_kernels(cx, code, target);
     fuse_kernels(cx, code, target);
     remove_dead_stores(cx, code);

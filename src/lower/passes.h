@@ -48,6 +48,9 @@ LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConventi
 /* For a target with no vector variables: makes one kernel of scalar code that was batched. */
 void merge_lane_kernels(Context *cx, LoopCode *code, const Target *target);
 
+/* Gives each integer layer its kernel, and runs chains of them a row at a time to save RAM. */
+void chain_integer_layers(Context *cx, LoopCode *code, const Target *target);
+
 /* Joins kernels that run over the same points, and drops the stores that nothing then reads. */
 void fuse_kernels(Context *cx, LoopCode *code, const Target *target);
 void remove_dead_stores(Context *cx, LoopCode *code);

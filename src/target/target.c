@@ -64,18 +64,17 @@ static const Target neon = {.name = "neon",
                             .inlines_maths = true,
                             .cc_flags = ""};
 
+#define MICROCONTROLLER                                                                            \
+    .scalar_budget = 400, .large_bytes = 256, .saves_memory = true, .saves_code = true,            \
+    .is_single_issue = true, .is_freestanding = true, .has_slow_64_bits = true,                    \
+    .inlines_maths = true, .cc_flags = ""
+
 /* A Cortex-M4F has 32 float registers. */
-static const Target mcu = {.name = "mcu",
-                           .registers = 32,
-                           .scalar_budget = 400,
-                           .large_bytes = 256,
-                           .saves_memory = true,
-                           .saves_code = true,
-                           .is_single_issue = true,
-                           .is_freestanding = true,
-                           .has_slow_64_bits = true,
-                           .inlines_maths = true,
-                           .cc_flags = ""};
+static const Target mcu = {.name = "mcu", .registers = 32, MICROCONTROLLER};
+static const Target cortex_m4 = {
+    .name = "cortex-m4", .isa = ISA_DSP, .registers = 32, MICROCONTROLLER};
+static const Target cortex_m55 = {
+    .name = "cortex-m55", .isa = ISA_HELIUM, .registers = 32, MICROCONTROLLER};
 
 const Target tcc_target = {.name = "tcc",
                            .registers = 16,
@@ -84,7 +83,8 @@ const Target tcc_target = {.name = "tcc",
                            .calls_host = true,
                            .cc_flags = ""};
 
-static const Target *const named[] = {&portable, &avx2, &avx512, &neon, &mcu};
+static const Target *const named[] = {&portable, &avx2,      &avx512,    &neon,
+                                      &mcu,      &cortex_m4, &cortex_m55};
 
 static const Target *native_target(void) {
 #if defined(__x86_64__)

@@ -4,7 +4,7 @@
 
 #include "base/vector.h"
 
-typedef enum { ISA_NONE, ISA_AVX2, ISA_AVX512, ISA_NEON } Isa;
+typedef enum { ISA_NONE, ISA_AVX2, ISA_AVX512, ISA_NEON, ISA_DSP, ISA_HELIUM } Isa;
 
 enum { MOST_VARIANTS = 4 };
 
