@@ -26,3 +26,12 @@ fn dropout(x, rate, seed) {
     }
     return where(rand(shape(x), seed) >= rate, x * (1 / (1 - rate)), 0)
 }
+
+# Pairs of the first `2 * shape(cosines, -1)` features of `x`, each turned by its angle. A pair lies half way apart, unless `interleaved`.
+fn rotary_embedding(x, cosines, sines, interleaved = false) {
+    half = shape(cosines, -1)
+    a, b = x[..., :half], x[..., half:2 * half]
+    if interleaved { a, b = x[..., :2 * half:2], x[..., 1:2 * half:2] }
+    turned = stack([a * cosines - b * sines, a * sines + b * cosines], where(interleaved, -1, -2))
+    return concat([reshape(turned, concat([shape(x)[:-1], 2 * half])), x[..., 2 * half:]], -1)
+}

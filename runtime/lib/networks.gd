@@ -26,7 +26,7 @@ fn hard_swish(x) = x * hard_sigmoid(x)
 # The approximation of `gelu` by `tanh`.
 fn gelu_tanh(x) = 0.5 * x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))
 
-# For each window of a 1-D or 2-D max pool of `x` [batch, channels, ...], the element of `labels` where its first maximum is.
+# For each window of a max pool of `x` [batch, channels, ...], the element of `labels` where its first maximum is.
 fn max_pool_select(x, labels, size, stride = None, dilation = 1) {
     assert shape(labels) == shape(x), _text("the labels ", _type(labels), " must have the shape of ", _type(x))
     values, choices = _flat_windows(x, size, stride, dilation), _flat_windows(labels, size, stride, dilation)
@@ -34,7 +34,31 @@ fn max_pool_select(x, labels, size, stride = None, dilation = 1) {
 }
 
 fn _flat_windows(x, sizes, stride, dilation) {
-    assert rank(x) == 3 or rank(x) == 4, _text("a pool needs [batch, channels] and one or two more axes, not ", _type(x))
+    assert rank(x) >= 3 and rank(x) <= 5, _text("a pool needs [batch, channels] and one to three more axes, not ", _type(x))
     windows = _pool_windows(rank(x) - 2, x, sizes, stride, 0, dilation, 0)
     return reshape(windows, concat([shape(windows)[:rank(x)], -1]))
+}
+
+# `scale * elu(x, alpha)`, with the constants that keep a network's activations normalised.
+fn selu(x, alpha = 1.6732632423543772, scale = 1.0507009873554805) = scale * elu(x, alpha)
+
+# `x` where it is positive, and `alpha * (exp(x / alpha) - 1)` elsewhere.
+fn celu(x, alpha = 1) = where(x > 0, x, alpha * expm1(x / alpha))
+
+# `x * tanh(softplus(x))`.
+fn mish(x) = x * tanh(softplus(x))
+
+# `x / (1 + abs(x))`.
+fn softsign(x) = x / (1 + abs(x))
+
+# 0 where `x` is within `threshold` of 0, and elsewhere `x` moved towards 0 by `bias`.
+fn shrink(x, threshold = 0.5, bias = 0) = where(x < -threshold, x + bias, where(x > threshold, x - bias, 0))
+
+# The float `x` rounded to the values that float16 holds, or bfloat16. The gradient passes as if it were not.
+fn round_to_half(x, bfloat = false) {
+    bits, least, greatest = 10, -14, 65504
+    if bfloat { bits, least, greatest = 7, -119, 3.3895313892515355e38 }
+    step = exp2(maximum(floor(log2(abs(x))), least) - bits)
+    rounded = where(isfinite(x), round(x / step) * step, x)
+    return with_gradient(where(abs(rounded) > greatest, rounded * inf, rounded), x)
 }

@@ -51,6 +51,19 @@ fn gru(
     return _in_time_order(ys, reverse), h
 }
 
+# `ys, h = rnn(...)` over `x` [steps, batch, features]: the plain recurrence, with no gates.
+fn rnn(x, w, r, w_bias = 0, r_bias = 0, h = None, lengths = None, reverse = false, activation = tanh) {
+    inputs = _gate_inputs("rnn", 1, x, w, r, w_bias + r_bias, reverse)
+    h = _first_state(h, inputs, r)
+    ys = broadcast_to(zeros_like(h), concat([shape(x, 0), shape(h)]))
+    for t in range(shape(x, 0)) {
+        next_h = activation(inputs[t] + h @ r.T)
+        h = _while_running(next_h, h, lengths, t, x, reverse)
+        ys[t] = _while_running(next_h, 0, lengths, t, x, reverse)
+    }
+    return _in_time_order(ys, reverse), h
+}
+
 # What `x` adds to the gates at every step, as one product, in the order that the steps are taken.
 fn _gate_inputs(name, count, x, w, r, bias, reverse) {
     assert rank(x) == 3, _text(name, " needs an input [steps, batch, features], not ", _type(x))

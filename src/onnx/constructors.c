@@ -1,4 +1,4 @@
-/* Operators that construct a tensor: Constant, ConstantOfShape, Shape, Range and OneHot. */
+/* Operators that construct a tensor from constants and sizes. */
 #include "onnx/operators.h"
 #include "onnx/tensor_data.h"
 
@@ -47,19 +47,49 @@ void convert_shape(Importer *im) {
     set_output(im, 0, known_tensor(im, I64, vector_shape(im->cx, count), elements));
 }
 
-/* PyTorch's arange may count in floats, but then still by whole numbers. */
+void convert_size(Importer *im) {
+    const Shape *shape = &input_at(im, 0)->shape;
+    Element count = {.size = shape_product(im->cx, shape, 0, shape->rank)};
+    set_output(im, 0, filled_tensor(im, I64, (Shape){0}, count));
+}
+
+void convert_eye_like(Importer *im) {
+    const OnnxTensor *x = input_at(im, 0);
+    require_rank(im, x, 2, 2);
+    DType dtype =
+        ATTRIBUTE(im, "dtype", INT) ? dtype_of_onnx(im, int_attribute(im, "dtype", 0)) : x->dtype;
+    GdCode *code = CALL(im, "eye", code_size(im, x->shape.dims[0]), code_size(im, x->shape.dims[1]),
+                        keyword_number(im, "k", int_attribute(im, "k", 0), 0));
+    set_result(im, dtype, x->shape, code_cast(im, code, dtype));
+}
+
+/* PyTorch's arange may count in floats, and often still by whole numbers. NULL for a fraction. */
 static const SymbolicSize *range_bound(Importer *im, int index) {
     const OnnxTensor *bound = as_scalar(im, input_like(im, index, input_at(im, 0)));
     const SymbolicSize *size = static_size(im, index);
-    if (!bound->fill || (!bound->fill->size && bound->fill->real != (double)size->number))
-        refuse(im, "only a range of whole numbers is supported");
-    return size;
+    return bound->fill && (bound->fill->size || bound->fill->real == (double)size->number) ? size
+                                                                                           : NULL;
+}
+
+static void set_fractional_range(Importer *im) {
+    DType dtype = float_input(im, 0)->dtype;
+    double start = static_reals(im, NULL, 0).items[0], stop = static_reals(im, NULL, 1).items[0],
+           step = static_reals(im, NULL, 2).items[0], count = ceil((stop - start) / step);
+    if (!(count <= LIMIT_TENSOR_ELEMENTS)) refuse(im, "its range is too long");
+    Shape shape = vector_shape(im->cx, (int64_t)fmax(count, 0));
+    GdCode *steps = code_cast(im, CALL(im, "arange", code_size(im, shape.dims[0])), dtype);
+    steps = code_infix(im, code_real(im, step, dtype), "*", steps);
+    set_result(im, dtype, shape, code_infix(im, code_real(im, start, dtype), "+", steps));
 }
 
 void convert_range(Importer *im) {
     Context *cx = im->cx;
     const SymbolicSize *start = range_bound(im, 0), *stop = range_bound(im, 1),
                        *step = range_bound(im, 2);
+    if (!start || !stop || !step) {
+        set_fractional_range(im);
+        return;
+    }
     if (!is_fixed(step) || step->number == 0 || fabs((double)step->number) > INT32_MAX)
         refuse(im, "a step of %s is not supported", size_text(cx, step));
     int64_t direction = step->number < 0 ? -1 : 1, stride = direction * step->number;

@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* The batch and the channels come before the axes that a window slides along. */
-enum { FIRST_SPATIAL = 2, MOST_SPATIAL = 2, MOST_AXES = FIRST_SPATIAL + MOST_SPATIAL };
+enum { FIRST_SPATIAL = 2, MOST_SPATIAL = 3, MOST_AXES = FIRST_SPATIAL + MOST_SPATIAL };
 
 typedef enum { PAD_AS_GIVEN, PAD_NONE, PAD_SAME_UPPER, PAD_SAME_LOWER } AutoPad;
 
@@ -34,7 +34,7 @@ static Numbers window_attribute(Importer *im, const char *name, int count, int64
 
 static void require_few_axes(Importer *im, int spatial) {
     if (spatial > MOST_SPATIAL)
-        refuse(im, "a %d-D window ('kernel_shape') is not supported, only 1-D and 2-D", spatial);
+        refuse(im, "a %d-D window ('kernel_shape') is not supported, only 1-D to 3-D", spatial);
 }
 
 static Numbers kernel_size(Importer *im, const OnnxTensor *weights, int spatial) {
@@ -127,20 +127,28 @@ static void place_windows(Importer *im, Window *window, AutoPad mode) {
     }
 }
 
+static AutoPad auto_pad(Importer *im) {
+    return (AutoPad)choice_attribute(im, "auto_pad", "NOTSET VALID SAME_UPPER SAME_LOWER");
+}
+
 /* `weights_index` is NO_INPUT for a pool. */
-static Window read_window(Importer *im, int weights_index) {
-    AutoPad mode = (AutoPad)choice_attribute(im, "auto_pad", "NOTSET VALID SAME_UPPER SAME_LOWER");
+static Window unplaced_window(Importer *im, int weights_index) {
     require_few_axes(im, static_numbers(im, "kernel_shape", NO_INPUT).count);
     const OnnxTensor *x = input_at(im, 0);
     require_rank(im, x, FIRST_SPATIAL + 1, LIMIT_RANK);
     int spatial = x->shape.rank - FIRST_SPATIAL;
     require_few_axes(im, spatial);
     const OnnxTensor *weights = weights_index == NO_INPUT ? NULL : input_like(im, weights_index, x);
-    Window window = {.x = x,
-                     .size = kernel_size(im, weights, spatial),
-                     .stride = window_attribute(im, "strides", spatial, 1),
-                     .dilation = window_attribute(im, "dilations", spatial, 1),
-                     .result = x->shape};
+    return (Window){.x = x,
+                    .size = kernel_size(im, weights, spatial),
+                    .stride = window_attribute(im, "strides", spatial, 1),
+                    .dilation = window_attribute(im, "dilations", spatial, 1),
+                    .result = x->shape};
+}
+
+static Window read_window(Importer *im, int weights_index) {
+    AutoPad mode = auto_pad(im);
+    Window window = unplaced_window(im, weights_index);
     place_windows(im, &window, mode);
     return window;
 }
@@ -214,6 +222,82 @@ void convert_conv(Importer *im) {
                     keyword_number(im, "groups", groups, 1)));
 }
 
+/* What to take off each end of the whole result, after `extra` is added to its far end. */
+static void place_transposed_windows(Importer *im, Window *window, Numbers extra) {
+    Context *cx = im->cx;
+    AutoPad mode = auto_pad(im);
+    int spatial = window->size.count;
+    Numbers pads = window_attribute(im, "pads", 2 * spatial, 0);
+    Numbers asked = static_numbers(im, "output_shape", NO_INPUT);
+    if (asked.count && asked.count < spatial) refuse(im, "'output_shape' is too short");
+    window->padding = no_padding(cx);
+    for (int i = 0; i < spatial; i++) {
+        int axis = FIRST_SPATIAL + i;
+        int64_t stride = window->stride.items[i];
+        const SymbolicSize *spread = size_times(cx, window->x->shape.dims[axis], stride);
+        const SymbolicSize *whole =
+            size_plus(cx, spread, reach_of(window, i) - stride + extra.items[i]);
+        const SymbolicSize *before = size_of(cx, pads.items[i]);
+        const SymbolicSize *length = size_plus(cx, whole, -pads.items[i] - pads.items[spatial + i]);
+        if (asked.count || mode >= PAD_SAME_UPPER) {
+            length = asked.count ? size_of(cx, asked.items[asked.count - spatial + i]) : spread;
+            const SymbolicSize *total =
+                size_max(cx, size_subtract(cx, whole, length), size_of(cx, 0));
+            before = size_divide(cx, size_plus(cx, total, mode != PAD_SAME_UPPER), size_of(cx, 2));
+        }
+        window->result = with_length(im, &window->result, axis, length);
+        window->padding.before[axis] = before;
+        window->padding.after[axis] = size_subtract(cx, size_subtract(cx, whole, length), before);
+    }
+}
+
+void convert_conv_transpose(Importer *im) {
+    Context *cx = im->cx;
+    Window window = unplaced_window(im, 1);
+    const OnnxTensor *x = float_input(im, 0), *weights = input_at(im, 1);
+    const OnnxTensor *bias = optional_input_like(im, 2, x);
+    int64_t groups = ATTRIBUTE(im, "group", INT) ? positive_attribute(im, "group") : 1;
+    exact_quotient(im, agreed_length(im, x->shape.dims[1], weights->shape.dims[0]), groups);
+    window.result = with_length(im, &x->shape, 1, size_times(cx, weights->shape.dims[1], groups));
+    if (bias) require_shape(im, bias, (Shape){1, {window.result.dims[1]}});
+    Numbers extra = window_attribute(im, "output_padding", window.size.count, 0), widths = {0};
+    place_transposed_windows(im, &window, extra);
+
+    /* The library takes the same off both ends. Otherwise its whole result is cut to size. */
+    bool is_even = true;
+    Shape whole = window.result;
+    Padding border = no_padding(cx);
+    FOR_EACH_INDEXED(i, added, extra) {
+        int axis = FIRST_SPATIAL + i;
+        const SymbolicSize *before = window.padding.before[axis],
+                           *after = window.padding.after[axis];
+        is_even &= is_fixed(before) && size_equals(before, after) && added < window.stride.items[i];
+        PUSH(cx, widths, before->number);
+        border.before[axis] = size_times(cx, before, -1);
+        border.after[axis] = size_subtract(cx, size_of(cx, added), after);
+        whole = with_length(im, &whole, axis,
+                            size_subtract(cx, whole.dims[axis],
+                                          size_add(cx, border.before[axis], border.after[axis])));
+    }
+    GdCode *code =
+        CALL(im, format(cx, "conv_transpose%dd", window.size.count), x->code, weights->code,
+             is_even ? optional_code(bias) : NULL, keyword_per_axis(im, "stride", window.stride, 1),
+             is_even ? keyword_per_axis(im, "padding", widths, 0) : NULL,
+             is_even ? keyword_per_axis(im, "output_padding", extra, 0) : NULL,
+             keyword_number(im, "groups", groups, 1),
+             keyword_per_axis(im, "dilation", window.dilation, 1));
+    if (!is_even) {
+        code =
+            bordered_tensor(im, new_tensor(im, x->dtype, whole, code), border.before, border.after)
+                ->code;
+        if (bias)
+            code =
+                code_infix(im, code, "+",
+                           unsqueezed_tensor(im, bias, number_range(cx, 1, whole.rank - 1))->code);
+    }
+    set_result(im, x->dtype, window.result, code);
+}
+
 static GdCode *pool_stride(Importer *im, const Window *window) {
     for (int i = 0; i < window->size.count; i++)
         if (window->stride.items[i] != window->size.items[i])
@@ -235,7 +319,9 @@ static GdCode *lowest_of(Importer *im, DType dtype) {
 /* The place of each maximum in the flattened input. With `storage_order`, columns come first. */
 static GdCode *maximum_places(Importer *im, const Window *window) {
     Shape shape = window->x->shape;
-    bool by_columns = int_attribute(im, "storage_order", 0) && shape.rank == MOST_AXES;
+    bool by_columns = int_attribute(im, "storage_order", 0) && shape.rank > FIRST_SPATIAL + 1;
+    if (by_columns && shape.rank == MOST_AXES)
+        refuse(im, "storage_order = 1 is not supported in 3-D");
     if (by_columns) {
         shape.dims[FIRST_SPATIAL] = window->x->shape.dims[FIRST_SPATIAL + 1];
         shape.dims[FIRST_SPATIAL + 1] = window->x->shape.dims[FIRST_SPATIAL];
@@ -264,7 +350,8 @@ void convert_max_pool(Importer *im) {
         padding_keyword(im, &window, &window.padding, true, &input, lowest_of(im, dtype));
     set_result(im, dtype, window.result,
                code_narrowed(im, pooled(im, &window, "max", input, padding), dtype));
-    set_output(im, 1, new_tensor(im, I64, window.result, maximum_places(im, &window)));
+    if (wants_output(im, 1))
+        set_output(im, 1, new_tensor(im, I64, window.result, maximum_places(im, &window)));
 }
 
 static GdCode *averaged(Importer *im, const Window *window, GdCode *x, const Padding *padding) {
@@ -293,4 +380,20 @@ void convert_average_pool(Importer *im) {
         code = code_infix(im, code, "/", averaged(im, &window, ones, &uncounted));
     }
     set_result(im, x->dtype, window.result, code);
+}
+
+void convert_lp_pool(Importer *im) {
+    Window window = read_window(im, NO_INPUT);
+    const OnnxTensor *x = float_input(im, 0);
+    GdCode *power = code_number(im, ATTRIBUTE(im, "p", INT) ? positive_attribute(im, "p") : 2);
+    const SymbolicSize *area = size_of(im->cx, 1);
+    FOR_EACH(size, window.size) area = size_times(im->cx, area, size);
+    GdCode *powers = code_infix(im, CALL(im, "abs", x->code), "^", power);
+    GdCode *total =
+        code_infix(im, code_size(im, area), "*", averaged(im, &window, powers, &window.padding));
+    /* The root of 0 has no finite slope. */
+    GdCode *zero = code_number(im, 0),
+           *root = code_infix(im, total, "^", code_infix(im, code_number(im, 1), "/", power));
+    set_result(im, x->dtype, window.result,
+               CALL(im, "where", code_infix(im, total, "==", zero), zero, root));
 }

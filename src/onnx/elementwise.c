@@ -167,14 +167,40 @@ void convert_where(Importer *im) {
     set_output(im, 0, folded ? folded : new_tensor(im, a->dtype, shape, code));
 }
 
+static const OnnxTensor *cast_tensor(Importer *im, const OnnxTensor *x, DType dtype) {
+    const OnnxTensor *cast = x->dtype == dtype ? x : fold_cast(im, x, dtype);
+    return cast ? cast : new_tensor(im, dtype, x->shape, as_glue(code_cast(im, x->code, dtype)));
+}
+
 /* `saturate` and `round_mode` concern only 8-bit floats. */
 void convert_cast(Importer *im) {
-    DType dtype = dtype_of_onnx(im, int_attribute(im, "to", 0));
-    const OnnxTensor *x = input_at(im, 0);
-    const OnnxTensor *cast = x->dtype == dtype ? x : fold_cast(im, x, dtype);
-    set_output(im, 0,
-               cast ? cast
-                    : new_tensor(im, dtype, x->shape, as_glue(code_cast(im, x->code, dtype))));
+    int64_t to = int_attribute(im, "to", 0);
+    DType dtype = dtype_of_onnx(im, to);
+    const OnnxTensor *x = cast_tensor(im, input_at(im, 0), dtype);
+    if (is_half(to)) {
+        GdCode *bfloat =
+            keyword_flag(im, "bfloat", to == ONNX__TENSOR_PROTO__DATA_TYPE__BFLOAT16, false);
+        x = new_tensor(im, dtype, x->shape, CALL(im, "round_to_half", x->code, bfloat));
+    }
+    set_output(im, 0, x);
+}
+
+void convert_cast_like(Importer *im) {
+    set_output(im, 0, cast_tensor(im, input_at(im, 0), input_at(im, 1)->dtype));
+}
+
+void convert_is_nan(Importer *im) {
+    const OnnxTensor *x = float_input(im, 0);
+    set_result(im, BOOL, x->shape, CALL(im, "isnan", x->code));
+}
+
+void convert_is_inf(Importer *im) {
+    const OnnxTensor *x = float_input(im, 0);
+    bool low = int_attribute(im, "detect_negative", 1),
+         high = int_attribute(im, "detect_positive", 1);
+    GdCode *sought = code_real(im, low ? -INFINITY : high ? INFINITY : NAN, x->dtype);
+    set_result(im, BOOL, x->shape,
+               low && high ? CALL(im, "isinf", x->code) : code_infix(im, x->code, "==", sought));
 }
 
 /* NULL if there is none. */

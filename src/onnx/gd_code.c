@@ -148,6 +148,11 @@ GdCode *keyword_flag(Importer *im, const char *name, bool value, bool usual) {
     return value == usual ? NULL : keyword(im, name, code_literal(im, value ? "true" : "false"));
 }
 
+GdCode *keyword_word(Importer *im, const char *name, const char *value, const char *usual) {
+    if (strcmp(value, usual) == 0) return NULL;
+    return keyword(im, name, code_literal(im, format(im->cx, "\"%s\"", value)));
+}
+
 GdCode *code_part(Importer *im, GdCode *call, const char *label) {
     GdCode *part = expression(im, label, call, NULL);
     part->kind = CODE_PART;

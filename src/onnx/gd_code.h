@@ -71,6 +71,7 @@ GdCode *keyword(Importer *im, const char *name, GdCode *value);
 GdCode *keyword_number(Importer *im, const char *name, int64_t value, int64_t usual);
 GdCode *keyword_real(Importer *im, const char *name, float value, float usual);
 GdCode *keyword_flag(Importer *im, const char *name, bool value, bool usual);
+GdCode *keyword_word(Importer *im, const char *name, const char *value, const char *usual);
 
 /* The next result of `call`, named after its node and `label`. */
 GdCode *code_part(Importer *im, GdCode *call, const char *label);

@@ -16,6 +16,7 @@ typedef struct {
     const ImportOptions *options;
     const char *format; /* "a TFLite model" */
     int opset;
+    bool is_from_pytorch;
     NameMap tensors;        /* by their names in the model */
     NameMap external_files; /* the Bytes of each that has been read */
     VECTOR(GdCode *) codes; /* each after its operands */

@@ -93,8 +93,7 @@ static SymbolicSizes even_split(Importer *im, const SymbolicSize *length, int co
     Context *cx = im->cx;
     if (int_attribute(im, "num_outputs", count) != count)
         refuse(im, "'num_outputs' differs from its %d outputs", count);
-    if (im->opset < 18 && is_fixed(length) && length->number % count)
-        refuse(im, "%" PRId64 " does not split into %d equal parts", length->number, count);
+    if (im->opset < 18) exact_quotient(im, length, count);
     const SymbolicSize *part =
         size_divide(cx, size_plus(cx, length, count - 1), size_of(cx, count));
     SymbolicSizes parts = {0};
@@ -103,31 +102,31 @@ static SymbolicSizes even_split(Importer *im, const SymbolicSize *length, int co
     return parts;
 }
 
-void convert_split(Importer *im) {
+OnnxTensors split_tensor(Importer *im, const OnnxTensor *x, int axis, SymbolicSizes lengths) {
     Context *cx = im->cx;
-    const OnnxTensor *x = input_at(im, 0);
-    int axis = checked_axis(im, int_attribute(im, "axis", 0), x->shape.rank);
-    int count = (int)im->node->n_output;
-    SymbolicSizes parts = static_sizes(im, "split", 1);
-    if (parts.count == 0) parts = even_split(im, x->shape.dims[axis], count);
-    if (parts.count != count) refuse(im, "it has %d lengths for %d outputs", parts.count, count);
+    OnnxTensors parts = {0};
     const SymbolicSize *start = size_of(cx, 0);
-    for (int i = 0; i < count; i++) {
-        if (is_fixed(parts.items[i]) && parts.items[i]->number < 0)
-            refuse(im, "a part has a negative length");
+    FOR_EACH(length, lengths) {
+        if (is_fixed(length) && length->number < 0) refuse(im, "a part has a negative length");
         AxisSlice cuts[LIMIT_RANK] = {0};
-        cuts[axis] = (AxisSlice){start, size_as_length(cx, size_add(cx, start, parts.items[i])), 1};
-        set_output(im, i, sliced(im, x, cuts));
+        cuts[axis] = (AxisSlice){start, size_as_length(cx, size_add(cx, start, length)), 1};
+        PUSH(cx, parts, sliced(im, x, cuts));
         start = cuts[axis].stop;
     }
     agreed_length(im, start, x->shape.dims[axis]);
+    return parts;
 }
 
-static const OnnxTensor *index_input(Importer *im, int index) {
-    const OnnxTensor *indices = input_at(im, index);
-    if (indices->dtype != I32 && indices->dtype != I64)
-        refuse(im, "its indices must be i32 or i64, but are %s", dtypes[indices->dtype].name);
-    return indices;
+void convert_split(Importer *im) {
+    const OnnxTensor *x = input_at(im, 0);
+    int axis = checked_axis(im, int_attribute(im, "axis", 0), x->shape.rank);
+    int count = (int)im->node->n_output;
+    SymbolicSizes lengths = static_sizes(im, "split", 1);
+    if (lengths.count == 0) lengths = even_split(im, x->shape.dims[axis], count);
+    if (lengths.count != count)
+        refuse(im, "it has %d lengths for %d outputs", lengths.count, count);
+    OnnxTensors parts = split_tensor(im, x, axis, lengths);
+    FOR_EACH_INDEXED(i, part, parts) set_output(im, i, part);
 }
 
 /* Only compile-time indices count from the end by themselves. */
@@ -246,21 +245,38 @@ static GdCode *pad_value(Importer *im, const OnnxTensor *x) {
     return attribute == 0 ? NULL : code_real(im, attribute, F32);
 }
 
-void convert_pad(Importer *im) {
-    static const char *const functions[] = {"pad", "pad_reflect", "pad_edge", "pad_wrap"};
-    int mode = choice_attribute(im, "mode", "constant reflect edge wrap");
-    Widths widths = pad_widths(im, input_at(im, 0)->shape.rank);
-    const OnnxTensor *x = cropped(im, input_at(im, 0), &widths);
+static const OnnxTensor *padded_by(Importer *im, const char *function, const OnnxTensor *x,
+                                   Widths widths, GdCode *value) {
+    x = cropped(im, x, &widths);
     Shape shape = {0};
     for (int axis = 0; axis < x->shape.rank; axis++) {
         const SymbolicSize *added = size_add(im->cx, widths.before[axis], widths.after[axis]);
         add_axis(im, &shape, size_add(im->cx, x->shape.dims[axis], added));
     }
-    GdCode *code =
-        CALL(im, functions[mode], x->code, code_widths(im, widths.before, widths.after, shape.rank),
-             mode == 0 ? pad_value(im, x) : NULL);
-    code = code_narrowed(im, code, x->dtype);
-    set_output(im, 0, shapes_equal(&shape, &x->shape) ? x : new_tensor(im, x->dtype, shape, code));
+    if (shapes_equal(&shape, &x->shape)) return x;
+    GdCode *code = CALL(im, function, x->code,
+                        code_widths(im, widths.before, widths.after, shape.rank), value);
+    return new_tensor(im, x->dtype, shape, code_narrowed(im, code, x->dtype));
+}
+
+const OnnxTensor *bordered_tensor(Importer *im, const OnnxTensor *x,
+                                  const SymbolicSize *const *before,
+                                  const SymbolicSize *const *after) {
+    Widths widths = {0};
+    for (int axis = 0; axis < x->shape.rank; axis++) {
+        widths.before[axis] = before[axis];
+        widths.after[axis] = after[axis];
+    }
+    return padded_by(im, "pad", x, widths, NULL);
+}
+
+void convert_pad(Importer *im) {
+    static const char *const functions[] = {"pad", "pad_reflect", "pad_edge", "pad_wrap"};
+    int mode = choice_attribute(im, "mode", "constant reflect edge wrap");
+    const OnnxTensor *x = input_at(im, 0);
+    set_output(im, 0,
+               padded_by(im, functions[mode], x, pad_widths(im, x->shape.rank),
+                         mode == 0 ? pad_value(im, x) : NULL));
 }
 
 void convert_trilu(Importer *im) {

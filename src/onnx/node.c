@@ -14,10 +14,17 @@ void define_tensor(Importer *im, const char *name, const OnnxTensor *tensor) {
     name_put(im->cx, &im->tensors, name, tensor);
 }
 
-const OnnxTensor *find_tensor(Importer *im, const char *name) {
+const OnnxTensor *find_value(Importer *im, const char *name) {
     const OnnxTensor *tensor = name_get(&im->tensors, name);
     if (!tensor) refuse(im, "nothing before it defines '%s'", printable(im->cx, name));
     if (tensor == &refused_tensor) abandon_subject(im);
+    return tensor;
+}
+
+const OnnxTensor *find_tensor(Importer *im, const char *name) {
+    const OnnxTensor *tensor = find_value(im, name);
+    if (tensor->is_sequence)
+        refuse(im, "'%s' must be a tensor, but is a sequence", printable(im->cx, name));
     return tensor;
 }
 
@@ -56,11 +63,30 @@ const OnnxTensor *float_input(Importer *im, int index) {
     return tensor;
 }
 
+const OnnxTensor *index_input(Importer *im, int index) {
+    const OnnxTensor *indices = input_at(im, index);
+    if (indices->dtype != I32 && indices->dtype != I64)
+        refuse(im, "its indices must be i32 or i64, but are %s", dtypes[indices->dtype].name);
+    return indices;
+}
+
+OnnxTensors all_inputs(Importer *im) {
+    OnnxTensors inputs = {0};
+    for (int i = 0; i < input_count(im); i++) PUSH(im->cx, inputs, input_at(im, i));
+    return inputs;
+}
+
 void require_rank(Importer *im, const OnnxTensor *tensor, int least, int most) {
     int rank = tensor->shape.rank;
     if (rank >= least && rank <= most) return;
     refuse(im, "an input is %s, but must have at %s %d axes", tensor_type_text(im->cx, tensor),
            rank < least ? "least" : "most", rank < least ? least : most);
+}
+
+void require_shape(Importer *im, const OnnxTensor *tensor, Shape wanted) {
+    require_rank(im, tensor, wanted.rank, wanted.rank);
+    for (int axis = 0; axis < wanted.rank; axis++)
+        agreed_length(im, tensor->shape.dims[axis], wanted.dims[axis]);
 }
 
 const OnnxTensor *as_scalar(Importer *im, const OnnxTensor *tensor) {
@@ -123,6 +149,30 @@ int choice_attribute(Importer *im, const char *name, const char *choices) {
     return position;
 }
 
+const char *word_attribute(Importer *im, const char *name, const char *choices) {
+    for (int skipped = choice_attribute(im, name, choices); skipped > 0; skipped--)
+        choices = strchr(choices, ' ') + 1;
+    return copy_string(im->cx, choices, strcspn(choices, " "));
+}
+
+int64_t positive_attribute(Importer *im, const char *name) {
+    if (!ATTRIBUTE(im, name, INT)) refuse(im, "the attribute '%s' is missing", name);
+    int64_t value = int_attribute(im, name, 0);
+    if (value < 1 || value > LIMIT_TENSOR_ELEMENTS)
+        refuse(im, "'%s' cannot be %" PRId64, name, value);
+    return value;
+}
+
+static const OnnxTensor *known_input(Importer *im, int index) {
+    const OnnxTensor *tensor = input_at(im, index);
+    if (tensor->code->kind == CODE_WEIGHT && !tensor->code->is_trained)
+        tensor = constant_tensor(im, tensor->code->array);
+    if (!tensor->elements)
+        refuse(im, "'%s' decides a shape, so it must follow from constants and the inputs' shapes",
+               printable(im->cx, im->node->input[index]));
+    return tensor;
+}
+
 static const SymbolicSize *element_as_size(Importer *im, Element element, DType dtype) {
     if (element.size) return element.size;
     return size_of(im->cx, convert_scalar((Scalar){.real = element.real}, dtype, I64).whole);
@@ -138,11 +188,7 @@ SymbolicSizes static_sizes(Importer *im, const char *attribute, int index) {
         PUSH(cx, sizes, size_of(cx, listed->ints[i]));
     if (!tensor) return sizes;
 
-    if (tensor->code->kind == CODE_WEIGHT && !tensor->code->is_trained)
-        tensor = constant_tensor(im, tensor->code->array);
-    if (!tensor->elements)
-        refuse(im, "'%s' decides a shape, so it must follow from constants and the inputs' shapes",
-               printable(cx, im->node->input[index]));
+    tensor = known_input(im, index);
     for (int i = 0; i < followed_count(&tensor->shape); i++)
         PUSH(cx, sizes, element_as_size(im, tensor->elements[i], tensor->dtype));
     return sizes;
@@ -158,6 +204,24 @@ Numbers static_numbers(Importer *im, const char *attribute, int index) {
         PUSH(im->cx, numbers, size->number);
     }
     return numbers;
+}
+
+Reals static_reals(Importer *im, const char *attribute, int index) {
+    const Onnx__AttributeProto *listed = ATTRIBUTE(im, attribute, FLOATS);
+    Reals reals = {0};
+    for (size_t i = 0; listed && i < listed->n_floats; i++) PUSH(im->cx, reals, listed->floats[i]);
+    if (!optional_input(im, index)) return reals;
+    const OnnxTensor *tensor = known_input(im, index);
+    for (int i = 0; i < followed_count(&tensor->shape); i++) {
+        if (tensor->elements[i].size) refuse(im, "input %d must hold fixed floats", index + 1);
+        PUSH(im->cx, reals, tensor->elements[i].real);
+    }
+    return reals;
+}
+
+int64_t static_number(Importer *im, int index) {
+    as_scalar(im, input_at(im, index));
+    return static_numbers(im, NULL, index).items[0];
 }
 
 int checked_axis(Importer *im, int64_t axis, int rank) {

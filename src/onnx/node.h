@@ -13,6 +13,9 @@ extern const OnnxTensor refused_tensor;
 void define_tensor(Importer *im, const char *name, const OnnxTensor *tensor);
 const OnnxTensor *find_tensor(Importer *im, const char *name);
 
+/* A tensor or a sequence. */
+const OnnxTensor *find_value(Importer *im, const char *name);
+
 int input_count(const Importer *im);
 const OnnxTensor *input_at(Importer *im, int index);
 const OnnxTensor *optional_input(Importer *im, int index);
@@ -21,8 +24,11 @@ const OnnxTensor *optional_input(Importer *im, int index);
 const OnnxTensor *input_like(Importer *im, int index, const OnnxTensor *like);
 const OnnxTensor *optional_input_like(Importer *im, int index, const OnnxTensor *like);
 const OnnxTensor *float_input(Importer *im, int index);
+const OnnxTensor *index_input(Importer *im, int index);
+OnnxTensors all_inputs(Importer *im);
 
 void require_rank(Importer *im, const OnnxTensor *tensor, int least, int most);
+void require_shape(Importer *im, const OnnxTensor *tensor, Shape wanted);
 
 /* The one element of a tensor of any rank. */
 const OnnxTensor *as_scalar(Importer *im, const OnnxTensor *tensor);
@@ -47,6 +53,10 @@ const char *attribute_string(Importer *im, ProtobufCBinaryData bytes);
 
 /* The position of its value among the words of `choices`, of which the first is the default. */
 int choice_attribute(Importer *im, const char *name, const char *choices);
+const char *word_attribute(Importer *im, const char *name, const char *choices);
+
+/* One that must be given, and could be the length of an axis. */
+int64_t positive_attribute(Importer *im, const char *name);
 
 /* Integers that must be known at import. Older opsets give them as an attribute, and newer ones as
  * an input; `attribute` may be NULL and `index` NO_INPUT. Empty if there is neither. */
@@ -56,7 +66,11 @@ SymbolicSizes static_sizes(Importer *im, const char *attribute, int index);
 /* The same, for those that cannot depend on a symbolic size. */
 Numbers static_numbers(Importer *im, const char *attribute, int index);
 
+typedef VECTOR(double) Reals;
+Reals static_reals(Importer *im, const char *attribute, int index);
+
 /* Inputs that must be given. */
+int64_t static_number(Importer *im, int index);
 const SymbolicSize *static_size(Importer *im, int index);
 Shape static_shape(Importer *im, int index);
 

@@ -50,6 +50,15 @@ void convert_gemm(Importer *im) {
     set_result(im, a->dtype, shape, code);
 }
 
+void convert_determinant(Importer *im) {
+    const OnnxTensor *x = float_input(im, 0);
+    require_rank(im, x, 2, LIMIT_RANK);
+    Shape shape = x->shape;
+    shape.rank -= 2;
+    agreed_length(im, shape.dims[shape.rank], shape.dims[shape.rank + 1]);
+    set_result(im, x->dtype, shape, CALL(im, "det", x->code));
+}
+
 /* A label is a letter, or for an axis under "..." its distance from the last of them. */
 enum { LABEL_COUNT = 128 };
 

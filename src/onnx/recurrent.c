@@ -1,4 +1,4 @@
-/* LSTM and GRU. The library's run in one direction, over [steps, batch, features]. */
+/* LSTM, GRU and RNN. The library's run in one direction, over [steps, batch, features]. */
 #include "onnx/names.h"
 #include "onnx/operators.h"
 
@@ -10,9 +10,10 @@ enum { MOST_RESULTS = 3 };
 
 typedef struct {
     const char *function;
-    const char *gate_order; /* ONNX's, in the library's letters */
+    const char *gate_order; /* ONNX's, in the library's letters; NULL if it has no gates */
     int gates;
-    int results; /* every step's output, then each last state; there are as many activations */
+    int results; /* every step's output, then each last state */
+    int activations;
 } RecurrentCell;
 
 typedef struct {
@@ -39,13 +40,10 @@ static Strings read_activations(Importer *im, int count) {
     return activations;
 }
 
-static void require_shape(Importer *im, int index, Shape wanted) {
+static void require_input_shape(Importer *im, int index, Shape wanted) {
     const OnnxTensor *x = index == IN_LENGTHS ? optional_input(im, index)
                                               : optional_input_like(im, index, input_at(im, IN_X));
-    if (!x) return;
-    require_rank(im, x, wanted.rank, wanted.rank);
-    for (int axis = 0; axis < wanted.rank; axis++)
-        agreed_length(im, x->shape.dims[axis], wanted.dims[axis]);
+    if (x) require_shape(im, x, wanted);
 }
 
 static Shape state_shape(Context *cx, const Recurrence *rnn) {
@@ -59,7 +57,7 @@ static Recurrence read_recurrence(Importer *im, const RecurrentCell *cell) {
     Recurrence rnn = {.cell = cell, .batch_first = int_attribute(im, "layout", 0)};
     rnn.direction = choice_attribute(im, "direction", "forward reverse bidirectional");
     rnn.directions = rnn.direction == BIDIRECTIONAL ? 2 : 1;
-    rnn.activations = read_activations(im, cell->results * rnn.directions);
+    rnn.activations = read_activations(im, cell->activations * rnn.directions);
 
     const OnnxTensor *x = float_input(im, IN_X), *r = input_at(im, IN_R);
     require_rank(im, x, 3, 3);
@@ -72,13 +70,13 @@ static Recurrence read_recurrence(Importer *im, const RecurrentCell *cell) {
 
     const SymbolicSize *directions = size_of(cx, rnn.directions),
                        *rows = size_times(cx, rnn.hidden, cell->gates);
-    require_shape(im, IN_W, (Shape){3, {directions, rows, x->shape.dims[2]}});
-    require_shape(im, IN_R, (Shape){3, {directions, rows, rnn.hidden}});
-    require_shape(im, IN_BIAS, (Shape){2, {directions, size_times(cx, rows, 2)}});
-    require_shape(im, IN_LENGTHS, (Shape){1, {rnn.batch}});
-    require_shape(im, IN_H, state_shape(cx, &rnn));
-    require_shape(im, IN_C, state_shape(cx, &rnn));
-    require_shape(im, IN_PEEPHOLES, (Shape){2, {directions, size_times(cx, rnn.hidden, 3)}});
+    require_input_shape(im, IN_W, (Shape){3, {directions, rows, x->shape.dims[2]}});
+    require_input_shape(im, IN_R, (Shape){3, {directions, rows, rnn.hidden}});
+    require_input_shape(im, IN_BIAS, (Shape){2, {directions, size_times(cx, rows, 2)}});
+    require_input_shape(im, IN_LENGTHS, (Shape){1, {rnn.batch}});
+    require_input_shape(im, IN_H, state_shape(cx, &rnn));
+    require_input_shape(im, IN_C, state_shape(cx, &rnn));
+    require_input_shape(im, IN_PEEPHOLES, (Shape){2, {directions, size_times(cx, rnn.hidden, 3)}});
     return rnn;
 }
 
@@ -103,10 +101,11 @@ static GdCode *half_of(Importer *im, const OnnxTensor *biases, int half) {
 
 static GdCode *activation_keyword(Importer *im, const Recurrence *rnn, int direction, int index) {
     static const char *const keywords[] = {"gate", "candidate", "output"};
-    if (rnn->activations.count == 0 || index >= rnn->cell->results) return NULL;
-    const char *function = rnn->activations.items[direction * rnn->cell->results + index];
-    if (strcmp(function, index ? "tanh" : "sigmoid") == 0) return NULL;
-    return keyword(im, keywords[index], code_literal(im, function));
+    if (rnn->activations.count == 0 || index >= rnn->cell->activations) return NULL;
+    const char *function = rnn->activations.items[direction * rnn->cell->activations + index];
+    bool has_gates = rnn->cell->gate_order;
+    if (strcmp(function, index || !has_gates ? "tanh" : "sigmoid") == 0) return NULL;
+    return keyword(im, has_gates ? keywords[index] : "activation", code_literal(im, function));
 }
 
 static GdCode *swap_steps_and_batch(Importer *im, const Recurrence *rnn, GdCode *code) {
@@ -123,8 +122,8 @@ static GdCode *one_direction(Importer *im, const Recurrence *rnn, int direction,
                 share_keyword(im, "peepholes", IN_PEEPHOLES, 0, direction),
                 keyword(im, "lengths", optional_code(optional_input(im, IN_LENGTHS))),
                 keyword_flag(im, "reverse", rnn->direction == REVERSE || direction == 1, false),
-                keyword(im, "gates", code_literal(im, rnn->cell->gate_order)), option,
-                activation_keyword(im, rnn, direction, 0),
+                rnn->cell->gate_order ? keyword_word(im, "gates", rnn->cell->gate_order, "") : NULL,
+                option, activation_keyword(im, rnn, direction, 0),
                 activation_keyword(im, rnn, direction, 1),
                 activation_keyword(im, rnn, direction, 2));
 }
@@ -164,14 +163,19 @@ static void convert_recurrence(Importer *im, const RecurrentCell *cell, GdCode *
 }
 
 void convert_lstm(Importer *im) {
-    static const RecurrentCell lstm = {"lstm", "\"iofg\"", 4, 3};
+    static const RecurrentCell lstm = {"lstm", "iofg", 4, 3, 3};
     if (int_attribute(im, "input_forget", 0))
         refuse(im, "the attribute input_forget = 1 is not supported");
     convert_recurrence(im, &lstm, NULL);
 }
 
 void convert_gru(Importer *im) {
-    static const RecurrentCell gru = {"gru", "\"zrn\"", 3, 2};
+    static const RecurrentCell gru = {"gru", "zrn", 3, 2, 2};
     bool resets_after = int_attribute(im, "linear_before_reset", 0);
     convert_recurrence(im, &gru, keyword_flag(im, "reset_after", resets_after, true));
+}
+
+void convert_rnn(Importer *im) {
+    static const RecurrentCell rnn = {"rnn", NULL, 1, 2, 1};
+    convert_recurrence(im, &rnn, NULL);
 }

@@ -64,12 +64,32 @@ static const OnnxTensor *reduced(Importer *im, const OnnxTensor *x, Numbers axes
     return new_tensor(im, x->dtype, shape, reduction_code(im, x, axes, keeps));
 }
 
-void convert_reduction(Importer *im) {
-    const OnnxTensor *x = input_at(im, 0);
+static const OnnxTensor *reduced_as_asked(Importer *im, const OnnxTensor *x) {
     Numbers axes = checked_axes(im, static_numbers(im, "axes", 1), x->shape.rank);
     if (axes.count == 0 && !int_attribute(im, "noop_with_empty_axes", 0))
         axes = number_range(im->cx, 0, x->shape.rank);
-    set_output(im, 0, reduced(im, x, axes, int_attribute(im, "keepdims", 1)));
+    return reduced(im, x, axes, int_attribute(im, "keepdims", 1));
+}
+
+void convert_reduction(Importer *im) {
+    set_output(im, 0, reduced_as_asked(im, input_at(im, 0)));
+}
+
+void convert_sum_of_magnitudes(Importer *im) {
+    const OnnxTensor *x = input_at(im, 0);
+    set_output(im, 0,
+               reduced_as_asked(im, new_tensor(im, x->dtype, x->shape, CALL(im, "abs", x->code))));
+}
+
+void convert_sum_of_squares(Importer *im) {
+    const OnnxTensor *x = input_at(im, 0);
+    GdCode *squares = code_infix(im, x->code, "^", code_number(im, 2));
+    set_output(im, 0, reduced_as_asked(im, new_tensor(im, x->dtype, x->shape, squares)));
+}
+
+void convert_log_of_sum(Importer *im) {
+    const OnnxTensor *total = reduced_as_asked(im, float_input(im, 0));
+    set_result(im, total->dtype, total->shape, CALL(im, "log", total->code));
 }
 
 void convert_global_pool(Importer *im) {
@@ -101,7 +121,7 @@ void convert_arg_extreme(Importer *im) {
                int_attribute(im, "keepdims", 1) ? unsqueezed_tensor(im, found, axes) : found);
 }
 
-/* Moved one place along the axis, with a zero coming in. */
+/* Moved one place along the axis, with what changes no sum or product coming in. */
 static GdCode *shifted(Importer *im, GdCode *code, int axis, int rank) {
     const SymbolicSize *before[LIMIT_RANK], *after[LIMIT_RANK];
     const char *entries[LIMIT_RANK] = {0};
@@ -110,17 +130,17 @@ static GdCode *shifted(Importer *im, GdCode *code, int axis, int rank) {
         after[at] = size_of(im->cx, 0);
     }
     entries[axis] = ":-1";
-    GdCode *padded = CALL(im, "pad", code, code_widths(im, before, after, rank));
+    GdCode *padded = CALL(im, "pad", code, code_widths(im, before, after, rank),
+                          is_one_of(im, "cumprod") ? code_number(im, 1) : NULL);
     return code_subscript(im, padded, entries, rank, NULL);
 }
 
-void convert_cumsum(Importer *im) {
+void convert_cumulative(Importer *im) {
     const OnnxTensor *x = input_at(im, 0);
-    as_scalar(im, input_at(im, 1));
-    int rank = x->shape.rank, axis = checked_axis(im, static_numbers(im, NULL, 1).items[0], rank);
+    int rank = x->shape.rank, axis = checked_axis(im, static_number(im, 1), rank);
     bool reverses = int_attribute(im, "reverse", 0);
     GdCode *code = reverses ? flipped(im, x->code, axis) : x->code;
     if (int_attribute(im, "exclusive", 0)) code = shifted(im, code, axis, rank);
-    code = CALL(im, "cumsum", code, axis_unless_vector(im, axis, rank));
+    code = CALL(im, im->op->function, code, axis_unless_vector(im, axis, rank));
     set_result(im, x->dtype, x->shape, reverses ? flipped(im, code, axis) : code);
 }

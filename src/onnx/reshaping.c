@@ -142,10 +142,13 @@ void convert_tile(Importer *im) {
                shapes_equal(&shape, &x->shape) ? x : viewed_tensor(im, x, shape, NULL, code));
 }
 
-static Shape joined_shape(Importer *im, int axis) {
-    Shape joined = input_at(im, 0)->shape, checked = {0};
-    for (int i = 1; i < input_count(im); i++) {
-        const OnnxTensor *part = input_like(im, i, input_at(im, 0));
+static Shape joined_shape(Importer *im, OnnxTensors parts, int axis) {
+    Shape joined = parts.items[0]->shape, checked = {0};
+    for (int i = 1; i < parts.count; i++) {
+        const OnnxTensor *part = parts.items[i];
+        if (part->dtype != parts.items[0]->dtype)
+            refuse(im, "cannot join %s to %s", tensor_type_text(im->cx, part),
+                   tensor_type_text(im->cx, parts.items[0]));
         require_rank(im, part, joined.rank, joined.rank);
         for (int at = 0; at < joined.rank; at++)
             joined.dims[at] = at == axis ? size_add(im->cx, joined.dims[at], part->shape.dims[at])
@@ -181,30 +184,38 @@ static bool have_one_shape(OnnxTensors parts) {
     return true;
 }
 
-void convert_concat(Importer *im) {
-    const OnnxTensor *first = input_at(im, 0);
-    if (!ATTRIBUTE(im, "axis", INT)) refuse(im, "the attribute 'axis' is missing");
-    int axis = checked_axis(im, int_attribute(im, "axis", 0), first->shape.rank);
-    Shape shape = joined_shape(im, axis);
+const OnnxTensor *joined_tensor(Importer *im, OnnxTensors all, int64_t given_axis) {
+    const OnnxTensor *first = all.items[0];
+    int axis = checked_axis(im, given_axis, first->shape.rank);
+    Shape shape = joined_shape(im, all, axis);
     OnnxTensors parts = {0};
     GdCodes codes = {0};
-    for (int i = 0; i < input_count(im); i++) {
-        const OnnxTensor *part = input_at(im, i);
+    FOR_EACH(part, all) {
         if (size_is(part->shape.dims[axis], 0)) continue;
         PUSH(im->cx, parts, part);
         PUSH(im->cx, codes, part->code);
     }
+    if (parts.count <= 1) return parts.count ? parts.items[0] : first;
     const Element *elements = joined_elements(im, parts, &shape, axis);
-    if (parts.count <= 1) {
-        set_output(im, 0, parts.count ? parts.items[0] : first);
-    } else if (elements) {
-        set_output(im, 0, known_tensor(im, first->dtype, shape, elements));
-    } else {
-        GdCode *code =
-            CALL(im, "concat", code_list(im, codes), keyword_number(im, "axis", axis, 0));
-        OnnxTensor *joined =
-            new_tensor(im, first->dtype, shape, code_narrowed(im, code, first->dtype));
-        if (axis == 0 && have_one_shape(parts)) joined->parts = parts;
-        set_output(im, 0, joined);
+    if (elements) return known_tensor(im, first->dtype, shape, elements);
+    GdCode *code = CALL(im, "concat", code_list(im, codes), keyword_number(im, "axis", axis, 0));
+    OnnxTensor *joined = new_tensor(im, first->dtype, shape, code_narrowed(im, code, first->dtype));
+    if (axis == 0 && have_one_shape(parts)) joined->parts = parts;
+    return joined;
+}
+
+const OnnxTensor *stacked_tensor(Importer *im, OnnxTensors parts, int64_t given_axis) {
+    int axis = checked_axis(im, given_axis, parts.items[0]->shape.rank + 1);
+    OnnxTensors slabs = {0};
+    FOR_EACH(part, parts) {
+        require_shape(im, part, parts.items[0]->shape);
+        PUSH(im->cx, slabs, unsqueezed_tensor(im, part, number_range(im->cx, axis, axis + 1)));
     }
+    return joined_tensor(im, slabs, axis);
+}
+
+void convert_concat(Importer *im) {
+    input_at(im, 0);
+    if (!ATTRIBUTE(im, "axis", INT)) refuse(im, "the attribute 'axis' is missing");
+    set_output(im, 0, joined_tensor(im, all_inputs(im), int_attribute(im, "axis", 0)));
 }

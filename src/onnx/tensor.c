@@ -16,6 +16,13 @@ Shape vector_shape(Context *cx, int64_t length) {
     return (Shape){1, {size_of(cx, length)}};
 }
 
+Shape with_length(Importer *im, const Shape *shape, int axis, const SymbolicSize *length) {
+    Shape changed = {0};
+    for (int at = 0; at < shape->rank; at++)
+        add_axis(im, &changed, at == axis ? length : shape->dims[at]);
+    return changed;
+}
+
 bool shapes_equal(const Shape *a, const Shape *b) {
     if (a->rank != b->rank) return false;
     for (int axis = 0; axis < a->rank; axis++)
@@ -67,6 +74,13 @@ Shape broadcast_shape(Importer *im, const Shape *a, const Shape *b) {
         shape.dims[shape.rank - back] =
             broadcast_length(im, a->dims[a->rank - back], b->dims[b->rank - back]);
     return shape;
+}
+
+const SymbolicSize *exact_quotient(Importer *im, const SymbolicSize *length, int64_t parts) {
+    if (is_fixed(length) && length->number % parts)
+        refuse(im, "%" PRId64 " does not split into %" PRId64 " equal parts", length->number,
+               parts);
+    return size_divide(im->cx, length, size_of(im->cx, parts));
 }
 
 GdCode *code_shape(Importer *im, const Shape *shape) {
@@ -217,6 +231,10 @@ const OnnxTensor *reshaped_tensor(Importer *im, const OnnxTensor *x, Shape shape
     OnnxTensor *tensor = new_tensor(im, x->dtype, shape, as_glue(code));
     tensor->source = source;
     return tensor;
+}
+
+const OnnxTensor *reshaped_to(Importer *im, const OnnxTensor *x, Shape shape) {
+    return reshaped_tensor(im, x, shape, CALL(im, "reshape", x->code, code_shape(im, &shape)));
 }
 
 const OnnxTensor *unsqueezed_tensor(Importer *im, const OnnxTensor *x, Numbers axes) {

@@ -28,10 +28,12 @@ struct OnnxTensor {
     const Element *fill;      /* what every one is, or NULL */
     const OnnxTensor *source; /* a tensor of which this is only a reshaping, or NULL */
     OnnxTensors parts; /* if it was joined along its first axis from these, all of one shape */
+    bool is_sequence;  /* and then it is nothing but its `parts` */
 };
 
 void add_axis(Importer *im, Shape *shape, const SymbolicSize *length);
 Shape vector_shape(Context *cx, int64_t length);
+Shape with_length(Importer *im, const Shape *shape, int axis, const SymbolicSize *length);
 bool shapes_equal(const Shape *a, const Shape *b);
 
 /* The product of the lengths of axes `first` up to but not including `end`. */
@@ -44,6 +46,9 @@ int followed_count(const Shape *shape);
 const SymbolicSize *agreed_length(Importer *im, const SymbolicSize *a, const SymbolicSize *b);
 const SymbolicSize *broadcast_length(Importer *im, const SymbolicSize *a, const SymbolicSize *b);
 Shape broadcast_shape(Importer *im, const Shape *a, const Shape *b);
+
+/* Refuses if there must be a remainder. */
+const SymbolicSize *exact_quotient(Importer *im, const SymbolicSize *length, int64_t parts);
 
 GdCode *code_shape(Importer *im, const Shape *shape);
 
@@ -68,6 +73,7 @@ bool is_filled_with(const OnnxTensor *tensor, int64_t number);
 
 /* The elements of `x` in order, under another shape. `code` is used unless something simpler is. */
 const OnnxTensor *reshaped_tensor(Importer *im, const OnnxTensor *x, Shape shape, GdCode *code);
+const OnnxTensor *reshaped_to(Importer *im, const OnnxTensor *x, Shape shape);
 
 /* With axes of length 1 at these places in the result. */
 const OnnxTensor *unsqueezed_tensor(Importer *im, const OnnxTensor *x, Numbers axes);

@@ -5,11 +5,17 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ONNX's raw data is used as it is");
+
+bool is_half(int64_t data_type) {
+    return data_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16 ||
+           data_type == ONNX__TENSOR_PROTO__DATA_TYPE__BFLOAT16;
+}
 
 DType dtype_of_onnx(Importer *im, int64_t data_type) {
     static const char *const names[] = {"undefined",  "float32", "uint8",  "int8",   "uint16",
@@ -17,6 +23,8 @@ DType dtype_of_onnx(Importer *im, int64_t data_type) {
                                         "float16",    "float64", "uint32", "uint64", "complex64",
                                         "complex128", "bfloat16"};
     switch (data_type) {
+    case ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16:
+    case ONNX__TENSOR_PROTO__DATA_TYPE__BFLOAT16:
     case ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT: return F32;
     case ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE: return F64;
     case ONNX__TENSOR_PROTO__DATA_TYPE__BOOL: return BOOL;
@@ -123,17 +131,38 @@ static Bytes typed_bytes(Importer *im, const Onnx__TensorProto *stored, DType dt
     return (Bytes){data, count * width};
 }
 
+/* A sign, then an exponent, then `fraction_bits`. */
+static double half_value(unsigned bits, int fraction_bits) {
+    int greatest = 0x7FFF >> fraction_bits, exponent = (int)(bits & 0x7FFF) >> fraction_bits;
+    unsigned unit = 1U << fraction_bits, fraction = bits % unit;
+    double magnitude = exponent ? ldexp(unit + fraction, exponent - 1) : fraction;
+    magnitude = ldexp(magnitude, 1 - greatest / 2 - fraction_bits);
+    if (exponent == greatest) magnitude = fraction ? NAN : INFINITY;
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+static Array widened(Context *cx, Type type, const uint16_t *halves, int32_t data_type) {
+    Array array = new_array(cx, type);
+    int fraction_bits = data_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16 ? 10 : 7;
+    for (int64_t i = 0; i < element_count(type); i++)
+        write_element(array.data, F32, i, (Scalar){.real = half_value(halves[i], fraction_bits)});
+    return array;
+}
+
 Array stored_array(Importer *im, const Onnx__TensorProto *stored) {
     if (stored->segment) refuse(im, "a tensor in segments is not supported");
     Type type = stored_type(im, stored);
-    size_t needed = array_bytes(type);
+    bool widens = is_half(stored->data_type);
+    size_t needed = array_bytes(type) / (widens ? 2 : 1);
     Bytes bytes = {(const char *)stored->raw_data.data, stored->raw_data.len};
     if (stored->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
         bytes = external_bytes(im, stored, needed);
     else if (bytes.length == 0)
-        bytes = typed_bytes(im, stored, type.dtype);
+        bytes = typed_bytes(im, stored, widens ? I16 : type.dtype);
     if (bytes.length != needed)
         refuse(im, "it holds %zu bytes, but %s takes %zu", bytes.length, type_text(im->cx, type),
                needed);
-    return needed ? (Array){type, (void *)bytes.data} : new_array(im->cx, type);
+    if (needed == 0) return new_array(im->cx, type);
+    return widens ? widened(im->cx, type, (const void *)bytes.data, stored->data_type)
+                  : (Array){type, (void *)bytes.data};
 }

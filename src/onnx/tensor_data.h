@@ -10,4 +10,7 @@ DType dtype_of_onnx(Importer *im, int64_t data_type);
 /* From raw bytes, typed fields or an external file. May share the message's memory. */
 Array stored_array(Importer *im, const Onnx__TensorProto *stored);
 
+/* float16 or bfloat16, which become f32. */
+bool is_half(int64_t data_type);
+
 #endif

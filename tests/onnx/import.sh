@@ -104,13 +104,13 @@ test_external_data_stays_in_the_folder() {
 }
 
 test_every_refusal_is_listed_once() {
-    refuses 'input x f32[1,1,4]; input h f16[2]; a = Resize x; b = Relu a; c = Relu b fused=1
-        d = Pad c mode=mirror; e = com.acme:Relu d; f = MaxPool e kernel_shape=[1,1,1]
+    refuses 'input x f32[1,1,4]; input h u16[2]; a = RoiAlign x; b = Relu a; c = Relu b fused=1
+        d = Pad c mode=mirror; e = com.acme:Relu d; f = MaxPool e kernel_shape=[1,1,1,1]
         g = LSTM f clip=1.0 input_forget=1; output g' \
-        "input 'h': the element type float16 is not supported" \
-        "node 0 (Resize, giving 'a'): the operator is not supported" \
+        "input 'h': the element type uint16 is not supported" \
+        "node 0 (RoiAlign, giving 'a'): the operator is not supported" \
         "node 2 (Relu, giving 'c'): the attribute 'fused' is not supported" \
-        "mode = 'mirror'" "domain 'com.acme'" '3-D window' "'clip'" 'input_forget = 1'
+        "mode = 'mirror'" "domain 'com.acme'" '4-D window' "'clip'" 'input_forget = 1'
     equals <(grep -c note: stderr) 8
 }
 
@@ -122,7 +122,7 @@ test_what_has_no_static_shape_is_refused() {
 
 test_unsound_models_are_refused() {
     refuses 'opset 5; input x f32[]; output x' 'opset 5'
-    refuses 'opset 26; input x f32[]; output x' 'opset 26'
+    refuses 'opset 28; input x f32[]; output x' 'opset 28'
     refuses 'weight w f32[3] 1 2; output w' 'holds 8 bytes, but f32[3] takes 12'
     refuses 'input x f32[2]; y = Relu y; output y' "nothing before it defines 'y'"
     refuses 'input x f32[2]; x = Relu x; output x' "defines 'x' twice"
