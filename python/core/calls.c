@@ -246,7 +246,7 @@ static bool is_output(const Code *code, int passes, int position) {
 
 static PyObject *list_outputs(const Call *call, int passes) {
     PyObject *outputs = PyList_New(0);
-    for (int i = 0; outputs && i < 2 * call->code->count; i++) {
+    for (int i = call->code->argument_count; outputs && i < 2 * call->code->count; i++) {
         if (!is_output(call->code, passes, i)) continue;
         const Place *place = &call->places[i];
         PyObject *output = place->view.obj ? new_reference(place->view.obj)
@@ -271,7 +271,7 @@ static int run_unlocked(const Call *call, int passes, char *memory) {
 
 static PyObject *run_bound(Call *call, int passes) {
     Code *code = call->code;
-    for (int i = 0; i < 2 * code->count; i++)
+    for (int i = code->argument_count; i < 2 * code->count; i++)
         if (is_output(code, passes, i) && !make_output(call, i)) return NULL;
     int failure;
     if (call->tape.obj) {
@@ -318,5 +318,30 @@ PyObject *core_run(PyObject *Py_UNUSED(module), PyObject *args) {
         if (call.places[i].view.obj) PyBuffer_Release(&call.places[i].view);
     if (call.tape.obj) PyBuffer_Release(&call.tape);
     PyMem_Free(call.places);
+    return answer;
+}
+
+static bool add_leaves(PyObject *tree, PyObject *value, PyObject *leaves) {
+    if (!PyDict_CheckExact(tree)) return PyList_Append(leaves, value) == 0;
+    if (!PyDict_CheckExact(value) || PyDict_Size(value) != PyDict_Size(tree)) return false;
+    PyObject *name, *branch;
+    for (Py_ssize_t next = 0; PyDict_Next(tree, &next, &name, &branch);) {
+        PyObject *field = PyDict_GetItem(value, name);
+        if (!field || !add_leaves(branch, field, leaves)) return false;
+    }
+    return true;
+}
+
+/* leaves(trees, values) takes apart each value whose tree is a dict. Unless each is a plain dict
+ * with just those keys, it gives (), which serves no code that takes a struct. */
+PyObject *core_leaves(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *trees = PyTuple_GetItem(args, 0), *values = PyTuple_GetItem(args, 1);
+    PyObject *leaves = trees && values ? PyList_New(0) : NULL;
+    if (!leaves) return NULL;
+    bool fits = PyTuple_Size(values) == PyTuple_Size(trees);
+    for (Py_ssize_t i = 0; fits && i < PyTuple_Size(trees); i++)
+        fits = add_leaves(PyTuple_GetItem(trees, i), PyTuple_GetItem(values, i), leaves);
+    PyObject *answer = PyErr_Occurred() ? NULL : fits ? PyList_AsTuple(leaves) : PyTuple_New(0);
+    Py_DECREF(leaves);
     return answer;
 }

@@ -23,6 +23,7 @@ int import_numpy(void);
 PyObject *new_code(gradc_code *code, const gradc_export *export, const uint8_t *wanted);
 
 PyObject *core_run(PyObject *module, PyObject *args);
+PyObject *core_leaves(PyObject *module, PyObject *args);
 PyObject *core_tape_bytes(PyObject *module, PyObject *capsule);
 
 #endif

@@ -179,6 +179,7 @@ static PyMethodDef functions[] = {
     {"generate", generate, METH_VARARGS, NULL},
     {"jit", jit, METH_VARARGS, NULL},
     {"run", core_run, METH_VARARGS, NULL},
+    {"leaves", core_leaves, METH_VARARGS, NULL},
     {"tape_bytes", core_tape_bytes, METH_O, NULL},
     {0},
 };

@@ -6,6 +6,7 @@ import functools
 import inspect
 import keyword
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,11 @@ class Function:
         self.__doc__ = f"{comment}\n\n{declaration}".strip()
         self._tensors = tensors = [Tensor(*each) for each in fields]
         self._tree = nest(tensors, tensors)
+        self._trees = tuple(self._tree.values())
+        self._pickers: dict[tuple[Any, ...], Callable[..., Any]] = {}
         self._params = [tensor for tensor in tensors if self._is_float_param(tensor)]
+        names = [tensor.name for tensor in self._params]
+        self._only_param = names[0] if len(names) == 1 and "." not in names[0] else None
         self._nothing_wanted = bytes(len(tensors))
         self._params_wanted = bytes(map(self._is_float_param, tensors))
         self._is_flat = not any("." in tensor.name for tensor in tensors)
@@ -89,18 +94,23 @@ class Function:
         return f"<gradc.Function {self._declaration}>"
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if kwargs or not self._is_flat or len(args) != len(self._tensors):
-            args = self._leaves(args, kwargs)
+        if kwargs or len(args) != len(self._trees):
+            args = self._in_order(args, kwargs)
         last = self._last_value
-        answer = last and _core.run(last[1], args)
+        answer = last and _core.run(
+            last[1], args if self._is_flat else _core.leaves(self._trees, args)
+        )
         if answer is None:
-            sized, arrays = self._prepare(args)
+            values = self._leaves(args)
+            sized, arrays = self._prepare(values)
             self._last_value = last = sized, sized.code(self._nothing_wanted)
             answer = outputs_of(_core.run(last[1], arrays))
-            for tensor, value, array in zip(self._tensors, args, arrays):
+            for tensor, value, array in zip(self._tensors, values, arrays):
                 if tensor.role == INOUT and not np.may_share_memory(value, array):
                     value[...] = array
         assert last
+        if type(answer) is list and last[0].gives_one_tensor:
+            return answer[0]
         return last[0].pack(outputs_of(answer))
 
     def value_and_grad(self, /, *args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
@@ -114,18 +124,26 @@ class Function:
                 "help: write `param` before each argument to differentiate by"
             )
         given = {}
-        if kwargs or not self._is_flat or len(args) != len(self._tensors):
-            names = [name for name in kwargs if name[:2] == "d_" and name not in self._tree]
-            given = {name: kwargs.pop(name) for name in names}
-            args = self._leaves(args, kwargs)
+        if kwargs or len(args) != len(self._trees):
+            for name in tuple(kwargs):
+                if name not in self._tree and name.startswith("d_"):
+                    given[name] = kwargs.pop(name)
+            args = self._in_order(args, kwargs)
         last = None if given else self._last_gradient
-        answer = last and _core.run(last[1], args, last[0].unit_cotangents)
+        answer = last and _core.run(
+            last[1],
+            args if self._is_flat else _core.leaves(self._trees, args),
+            last[0].unit_cotangents,
+        )
         if answer is None:
-            sized, arrays = self._prepare(args)
+            sized, arrays = self._prepare(self._leaves(args))
             self._last_gradient = last = sized, sized.code(self._params_wanted)
             answer = _core.run(last[1], arrays, self._cotangents(sized, arrays, given))
         assert last
-        outputs, count = outputs_of(answer), len(last[0].results)
+        outputs = outputs_of(answer)
+        if self._only_param and last[0].gives_one_tensor:
+            return outputs[0], {self._only_param: outputs[1]}
+        count = len(last[0].results)
         return last[0].pack(outputs[:count]), nest(self._params, outputs[count:])
 
     def torch(self) -> Callable[..., Any]:
@@ -134,26 +152,42 @@ class Function:
 
         return make_layer(self)
 
-    def _leaves(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        """A value for each tensor of the arguments, but None for a length that is left out."""
-        names: Any = self._tree if len(args) + len(kwargs) >= len(self._tree) else self._required
-        if kwargs and names is self._tree:
-            names = [name for name in names if name not in self._implied or name not in kwargs]
-        if len(args) > len(names):
-            raise ArgumentError(f"{len(args)} arguments are too many for {self._declaration}")
-        given = dict(zip(names, args))
-        for alias, value in kwargs.items():
-            name = self._aliases.get(alias, alias)
+    def _in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """A value for each argument, but None for a length that is left out."""
+        form = len(args), *kwargs
+        pick = self._pickers.get(form)
+        if not pick:
+            pick = self._pickers[form] = self._picker(len(args), list(kwargs))
+        return pick((*args, *kwargs.values(), None))
+
+    def _picker(self, count: int, keywords: list[str]) -> Callable[..., Any]:
+        keywords = [self._aliases.get(name, name) for name in keywords]
+        has_lengths = count + len(keywords) >= len(self._tree)
+        names = [
+            name
+            for name in self._tree
+            if name not in self._implied or (has_lengths and name not in keywords)
+        ]
+        if count > len(names):
+            raise ArgumentError(f"{count} arguments are too many for {self._declaration}")
+        given = names[:count]
+        for name in keywords:
             if name in given or name not in self._tree:
                 fault = "is given twice to" if name in given else "is no argument of"
                 raise ArgumentError(f"'{name}' {fault} {self._declaration}")
-            given[name] = value
-        leaves: list[Any] = []
-        for name, tree in self._tree.items():
-            if name not in given and name not in self._implied:
+            given.append(name)
+        for name in self._required:
+            if name not in given:
                 raise ArgumentError(f"'{name}' is missing from a call of {self._declaration}")
-            flatten(tree, given.get(name), name, leaves)
-        return tuple(leaves)
+        positions = [given.index(name) if name in given else -1 for name in self._tree]
+        # For one position, itemgetter would give no tuple.
+        return itemgetter(*positions) if len(positions) > 1 else lambda values: values[:-1]
+
+    def _leaves(self, values: tuple[Any, ...]) -> list[Any]:
+        leaves: list[Any] = []
+        for (name, tree), value in zip(self._tree.items(), values):
+            flatten(tree, value, name, leaves)
+        return leaves
 
     def _prepare(self, values: Sequence[Any]) -> tuple[SizedExport, tuple[Any, ...]]:
         """The export with the sizes that the values imply, and those as _core.run takes them."""

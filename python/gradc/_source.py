@@ -115,6 +115,9 @@ class SizedExport:
         self._sparse_positions = [i for i, tensor in enumerate(self.results) if tensor.pattern]
         names = tuple(self.result_tree)
         self.results_class = _results_class(name, names) if len(names) > 1 else None
+        self.gives_one_tensor = len(names) == 1 and not (
+            self._has_structs or self._sparse_positions
+        )
         self.unit_cotangents = tuple(1.0 for _ in self.results)
 
     def code(self, wanted: bytes) -> object:

@@ -107,7 +107,7 @@ def make_layer(function: Function) -> Callable[..., Any]:
         raise Error(f"'{function.__name__}' has an `inout` argument, which PyTorch cannot follow")
 
     def layer(*args: Any, **kwargs: Any) -> Any:
-        values = [_stacked(value) for value in function._leaves(args, kwargs)]
+        values = [_stacked(value) for value in function._leaves(function._in_order(args, kwargs))]
         for tensor, value in zip(function._tensors, values):
             if isinstance(value, torch.Tensor) and not value.is_cpu:
                 raise ArgumentError(f"'{tensor.name}' is on {value.device}, not the CPU")

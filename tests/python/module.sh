@@ -21,6 +21,12 @@ test_layers_on_a_stand_in_for_pytorch() {
     USE_STAND_IN=1 run_unit_tests test_layers
 }
 
+test_the_cases() {
+    need_python numpy scipy
+    local cases=("$SOURCE_DIR"/tests/cases/*.json)
+    python3 "$SOURCE_DIR/tests/python/run_cases.py" "${cases[@]:0:$(by_depth 3 1000 1000)}"
+}
+
 # run_example MOST_ERROR
 run_example() {
     python3 "$SOURCE_DIR/examples/python/calibrate.py" out

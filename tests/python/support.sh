@@ -1,9 +1,9 @@
 # For the tests that run Python, after support/test.sh.
 
-# find_python MODULE...: sets $python to $PYTHON, or else the first python3, that has the modules.
+# find_python MODULE...: sets $python to the first python3 that has the modules. $PYTHON names the only one to try.
 find_python() {
     local has='import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))'
-    for python in ${PYTHON-} $(type -ap python3); do
+    for python in ${PYTHON:-$(type -ap python3)}; do
         ! "$python" -c "$has" "$@" 2>/dev/null || return 0
     done
     return 1

@@ -116,8 +116,10 @@ class Calls(unittest.TestCase):
         self.assertEqual((value, grads["net"]["inner_w"]), (15, 5))
         self.assertEqual(list(grads["net"]["inner"]), ["w"])
         assert_array_equal(grads["net"]["inner"]["w"], [6, 12])
+        ready = {"inner_w": 3.0, "inner": {"on": True, "w": np.array([1, 2], "f")}}
+        self.assertEqual([model.net(ready), model.net(ready), model.net(net=ready)], [15] * 3)
+        self.refuses("'net' has no field 'b'", model.net, {**ready, "b": 1})
         self.refuses("'net.inner' lacks its field 'on'", model.net, {**net, "inner": {"w": X}})
-        self.refuses("'net' has no field 'b'", model.net, {**net, "b": 1})
         self.refuses("takes a dict of inner, inner_w", model.net, X)
 
     def test_arrays_of_structs(self) -> None:
