@@ -350,17 +350,41 @@ static void batch_dynamic_loop(Batcher *batcher, Progress *progress) {
     }
 }
 
+/* A copy of the body for each strip, in which what is zero in all its directions folds. */
+static void unroll_strips(Batcher *batcher, Progress *progress) {
+    Builder *b = batcher->copier->b;
+    int64_t trips = batcher->plan.body->loop.trips;
+    int strips = (int)strip_count(&batcher->plan);
+    Nodes items[MOST_UNROLLED_STRIPS];
+    bool dropped_zero_signs = b->drops_zero_signs;
+    b->drops_zero_signs = true;
+    for (int strip = 0; strip < strips; strip++) {
+        int64_t first = trips * strip / strips;
+        batcher->plan.width = trips * (strip + 1) / strips - first;
+        progress->carries = batch_trips(batcher, build_index(b, first), progress->carries);
+        items[strip] = stacked_items(batcher);
+    }
+    b->drops_zero_signs = dropped_zero_signs;
+    progress->stacks = items[0];
+    FOR_EACH_INDEXED(i, item, items[0]) {
+        Node *parts[MOST_UNROLLED_STRIPS];
+        for (int strip = 0; strip < strips; strip++) parts[strip] = items[strip].items[i];
+        if (item) progress->stacks.items[i] = build_concat(b, parts, strips, 0);
+    }
+}
+
 static void batch_loop(Batcher *batcher, const Node *loop) {
     Copier *copier = batcher->copier;
     LoopSpec spec = batcher->plan.body->loop;
-    int64_t width = batcher->plan.width;
     Progress progress = {.first = build_index(copier->b, 0)};
     FOR_EACH(carry, live_carries(batcher, batcher->plan.body))
         PUSH(copier->b->cx, progress.carries, copy_of(copier, carry->operands[0]));
     if (spec.is_dynamic) {
         batch_dynamic_loop(batcher, &progress);
-    } else if (width < spec.trips) {
-        LoopSpec strips = {(spec.trips + width - 1) / width, .rows = spec.trips};
+    } else if (batcher->plan.unrolls_strips) {
+        unroll_strips(batcher, &progress);
+    } else if (batcher->plan.width < spec.trips) {
+        LoopSpec strips = {strip_count(&batcher->plan), .rows = spec.trips};
         batch_in_strips(batcher, strips, &progress);
     } else {
         progress.carries = batch_trips(batcher, progress.first, progress.carries);

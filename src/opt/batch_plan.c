@@ -163,11 +163,18 @@ static int lane_count(const BatchSurvey *survey) {
 }
 
 static double view_cost(const BatchSurvey *survey, const Node *view) {
+    const Node *viewed = view->operands[0];
+    bool has_fixed_layout = viewed->op == OP_INPUT || viewed->op == OP_CONSTANT;
+    int64_t strides[MAX_RANK];
+    dense_strides(viewed->type, strides);
     double cost = 1.0 / lane_count(survey);
-    for (int i = view->op == OP_TAKE ? 1 : 2; i < view->operand_count; i++) {
+    for (int axis = 0; axis < viewed->type.rank; axis++) {
+        int place = view->map[axis].index_operand;
         int64_t step = 0;
-        if (!find_index_step(survey->plan->body, &survey->plan->varying, view->operands[i], &step))
+        if (place && !find_index_step(survey->plan->body, &survey->plan->varying,
+                                      view->operands[place], &step))
             return GATHER_COST;
+        if (has_fixed_layout) step *= strides[axis];
         if (step != 0 && step != 1) cost = 1;
     }
     return cost;
@@ -301,6 +308,10 @@ BatchPlan plan_batch(Context *cx, const BatchPlanner *planner, const Node *loop)
     plan.has_tensors = survey.tensors;
     plan.width = choose_width(&survey);
     if (body->loop.is_dynamic && body->loop.trips < 2 * plan.width) plan.width = 0;
+    plan.unrolls_strips =
+        body->loop.is_basis && !body->loop.is_dynamic && plan.is_one_vector && plan.is_straight &&
+        has_vector_variables(planner->target) && strip_count(&plan) <= MOST_UNROLLED_STRIPS &&
+        strip_count(&plan) * survey.scalars <= 2L * planner->target->scalar_budget;
     return plan;
 }
 

@@ -4,6 +4,8 @@
 
 #include "opt/passes.h"
 
+enum { MOST_UNROLLED_STRIPS = 5 };
+
 /* What planning needs to know of the whole graph. */
 typedef struct {
     const Target *target;
@@ -14,10 +16,11 @@ typedef struct {
 
 typedef struct {
     const Region *body;
-    int64_t width;      /* the trips that run at once; 0 if the loop is better left as it is */
-    bool is_one_vector; /* a scalar of the body becomes a single vector, for a register */
-    bool is_straight;   /* it holds no loop or branch */
-    double trip_cost;   /* in additions, on a target with vectors */
+    int64_t width;       /* the trips that run at once; 0 if the loop is better left as it is */
+    bool is_one_vector;  /* a scalar of the body becomes a single vector, for a register */
+    bool is_straight;    /* it holds no loop or branch */
+    double trip_cost;    /* in additions, on a target with vectors */
+    bool unrolls_strips; /* as suits a Jacobian with few directions */
     bool has_stacks;
     bool has_tensors; /* among its arithmetic */
     Map varying;      /* the nodes that differ from trip to trip */
@@ -41,6 +44,10 @@ bool find_accumulators(Context *cx, const BatchPlanner *planner, BatchPlan *plan
 static inline Op accumulating_op(const BatchPlan *plan, const Node *carry) {
     const OpInfo *row = map_get(&plan->ops, carry);
     return row ? (Op)(row - op_table) : OP_ADD;
+}
+
+static inline int64_t strip_count(const BatchPlan *plan) {
+    return (plan->body->loop.trips + plan->width - 1) / plan->width;
 }
 
 /* Whether trips may differ in how often they run this inner loop. */

@@ -18,7 +18,7 @@ static bool has_counted_loop(const Region *region) {
 }
 
 Graph *optimise(Context *cx, const Graph *source, const Target *target) {
-    Graph *graph = rewrite_algebra(cx, source);
+    Graph *graph = rewrite_algebra(cx, source, target);
     graph = supersede(graph, scalarise(cx, graph, target, false));
     graph = supersede(graph, drop_needless_masks(cx, graph));
     if (has_jacobian(graph->root) || has_tensors_in_lanes(cx, graph, target)) {
@@ -33,6 +33,6 @@ Graph *optimise(Context *cx, const Graph *source, const Target *target) {
         graph = supersede(graph, narrow_positions(cx, graph));
     else if (holds_op(graph->root, OP_LOOP))
         graph = supersede(graph, batch_loops(cx, graph, target));
-    graph = supersede(graph, rewrite_algebra(cx, graph));
+    graph = supersede(graph, rewrite_algebra(cx, graph, target));
     return has_counted_loop(graph->root) ? supersede(graph, compensate_sums(cx, graph)) : graph;
 }

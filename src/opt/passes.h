@@ -7,10 +7,10 @@
 
 /* Rewrites that would be wrong or wasteful before differentiation, or that need to know a node's
  * uses: powers become products, and sums move inside contractions. */
-Graph *rewrite_algebra(Context *cx, const Graph *graph);
+Graph *rewrite_algebra(Context *cx, const Graph *graph, const Target *target);
 
 /* For that pass: the power as products, or NULL if it needs pow. */
-Node *expand_power(Builder *b, Node *x, Node *exponent);
+Node *expand_power(Builder *b, Node *x, Node *exponent, const Target *target);
 
 /* Splits small tensors into scalars and unrolls small loops, so that value numbering and zero
  * folding find their sparsity. */

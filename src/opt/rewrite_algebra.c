@@ -60,8 +60,13 @@ static Node *concatenate_slices(Builder *b, Node *last) {
     return covered == last->type.dims[axis] ? build_concat(b, parts, count, axis) : last;
 }
 
+typedef struct {
+    const Target *target;
+    const int *uses;
+} AlgebraRewriter;
+
 static Node *rewrite_node(Copier *copier, Node *node) {
-    const int *uses = copier->state;
+    const AlgebraRewriter *rewriter = copier->state;
     if (node->op == OP_ASSERT) {
         /* Generated code has no use for its witness. */
         build_assert(copier->b, copy_of(copier, node->operands[0]), node->check->status,
@@ -72,14 +77,14 @@ static Node *rewrite_node(Copier *copier, Node *node) {
     if (node->op == OP_PUT_ADD) rewritten = concatenate_slices(copier->b, copy_node(copier, node));
     if (node->op == OP_POW)
         rewritten = expand_power(copier->b, copy_of(copier, node->operands[0]),
-                                 copy_of(copier, node->operands[1]));
-    if (node->op == OP_SUM && uses[node->operands[0]->id] == 1) {
+                                 copy_of(copier, node->operands[1]), rewriter->target);
+    if (node->op == OP_SUM && rewriter->uses[node->operands[0]->id] == 1) {
         if (node->operands[0]->op == OP_NEG) rewritten = negate_after_sum(copier, node);
         if (node->operands[0]->op == OP_CONTRACT) rewritten = sum_inside_product(copier, node);
     }
     return rewritten ? rewritten : copy_node(copier, node);
 }
 
-Graph *rewrite_algebra(Context *cx, const Graph *graph) {
-    return copy_graph(cx, graph, rewrite_node, tally_uses(cx, graph));
+Graph *rewrite_algebra(Context *cx, const Graph *graph, const Target *target) {
+    return copy_graph(cx, graph, rewrite_node, &(AlgebraRewriter){target, tally_uses(cx, graph)});
 }

@@ -79,11 +79,13 @@ static bool reads_foldable_table(const Region *body) {
     return false;
 }
 
+/* Without its tables. */
 static BatchPlan plan_lanes(Scalariser *s, const Node *loop) {
     Context *scratch = open_scratch(s->copier->b->cx);
     BatchPlan plan = plan_batch(scratch, &s->planner, loop);
     close_scratch(scratch);
-    return (BatchPlan){.width = plan.width, .is_one_vector = plan.is_one_vector};
+    plan.varying = plan.accumulators = plan.ops = plan.guarded = plan.in_range = (Map){0};
+    return plan;
 }
 
 /* A Jacobian's directions can share vectors instead of being unrolled, unless the lanes go to the
@@ -99,8 +101,9 @@ static int64_t budget_for_directions(Scalariser *s, const Node *loop) {
     FOR_EACH(node, body->nodes)
         if (is_live(s, node) && node->op != OP_TAKE && node->op != OP_RESHAPE)
             strip += element_count(node->type) * (node->op == OP_CONCAT ? TRANSPOSE_COST : 1);
-    int64_t in_lanes =
-        s->spent + LANES_COST + (body->loop.trips + plan.width - 1) / plan.width * strip;
+    /* In a strip of its own, a group of directions keeps some of its zeros. */
+    int64_t halves = plan.unrolls_strips ? strip_count(&plan) + 1 : 2 * strip_count(&plan);
+    int64_t in_lanes = s->spent + LANES_COST + halves * strip / 2;
     return in_lanes < budget ? in_lanes : budget;
 }
 

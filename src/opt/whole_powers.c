@@ -7,6 +7,8 @@
  * a whole table of powers would pay for it. */
 enum { HIGHEST_FIXED_POWER = 16, HIGHEST_VARYING_POWER = 64, DEEPEST_EXPONENT = 5 };
 
+enum { MOST_POWERS_IN_A_TABLE = 1 << 20 };
+
 static Node *whole_power(Builder *b, Node *x, int exponent) {
     if (exponent == 1) return x;
     Node *half = whole_power(b, x, exponent / 2);
@@ -91,7 +93,7 @@ static Node *power_from_table(Builder *b, Node *x, unsigned repeated, Node *n, i
     return build_take(b, build_stack(b, end_loop(b), power), &powers);
 }
 
-Node *expand_power(Builder *b, Node *x, Node *exponent) {
+Node *expand_power(Builder *b, Node *x, Node *exponent, const Target *target) {
     if (exponent->op == OP_CONSTANT && exponent->constant.is_uniform)
         return expand_fixed_power(b, x, real_element(exponent, 0));
     ExponentRange range = range_of(exponent, DEEPEST_EXPONENT);
@@ -102,7 +104,8 @@ Node *expand_power(Builder *b, Node *x, Node *exponent) {
     int64_t uses_of_a_base = 1;
     for (int axis = 0; axis < x->type.rank; axis++)
         if (has_axis(repeated, axis)) uses_of_a_base *= x->type.dims[axis];
-    Node *power = repeated && 2 * uses_of_a_base > highest
+    bool has_room = !target->saves_memory && element_count(x->type) <= MOST_POWERS_IN_A_TABLE;
+    Node *power = has_room && repeated && 2 * uses_of_a_base > highest
                       ? power_from_table(b, x, repeated, size, highest)
                       : power_by_bits(b, x, size, highest);
     if (range.least >= 0) return power;

@@ -17,6 +17,18 @@ export fn stacked(param z: f64[95]) = [bent(z[5 * k:5 * k + 3]) for k in range(1
 
 export fn stacked_jacobians(x: f64[21, 3]) = [slopes(x[k]) for k in range(21)]
 
+fn mixed(x) {
+    for _ in (0, 1, 2, 3) { x = x * sum(x[:5] * x[6:]) / 4 + x[::-1] }
+    return x
+}
+
+# The square root's slope is infinite, and that must reach only its own entry.
+export fn directions(x: f64[11]) {
+    y = mixed([2 * x[i] for i in (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)])
+    y[0] = sqrt(x[0] - stop_gradient(x[0]))
+    return jacobian(y, x)[1:]
+}
+
 export fn fewer_than_a_vector(param x: f32[5, 3]) = [bent(x[k]) for k in range(5)]
 
 export fn mixed_widths(param x: f32[37], param y: f64[37]) -> f64 {
@@ -92,7 +104,11 @@ export fn inner_sums(param w: f64[12], param x: f64[70]) -> f64 {
     total = 0.0
     for i in range(59) {
         if x[i] > -0.5 {
-            for j in range(12) { total += tanh(w[j] * x[i + j]) }
+            r = 0.0
+            for j in range(12) {
+                r = tanh(w[j] * x[i + j] + r)
+                total += r
+            }
         }
     }
     return total
