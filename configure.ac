@@ -32,6 +32,8 @@ PKG_CHECK_MODULES([CLI], [jansson libzip libedit cminpack nlopt])
 
 # Only the tests need these.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
+PKG_CHECK_MODULES([IPOPT], [ipopt], [have_ipopt=yes], [have_ipopt=no])
+AM_CONDITIONAL([HAVE_IPOPT], [test "$have_ipopt" = yes])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 
 AC_ARG_WITH([onnx], [AS_HELP_STRING([--without-onnx], [leave out gradc import])])

@@ -59,7 +59,7 @@ static void copy_stage(StageCopy *copy, DType dtype) {
     const Stage *stage = &copy->stage;
     const Region *old = stage->body;
     Copier copier = {b, localise_node, .state = copy};
-    LoopSpec spec = {.trips = old->loop.trips};
+    LoopSpec spec = {.trips = old->loop.trips, .is_replay = true};
     FOR_EACH(carry, old->carries)
         spec.reversed |= old->loop.reversed && !map_get(&stage->versions, carry);
     b->at = old->owner->at;
