@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <stdlib.h>
 
 typedef struct ActivityMark ActivityMark;
 
@@ -117,10 +116,6 @@ static Nodes *members_of(Context *cx, Activity *activity, const void *key) {
     return members;
 }
 
-static int compare_ids(const void *a, const void *b) {
-    return (*(Node *const *)a)->id - (*(Node *const *)b)->id;
-}
-
 /* An exit is dealt with at its owner's place, so all that it takes from outside must be older. One
  * that is active only as an x has nothing to do with its owner. */
 static void add_exit(Context *cx, Activity *activity, Nodes *steps, Node *exit) {
@@ -152,7 +147,7 @@ static void put_in_order(Context *cx, Activity *activity, ActivityMarks active,
         else if (node->op != OP_CARRY)
             PUSH(cx, steps, node);
     }
-    if (steps.count) qsort(steps.items, (size_t)steps.count, sizeof(Node *), compare_ids);
+    sort_oldest_first(steps);
     FOR_EACH(node, steps) {
         bool is_outer = region_contains(node->region, scope);
         Nodes *members = is_outer ? &activity->outer : members_of(cx, activity, node->region);

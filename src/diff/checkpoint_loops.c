@@ -8,11 +8,11 @@
 
 #include <math.h>
 
-enum { LEAST_BLOCKED_TRIPS = 8 };
+enum { LEAST_BLOCKED_TRIPS = 8, MOST_UNROLLED_LAYERS = 32 };
 
 typedef struct {
     DiffState *d;
-    Map is_blocked, loop_exits;
+    Map is_blocked, is_unrolled, loop_exits;
     Map runs_again;         /* the loops to put in a checkpoint */
     const Node *derivative; /* in hand; NULL for the gradient of the `param` arguments */
     Map reverses_loop;      /* by derivative */
@@ -42,8 +42,8 @@ static bool holds_loop_nest(const Region *region) {
 }
 
 bool may_checkpoint_loops(const DiffOptions *options, const Graph *graph) {
-    return options->block_levels || holds_long_dynamic_loop(graph->root) ||
-           holds_loop_nest(graph->root);
+    return options->block_levels || options->unrolls_layers ||
+           holds_long_dynamic_loop(graph->root) || holds_loop_nest(graph->root);
 }
 
 /* A tape that is far past the cache is slower to write and read than light work is to do again. */
@@ -76,6 +76,15 @@ static bool gains_from_tape(const LoopCheckpointer *blocker, const Node *loop) {
            !holds_long_dynamic_loop(loop->regions[0]);
 }
 
+/* As a loop over the blocks of a network is. */
+static bool passes_tensor_on(const Activity *activity, const Region *body) {
+    if (body->loop.is_dynamic || body->loop.trips > MOST_UNROLLED_LAYERS || holds_op(body, OP_LOOP))
+        return false;
+    FOR_EACH(carry, body->carries)
+        if (carry->type.rank && is_active(activity, carry)) return true;
+    return false;
+}
+
 /* `runs` is how many times the tapes of the loops around the nodes would hold them. */
 static void mark_loops(LoopCheckpointer *blocker, const Activity *activity, Nodes nodes,
                        double runs) {
@@ -90,6 +99,9 @@ static void mark_loops(LoopCheckpointer *blocker, const Activity *activity, Node
             if (runs > 1 && map_get(&blocker->is_blocked, node))
                 map_put(cx, &blocker->runs_again, node, node);
             runs_inside = 1;
+        } else if (node->op == OP_LOOP && blocker->d->options->unrolls_layers &&
+                   passes_tensor_on(activity, node->regions[0])) {
+            map_put(cx, &blocker->is_unrolled, node, node);
         } else if (node->op == OP_LOOP) {
             LoopSpec loop = node->regions[0]->loop;
             if (blocker->d->options->block_levels && !loop.is_dynamic &&
@@ -176,10 +188,14 @@ static Node *checkpoint_loop(Copier *copier, Node *node) {
     if (blocker->drops_checks && is_check(node->op)) return copy_without_checks(copier, node);
     bool is_blocked = map_get(&blocker->is_blocked, node);
     bool runs_again = map_get(&blocker->runs_again, node);
-    if (!is_blocked && !runs_again) return copy_unless_split(copier, node);
+    bool is_unrolled = map_get(&blocker->is_unrolled, node);
+    if (!is_blocked && !runs_again && !is_unrolled) return copy_unless_split(copier, node);
     LoopSplit loop_split = begin_loop_split(copier, node, &blocker->loop_exits);
     if (runs_again) begin_checkpoint(copier->b);
-    if (loop_split.body->loop.is_dynamic)
+    if (is_unrolled)
+        for (int64_t trip = 0; trip < loop_split.body->loop.trips; trip++)
+            copy_trip(&loop_split, build_index(copier->b, trip));
+    else if (loop_split.body->loop.is_dynamic)
         copy_with_first_trips_taped(&loop_split, blocker);
     else if (!is_blocked)
         copy_trips(&loop_split, build_index(copier->b, 0), loop_split.body->loop.trips,
@@ -202,6 +218,7 @@ const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes param
     }
     blocker.derivative = NULL;
     mark_activity(d, &blocker, graph->outputs, params, graph->root);
-    if (!blocker.is_blocked.count && !blocker.runs_again.count) return graph;
+    if (!blocker.is_blocked.count && !blocker.runs_again.count && !blocker.is_unrolled.count)
+        return graph;
     return copy_graph(d->cx, graph, checkpoint_loop, &blocker);
 }

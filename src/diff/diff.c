@@ -114,6 +114,7 @@ static void add_gradients(DiffState *d, const Export *export, Graph *graph) {
     Nodes seeds = {0};
     add_seeds(&b, export, &ys, &seeds);
     begin_derivative(d, &b, export->at);
+    d->keeps_tape = true;
     Nodes gradients = pull_back(d, ys, param_leaves(d->cx, export, graph), seeds);
     FOR_EACH(gradient, gradients) PUSH(d->cx, graph->outputs, gradient);
     d->b = NULL;

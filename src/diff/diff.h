@@ -24,8 +24,18 @@ typedef struct {
     /* Leaves the calls of functions that have a body, rather than inline them. */
     bool keeps_calls;
 
-    /* If more than 1, straight-line code goes back in that many parts, each of which runs again. */
-    int segments;
+    /* If not 0, straight-line code goes back in segments that run again, so as to hold about that
+     * many bytes at once. With `saves_memory`, so do the bodies of loops. */
+    int64_t checkpoint_bytes;
+
+    /* For the pipeline: if not 0, it then runs a batch in that many parts. */
+    int64_t batch_parts;
+
+    /* A short loop over layers becomes straight-line code, so that it too can be cut. */
+    bool unrolls_layers;
+
+    /* With `saves_memory`, a loop does not even store the small result of its frozen layers. */
+    bool repeats_frozen_layers;
 } DiffOptions;
 
 /* Replaces `export->graph`, and sets `export->gradient` if it has `param` arguments. Neither then

@@ -21,6 +21,7 @@ typedef struct {
     int open_transpositions;                  /* of jvp rules, one within another */
     const Node *unrolled_loop, *unrolled_for; /* the longest so far, and its derivative */
     bool reverses_twice;      /* the snapshots of some loop are state that is reversed in turn */
+    bool keeps_tape;          /* the reverse pass in hand is `_backward` */
     int64_t fewest_snapshots; /* of any loop so far; or 0 */
 } DiffState;
 

@@ -2,8 +2,6 @@
 
 #include "graph/copy.h"
 
-#include <stdlib.h>
-
 typedef struct {
     const Map *lingering;
     bool is_relinking; /* a loop inside that one waits for the next pass */
@@ -35,10 +33,6 @@ static void finish_flag(Copier *copier, const Node *final) {
     Node *flag = map_get(&linker->flags, carry);
     if (flag && carry->operands[1] != carry) flag = build_final(copier->b, flag);
     map_put(copier->b->cx, &linker->flags, final, flag);
-}
-
-static int compare_ages(const void *a, const void *b) {
-    return (*(Node *const *)a)->id - (*(Node *const *)b)->id;
 }
 
 /* The copies that nodes from before the loop have outside it. */
@@ -86,7 +80,7 @@ static Node *copy_lingering_loop(Copier *copier, const Node *loop, const Lingeri
         if (map_get(&restarts, carry))
             start_lingering(copier, carry, map_get(&restarts, carry), &displaced);
     Nodes links = lingering->links;
-    if (links.count) qsort(links.items, (size_t)links.count, sizeof(Node *), compare_ages);
+    sort_oldest_first(links);
     FOR_EACH(link, links) {
         b->at = link->at;
         displace(copier, &displaced, link, copy_node(copier, link));

@@ -16,6 +16,7 @@ typedef struct {
 } Reverse;
 
 static void pull_nodes(const Reverse *r, Nodes nodes);
+static void pull_in_segments(const Reverse *r, Nodes nodes);
 
 static void contribute(const Reverse *r, Node *node, Node *term) {
     if (is_active(r->activity, node)) add_cotangent(r->cotangent_map, node, term);
@@ -49,6 +50,7 @@ static void pull_loop(const Reverse *outer, const Node *loop) {
     TapeFrame *replay = replays ? begin_replay(outer->frame, source, (Nodes){0}) : NULL;
     Region *body = begin_loop(b, backwards);
     Reverse r = enter_mirror(outer, source);
+    find_frozen_layers(r.frame, r.activity);
     if (snapshots) r.frame = replay_from_snapshots(snapshots);
     if (replay) r.frame = run_replay(replay);
     Map last_cotangents = {0};
@@ -69,10 +71,15 @@ static void pull_loop(const Reverse *outer, const Node *loop) {
         PUSH(b->cx, carries, carry);
         PUSH(b->cx, mirrors, mirror);
     }
-    pull_nodes(&r, active_nodes(r.activity, source));
+    pull_in_segments(&r, active_nodes(r.activity, source));
     b->at = loop->at;
-    FOR_EACH_INDEXED(carry_index, carry, carries)
-        set_next(b, mirrors.items[carry_index], finished_cotangent(&r, carry));
+    const DiffState *d = r.frame->d;
+    body->loop.sums_gradients = d->options->saves_memory && !d->keeps_tape && !snapshots;
+    FOR_EACH_INDEXED(carry_index, carry, carries) {
+        Node *mirror = mirrors.items[carry_index];
+        set_next(b, mirror, finished_cotangent(&r, carry));
+        body->loop.sums_gradients &= mirror->operands[1] == mirror;
+    }
     end_mirror_loop(r.cotangent_map);
     FOR_EACH_INDEXED(carry_index, carry, carries)
         contribute(outer, carry->operands[0], build_final(b, mirrors.items[carry_index]));
@@ -283,18 +290,29 @@ static void pull_nodes(const Reverse *r, Nodes nodes) {
     }
 }
 
-static void pull_in_segments(Reverse r, Nodes nodes) {
-    DiffState *d = r.frame->d;
-    Segments segments = cut_segments(d->cx, nodes, d->options->segments);
-    while (segments.count) {
-        Segment segment = POP(segments);
-        Node *last = LAST(segment.nodes);
-        r.frame = outermost_frame(d);
-        r.frame->is_forgotten = segment.is_forgotten;
-        r.frame->after = finished_cotangent(&r, is_owner(last->op) || last->op == OP_CALL
-                                                    ? active_exits(r.activity, last).items[0]
-                                                    : last);
-        pull_nodes(&r, segment.nodes);
+/* A cotangent that is only there once the later segments have been reversed. */
+static Node *first_cotangent(const Reverse *r, Nodes nodes) {
+    Node *last = LAST(nodes);
+    bool has_exits = is_owner(last->op) || last->op == OP_CALL;
+    return finished_cotangent(r, has_exits ? active_exits(r->activity, last).items[0] : last);
+}
+
+/* All the active nodes of the frame. */
+static void pull_in_segments(const Reverse *r, Nodes nodes) {
+    TapeFrame *frame = r->frame;
+    const DiffOptions *options = frame->d->options;
+    if (!options->checkpoint_bytes || !nodes.count || frame->replay ||
+        (frame->source && !options->saves_memory)) {
+        pull_nodes(r, nodes);
+        return;
+    }
+    Segments segments = cut_segments(frame, r->activity, nodes);
+    FOR_EACH_INDEXED(i, segment, segments) {
+        if (!segment.nodes.count) continue;
+        /* In a loop's body there is no earlier copy for the first to stay apart from. */
+        if (i || !frame->source) frame->after = first_cotangent(r, segment.nodes);
+        pull_nodes(r, segment.nodes);
+        end_segment(frame, segment);
     }
 }
 
@@ -303,10 +321,7 @@ Nodes pull_back(DiffState *d, Nodes ys, Nodes xs, Nodes seeds) {
     Reverse r = {d->b, find_activity(d, ys, xs, d->b->region), outermost_frame(d),
                  new_cotangent_map(d, NULL, NULL)};
     FOR_EACH_INDEXED(y_index, y, ys) contribute(&r, y, seeds.items[y_index]);
-    if (d->options->segments > 1)
-        pull_in_segments(r, r.activity->outer);
-    else
-        pull_nodes(&r, r.activity->outer);
+    pull_in_segments(&r, r.activity->outer);
     d->b->at = at;
     return finished_cotangents(&r, xs);
 }

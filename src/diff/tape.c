@@ -86,7 +86,7 @@ TapeFrame *run_replay(TapeFrame *frame) {
 LoopSpec mirror_of(TapeFrame *outer, const Node *loop) {
     LoopSpec mirror = loop->regions[0]->loop;
     mirror.keeps_order = false;
-    mirror.is_replay = false;
+    mirror.is_replay = mirror.sums_gradients = false;
     if (mirror.is_dynamic)
         mirror.count = primal(outer, build_trip_count(outer->d->b, (Node *)loop));
     return mirror;
@@ -115,7 +115,7 @@ static Node *known_value(TapeFrame *frame, Node *node) {
         if (frame->replay) return replayed_value(frame->replay, node);
         return node->op == OP_COUNTER ? frame->mirror->counter : NULL;
     }
-    return map_get(&frame->is_forgotten, node) ? NULL : node;
+    return map_get(&frame->cuts_crossed, node) ? NULL : node;
 }
 
 bool is_cheap_to_recompute(const Node *node) {
@@ -178,10 +178,41 @@ static bool is_deep_arm(const Region *region) {
     return true;
 }
 
+static const Node *larger_of(const Node *a, const Node *b) {
+    return !a || (b && element_count(b->type) > element_count(a->type)) ? b : a;
+}
+
+void find_frozen_layers(TapeFrame *frame, const Activity *activity) {
+    const DiffOptions *options = frame->d->options;
+    if (!options->saves_memory || options->repeats_frozen_layers) return;
+    FOR_EACH(node, frame->source->nodes) {
+        if (is_active(activity, node)) continue;
+        const Node *weights = NULL;
+        for (int i = 0; i < node->operand_count; i++) {
+            const Node *operand = node->operands[i];
+            if (is_active(activity, operand) || map_get(&frame->is_trained, operand))
+                map_put(frame->d->cx, &frame->is_trained, node, node);
+            bool is_matrix = node->op == OP_CONTRACT && operand->region != frame->source;
+            weights =
+                larger_of(weights, is_matrix ? operand : map_get(&frame->frozen_weights, operand));
+        }
+        if (weights && !map_get(&frame->is_trained, node))
+            map_put(frame->d->cx, &frame->frozen_weights, node, weights);
+    }
+}
+
+/* Layers that are not trained need not run twice, if all that they give is small beside them. */
+static bool is_small_frozen_result(const TapeFrame *home, const Node *node) {
+    const Node *weights = map_get(&home->frozen_weights, node);
+    return weights && node->op != OP_TAKE &&
+           home->trips * (double)element_count(node->type) <= (double)element_count(weights->type);
+}
+
 static bool should_recompute(TapeFrame *frame, const Node *node) {
     const TapeFrame *home = owning_frame(frame, node);
     if (!home->source) return true;
     if (!can_recompute(node) || map_get(&home->stored, node)) return false;
+    if (is_small_frozen_result(home, node)) return false;
     bool avoids_storing = frame->d->options->saves_memory || is_deep_arm(home->source);
     if (avoids_storing && !is_slice_of_state(node)) return true;
     return is_cheap_to_recompute(node) &&
@@ -211,18 +242,27 @@ static Node *load(TapeFrame *frame, Node *node) {
     return build_item(frame->d->b, value, home->mirror->counter);
 }
 
+/* Or else what a segment computes would be shared with an earlier copy, and live as long. */
+static void set_apart(const TapeFrame *home, Node **operands, int count) {
+    for (int i = 0; i < count; i++)
+        if (map_get(&home->is_fresh, operands[i])) return;
+    for (int i = 0; i < count; i++)
+        operands[i] = build_barrier(home->d->b, operands[i], &home->after, 1);
+}
+
 static Node *recompute(TapeFrame *frame, const Node *node) {
     Builder *b = frame->d->b;
     Node **operands = NEW_ARRAY(b->cx, Node *, node->operand_count);
-    TapeFrame *home = owning_frame(frame, node);
-    for (int i = 0; i < node->operand_count; i++) {
+    for (int i = 0; i < node->operand_count; i++)
         operands[i] = known_value(frame, node->operands[i]);
-        if (home->after && operands[i] == node->operands[i])
-            operands[i] = build_barrier(b, operands[i], &home->after, 1);
-    }
     if (node->op == OP_BIND) return operands[0]; /* a new one could not be hoisted */
-    if (node->op == OP_CHECKED_INDEX) return clamp_index(b, node, operands[0]);
-    return build_like(b, node, operands);
+    TapeFrame *home = owning_frame(frame, node);
+    bool is_of_segment = home->after && map_get(&home->cuts_crossed, node);
+    if (is_of_segment) set_apart(home, operands, node->operand_count);
+    Node *value = node->op == OP_CHECKED_INDEX ? clamp_index(b, node, operands[0])
+                                               : build_like(b, node, operands);
+    if (is_of_segment) map_put(b->cx, &home->is_fresh, value, value);
+    return value;
 }
 
 static bool has_inexact_operand(TapeFrame *frame, const Node *node) {

@@ -6,7 +6,7 @@
 #ifndef GRADC_DIFF_TAPE_H
 #define GRADC_DIFF_TAPE_H
 
-#include "diff/diff_state.h"
+#include "diff/activity.h"
 #include "graph/copy.h"
 
 typedef struct TapeFrame TapeFrame;
@@ -23,8 +23,15 @@ struct TapeFrame {
     Map functions;  /* the costly unary Nodes of `source`, by their operand */
     bool has_functions;
 
-    /* Only in an outermost frame: nodes to compute again, but not before `after`. */
-    Map is_forgotten;
+    /* From a node that has no derivative to the largest matrix of the layers that make it. */
+    Map frozen_weights;
+    Map is_trained; /* the others that have none, but follow from one that has */
+
+    /* Only if it goes back in segments. Each computes again those of the `forgettable` nodes that
+     * are not in `values`, but not before `after`. */
+    Nodes forgettable;
+    Map cuts_crossed; /* a CutSet for each of them */
+    Map is_fresh;     /* the values that the segment in hand has computed */
     Node *after;
 };
 
@@ -32,6 +39,9 @@ TapeFrame *outermost_frame(DiffState *d);
 
 /* The builder's current region mirrors `source`, trip for trip in either order if it is a loop. */
 TapeFrame *taped_frame(TapeFrame *parent, const Region *source);
+
+/* Lets the frame of a loop that is reversed store what its frozen layers give. */
+void find_frozen_layers(TapeFrame *frame, const Activity *activity);
 
 /* Fetches all that `source` takes from outside, to run it again but not before the nodes `after`.
  * For a loop, this comes before the new one begins. */

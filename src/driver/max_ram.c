@@ -6,8 +6,9 @@
 #include "diff/checkpoint_loops.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-enum { MOST_SEGMENTS = 256, MOST_BLOCK_LEVELS = 4, BUFFERS_SHOWN = 5 };
+enum { MOST_BLOCK_LEVELS = 4, SPARE_MEMORY_ATTEMPTS = 2, BUFFERS_SHOWN = 5 };
 
 static const double tapes_per_state[] = {8, 2, 32};
 
@@ -40,23 +41,67 @@ static bool fits(const RamSearch *search) {
 }
 
 /* In a context of its own, so that attempts do not add up, and one past a limit is just too big. */
-static void attempt(RamSearch *search, DiffOptions way) {
-    if (fits(search)) return;
+static int64_t bytes_needed(RamSearch *search, DiffOptions way) {
     search->options.differentiation = way;
     Context scratch = {0};
     bool succeeded = context_try(&scratch, measure, search);
     context_release(&scratch);
-    if (!succeeded || search->bytes >= search->least_bytes) return;
-    search->best = way;
-    search->least_bytes = search->bytes;
+    return succeeded ? search->bytes : INT64_MAX;
 }
 
-/* Memory falls and then rises with the number of segments, but not smoothly. */
-static void attempt_segments(RamSearch *search, DiffOptions way) {
-    for (way.segments = 2; way.segments <= MOST_SEGMENTS; way.segments *= 2) {
-        attempt(search, way);
-        if (way.segments >= 8 && way.segments >= 4 * search->best.segments) return;
+/* Returns the bytes that it needs. */
+static int64_t attempt(RamSearch *search, DiffOptions way) {
+    if (fits(search)) return search->least_bytes;
+    int64_t bytes = bytes_needed(search, way);
+    if (bytes < search->least_bytes) {
+        search->best = way;
+        search->least_bytes = bytes;
     }
+    return bytes;
+}
+
+/* Larger parts are faster, so it goes only as far towards single items as it must. */
+static void attempt_batch_parts(RamSearch *search, DiffOptions way) {
+    if (fits(search)) return;
+    way.batch_parts = INT32_MAX;
+    int64_t least = bytes_needed(search, way);
+    for (way.batch_parts = 2; search->least_bytes > least && !fits(search); way.batch_parts *= 2)
+        attempt(search, way);
+}
+
+/* More checkpoints are less work. `way` fits, but not with `too_many` bytes of them. */
+static void use_spare_memory(RamSearch *search, DiffOptions way, int64_t too_many) {
+    for (int i = 0; i < SPARE_MEMORY_ATTEMPTS; i++) {
+        way.checkpoint_bytes = (search->best.checkpoint_bytes + too_many) / 2;
+        if (bytes_needed(search, way) <= search->options.max_ram)
+            search->best = way;
+        else
+            too_many = way.checkpoint_bytes;
+    }
+}
+
+/* Differentiation only guesses at what its checkpoints will take, so its budget starts high, and
+ * falls the faster the further the result is from fitting. */
+static void attempt_checkpoints(RamSearch *search, DiffOptions way) {
+    if (fits(search)) return;
+    double wanted = (double)search->options.max_ram;
+    double parts = fmax(1, (double)way.batch_parts); /* it cuts before the batch is split */
+    int64_t too_many = 0;
+    for (double share = 1.5; !fits(search) && too_many != 1;) {
+        way.checkpoint_bytes = share < 0.2 ? 1 : (int64_t)ceil(share * wanted * parts);
+        share *= fmin(fmax(wanted / (double)attempt(search, way), 0.6), 0.9);
+        if (!fits(search)) too_many = way.checkpoint_bytes;
+    }
+    if (fits(search) && too_many) use_spare_memory(search, way, too_many);
+}
+
+static void attempt_checkpoints_in_loops(RamSearch *search) {
+    DiffOptions way = search->best;
+    bool has_cut_bodies = way.saves_memory || search->options.target->saves_memory;
+    way.saves_memory = way.repeats_frozen_layers = true;
+    if (!has_cut_bodies) attempt_checkpoints(search, way);
+    way.unrolls_layers = true;
+    attempt_checkpoints(search, way);
 }
 
 static void attempt_blocks(RamSearch *search, DiffOptions way, int levels) {
@@ -86,17 +131,25 @@ static void attempt_fewer_snapshots(RamSearch *search) {
 static void search_for_fit(RamSearch *search) {
     const DiffOptions fast = {0};
     const DiffOptions frugal = {.saves_memory = true};
+    const DiffOptions frugal_in_full = {.saves_memory = true, .repeats_frozen_layers = true};
     bool loops = holds_op(search->loaded->graph->root, OP_LOOP);
     bool has_dynamic_loop = holds_long_dynamic_loop(search->loaded->graph->root);
     if (has_dynamic_loop) attempt_loop_budgets(search);
     attempt(search, fast);
     attempt(search, frugal);
+    if (loops) attempt(search, frugal_in_full);
     if (loops) attempt_blocks(search, fast, 1);
-    attempt_segments(search, search->best);
+    attempt_batch_parts(search, search->best);
+    attempt_checkpoints(search, search->best);
+    if (loops) attempt_checkpoints_in_loops(search);
     for (int levels = 1; loops && levels <= MOST_BLOCK_LEVELS; levels++) {
-        int segments = search->best.segments;
-        if (levels > 1) attempt_blocks(search, (DiffOptions){.segments = segments}, levels);
-        attempt(search, (DiffOptions){true, levels, .tape_per_state = 1, .segments = segments});
+        DiffOptions way = search->best;
+        way.saves_memory = false;
+        if (levels > 1) attempt_blocks(search, way, levels);
+        way.saves_memory = way.repeats_frozen_layers = true;
+        way.block_levels = levels;
+        way.tape_per_state = 1;
+        attempt(search, way);
         if (search->best.block_levels < levels - 1) break;
     }
     if (has_dynamic_loop) attempt_fewer_snapshots(search);

@@ -113,6 +113,13 @@ Export *transform_export(Context *cx, const Export *loaded, const CompileOptions
     differentiation.saves_memory |= target->saves_memory;
     Export *export = differentiate_export(cx, loaded, differentiation);
 
+    if (differentiation.batch_parts) {
+        export->graph = split_batch(cx, export->graph, export, differentiation.batch_parts);
+        if (export->gradient)
+            export->gradient =
+                split_batch(cx, export->gradient, export, differentiation.batch_parts);
+        examine(cx, export, "splitting the batch");
+    }
     export->graph = expand_linear_algebra(cx, export->graph, options->target);
     if (export->gradient)
         export->gradient = expand_linear_algebra(cx, export->gradient, options->target);

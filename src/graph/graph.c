@@ -1,5 +1,7 @@
 #include "graph/graph.h"
 
+#include <stdlib.h>
+
 Graph *new_graph(Context *cx) {
     Graph *graph = NEW(cx, Graph);
     graph->memory = open_scratch(cx);
@@ -16,6 +18,14 @@ void discard_graph(Graph *graph) {
 Graph *supersede(Graph *graph, Graph *result) {
     if (result != graph) discard_graph(graph);
     return result;
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return (*(Node *const *)a)->id - (*(Node *const *)b)->id;
+}
+
+void sort_oldest_first(Nodes nodes) {
+    if (nodes.count) qsort(nodes.items, (size_t)nodes.count, sizeof(Node *), compare_ids);
 }
 
 bool region_contains(const Region *outer, const Region *inner) {

@@ -105,6 +105,10 @@ typedef struct {
      * decision. */
     bool keeps_order;
 
+    /* It reverses a loop over the items of a batch, and only adds up a term for each. So it may run
+     * in either order, and within that loop. */
+    bool sums_gradients;
+
     /* If not 0, each trip is a strip of this many rows, and the last overlaps the one before as far
      * as it must. A STACK's item then holds the rows of a strip. Only batching makes such loops. */
     int64_t rows;
@@ -157,6 +161,9 @@ void discard_graph(Graph *graph);
 
 /* Returns `result`, which a pass made from `graph`; and discards `graph`, unless they are one. */
 Graph *supersede(Graph *graph, Graph *result);
+
+/* That puts operands before their users. */
+void sort_oldest_first(Nodes nodes);
 
 /* Whether `inner` is `outer` or lies within it. */
 bool region_contains(const Region *outer, const Region *inner);

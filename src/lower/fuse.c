@@ -183,6 +183,16 @@ static void join(Context *cx, const AxisMatch *fit, const Kernel *writer, const 
     index_kernel(cx, fit->host);
 }
 
+/* Whether it reads more of the workspace than it writes, as a bias's gradient does. */
+static bool frees_memory(const Kernel *kernel) {
+    int64_t growth = 0;
+    FOR_EACH(store, kernel->stores) growth += buffer_bytes(store.access->buffer);
+    FOR_EACH(expr, kernel->exprs)
+        if (expr->kind == EXPR_LOAD && expr->access->buffer->storage == IN_WORKSPACE)
+            growth -= buffer_bytes(expr->access->buffer);
+    return growth < 0;
+}
+
 /* Returns the place of the joined kernel, or 0 if the one at `place` stays apart. */
 static int fuse_through(Fuser *fuser, int place, const Access *load) {
     Statement **statements = fuser->block->items - 1;
@@ -201,6 +211,8 @@ static int fuse_through(Fuser *fuser, int place, const Access *load) {
                     reader->term ? store->access : load) ||
         !can_forward_all(&fit, writer, reader) || !is_worthwhile(fuser, &fit))
         return 0;
+    /* What comes after a fence counts on the memory of what came before. */
+    if (fuser->fence > source && frees_memory(writer)) return 0;
     bool sinks = is_free_since(fuser, statements[source], source);
     if (!sinks && (fuser->fence > source || !is_free_since(fuser, statements[place], source)))
         return 0;

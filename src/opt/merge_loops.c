@@ -1,6 +1,8 @@
 /* Forward mode runs a loop again beside its tangents, so a model that wants both a value and a
  * `jvp` has two loops from one starting state. This makes one loop of them, in which the carries
- * that stay equal on every trip are one carry, and value numbering shares the rest. */
+ * that stay equal on every trip are one carry, and value numbering shares the rest.
+ * Likewise a loop over a batch takes in the loop that sums its gradients: each item is then
+ * computed once, and nothing is stacked for it. */
 #include "opt/passes.h"
 
 enum { FURTHEST_TWIN = 4096 }; /* in nodes, which keeps the search linear */
@@ -10,16 +12,29 @@ typedef struct {
     Node *first, *second;
     Nodes waiting; /* the nodes between the two that need the first */
     Map is_waiting;
+    Map checked_indices; /* the first's, in the new graph, by the index */
 } LoopMerger;
 
-static bool uses_any(const Node *node, const Map *nodes) {
-    for (int i = 0; i < node->operand_count; i++)
-        if (map_get(nodes, node->operands[i])) return true;
+/* Whether a node of the second loop reads only what the same trip of the first stacked. */
+static bool reads_own_row(const LoopMerger *merger, const Node *node) {
+    if (node->op != OP_TAKE || node->operands[0]->op != OP_STACK ||
+        node->operands[0]->operands[0] != merger->first)
+        return false;
+    const AxisMap *rows = &node->map[0];
+    for (int j = 0; j < node->type.rank; j++)
+        if (rows->steps[j]) return false;
+    return !rows->offset && rows->index_operand &&
+           node->operands[rows->index_operand] == merger->second->regions[0]->counter;
+}
+
+static bool must_wait(const LoopMerger *merger, const Node *node) {
+    for (int i = reads_own_row(merger, node); i < node->operand_count; i++)
+        if (map_get(&merger->is_waiting, node->operands[i])) return true;
     for (int i = 0; i < region_count(node); i++) {
         FOR_EACH(carry, node->regions[i]->carries)
-            if (uses_any(carry, nodes)) return true;
+            if (must_wait(merger, carry)) return true;
         FOR_EACH(inner, node->regions[i]->nodes)
-            if (uses_any(inner, nodes)) return true;
+            if (must_wait(merger, inner)) return true;
     }
     return false;
 }
@@ -29,10 +44,13 @@ static bool changes(const Copier *copier, const Node *carry) {
 }
 
 static bool start_alike(const Copier *copier, const Region *a, const Region *b) {
-    if (a->loop.trips != b->loop.trips || a->loop.reversed != b->loop.reversed ||
-        a->loop.count != b->loop.count || a->loop.is_basis || !b->loop.is_replay || a->condition ||
-        b->condition)
+    if (a->loop.trips != b->loop.trips || a->loop.count != b->loop.count || a->loop.is_basis ||
+        a->condition || b->condition)
         return false;
+    if (b->loop.sums_gradients && a->owner->at.source == b->owner->at.source &&
+        a->owner->at.begin == b->owner->at.begin)
+        return true;
+    if (a->loop.reversed != b->loop.reversed || !b->loop.is_replay) return false;
     FOR_EACH(p, a->carries)
         FOR_EACH(q, b->carries)
             if (changes(copier, p) && changes(copier, q) && p->operands[0] == q->operands[0])
@@ -74,12 +92,12 @@ static bool plan_merger(Copier *copier, Node *first) {
     Node *const *between = first->region->nodes.items + place_after(first);
     for (; *between != merger.second; between++) {
         Node *node = *between;
-        if (!copier->live[node->id] || !uses_any(node, &merger.is_waiting)) continue;
+        if (!copier->live[node->id] || !must_wait(&merger, node)) continue;
         if (is_exit(node->op) && !map_get(&merger.is_waiting, node->operands[0])) return false;
         map_put(cx, &merger.is_waiting, node, node);
         PUSH(cx, merger.waiting, node);
     }
-    if (uses_any(merger.second, &merger.is_waiting)) return false;
+    if (must_wait(&merger, merger.second)) return false;
     *(LoopMerger *)copier->state = merger;
     return true;
 }
@@ -105,6 +123,7 @@ static bool try_merging(Copier *copier, const Region *first, const Region *secon
                         Node **partners) {
     Builder *b = copier->b;
     Region *body = begin_loop_like(copier, first);
+    body->loop.sums_gradients &= second->loop.sums_gradients;
     copy_loop_body(copier, first);
     set_copy(copier, second->counter, body->counter);
     FOR_EACH_INDEXED(i, carry, second->carries) {
@@ -146,19 +165,51 @@ static Node *merge_pair(Copier *copier, LoopMerger *merger) {
     return loop;
 }
 
+static Node *copy_own_row(Copier *copier, const Node *take) {
+    View view = view_of(take), row = view;
+    const Node *stack = take->operands[0];
+    for (int axis = 1; axis < stack->type.rank; axis++) {
+        row.axes[axis - 1] = view.axes[axis];
+        if (view.axes[axis].index)
+            row.axes[axis - 1].index = copy_of(copier, view.axes[axis].index);
+    }
+    return build_take(copier->b, copy_of(copier, stack->operands[1]), &row);
+}
+
+/* The second loop clamps an index that the first checks. They must become one, or else nothing
+ * that is computed from them would. */
+static Node *check_in_place_of(Copier *copier, const LoopMerger *merger, const Node *clamped) {
+    if (clamped->op != OP_MAXIMUM || !is_uniformly(clamped->operands[1], 0)) return NULL;
+    const Node *capped = clamped->operands[0];
+    if (capped->op != OP_MINIMUM) return NULL;
+    Node *check = map_get(&merger->checked_indices, copy_of(copier, capped->operands[0]));
+    bool is_same = check && region_contains(check->region, copier->b->region) &&
+                   is_uniformly(capped->operands[1], (double)(check->check->limit - 1));
+    return is_same ? check : NULL;
+}
+
+static Node *copy_within_pair(Copier *copier, LoopMerger *merger, Node *node) {
+    if (reads_own_row(merger, node)) return copy_own_row(copier, node);
+    Node *copy = check_in_place_of(copier, merger, node);
+    if (!copy) copy = copy_node(copier, node);
+    if (copy && copy->op == OP_CHECKED_INDEX)
+        map_put(copier->b->cx, &merger->checked_indices, copy->operands[0], copy);
+    return copy;
+}
+
 static Node *merge_node(Copier *copier, Node *node) {
     LoopMerger *merger = copier->state;
     if (node == merger->second) return merge_pair(copier, merger);
     if (map_get(&merger->is_waiting, node)) return NULL;
-    bool may_merge = node->op == OP_LOOP && !merger->first && node->regions[0]->carries.count;
-    return may_merge && plan_merger(copier, node) ? NULL : copy_node(copier, node);
+    if (merger->first) return copy_within_pair(copier, merger, node);
+    return node->op == OP_LOOP && plan_merger(copier, node) ? NULL : copy_node(copier, node);
 }
 
 static bool holds_replay(const Region *region) {
     FOR_EACH(node, region->nodes)
         for (int i = 0; i < region_count(node); i++)
             if (holds_replay(node->regions[i])) return true;
-    return region->loop.is_replay;
+    return region->loop.is_replay || region->loop.sums_gradients;
 }
 
 Graph *merge_loops(Context *cx, Graph *graph) {

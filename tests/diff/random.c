@@ -202,7 +202,9 @@ static void check_model(Context *cx, void *state) {
     DiffOptions frugal = {seed % 2,
                           seed % 3,
                           .tape_per_state = 1 + seed % 5,
-                          .segments = seed % 7,
+                          .checkpoint_bytes = seed % 7 * (seed % 7) * (seed % 7) * 4,
+                          .batch_parts = seed % 4,
+                          .unrolls_layers = seed % 5 == 0,
                           .loop_bytes = tight.loop_bytes,
                           .least_snapshots = 2};
     const Variation variations[] = {
