@@ -21,6 +21,9 @@ Node *batched(Batcher *batcher, Node *old);
 Node *select_trips(Builder *b, Node *mask, Node *x, Node *otherwise);
 Node *both_masks(Builder *b, Node *mask, Node *other);
 
+Nodes live_carries(const Batcher *batcher, const Region *body);
+void batch_region(Batcher *batcher, const Region *region);
+
 /* Not for an owner, an exit or an accumulator. */
 Node *batch_node(Batcher *batcher, Node *old);
 
