@@ -24,7 +24,7 @@ Version: {version}
 Summary: Compiles tensor programs and their derivatives to C or to machine code
 License: MIT AND LGPL-2.1-or-later
 Requires-Python: >=3.9
-Requires-Dist: numpy
+Requires-Dist: numpy>=1.22
 """
 WHEEL = "Wheel-Version: 1.0\nGenerator: gradc\nRoot-Is-Purelib: false\nTag: {tag}\n"
 

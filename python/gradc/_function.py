@@ -180,8 +180,9 @@ class Function:
             if name not in given:
                 raise ArgumentError(f"'{name}' is missing from a call of {self._declaration}")
         positions = [given.index(name) if name in given else -1 for name in self._tree]
-        # For one position, itemgetter would give no tuple.
-        return itemgetter(*positions) if len(positions) > 1 else lambda values: values[:-1]
+        if len(positions) < 2:  # for which itemgetter gives no tuple
+            return lambda values: values[:-1]
+        return itemgetter(*positions)
 
     def _leaves(self, values: tuple[Any, ...]) -> list[Any]:
         leaves: list[Any] = []
