@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 
-def load_repeat(folder: Path, driver: str, *flags: str) -> Callable[..., object]:
+def load_repeat(folder: Path, driver: str, *flags: str) -> Callable[..., int]:
     """Compile the folder's model.c beside `driver`; return the driver's `repeat`."""
     (folder / "driver.c").write_text(driver)
     command = [
@@ -22,6 +22,15 @@ def load_repeat(folder: Path, driver: str, *flags: str) -> Callable[..., object]
     ]
     subprocess.run(command, cwd=folder, check=True)
     return ctypes.CDLL(str(folder / "model.so")).repeat
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """Return a copy on a cache line, as JAX and PyTorch lay theirs."""
+    raw = np.empty(array.nbytes + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    copy = raw[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 def pointers(arrays: Collection[np.ndarray]) -> ctypes.Array:

@@ -7,22 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from compiled import load_repeat, pointers
+from compiled import aligned, load_repeat, pointers
 from timing import microseconds_per_call
 from workloads import Measurement, Workload
 
 MODELS = Path(__file__).resolve().parent.parent / "workloads"
 C_TYPES = {"float32": "float", "float64": "double", "int32": "int32_t"}
 RESULT_SIZES = {"reproject": 2, "quadrotor": 13}
-
-
-def _aligned(array: np.ndarray) -> np.ndarray:
-    """Return a copy on a cache line, as JAX and PyTorch lay theirs."""
-    raw = np.empty(array.nbytes + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    copy = raw[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
 
 
 def _driver(workload: Workload, inputs: list[np.ndarray], result_count: int) -> str:
@@ -46,10 +37,10 @@ void repeat(long count, void **p) {{ while (count--) {calls}; }}
 
 
 def measure(workload: Workload) -> Measurement:
-    inputs = {name: _aligned(array) for name, array in workload.inputs().items()}
+    inputs = {name: aligned(array) for name, array in workload.inputs().items()}
     shape = (RESULT_SIZES[workload.name],) if workload.jacobian else ()
     shapes = [shape, *(shape + inputs[name].shape for name in workload.wrt)]
-    results = [_aligned(np.full(s, np.nan, workload.dtype)) for s in shapes]
+    results = [aligned(np.full(s, np.nan, workload.dtype)) for s in shapes]
     generate = [
         os.path.abspath(os.environ.get("GRADC", "gradc")),
         *("build", str(MODELS / f"{workload.name}.gd"), "--target", "native", "-o", "model.c"),
