@@ -71,6 +71,28 @@ END
     done
 }
 
+part_engines() {
+    heading "Choice of engine, with nothing cached" model steps "tcc ms" "cc ms" "auto over the better"
+    cat >steps.gd <<'END'
+export fn tensors(inout w: f32[32, 32]) { w -= 1e-4 * grad(sum(softmax(tanh(w @ w + eye(32)))^2), w) }
+export fn scalars(inout x: f64[2]) {
+    for _ in range(1000) { x += 1e-3 * [x[1], 1 - x[0]^3 - x[1] * abs(x[1])] }
+}
+END
+    local model steps engine
+    local -A ms
+    for model in "tensors w=zeros([32,32])" "scalars x=[0,0]"; do
+        for steps in 100 1000 10000 100000; do
+            for engine in tcc cc auto; do
+                ms[$engine]=$(XDG_CACHE_HOME=$(mktemp -dp "$PWD") milliseconds "$GRADC" run steps.gd \
+                    "${model% *}" "${model#* }" --steps $steps --jit $engine)
+            done
+            calculate "| ${model% *} | $steps | %.0f | %.0f | %.2fx |\n" \
+                "${ms[tcc]}, ${ms[cc]}, ${ms[auto]} / (${ms[tcc]} < ${ms[cc]} ? ${ms[tcc]} : ${ms[cc]})"
+        done
+    done
+}
+
 # cost_row TITLE COMMAND...
 cost_row() {
     local title=$1 ms
@@ -142,4 +164,4 @@ part_sizes() {
     done
 }
 
-for part in ${*:-loops ram latency sizes}; do "part_$part"; done
+for part in ${*:-loops ram latency engines sizes}; do "part_$part"; done

@@ -10,11 +10,17 @@
 #include <math.h>
 #include <string.h>
 
-/* Rough costs in seconds. They only have to tell a millisecond from a second. */
-static const double tcc_seconds_per_addition = 1e-9;
-static const double tuned_seconds_per_addition = 3e-11;
-static const double cc_seconds_to_start = 0.05;
-static const double cc_seconds_per_source_byte = 1e-5;
+/* Operations count as so many additions. On a tensor, libtcc spends more on the loop and the
+ * indices than on the arithmetic, and the system compiler fills vectors. */
+typedef struct {
+    double on_scalars, on_tensors;
+} Additions;
+
+/* Fitted to `run --time` on bench/workloads; `make bench-scaling` shows how well they choose. */
+static const Additions seconds_for_each[] = {
+    [ENGINE_TCC] = {4e-10, 2.2e-9}, [ENGINE_CC] = {1.3e-10, 2.5e-11}};
+static const double cc_seconds_to_start = 0.08;
+static const double cc_seconds_per_source_byte = 8e-6;
 static const double seconds_not_worth_saving = 0.01;
 /* For a loop with more trips possible than this. To guess too few would cost the more. */
 static const double assumed_trips = 1e6;
@@ -133,30 +139,32 @@ static int point_cost(const Kernel *kernel, bool per_term) {
     return cost;
 }
 
-/* In additions. FLOPs would leave out integers and copies, and count an exp as one. */
-static double call_cost(Context *cx, const Plan *plan) {
-    double cost = 0;
+/* FLOPs would leave out integers and copies, and count an exp as one. */
+static void count_additions(Context *cx, const Plan *plan, double calls, Additions *count) {
     Occurrences statements = all_statements(cx, plan->code);
     FOR_EACH(found, statements) {
         const CallStatement *call = found.statement->call;
         double runs = !found.open_loop ? found.runs
                                        : found.runs_in_trip *
                                              fmin((double)found.open_loop->trips, assumed_trips);
-        if (call && call->chain) cost += runs * chain_operations(call->chain);
-        if (call && call->plan) cost += runs * call_cost(cx, call->plan);
+        if (call && call->plan) count_additions(cx, call->plan, calls * runs, count);
         const Kernel *kernel = found.statement->kernel;
         if (!kernel) continue;
-        cost += runs * (point_cost(kernel, true) * point_count(kernel, ~0U) +
-                        point_cost(kernel, false) * point_count(kernel, ~kernel->combined));
+        *(kernel->rank ? &count->on_tensors : &count->on_scalars) +=
+            calls * runs *
+            (point_cost(kernel, true) * point_count(kernel, ~0U) +
+             point_cost(kernel, false) * point_count(kernel, ~kernel->combined));
     }
-    return cost;
 }
 
 static double seconds_to_finish(Context *cx, const EngineCandidate *candidate, int64_t calls) {
-    double cost = call_cost(cx, candidate->plan);
-    double tuned = candidate->code.engine == ENGINE_TCC ? candidate->plan->host_flops : cost;
-    double seconds = (double)calls * ((cost - tuned) * tcc_seconds_per_addition +
-                                      tuned * tuned_seconds_per_addition);
+    Additions count = {0};
+    count_additions(cx, candidate->plan, 1, &count);
+    Additions each = seconds_for_each[candidate->code.engine];
+    double in_host = candidate->plan->host_flops;
+    double seconds = (double)calls * (count.on_scalars * each.on_scalars +
+                                      (count.on_tensors - in_host) * each.on_tensors +
+                                      in_host * seconds_for_each[ENGINE_CC].on_tensors);
     if (candidate->code.engine == ENGINE_TCC || is_cached(cx, &candidate->unit)) return seconds;
     return seconds + cc_seconds_to_start +
            (double)strlen(candidate->unit.source) * cc_seconds_per_source_byte;
