@@ -84,6 +84,23 @@ static void check_residual_count(Context *cx, const Fit *fit) {
                 rows, fit->count);
 }
 
+/* A size that is taken from the data makes all of it one batch, and so an epoch one step. */
+static void warn_of_one_batch(Context *cx, const FitSession *session) {
+    enum { MANY_ROWS = 1000, FEW_STEPS = 100 };
+    const Export *export = session->fit->export;
+    if (session->adam.epochs > FEW_STEPS) return;
+    FOR_EACH(port, export->arguments) {
+        Type type = port.layout->tensor;
+        if (port.mark == MARK_PARAM || !type.rank || type.dims[0] < MANY_ROWS) continue;
+        warn_at(cx, port.at,
+                "'%s' takes all its %" PRId64 " rows at once, so each epoch is only one step\n"
+                "help: give its first size a smaller value, as with -D N=128, or n=128 for a "
+                "run-time length",
+                port.name, type.dims[0]);
+        return;
+    }
+}
+
 static void check_method(Context *cx, const FitSession *session) {
     const Fit *fit = session->fit;
     const Export *export = fit->export;
@@ -104,6 +121,7 @@ static void check_method(Context *cx, const FitSession *session) {
                 session->batches.rows, export->name, session->batches.size,
                 result.rank ? "" : "\nhelp: to train on batches, add --epochs N");
     if (result.rank) check_residual_count(cx, fit);
+    if (session->adam.epochs && !session->batches.inputs.count) warn_of_one_batch(cx, session);
 }
 
 static bool watch(void *watcher, int64_t done, double loss) {

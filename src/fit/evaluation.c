@@ -19,13 +19,36 @@ const double *jacobian_column(const Fit *fit, int unknown) {
            (unknown - fit->blocks.items[position].first) * columns.type.dims[1];
 }
 
-static double loss_of_call(const Fit *fit) {
-    for (int i = 0; i < fit->blocks.count; i++) {
-        Array columns = fit->callable->results.items[fit->result_count + i].array;
-        const double *slopes = columns.data;
-        for (int64_t k = element_count(columns.type) - 1; k >= 0; k--)
-            if (!isfinite(slopes[k])) return NAN;
+double slope_by(const Fit *fit, int unknown) {
+    const double *column = jacobian_column(fit, unknown);
+    Type type = first_result(fit->export);
+    if (!type.rank) return *column;
+    double slope = 0;
+    for (int64_t row = element_count(type) - 1; row >= 0; row--)
+        slope += column[row] * residual_at(fit, row);
+    return slope;
+}
+
+/* An infinite slope that only presses on a bound, as that of sqrt does at 0, is taken as none. */
+static bool has_usable_slopes(const Fit *fit, const double *point) {
+    FOR_EACH_INDEXED(position, block, fit->blocks) {
+        Array columns = fit->callable->results.items[fit->result_count + position].array;
+        int64_t rows = columns.type.dims[1];
+        double *column = columns.data;
+        for (int j = block.first; j < block.first + block.count; j++, column += rows) {
+            bool is_finite = true;
+            for (int64_t row = 0; row < rows; row++) is_finite &= isfinite(column[row]) != 0;
+            if (is_finite) continue;
+            if (!is_pressed_on_bound(fit, point, j, slope_by(fit, j))) return false;
+            memset(column, 0, (size_t)rows * sizeof *column);
+        }
     }
+    return true;
+}
+
+static double loss_at(const Fit *fit, const double *point) {
+    store_point(fit, fit->callable, point);
+    if (try_call(fit->callable) || !has_usable_slopes(fit, point)) return NAN;
     Type type = first_result(fit->export);
     if (!type.rank) return residual_at(fit, 0);
     long double sum = 0;
@@ -38,8 +61,7 @@ static double loss_of_call(const Fit *fit) {
 
 double evaluate_point(Context *cx, Fit *fit, const double *point) {
     size_t bytes = (size_t)fit->count * sizeof *point;
-    store_point(fit, fit->callable, point);
-    double loss = try_call(fit->callable) ? NAN : loss_of_call(fit);
+    double loss = loss_at(fit, point);
     if (!isfinite(loss)) {
         memcpy(fit->refused, point, bytes);
         fit->refusals++;
@@ -62,16 +84,17 @@ void evaluate_start(Context *cx, Fit *fit) {
 }
 
 void return_to_best(const Fit *fit) {
-    store_point(fit, fit->callable, fit->best);
-    (void)try_call(fit->callable);
+    (void)loss_at(fit, fit->best);
 }
 
 bool has_fallen(const Fit *fit, double before) {
     return before - fit->loss > ROUNDINGS_IN_LOSS * fit->epsilon * fabs(before);
 }
 
-void end_as_blocked(Context *cx, Fit *fit) {
-    fit->ending = FIT_BLOCKED;
-    store_point(fit, fit->callable, fit->refused);
-    explain_fault(cx, fit, try_call(fit->callable));
+void finish_fit(Context *cx, const Fit *fit) {
+    if (fit->ending == FIT_BLOCKED) {
+        store_point(fit, fit->callable, fit->refused);
+        explain_fault(cx, fit, try_call(fit->callable));
+    }
+    return_to_best(fit);
 }

@@ -18,10 +18,13 @@ void return_to_best(const Fit *fit);
 double residual_at(const Fit *fit, int64_t row);
 const double *jacobian_column(const Fit *fit, int unknown);
 
+/* Of the last call: the derivative of a scalar loss, or half that of a sum of squares. */
+double slope_by(const Fit *fit, int unknown);
+
 /* Whether the loss has fallen from `before` by more than its rounding. */
 bool has_fallen(const Fit *fit, double before);
 
-/* Ends the fit as FIT_BLOCKED, and says what the model does at the last point that it refused. */
-void end_as_blocked(Context *cx, Fit *fit);
+/* return_to_best; but first, if the fit was blocked, says what the model does past there. */
+void finish_fit(Context *cx, const Fit *fit);
 
 #endif

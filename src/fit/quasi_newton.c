@@ -1,13 +1,14 @@
 /* L-BFGS within bounds, by NLopt. Its tests for stopping are absolute, and it gives up when a line
  * search fails. So it runs in rounds, each scaled afresh, and the fit has converged when neither a
- * round nor a search straight downhill lowers the loss. */
+ * round nor a plain search downhill lowers the loss. */
 #include "fit/evaluation.h"
 
+#include <cminpack.h>
 #include <math.h>
 #include <nlopt.h>
 #include <string.h>
 
-enum { REMEMBERED_STEPS = 32, STEP_GROWTH = 8 };
+enum { REMEMBERED_STEPS = 32, STEP_GROWTH = 8, MOST_TURNS = 16 };
 
 typedef struct {
     Context *cx;
@@ -16,7 +17,7 @@ typedef struct {
     /* NLopt sees x = point / units, and (loss - offset) / loss_unit. */
     double *units, offset, loss_unit;
     double *x, *point;
-    double *origin, *slopes; /* the best point when the round began, and its gradient */
+    double *origin, *slopes; /* the best point when the round began, and the way up from it, in x */
 } QuasiNewton;
 
 static double answer(unsigned count, const double *x, double *gradient, void *state) {
@@ -31,19 +32,24 @@ static double answer(unsigned count, const double *x, double *gradient, void *st
     return isnan(loss) ? 1 : (loss - s->offset) / s->loss_unit;
 }
 
+/* Of the last call, by x; or 0 if a bound bars the way down. */
+static double free_slope(const QuasiNewton *s, const double *point, int unknown) {
+    double slope = *jacobian_column(s->fit, unknown);
+    return is_pressed_on_bound(s->fit, point, unknown, slope) ? 0 : slope * s->units[unknown];
+}
+
 /* Units are powers of two, so that a point on a bound stays exactly there. Returns false if there
  * is no way down. */
 static bool begin_round(QuasiNewton *s, bool in_proportion) {
     const Fit *fit = s->fit;
     return_to_best(fit);
     s->offset = fit->loss;
-    s->loss_unit = 0;
     for (int j = 0; j < fit->count; j++) {
-        double value = s->origin[j] = fit->best[j], slope = *jacobian_column(fit, j);
+        double value = s->origin[j] = fit->best[j];
         s->units[j] = in_proportion && isnormal(value) ? exp2(logb(value)) : 1;
-        s->slopes[j] = is_pressed_on_bound(fit, fit->best, j, slope) ? 0 : slope;
-        s->loss_unit = hypot(s->loss_unit, s->slopes[j] * s->units[j]);
+        s->slopes[j] = free_slope(s, fit->best, j);
     }
+    s->loss_unit = enorm(fit->count, s->slopes);
     return s->loss_unit > 0;
 }
 
@@ -62,28 +68,6 @@ static void run_solver(QuasiNewton *s) {
     context_unwind(s->cx);
 }
 
-/* Takes ever longer steps against the gradient until the slope turns. Returns false if the model
- * fails first. */
-static bool search_downhill(QuasiNewton *s) {
-    Fit *fit = s->fit;
-    double length = fit->epsilon;
-    while (isfinite(length) && fit->ending == FIT_GOING) {
-        for (int j = 0; j < fit->count; j++) {
-            double step = length * s->units[j] * (s->slopes[j] * s->units[j] / s->loss_unit);
-            s->point[j] = fmin(fmax(s->origin[j] - step, fit->low[j]), fit->high[j]);
-        }
-        double loss = evaluate_point(s->cx, fit, s->point), descent = 0;
-        if (isnan(loss)) return false;
-        for (int j = 0; j < fit->count; j++)
-            if (!is_at_bound(fit, s->point, j))
-                descent += *jacobian_column(fit, j) * s->units[j] *
-                           (s->slopes[j] * s->units[j] / s->loss_unit);
-        if (descent <= 0 || loss - s->offset > sqrt(fit->epsilon) * fabs(s->offset)) break;
-        length *= STEP_GROWTH;
-    }
-    return true;
-}
-
 /* Where the least loss is 0 it can fall for ever, by steps that mean nothing. */
 static bool has_progressed(const QuasiNewton *s) {
     const Fit *fit = s->fit;
@@ -91,6 +75,54 @@ static bool has_progressed(const QuasiNewton *s) {
         if (fabs(fit->best[j] - s->origin[j]) > fit->epsilon * fabs(fit->start[j]))
             return has_fallen(fit, s->offset);
     return false;
+}
+
+/* Takes ever longer steps against `slopes`, from `*length` on, until the loss turns upwards, and
+ * leaves the callable there. Returns false if the model fails first. */
+static bool search_line(QuasiNewton *s, double *length) {
+    Fit *fit = s->fit;
+    double norm = enorm(fit->count, s->slopes);
+    while (norm > 0 && isfinite(*length) && fit->ending == FIT_GOING) {
+        for (int j = 0; j < fit->count; j++) {
+            double step = *length * s->units[j] * (s->slopes[j] / norm);
+            s->point[j] = fmin(fmax(s->origin[j] - step, fit->low[j]), fit->high[j]);
+        }
+        double loss = evaluate_point(s->cx, fit, s->point), descent = 0;
+        if (isnan(loss)) return false;
+        for (int j = 0; j < fit->count; j++)
+            descent += free_slope(s, s->point, j) * (s->slopes[j] / norm);
+        if (descent <= 0 || loss - s->offset > sqrt(fit->epsilon) * fabs(s->offset)) break;
+        *length *= STEP_GROWTH;
+    }
+    return true;
+}
+
+/* The shortest vector between `slopes` and the gradient of the last call. If they are from the two
+ * sides of a kink or a narrow valley, it points along that. */
+static void blend_slopes(QuasiNewton *s) {
+    double along = 0, gap = 0;
+    for (int j = 0; j < s->fit->count; j++) {
+        double difference = s->slopes[j] - free_slope(s, s->point, j);
+        along += s->slopes[j] * difference;
+        gap += difference * difference;
+    }
+    double share = gap > 0 ? fmin(fmax(along / gap, 0), 1) : 0;
+    for (int j = 0; j < s->fit->count; j++)
+        s->slopes[j] += share * (free_slope(s, s->point, j) - s->slopes[j]);
+}
+
+/* Wolfe's conjugate subgradients, until the loss falls. Returns false if the model fails on the way
+ * straight down. */
+static bool search_downhill(QuasiNewton *s) {
+    const Fit *fit = s->fit;
+    double length = fit->epsilon;
+    if (!search_line(s, &length)) return false;
+    for (int turn = 0; turn < MOST_TURNS && turn < fit->count && !has_progressed(s); turn++) {
+        blend_slopes(s);
+        length = fmax(length / STEP_GROWTH, fit->epsilon);
+        if (!search_line(s, &length)) break;
+    }
+    return true;
 }
 
 static bool has_no_gradient(const Fit *fit) {
@@ -127,7 +159,6 @@ void minimise_scalar(Context *cx, Fit *fit) {
         is_blocked = !has_progressed(&s) && (is_blocked || !is_clear);
         idle_rounds = has_progressed(&s) ? 0 : idle_rounds + 1;
     }
-    if (fit->ending == FIT_GOING && is_blocked) end_as_blocked(cx, fit);
-    if (fit->ending == FIT_GOING) fit->ending = FIT_CONVERGED;
-    return_to_best(fit);
+    if (fit->ending == FIT_GOING) fit->ending = is_blocked ? FIT_BLOCKED : FIT_CONVERGED;
+    finish_fit(cx, fit);
 }

@@ -27,15 +27,17 @@ static double rank_tolerance(const Fit *fit) {
     return fit->epsilon > DBL_EPSILON ? 1e-5 : 1e-12;
 }
 
-static InformationRoot begin_root(Context *cx, Fit *fit) {
+static InformationRoot begin_root(Context *cx, const Fit *fit) {
     InformationRoot root = {.unknowns = NEW_ARRAY(cx, int, fit->count),
                             .scales = NEW_ARRAY(cx, double, fit->count)};
-    fit->errors = NEW_ARRAY(cx, double, fit->count);
-    for (int j = 0; j < fit->count; j++) {
-        fit->errors[j] = NAN;
+    for (int j = 0; j < fit->count; j++)
         if (!is_at_bound(fit, fit->best, j)) root.unknowns[root.count++] = j;
-    }
     return root;
+}
+
+static void clear_errors(Context *cx, Fit *fit) {
+    fit->errors = NEW_ARRAY(cx, double, fit->count);
+    for (int j = 0; j < fit->count; j++) fit->errors[j] = NAN;
 }
 
 /* In place, with the leading `size` rows and columns. */
@@ -76,7 +78,8 @@ static void mark_dependent(Context *cx, Fit *fit, const InformationRoot *root, d
         if (!is_alone && ++warnings <= WARNINGS_LISTED)
             warn_at(cx, NOWHERE,
                     "the data cannot tell %s apart: other values fit as well\n"
-                    "help: take one out of the model, or hold it with --bounds '%s=VALUE:VALUE'",
+                    "help: take one out of the model, or hold it with --bounds '%s=VALUE:VALUE'; "
+                    "if they should differ in effect, start from other values",
                     names_text(cx, fit, is_involved),
                     unknown_name(cx, fit, root->unknowns[column]));
     }
@@ -100,10 +103,10 @@ static void set_errors(Context *cx, Fit *fit, const InformationRoot *root, doubl
     mark_dependent(cx, fit, root, sqrt(rank_tolerance(fit)));
 }
 
-void find_residual_errors(Context *cx, Fit *fit) {
+static InformationRoot factor_jacobian(Context *cx, const Fit *fit) {
     InformationRoot root = begin_root(cx, fit);
     int rows = root.stride = (int)element_count(first_result(fit->export)), count = root.count;
-    if (!count) return;
+    if (!count) return root;
     root.columns = NEW_ARRAY(cx, double, (int64_t)rows *count);
     for (int k = 0; k < count; k++) {
         const double *column = jacobian_column(fit, root.unknowns[k]);
@@ -120,6 +123,20 @@ void find_residual_errors(Context *cx, Fit *fit) {
     }
     root.unknowns = pivots;
     while (root.rank < count && fabs(diagonal[root.rank]) > rank_tolerance(fit)) root.rank++;
+    return root;
+}
+
+bool has_full_rank(Context *cx, const Fit *fit) {
+    Context *scratch = open_scratch(cx);
+    InformationRoot root = factor_jacobian(scratch, fit);
+    close_scratch(scratch);
+    return root.rank == root.count;
+}
+
+void find_residual_errors(Context *cx, Fit *fit) {
+    clear_errors(cx, fit);
+    InformationRoot root = factor_jacobian(cx, fit);
+    int rows = root.stride;
     if (rows == root.rank)
         warn_at(cx, NOWHERE,
                 "there are only as many residuals as unknowns, which leaves none to estimate "
@@ -180,6 +197,7 @@ static bool factor_hessian(InformationRoot *root, const double *matrix, double t
 
 void find_likelihood_errors(Context *cx, Fit *fit, const Callable *hessian) {
     InformationRoot root = begin_root(cx, fit);
+    clear_errors(cx, fit);
     const double *matrix = gather_hessian(cx, fit, hessian);
     root.stride = fit->count;
     root.columns = NEW_ARRAY(cx, double, (int64_t)fit->count * fit->count);

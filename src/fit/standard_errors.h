@@ -11,4 +11,7 @@ void find_residual_errors(Context *cx, Fit *fit);
 /* For a loss that is a negative log-likelihood. `hessian` is of with_hessian, and was called. */
 void find_likelihood_errors(Context *cx, Fit *fit, const Callable *hessian);
 
+/* Whether find_residual_errors would find every unknown determined. */
+bool has_full_rank(Context *cx, const Fit *fit);
+
 #endif
