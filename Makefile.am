@@ -88,6 +88,7 @@ include make/repl.am
 include make/decompile.am
 include make/gradcheck.am
 include make/nan_trace.am
+include make/fit.am
 include make/onnx.am
 include make/tflite.am
 include make/python.am

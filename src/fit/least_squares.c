@@ -82,6 +82,13 @@ static void choose_free(LeastSquares *s) {
     s->has_met_bound = false;
 }
 
+/* A value that is too small to matter says nothing of the unknown's scale, and counts as 1. */
+static double own_size(const LeastSquares *s, int unknown) {
+    const Fit *fit = s->fit;
+    double size = fabs(fit->best[unknown]);
+    return size * column_norm(s, unknown) > sqrt(fit->epsilon * fit->loss) ? size : fmax(size, 1);
+}
+
 static void run_round(LeastSquares *s) {
     const Fit *fit = s->fit;
     int n = s->free_count, calls = 0, jacobians = 0;
@@ -93,7 +100,7 @@ static void run_round(LeastSquares *s) {
     double factor = FIRST_STEP_FACTOR * (size > 0 && size < least_step ? least_step / size : 1);
     double *work[COLUMN_WORK_VECTORS];
     for (int i = 0; i < COLUMN_WORK_VECTORS; i++) work[i] = s->column_work + (ptrdiff_t)i * n;
-    for (int k = 0; k < n; k++) work[0][k] = isnormal(s->x[k]) ? 1 / fabs(s->x[k]) : 1;
+    for (int k = 0; k < n; k++) work[0][k] = 1 / own_size(s, s->free[k]);
     (void)lmder(answer, s, s->rows, n, s->x, s->residuals, s->jacobian, s->rows, 0, fit->epsilon, 0,
                 INT32_MAX, work[0], s->is_cautious ? SCALES_GIVEN : SCALES_BY_JACOBIAN,
                 s->is_cautious ? CAUTIOUS_STEP_FACTOR : factor, 0, &calls, &jacobians, s->pivots,
@@ -117,7 +124,7 @@ static bool is_stationary(const LeastSquares *s) {
 static bool is_flat(const LeastSquares *s) {
     for (int j = 0; j < s->fit->count; j++)
         if (column_norm(s, j) > 0) return false;
-    return s->fit->loss > 0;
+    return s->free_count > 0 && s->fit->loss > 0;
 }
 
 static void descend(LeastSquares *s) {

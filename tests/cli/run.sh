@@ -216,13 +216,6 @@ END
     contains stderr 'the index 251 is outside'
 }
 
-test_fit_example() {
-    local folder=$SOURCE_DIR/examples/fit_csv
-    exits 0 gradc run "$folder/cooling.gd" fit --data "$folder/mug.csv" 'p=[0, 50, 100]' damping=1 --steps 30
-    contains stdout 'p: f64[3] = [21.49047'
-    contains stdout 'rms: f64 = 0.12689121'
-}
-
 test_an_error_in_the_model_comes_before_its_results_names() {
     echo 'export fn f(param x: f64) = x * 3[0]' >m.gd
     echo '{"x": 1, "d_out": 1}' >in.json
