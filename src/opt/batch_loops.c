@@ -57,7 +57,7 @@ typedef struct {
     Node *first; /* counter */
     Nodes carries;
     Nodes stacks; /* NULL for each exit that is none; empty until some part has made them */
-} Progress;
+} BatchProgress;
 
 /* Carries, by which the strips add their rows to those that an earlier part stacked. */
 static Nodes continue_stacks(Batcher *batcher, Nodes stacks) {
@@ -73,7 +73,7 @@ static Nodes continue_stacks(Batcher *batcher, Nodes stacks) {
     return items;
 }
 
-static void batch_in_strips(Batcher *batcher, LoopSpec spec, Progress *progress) {
+static void batch_in_strips(Batcher *batcher, LoopSpec spec, BatchProgress *progress) {
     Builder *b = batcher->copier->b;
     double width = (double)batcher->plan.width;
     Nodes old_carries = live_carries(batcher, batcher->plan.body);
@@ -103,7 +103,7 @@ static void batch_in_strips(Batcher *batcher, LoopSpec spec, Progress *progress)
             after_strips(batcher, carry, progress->carries.items[i], carries.items[i]);
 }
 
-static void run_one_by_one(Batcher *batcher, LoopSpec spec, Progress *progress) {
+static void run_one_by_one(Batcher *batcher, LoopSpec spec, BatchProgress *progress) {
     Copier *copier = batcher->copier;
     Builder *b = copier->b;
     const Region *old = batcher->plan.body;
@@ -127,7 +127,7 @@ static void run_one_by_one(Batcher *batcher, LoopSpec spec, Progress *progress) 
 
 /* Whole strips, and a loop over the trips that are left. That comes last, so that strips stay
  * aligned; but first if it has stacks to begin, whose other rows it leaves unspecified. */
-static void batch_dynamic_loop(Batcher *batcher, Progress *progress) {
+static void batch_dynamic_loop(Batcher *batcher, BatchProgress *progress) {
     Builder *b = batcher->copier->b;
     const Region *old = batcher->plan.body;
     int64_t width = batcher->plan.width;
@@ -150,7 +150,7 @@ static void batch_dynamic_loop(Batcher *batcher, Progress *progress) {
 }
 
 /* A copy of the body for each strip, in which what is zero in all its directions folds. */
-static void unroll_strips(Batcher *batcher, Progress *progress) {
+static void unroll_strips(Batcher *batcher, BatchProgress *progress) {
     Builder *b = batcher->copier->b;
     int64_t trips = batcher->plan.body->loop.trips;
     int strips = (int)strip_count(&batcher->plan);
@@ -175,7 +175,7 @@ static void unroll_strips(Batcher *batcher, Progress *progress) {
 static void batch_loop(Batcher *batcher, const Node *loop) {
     Copier *copier = batcher->copier;
     LoopSpec spec = batcher->plan.body->loop;
-    Progress progress = {.first = build_index(copier->b, 0)};
+    BatchProgress progress = {.first = build_index(copier->b, 0)};
     FOR_EACH(carry, live_carries(batcher, batcher->plan.body))
         PUSH(copier->b->cx, progress.carries, copy_of(copier, carry->operands[0]));
     if (spec.is_dynamic) {
