@@ -65,11 +65,11 @@ PyObject *new_code(gradc_code *machine_code, const gradc_export *export, const u
     while (gradc_get_tensor(export, count) && gradc_get_tensor(export, count)->role <= GRADC_RESULT)
         count++;
     Code *code = calloc(1, sizeof *code + count * sizeof(Operand));
-    PyObject *capsule = code ? PyCapsule_New(code, code_capsule, free_code) : PyErr_NoMemory();
+    PyObject *capsule = code ? PyCapsule_New(code, code_capsule, free_code) : NULL;
     if (!capsule) {
         gradc_code_free(machine_code);
         free(code);
-        return NULL;
+        return PyErr_NoMemory();
     }
     code->code = machine_code;
     code->count = (int)count;
@@ -158,10 +158,18 @@ static PyObject *number_in(const Place *place, gradc_type type) {
     }
 }
 
+/* NumPy takes any byte but 0 for true, and Pillow gives it 255. */
+static bool holds_only_bits(const Py_buffer *view) {
+    uint8_t all = 0;
+    for (Py_ssize_t i = 0; i < view->len; i++) all |= ((const uint8_t *)view->buf)[i];
+    return all <= 1;
+}
+
 static bool has_type(const Py_buffer *view, gradc_type type) {
     return view->itemsize == types[type].bytes && !view->format[1] &&
            strchr(types[type].formats, view->format[0]) &&
-           (uintptr_t)view->buf % (uintptr_t)view->itemsize == 0;
+           (uintptr_t)view->buf % (uintptr_t)view->itemsize == 0 &&
+           (type != GRADC_BOOL || holds_only_bits(view));
 }
 
 static bool has_shape(const Call *call, const Py_buffer *view, const Operand *operand) {

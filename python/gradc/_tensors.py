@@ -122,6 +122,8 @@ def _convert(tensor: Tensor, value: Any) -> Any:
         lost = np.isinf(converted) & ~np.isinf(array) if dtype.kind == "f" else converted != array
         if lost.any():
             raise refuse(f"was given {array[lost][0]}")
+    elif dtype.kind == "b" and converted.view(np.uint8).max(initial=0) > 1:
+        converted = np.asarray(converted.view(np.uint8) != 0)
     # The view gives the buffer a plain format where the dtype spelt out the byte order.
     return converted.view(dtype)
 

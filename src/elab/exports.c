@@ -66,17 +66,22 @@ void name_results_for_c(Context *cx, Ports results) {
     }
 }
 
-static Port declared_port(Elab *e, const Parameter *parameter) {
+Port port_without_layout(Context *cx, const Parameter *parameter) {
     if (!parameter->type)
         fail_at(
-            e->cx, parameter->at,
+            cx, parameter->at,
             "the argument '%s' of an export needs a type\nhelp: write '%s: f32' or '%s: f32[3]'",
             parameter->name, parameter->name, parameter->name);
     if (parameter->fallback)
-        fail_at(e->cx, parameter->fallback->at, "an export's argument cannot have a default");
+        fail_at(cx, parameter->fallback->at, "an export's argument cannot have a default");
     Mark mark = parameter->is_param ? MARK_PARAM : parameter->is_inout ? MARK_INOUT : MARK_NONE;
-    Port port = {parameter->name, layout_of_type(e, parameter->type, false), mark, parameter->at};
-    if (mark == MARK_PARAM && !has_float_leaf(port.layout))
+    return (Port){parameter->name, .mark = mark, .at = parameter->at};
+}
+
+static Port declared_port(Elab *e, const Parameter *parameter) {
+    Port port = port_without_layout(e->cx, parameter);
+    port.layout = layout_of_type(e, parameter->type, false);
+    if (port.mark == MARK_PARAM && !has_float_leaf(port.layout))
         fail_at(e->cx, port.at, "'%s' is marked 'param', but only floats have gradients",
                 port.name);
     return port;

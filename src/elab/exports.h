@@ -18,4 +18,7 @@ void list_structs(Elab *e, Program *program, const Export *export);
 /* The Program's files_read and loads. */
 void list_files(const Elab *e, Program *program);
 
+/* Fails if an export cannot have such an argument or result, whatever its sizes. */
+Port port_without_layout(Context *cx, const Parameter *parameter);
+
 #endif

@@ -1,4 +1,5 @@
 /* What a model declares, which can be told before its sizes are. */
+#include "elab/exports.h"
 #include "elab/model.h"
 
 static ExportOutline outline_export(Context *cx, const Source *source, ElabOptions options,
@@ -7,10 +8,8 @@ static ExportOutline outline_export(Context *cx, const Source *source, ElabOptio
                              .comment = comment_above(cx, decl->head),
                              .declaration = copy_string(cx, source->text + decl->head.begin,
                                                         decl->head.end - decl->head.begin)};
-    FOR_EACH(parameter, decl->parameters) {
-        Mark mark = parameter->is_param ? MARK_PARAM : parameter->is_inout ? MARK_INOUT : MARK_NONE;
-        PUSH(cx, outline.arguments, (Port){parameter->name, .mark = mark, .at = parameter->at});
-    }
+    FOR_EACH(parameter, decl->parameters)
+        PUSH(cx, outline.arguments, port_without_layout(cx, parameter));
     options.only_export = decl->name;
     outline.leaves = argument_leaves(cx, source, &options);
     return outline;

@@ -28,6 +28,7 @@ model = gradc.compile(
     export fn swap(inout a: f64[2], inout b: f64[2], c: f64[2]) { t = a; a = b; b = t + c }
     export fn scale(param k: f64, n: i32, x: f64[n, N], y: f64[n]) -> f64[n] =
         [k * sum(x[i]) + y[i] for i in range(n)]
+    export fn trues(mask: bool[N]) = sum(i32(mask))
     export fn count(n: i32) -> i32[n] = [i for i in range(n)]
     export fn energy(n: i32, param s: Spring[n], x: f64[3]) =
         sum([t.k * (x[t.ends[0]] - x[t.ends[1]])^2 for t in s])
@@ -73,6 +74,8 @@ class Calls(unittest.TestCase):
         forms += [np.ctypeslib.as_array((ctypes.c_double * 3)(0, 1, 2))]
         for x in forms:
             self.assertEqual(model.loss(P, x, Y), 5)
+        for byte in 1, 255:
+            self.assertEqual(model.trues(np.array([byte, 0, byte], np.uint8).view(bool)), 2)
         wide = np.arange(6.0).reshape(3, 2)
         for x in wide, np.asfortranarray(wide):
             assert_array_equal(model.scale(1, x, [0, 0, 0]), [1, 5, 9])

@@ -57,6 +57,8 @@ class Models(unittest.TestCase):
         error = pickle.loads(pickle.dumps(caught.exception))
         self.assertEqual((error.file, error.line, error.column), (os.path.abspath("bad.gd"), 2, 23))
         self.assertIn(f"bad.gd:2:23: error: {error.message.splitlines()[0]}", str(error))
+        untyped = "const N\nexport fn f(x, y: f64[N]) = x"
+        self.assertRaisesRegex(gradc.Error, "needs a type", gradc.compile, untyped)
         self.assertRaisesRegex(gradc.Error, "absent.gd", gradc.load, "absent.gd")
         self.assertRaisesRegex(gradc.Error, "null", gradc.compile, "export fn f() = 1\0 + 1")
 
