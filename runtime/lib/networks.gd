@@ -62,3 +62,13 @@ fn round_to_half(x, bfloat = false) {
     rounded = where(isfinite(x), round(x / step) * step, x)
     return with_gradient(where(abs(rounded) > greatest, rounded * inf, rounded), x)
 }
+
+# `values, scale, zero_point`: `x` as `u8`, on the grid that just spans it and 0. They are plain tensors, with no derivative.
+fn quantise_to_fit(x) {
+    x = stop_gradient(x)
+    least = minimum(min(x), 0)
+    span = maximum(max(x), 0) - least
+    scale = where(span == 0, 1, span) / 255
+    zero_point = u8(round(-least / scale))
+    return u8(round(x / scale) + zero_point), scale, zero_point
+}

@@ -160,6 +160,9 @@ fn rearrange(x, move) {
 # `reshape` of the quantised `x`.
 fn quantised_reshape(x, shape) = rearrange(x, fn(v) = reshape(v, shape))
 
+# `transpose` of the quantised `x`.
+fn quantised_transpose(x, axes) = rearrange(x, fn(v) = transpose(v, axes))
+
 # `pad` of the quantised `x`, with what stands for 0.
 fn quantised_pad(x, widths) {
     values, scale, zero_point, rounding, real = _activations(x)

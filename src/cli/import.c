@@ -12,6 +12,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #ifdef HAVE_ONNX
 
@@ -23,6 +24,13 @@ static const char *quotable(Context *cx, const char *stem) {
     return safe;
 }
 
+static const char *text_if_any(Context *cx, const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return NULL;
+    Bytes bytes = read_file(cx, NOWHERE, path, LIMIT_DATA_FILE_BYTES);
+    return copy_string(cx, bytes.data, bytes.length);
+}
+
 static ExitStatus run_import(Context *cx, const Invocation *invocation) {
     const char *path = invocation->operands.items[0], *base = output_base(cx, invocation, ".gd");
     const char *slash = strrchr(base, '/'), *stem = slash ? slash + 1 : base;
@@ -30,7 +38,8 @@ static ExitStatus run_import(Context *cx, const Invocation *invocation) {
     ImportOptions options = {.path = path,
                              .data_folder = folder_of(cx, path),
                              .stem = quotable(cx, stem),
-                             .train = flag_values(cx, invocation, "--train")};
+                             .train = flag_values(cx, invocation, "--train"),
+                             .earlier = text_if_any(cx, format(cx, "%s.gd", base))};
     Bytes bytes = read_file(cx, NOWHERE, path, LIMIT_DATA_FILE_BYTES);
     bool is_named_tflite = fnmatch("*.tflite", path, FNM_CASEFOLD) == 0;
     ImportedModel model = is_named_tflite || is_tflite(bytes) ? import_tflite(cx, bytes, &options)

@@ -103,7 +103,14 @@ void convert_range(Importer *im) {
     GdCode *code = CALL(im, "arange", is_plain ? NULL : code_size(im, start), code_size(im, stop),
                         size_is(step, 1) ? NULL : code_size(im, step));
     DType dtype = input_at(im, 0)->dtype;
-    set_result(im, dtype, shape, as_glue(code_cast(im, code, dtype)));
+    OnnxTensor *range = new_tensor(im, dtype, shape, as_glue(code_cast(im, code, dtype)));
+    /* Exporters count out lists of axes. */
+    int count = followed_count(&shape);
+    Element *elements =
+        dtype == I64 && count >= 0 && count <= LIMIT_RANK ? NEW_ARRAY(cx, Element, count) : NULL;
+    for (int i = 0; elements && i < count; i++)
+        elements[i].size = size_plus(cx, start, i * step->number);
+    set_output(im, 0, elements ? known_tensor(im, dtype, shape, elements) : range);
 }
 
 void convert_one_hot(Importer *im) {

@@ -131,14 +131,11 @@ static AutoPad auto_pad(Importer *im) {
     return (AutoPad)choice_attribute(im, "auto_pad", "NOTSET VALID SAME_UPPER SAME_LOWER");
 }
 
-/* `weights_index` is NO_INPUT for a pool. */
-static Window unplaced_window(Importer *im, int weights_index) {
-    require_few_axes(im, static_numbers(im, "kernel_shape", NO_INPUT).count);
-    const OnnxTensor *x = input_at(im, 0);
+/* `weights` is NULL for a pool. */
+static Window unplaced_window(Importer *im, const OnnxTensor *x, const OnnxTensor *weights) {
     require_rank(im, x, FIRST_SPATIAL + 1, LIMIT_RANK);
     int spatial = x->shape.rank - FIRST_SPATIAL;
     require_few_axes(im, spatial);
-    const OnnxTensor *weights = weights_index == NO_INPUT ? NULL : input_like(im, weights_index, x);
     return (Window){.x = x,
                     .size = kernel_size(im, weights, spatial),
                     .stride = window_attribute(im, "strides", spatial, 1),
@@ -146,11 +143,15 @@ static Window unplaced_window(Importer *im, int weights_index) {
                     .result = x->shape};
 }
 
-static Window read_window(Importer *im, int weights_index) {
-    AutoPad mode = auto_pad(im);
-    Window window = unplaced_window(im, weights_index);
-    place_windows(im, &window, mode);
+static Window read_window(Importer *im, const OnnxTensor *x, const OnnxTensor *weights) {
+    Window window = unplaced_window(im, x, weights);
+    place_windows(im, &window, auto_pad(im));
     return window;
+}
+
+static Window pool_window(Importer *im) {
+    require_few_axes(im, static_numbers(im, "kernel_shape", NO_INPUT).count);
+    return read_window(im, input_at(im, 0), NULL);
 }
 
 static bool all_are(Numbers numbers, int64_t value) {
@@ -198,10 +199,9 @@ static GdCode *padding_keyword(Importer *im, const Window *window, const Padding
     return keyword_per_axis(im, "padding", widths, 0);
 }
 
-void convert_conv(Importer *im) {
-    Window window = read_window(im, 1);
-    const OnnxTensor *x = float_input(im, 0), *weights = input_at(im, 1);
-    const OnnxTensor *bias = optional_input_like(im, 2, x);
+const OnnxTensor *convolved(Importer *im, const OnnxTensor *x, const OnnxTensor *weights,
+                            const OnnxTensor *bias) {
+    Window window = read_window(im, x, weights);
     const SymbolicSize *filters = weights->shape.dims[0];
     int64_t groups = int_attribute(im, "group", 1);
     if (groups < 1 || (is_fixed(filters) && filters->number % groups))
@@ -215,11 +215,16 @@ void convert_conv(Importer *im) {
 
     GdCode *input = x->code;
     GdCode *padding = padding_keyword(im, &window, &window.padding, false, &input, NULL);
-    set_result(im, x->dtype, window.result,
-               CALL(im, format(im->cx, "conv%dd", window.size.count), input, weights->code,
-                    optional_code(bias), keyword_per_axis(im, "stride", window.stride, 1), padding,
-                    keyword_per_axis(im, "dilation", window.dilation, 1),
-                    keyword_number(im, "groups", groups, 1)));
+    return new_tensor(im, x->dtype, window.result,
+                      CALL(im, format(im->cx, "conv%dd", window.size.count), input, weights->code,
+                           optional_code(bias), keyword_per_axis(im, "stride", window.stride, 1),
+                           padding, keyword_per_axis(im, "dilation", window.dilation, 1),
+                           keyword_number(im, "groups", groups, 1)));
+}
+
+void convert_conv(Importer *im) {
+    const OnnxTensor *x = float_input(im, 0);
+    set_output(im, 0, convolved(im, x, input_like(im, 1, x), optional_input_like(im, 2, x)));
 }
 
 /* What to take off each end of the whole result, after `extra` is added to its far end. */
@@ -253,8 +258,8 @@ static void place_transposed_windows(Importer *im, Window *window, Numbers extra
 
 void convert_conv_transpose(Importer *im) {
     Context *cx = im->cx;
-    Window window = unplaced_window(im, 1);
-    const OnnxTensor *x = float_input(im, 0), *weights = input_at(im, 1);
+    const OnnxTensor *x = float_input(im, 0), *weights = input_like(im, 1, x);
+    Window window = unplaced_window(im, x, weights);
     const OnnxTensor *bias = optional_input_like(im, 2, x);
     int64_t groups = ATTRIBUTE(im, "group", INT) ? positive_attribute(im, "group") : 1;
     exact_quotient(im, agreed_length(im, x->shape.dims[1], weights->shape.dims[0]), groups);
@@ -305,6 +310,23 @@ static GdCode *pool_stride(Importer *im, const Window *window) {
     return NULL;
 }
 
+WindowOptions window_options(Importer *im, const OnnxTensor *x, const OnnxTensor *weights) {
+    Window window = read_window(im, x, weights);
+    const SymbolicSize *const *before = window.padding.before + FIRST_SPATIAL,
+                              *const *after = window.padding.after + FIRST_SPATIAL;
+    WindowOptions options = {
+        per_axis(im, window.size),
+        weights ? keyword_per_axis(im, "stride", window.stride, 1) : pool_stride(im, &window),
+        is_unpadded(&window.padding)
+            ? NULL
+            : keyword(im, "padding", code_widths(im, before, after, window.size.count)),
+        keyword_per_axis(im, "dilation", window.dilation, 1), false};
+    for (int i = 0; i < window.size.count; i++)
+        options.pads_whole_windows |= !size_exceeds(im->cx, size_of(im->cx, reach_of(&window, i)),
+                                                    size_max(im->cx, before[i], after[i]));
+    return options;
+}
+
 static GdCode *pooled(Importer *im, const Window *window, const char *kind, GdCode *x,
                       GdCode *padding) {
     return CALL(im, format(im->cx, "%s_pool%dd", kind, window->size.count), x,
@@ -341,7 +363,7 @@ static GdCode *maximum_places(Importer *im, const Window *window) {
 }
 
 void convert_max_pool(Importer *im) {
-    Window window = read_window(im, NO_INPUT);
+    Window window = pool_window(im);
     DType dtype = window.x->dtype;
     if (!is_float(dtype) && dtype != I8 && dtype != U8)
         refuse(im, "it does not take %s", dtypes[dtype].name);
@@ -362,7 +384,7 @@ static GdCode *averaged(Importer *im, const Window *window, GdCode *x, const Pad
 /* The library divides by the whole window, so the share that ONNX counts is divided out after. */
 void convert_average_pool(Importer *im) {
     Context *cx = im->cx;
-    Window window = read_window(im, NO_INPUT);
+    Window window = pool_window(im);
     const OnnxTensor *x = float_input(im, 0);
     Padding counted = int_attribute(im, "count_include_pad", 0) ? window.declared : no_padding(cx);
     Padding uncounted = no_padding(cx);
@@ -383,7 +405,7 @@ void convert_average_pool(Importer *im) {
 }
 
 void convert_lp_pool(Importer *im) {
-    Window window = read_window(im, NO_INPUT);
+    Window window = pool_window(im);
     const OnnxTensor *x = float_input(im, 0);
     GdCode *power = code_number(im, ATTRIBUTE(im, "p", INT) ? positive_attribute(im, "p") : 2);
     const SymbolicSize *area = size_of(im->cx, 1);

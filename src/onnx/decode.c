@@ -93,6 +93,13 @@ static void keep_memory(void *cx, void *memory) {
     (void)memory;
 }
 
+const void *decode_message(Context *cx, const ProtobufCMessageDescriptor *type, Bytes bytes) {
+    const uint8_t *data = (const uint8_t *)bytes.data;
+    if (inspect(type, (Cursor){data, data + bytes.length}, 0) != WELL_FORMED) return NULL;
+    ProtobufCAllocator arena = {take_memory, keep_memory, cx};
+    return protobuf_c_message_unpack(type, &arena, bytes.length, data);
+}
+
 const Onnx__ModelProto *decode_model(Context *cx, const char *path, Bytes bytes) {
     const uint8_t *data = (const uint8_t *)bytes.data;
     WireStatus verdict =
@@ -104,9 +111,7 @@ const Onnx__ModelProto *decode_model(Context *cx, const char *path, Bytes bytes)
         fail_at(cx, NOWHERE, "%s is truncated: it ends after %zu bytes, in the middle of the model",
                 path, bytes.length);
 
-    ProtobufCAllocator arena = {take_memory, keep_memory, cx};
-    const Onnx__ModelProto *model =
-        verdict == WELL_FORMED ? onnx__model_proto__unpack(&arena, bytes.length, data) : NULL;
+    const Onnx__ModelProto *model = decode_message(cx, &onnx__model_proto__descriptor, bytes);
     if (model && model->graph) return model;
     if (starts_with(bytes, "\x08"))
         fail_at(cx, NOWHERE, "%s is not an ONNX model, or is truncated or damaged", path);

@@ -13,4 +13,7 @@ static inline const char *or_empty(const char *text) {
     return text ? text : "";
 }
 
+/* NULL if the bytes are not such a message. */
+const void *decode_message(Context *cx, const ProtobufCMessageDescriptor *type, Bytes bytes);
+
 #endif

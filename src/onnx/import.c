@@ -1,13 +1,13 @@
-/* Walks the graph once, in its own order: weights, inputs, nodes, results. */
+/* Walks the graph once: weights, inputs, nodes, results. */
 #include "onnx/import.h"
 
 #include "base/diagnostic.h"
+#include "onnx/graph.h"
 #include "onnx/names.h"
-#include "onnx/operators.h"
 #include "onnx/tensor_data.h"
+#include "onnx/weights.h"
 #include "onnx/write_model.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -16,13 +16,8 @@ enum { OLDEST_OPSET = 6, NEWEST_OPSET = 27 };
 typedef struct {
     Importer im; /* first, so that an attempt can get back to the rest */
     const Onnx__ModelProto *model;
-    NameMap used;       /* the names that a node or a result reads */
-    NameMap statistics; /* those that batch normalisation takes as its running mean or variance */
-    NameMap weights;    /* the initializers */
-    NameMap symbols;    /* the SymbolicSize for each of the model's names for one */
+    NameMap symbols; /* the SymbolicSize for each of the model's names for one */
     NameSet symbol_names;
-    Strings trainable;
-    bool *pattern_matched;
     OnnxPorts inputs, results;
 } Translation;
 
@@ -30,98 +25,29 @@ static Translation *translation_of(Importer *im) {
     return (Translation *)im;
 }
 
-static bool is_standard_domain(const char *domain) {
-    return !*or_empty(domain) || strcmp(domain, "ai.onnx") == 0;
+/* Or `otherwise`, if the list has none. */
+static int64_t opset_among(Onnx__OperatorSetIdProto *const *opsets, size_t count,
+                           int64_t otherwise) {
+    for (size_t i = 0; i < count; i++)
+        if (is_standard_domain(opsets[i]->domain)) return opsets[i]->version;
+    return otherwise;
 }
 
+/* A model that uses only other domains has none, and its nodes are refused for that. */
 static int standard_opset(Context *cx, const Onnx__ModelProto *model, const char *path) {
-    int64_t opset = 0;
-    for (size_t i = 0; i < model->n_opset_import; i++)
-        if (is_standard_domain(model->opset_import[i]->domain))
-            opset = model->opset_import[i]->version;
-    if (opset == 0)
-        fail_at(cx, NOWHERE, "%s names no opset of the standard operators, so it may be truncated",
-                path);
+    if (model->n_opset_import == 0)
+        fail_at(cx, NOWHERE, "%s names no opset, so it may be truncated", path);
+    int64_t opset = NEWEST_OPSET;
+    for (size_t i = 0; i < model->n_functions; i++)
+        opset = opset_among(model->functions[i]->opset_import, model->functions[i]->n_opset_import,
+                            opset);
+    opset = opset_among(model->opset_import, model->n_opset_import, opset);
     if (opset < OLDEST_OPSET || opset > NEWEST_OPSET)
         fail_at(cx, NOWHERE,
                 "%s uses opset %" PRId64 ", and gradc imports opsets %d to %d\n"
-                "help: export it again with opset_version=17",
+                "help: export it again with opset_version=20",
                 path, opset, OLDEST_OPSET, NEWEST_OPSET);
     return (int)opset;
-}
-
-static void find_uses(Translation *t) {
-    Context *cx = t->im.cx;
-    const Onnx__GraphProto *graph = t->model->graph;
-    for (size_t i = 0; i < graph->n_output; i++)
-        name_put(cx, &t->used, or_empty(graph->output[i]->name), t);
-    for (size_t i = 0; i < graph->n_node; i++) {
-        const Onnx__NodeProto *node = graph->node[i];
-        bool normalises = strcmp(or_empty(node->op_type), "BatchNormalization") == 0;
-        for (size_t input = 0; input < node->n_input; input++) {
-            name_put(cx, &t->used, node->input[input], t);
-            if (normalises && input >= 3) name_put(cx, &t->statistics, node->input[input], t);
-        }
-    }
-}
-
-/* So that what reads a refused value is not refused for that as well. */
-static void mark_refused(Importer *im, const char *name) {
-    if (*name && !name_get(&im->tensors, name))
-        name_put(im->cx, &im->tensors, name, &refused_tensor);
-}
-
-static const char *subject_named(Context *cx, const char *kind, const char *name) {
-    return format(cx, "%s '%s'", kind, printable(cx, name));
-}
-
-/* By its name in the model or in the .gd file, or by the name of a layer that it is in. */
-static bool matches_weight(Context *cx, const char *pattern, const char *name) {
-    return fnmatch(pattern, name, 0) == 0 || fnmatch(pattern, short_name(cx, name), 0) == 0 ||
-           fnmatch(format(cx, "%s[./]*", pattern), name, 0) == 0;
-}
-
-static bool is_trained(Translation *t, const char *name, DType dtype) {
-    if (!is_float(dtype) || name_get(&t->statistics, name)) return false;
-    PUSH(t->im.cx, t->trainable, name);
-    Strings patterns = t->im.options->train;
-    bool trained = false;
-    for (int i = 0; i < patterns.count; i++)
-        if (matches_weight(t->im.cx, patterns.items[i], name))
-            trained = t->pattern_matched[i] = true;
-    return trained;
-}
-
-static void define_weight(Importer *im, const char *name, Array array) {
-    bool trained = is_trained(translation_of(im), name, array.type.dtype);
-    bool keeps_name = trained || (is_float(array.type.dtype) && array.type.rank > 0);
-    const OnnxTensor *tensor = keeps_name ? weight_tensor(im, array) : constant_tensor(im, array);
-    tensor->code->is_trained = trained;
-    define_tensor(im, name, tensor);
-}
-
-static void read_weight(Importer *im, const void *item) {
-    const Onnx__TensorProto *stored = item;
-    define_weight(im, or_empty(stored->name), stored_array(im, stored));
-}
-
-static void read_weights(Translation *t) {
-    Importer *im = &t->im;
-    const Onnx__GraphProto *graph = t->model->graph;
-    for (size_t i = 0; i < graph->n_initializer; i++) {
-        const char *name = or_empty(graph->initializer[i]->name);
-        name_put(im->cx, &t->weights, name, graph->initializer[i]);
-        if (!name_get(&t->used, name)) continue;
-        attempt(im, subject_named(im->cx, "weight", name), read_weight, graph->initializer[i]);
-        mark_refused(im, name);
-    }
-    for (size_t i = 0; i < graph->n_sparse_initializer; i++) {
-        const Onnx__TensorProto *values = graph->sparse_initializer[i]->values;
-        const char *name = values ? or_empty(values->name) : "";
-        im->subject = subject_named(im->cx, "weight", name);
-        add_refusal(im, "sparse weights are not supported");
-        mark_refused(im, name);
-    }
 }
 
 static const SymbolicSize *new_symbol(Translation *t, const char *name) {
@@ -170,63 +96,15 @@ static void read_input(Importer *im, const void *item) {
 
 static void read_inputs(Translation *t) {
     const Onnx__GraphProto *graph = t->model->graph;
+    NameMap weights = {0};
+    for (size_t i = 0; i < graph->n_initializer; i++)
+        name_put(t->im.cx, &weights, or_empty(graph->initializer[i]->name), graph);
     for (size_t i = 0; i < graph->n_input; i++) {
         const char *name = or_empty(graph->input[i]->name);
-        if (name_get(&t->weights, name)) continue; /* older models list their weights here too */
+        if (name_get(&weights, name)) continue; /* older models list their weights here too */
         attempt(&t->im, subject_named(t->im.cx, "input", name), read_input, graph->input[i]);
         mark_refused(&t->im, name);
     }
-}
-
-/* PyTorch stores weights that happen to be equal once, and gives the others their names through
- * Identity. They are separate weights, and must not be trained as one. */
-static const Onnx__TensorProto *deduplicated_weight(Translation *t, const Onnx__NodeProto *node) {
-    bool is_copy = strcmp(or_empty(t->model->producer_name), "pytorch") == 0 &&
-                   strcmp(node->op_type, "Identity") == 0 && node->n_input == 1 &&
-                   node->output[0][0] != '/';
-    return is_copy ? name_get(&t->weights, node->input[0]) : NULL;
-}
-
-static void translate_node(Importer *im, const void *item) {
-    const Onnx__NodeProto *node = im->node = item;
-    if (!is_standard_domain(node->domain))
-        refuse(im, "operators of the domain '%s' are not supported",
-               printable(im->cx, node->domain));
-    im->op = find_operator(or_empty(node->op_type));
-    if (!im->op) refuse(im, "the operator is not supported");
-    for (size_t i = 0; i < node->n_attribute; i++)
-        if (word_position(im->op->attributes, or_empty(node->attribute[i]->name)) < 0)
-            add_refusal(im, "the attribute '%s' is not supported",
-                        printable(im->cx, node->attribute[i]->name));
-    if (input_count(im) > im->op->most_inputs) refuse(im, "it has too many inputs");
-    if (node->n_output == 0) refuse(im, "it has no output");
-
-    const Onnx__TensorProto *original = deduplicated_weight(translation_of(im), node);
-    if (original)
-        define_weight(im, node->output[0], stored_array(im, original));
-    else
-        im->op->convert(im);
-    for (int i = 0; i < (int)node->n_output; i++)
-        if (wants_output(im, i) && !name_get(&im->tensors, node->output[i]))
-            add_refusal(im, "output %d is not supported", i + 1);
-}
-
-static const char *node_subject(Context *cx, const Onnx__NodeProto *node, size_t index) {
-    const char *type = printable(cx, node->op_type);
-    if (*or_empty(node->name)) return format(cx, "node '%s' (%s)", printable(cx, node->name), type);
-    return format(cx, "node %zu (%s, giving '%s')", index, type,
-                  printable(cx, node->n_output ? node->output[0] : ""));
-}
-
-static void translate_nodes(Translation *t) {
-    const Onnx__GraphProto *graph = t->model->graph;
-    for (size_t i = 0; i < graph->n_node; i++) {
-        const Onnx__NodeProto *node = graph->node[i];
-        attempt(&t->im, node_subject(t->im.cx, node, i), translate_node, node);
-        for (size_t output = 0; output < node->n_output; output++)
-            mark_refused(&t->im, node->output[output]);
-    }
-    t->im.node = NULL;
 }
 
 static bool fits_declared_shape(const Shape *shape, const Onnx__TensorShapeProto *declared) {
@@ -260,18 +138,16 @@ static void read_results(Translation *t) {
 
 ImportedModel import_onnx(Context *cx, Bytes bytes, const ImportOptions *options) {
     Translation t = {.im = {.cx = cx, .options = options},
-                     .model = decode_model(cx, options->path, bytes),
-                     .pattern_matched = NEW_ARRAY(cx, bool, options->train.count)};
+                     .model = decode_model(cx, options->path, bytes)};
     t.im.opset = standard_opset(cx, t.model, options->path);
     t.im.format = format(cx, "an ONNX model of opset %d", t.im.opset);
-    find_uses(&t);
-    read_weights(&t);
+    t.im.is_from_pytorch = strcmp(or_empty(t.model->producer_name), "pytorch") == 0;
+    declare_functions(&t.im, t.model);
+    read_weights(&t.im, t.model);
     read_inputs(&t);
-    translate_nodes(&t);
+    translate_nodes(&t.im, t.model->graph->node, t.model->graph->n_node);
     read_results(&t);
     fail_if_refused(&t.im);
-    for (int i = 0; i < options->train.count; i++)
-        if (!t.pattern_matched[i])
-            fail_unmatched(&t.im, "weight", options->train.items[i], t.trainable);
+    check_training(&t.im);
     return write_model(&t.im, t.inputs, t.results);
 }

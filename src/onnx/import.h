@@ -10,6 +10,7 @@ typedef struct {
     const char *data_folder; /* where external data may be read, or NULL for nowhere */
     const char *stem;        /* of the .gd file: the weights' files are named after it */
     Strings train;           /* shell patterns for the weights that become parameters */
+    const char *earlier;     /* the .gd file that the import replaces, or NULL */
 } ImportOptions;
 
 typedef struct {

@@ -3,15 +3,42 @@
 #include "base/diagnostic.h"
 #include "onnx/symbolic_size.h"
 
+#include <string.h>
+
 enum { MOST_NAMES_SUGGESTED = 20 };
 
+typedef struct {
+    int line, others;
+    const char *first;
+    NameMap subjects;
+} RefusalCause;
+
+/* "node (Resize)" of "node '/up' (Resize)" and of "node 3 (Resize, giving 'y')". */
+static const char *kind_of(Context *cx, const char *subject) {
+    const char *type = strrchr(subject, '(');
+    return format(cx, "%.*s%.*s", (int)strcspn(subject, " "), subject,
+                  type ? (int)strcspn(type, ",)") : 0, or_empty(type));
+}
+
 static void record(Importer *im, const char *pattern, va_list arguments) {
-    Text reason = {0}, line = {0};
-    text_vprintf(im->cx, &reason, pattern, arguments);
-    text_printf(im->cx, &line, "%s: ", im->subject);
-    for (const char *at = text_string(&reason); *at; at++)
-        if (*at != SYMBOL_MARK) text_append(im->cx, &line, at, 1);
-    PUSH(im->cx, im->refusals, text_string(&line));
+    Context *cx = im->cx;
+    Text marked = {0}, reason = {0};
+    text_vprintf(cx, &marked, pattern, arguments);
+    for (const char *at = text_string(&marked); *at; at++)
+        if (*at != SYMBOL_MARK) text_append(cx, &reason, at, 1);
+    const char *key = format(cx, "%s: %s", kind_of(cx, im->subject), text_string(&reason));
+    RefusalCause *cause = name_get(&im->causes, key);
+    if (!cause) {
+        cause = NEW(cx, RefusalCause);
+        cause->line = im->refusals.count;
+        cause->first = format(cx, "%s: %s", im->subject, text_string(&reason));
+        name_put(cx, &im->causes, key, cause);
+        PUSH(cx, im->refusals, cause->first);
+    } else if (!name_get(&cause->subjects, im->subject)) {
+        im->refusals.items[cause->line] =
+            format(cx, "%s (%d times in all)", cause->first, ++cause->others + 1);
+    }
+    name_put(cx, &cause->subjects, im->subject, cause);
 }
 
 void add_refusal(Importer *im, const char *pattern, ...) {

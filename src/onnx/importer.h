@@ -10,6 +10,16 @@
 
 typedef struct GdCode GdCode;
 typedef struct OnnxOperator OnnxOperator;
+typedef struct OnnxWeights OnnxWeights;
+
+/* A subgraph or a function that is being translated. Only a subgraph sees the names around it. */
+typedef struct OnnxScope {
+    const struct OnnxScope *outer;
+    NameMap outer_tensors;
+    const Onnx__FunctionProto *function; /* NULL for a subgraph */
+    const Onnx__NodeProto *caller;
+    int depth;
+} OnnxScope;
 
 typedef struct {
     Context *cx;
@@ -21,11 +31,17 @@ typedef struct {
     NameMap external_files; /* the Bytes of each that has been read */
     VECTOR(GdCode *) codes; /* each after its operands */
     Strings symbols;        /* the names of the symbolic sizes */
+    OnnxWeights *weights;
+    NameMap functions;
+    Map quantised_forms;
+    const OnnxScope *scope; /* NULL in the main graph */
+    size_t inlined_nodes;
 
     const Onnx__NodeProto *node; /* being translated, or NULL */
     const OnnxOperator *op;      /* its row of the table */
     const char *subject;         /* what a refusal is about: "node 'conv1' (Conv)" */
     Strings refusals;
+    NameMap causes; /* of those, so that each has one line */
     bool abandoned; /* the context is being unwound to skip the subject, not for an error */
 } Importer;
 

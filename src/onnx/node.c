@@ -5,7 +5,20 @@
 #include <inttypes.h>
 #include <string.h>
 
-const OnnxTensor refused_tensor = {0};
+const OnnxTensor refused_tensor = {0}, absent_tensor = {0};
+
+void mark_refused(Importer *im, const char *name) {
+    if (*name && !name_get(&im->tensors, name))
+        name_put(im->cx, &im->tensors, name, &refused_tensor);
+}
+
+static const OnnxTensor *in_scope(const Importer *im, const char *name) {
+    const OnnxTensor *tensor = name_get(&im->tensors, name);
+    for (const OnnxScope *scope = im->scope; !tensor && scope && !scope->function;
+         scope = scope->outer)
+        tensor = name_get(&scope->outer_tensors, name);
+    return tensor;
+}
 
 void define_tensor(Importer *im, const char *name, const OnnxTensor *tensor) {
     if (name_get(&im->tensors, name))
@@ -15,8 +28,9 @@ void define_tensor(Importer *im, const char *name, const OnnxTensor *tensor) {
 }
 
 const OnnxTensor *find_value(Importer *im, const char *name) {
-    const OnnxTensor *tensor = name_get(&im->tensors, name);
-    if (!tensor) refuse(im, "nothing before it defines '%s'", printable(im->cx, name));
+    const OnnxTensor *tensor = in_scope(im, name);
+    if (!tensor || tensor == &absent_tensor)
+        refuse(im, "nothing before it defines '%s'", printable(im->cx, name));
     if (tensor == &refused_tensor) abandon_subject(im);
     return tensor;
 }
@@ -33,7 +47,8 @@ int input_count(const Importer *im) {
 }
 
 const OnnxTensor *optional_input(Importer *im, int index) {
-    bool given = index >= 0 && index < input_count(im) && *im->node->input[index];
+    bool given = index >= 0 && index < input_count(im) && *im->node->input[index] &&
+                 in_scope(im, im->node->input[index]) != &absent_tensor;
     return given ? find_tensor(im, im->node->input[index]) : NULL;
 }
 

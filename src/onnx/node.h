@@ -9,6 +9,12 @@
 /* Stands in the importer's map for a value that could not be translated. */
 extern const OnnxTensor refused_tensor;
 
+/* So that what reads a refused value is not refused for that as well. */
+void mark_refused(Importer *im, const char *name);
+
+/* Likewise for an input of a function that the call leaves out. */
+extern const OnnxTensor absent_tensor;
+
 /* Gives `name` its value, and the value that name if it has none yet. */
 void define_tensor(Importer *im, const char *name, const OnnxTensor *tensor);
 const OnnxTensor *find_tensor(Importer *im, const char *name);

@@ -65,10 +65,20 @@ Converter convert_reduction, convert_global_pool, convert_arg_extreme, convert_c
 
 /* products.c */
 Converter convert_matmul, convert_gemm, convert_einsum, convert_determinant;
+const OnnxTensor *matrix_product(Importer *im, const OnnxTensor *a, const OnnxTensor *b);
 
 /* conv_pool.c */
 Converter convert_conv, convert_max_pool, convert_average_pool, convert_lp_pool,
     convert_conv_transpose;
+const OnnxTensor *convolved(Importer *im, const OnnxTensor *x, const OnnxTensor *weights,
+                            const OnnxTensor *bias);
+
+/* The current node's window, as arguments of the layers that take channels last. */
+typedef struct {
+    GdCode *size, *stride, *padding, *dilation;
+    bool pads_whole_windows;
+} WindowOptions;
+WindowOptions window_options(Importer *im, const OnnxTensor *x, const OnnxTensor *weights);
 
 /* recurrent.c */
 Converter convert_lstm, convert_gru, convert_rnn;
@@ -86,5 +96,12 @@ Converter convert_attention, convert_rotary_embedding;
 Converter convert_sequence_construct, convert_sequence_length, convert_sequence_at,
     convert_sequence_insert, convert_sequence_erase, convert_split_to_sequence,
     convert_concat_from_sequence;
+
+/* control_flow.c */
+Converter convert_if, convert_scan;
+
+/* quantised.c */
+Converter convert_quantise, convert_dequantise, convert_dynamic_quantise, convert_integer_matmul,
+    convert_integer_conv, convert_quantised_matmul, convert_quantised_conv;
 
 #endif

@@ -14,12 +14,16 @@ static Shape product_shape(Importer *im, const Shape *a, const Shape *b) {
     return shape;
 }
 
-void convert_matmul(Importer *im) {
-    const OnnxTensor *a = input_at(im, 0), *b = input_like(im, 1, a);
+const OnnxTensor *matrix_product(Importer *im, const OnnxTensor *a, const OnnxTensor *b) {
     require_rank(im, a, 1, LIMIT_RANK);
     require_rank(im, b, 1, LIMIT_RANK);
-    set_result(im, a->dtype, product_shape(im, &a->shape, &b->shape),
-               as_glue(code_infix(im, a->code, "@", b->code)));
+    return new_tensor(im, a->dtype, product_shape(im, &a->shape, &b->shape),
+                      as_glue(code_infix(im, a->code, "@", b->code)));
+}
+
+void convert_matmul(Importer *im) {
+    const OnnxTensor *a = input_at(im, 0);
+    set_output(im, 0, matrix_product(im, a, input_like(im, 1, a)));
 }
 
 static const OnnxTensor *gemm_matrix(Importer *im, const OnnxTensor *x, const char *transposes) {

@@ -190,7 +190,7 @@ const OnnxTensor *filled_tensor(Importer *im, DType dtype, Shape shape, Element 
     return known_tensor(im, dtype, shape, elements);
 }
 
-static Shape shape_of_array(Importer *im, Array array) {
+Shape shape_of_array(Importer *im, Array array) {
     Shape shape = {0};
     for (int axis = 0; axis < array.type.rank; axis++)
         add_axis(im, &shape, size_of(im->cx, array.type.dims[axis]));
@@ -214,6 +214,20 @@ const OnnxTensor *constant_tensor(Importer *im, Array array) {
     Element *elements = NEW_ARRAY(im->cx, Element, count);
     for (int i = 0; i < count; i++) elements[i] = array_element(im->cx, array, i);
     return known_tensor(im, array.type.dtype, shape, elements);
+}
+
+bool is_known_at_import(const OnnxTensor *tensor) {
+    if (!tensor->elements) return tensor->code->kind == CODE_WEIGHT && !tensor->code->is_trained;
+    for (int i = 0; i < followed_count(&tensor->shape); i++) {
+        const SymbolicSize *size = tensor->elements[i].size;
+        if (size && !is_fixed(size)) return false;
+    }
+    return true;
+}
+
+Array value_at_import(Importer *im, const OnnxTensor *tensor) {
+    if (tensor->code->kind == CODE_WEIGHT) return tensor->code->array;
+    return array_of(im->cx, tensor, followed_count(&tensor->shape));
 }
 
 bool is_filled_with(const OnnxTensor *tensor, int64_t number) {

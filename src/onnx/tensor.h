@@ -66,6 +66,11 @@ const OnnxTensor *weight_tensor(Importer *im, Array array);
 /* Known if it is small, and otherwise a weight. */
 const OnnxTensor *constant_tensor(Importer *im, Array array);
 
+/* Whether it is known at import, and then its value. */
+bool is_known_at_import(const OnnxTensor *tensor);
+Array value_at_import(Importer *im, const OnnxTensor *tensor);
+
+Shape shape_of_array(Importer *im, Array array);
 Element array_element(Context *cx, Array array, int64_t index);
 
 /* Whether every element is known to be this number. */

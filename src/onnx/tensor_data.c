@@ -166,3 +166,20 @@ Array stored_array(Importer *im, const Onnx__TensorProto *stored) {
     return widens ? widened(im->cx, type, (const void *)bytes.data, stored->data_type)
                   : (Array){type, (void *)bytes.data};
 }
+
+Array with_axis_last(Context *cx, Array array, int axis) {
+    int rank = array.type.rank;
+    int64_t dims[LIMIT_RANK], length = array.type.dims[axis], inner = 1;
+    for (int at = 0; at < rank; at++) {
+        dims[at == axis ? rank - 1 : at - (at > axis)] = array.type.dims[at];
+        if (at > axis) inner *= array.type.dims[at];
+    }
+    Array moved = new_array(cx, tensor_type(cx, array.type.dtype, rank, dims));
+    int64_t width = dtypes[array.type.dtype].bytes, count = element_count(array.type);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t place = (i / (length * inner) * inner + i % inner) * length + i / inner % length;
+        memcpy((char *)moved.data + place * width, (const char *)array.data + i * width,
+               (size_t)width);
+    }
+    return moved;
+}

@@ -290,6 +290,22 @@ static const char *with_symbols_named(ModelWriter *w, const char *marked) {
     return text_string(&text);
 }
 
+/* Weights that were saved as the struct of an earlier import must still fit it. So where that has
+ * the same fields, they keep its order. */
+static const char *fields_text(const ModelWriter *w) {
+    const char *opening = format(w->cx, "struct %s {", w->weights_type);
+    const char *earlier = strstr(or_empty(w->im->options->earlier), opening);
+    NameMap unplaced = {0};
+    FOR_EACH(field, w->fields) name_put(w->cx, &unplaced, field, field);
+    Strings kept = {0};
+    for (const char *line = or_empty(earlier); (line = strchr(line, '\n')) && *++line != '}';) {
+        const char *field = format(w->cx, "%.*s\n", (int)strcspn(line, "\r\n"), line);
+        if (name_get(&unplaced, field)) PUSH(w->cx, kept, field);
+        name_put(w->cx, &unplaced, field, NULL);
+    }
+    return join(w->cx, kept.count == w->fields.count ? kept : w->fields, "");
+}
+
 static const char *file_text(ModelWriter *w, const char *predict) {
     Context *cx = w->cx;
     Text file = {0};
@@ -300,7 +316,7 @@ static const char *file_text(ModelWriter *w, const char *predict) {
     if (w->im->symbols.count) text_printf(cx, &file, "\n");
     if (w->declarations.count) text_printf(cx, &file, "%s\n", join(cx, w->declarations, ""));
     if (w->fields.count)
-        text_printf(cx, &file, "struct %s {\n%s}\n\n", w->weights_type, join(cx, w->fields, ""));
+        text_printf(cx, &file, "struct %s {\n%s}\n\n", w->weights_type, fields_text(w));
     text_printf(cx, &file, "%s", with_symbols_named(w, predict));
     if (w->fields.count)
         text_printf(cx, &file,

@@ -85,6 +85,37 @@ class Encoder(nn.Module):
         return encoded
 
 
+class Tied(nn.Module):
+    """The optimiser merges its norms, drops a bias, and transposes or reshapes weights."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = nn.Linear(4, 4)
+        self.before, self.after = nn.LayerNorm(4), nn.LayerNorm(4)
+        self.groups = nn.GroupNorm(2, 2)
+        self.second = nn.Linear(4, 4, bias=False)
+        self.second.weight = self.first.weight
+        self.head = nn.Linear(8, 2)
+        nn.init.zeros_(self.head.bias)
+        self.offset = nn.Buffer(torch.randn(4))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = nn.functional.relu6(self.before(self.first(x))) + self.offset
+        scores: Tensor = self.head(self.after(self.second(self.groups(x))).flatten(1))
+        return scores
+
+
+def upsampler() -> nn.Module:
+    return nn.Sequential(
+        nn.ConvTranspose2d(1, 4, 3, 2, 1, 1),
+        nn.InstanceNorm2d(4, affine=True),
+        nn.Mish(),
+        nn.PixelShuffle(2),
+        nn.Upsample(scale_factor=2, mode="bilinear"),
+        nn.Conv2d(1, 1, 3, 3),
+    )
+
+
 @dataclass
 class Case:
     name: str
@@ -92,6 +123,7 @@ class Case:
     shapes: list[tuple[int, ...]]
     opset: int
     symbols: dict[int, str] = field(default_factory=lambda: {0: "batch"})
+    dynamo: bool = False
 
 
 SEQUENCE = {0: "batch", 1: "steps"}
@@ -120,6 +152,9 @@ CASES = [
         SEQUENCE,
     ),
     Case("transformer", Encoder, [(2, 4, 6), (1, 4, 6)], 17),
+    Case("optimised", Tied, [(2, 2, 4), (2, 2, 4)], 20, {}, dynamo=True),
+    Case("folded", Cnn, [(1, 1, 6, 6)], 20, {}, dynamo=True),
+    Case("upsampler", upsampler, [(2, 1, 2, 2), (1, 1, 2, 2)], 20, dynamo=True),
 ]
 
 
@@ -127,11 +162,15 @@ def flat(tensor: Tensor) -> list[float]:
     return [float(f"{value:.8g}") for value in tensor.flatten().tolist()]
 
 
+def field_name(parameter: str) -> str:
+    return "v" * parameter[0].isdigit() + parameter.replace(".", "_")
+
+
 def run(case: Case, model: nn.Module, shape: tuple[int, ...]) -> dict[str, object]:
     x = torch.randn(shape, dtype=torch.float64).round(decimals=2)
     y = model(x)
     d_y = torch.randn_like(y).round(decimals=2)
-    weights = {name.replace(".", "_"): w for name, w in model.named_parameters()}
+    weights = {field_name(name): w for name, w in model.named_parameters()}
     gradients = torch.autograd.grad(y, list(weights.values()), d_y)
     return {
         "sizes": {name: shape[axis] for axis, name in case.symbols.items()},
@@ -141,6 +180,21 @@ def run(case: Case, model: nn.Module, shape: tuple[int, ...]) -> dict[str, objec
     }
 
 
+def export_by_default(case: Case, model: nn.Module, path: Path) -> None:
+    program = torch.onnx.export(
+        model,
+        (torch.zeros(case.shapes[0]),),
+        input_names=["x"],
+        output_names=["y"],
+        dynamic_shapes=(case.symbols,),
+        opset_version=case.opset,
+    )
+    assert program is not None
+    for node in program.model.graph:
+        node.metadata_props.pop("pkg.torch.onnx.stack_trace", None)  # it holds local paths
+    program.save(path)
+
+
 def export(case: Case, folder: Path) -> None:
     torch.manual_seed(0)
     model = case.build().eval()
@@ -148,17 +202,21 @@ def export(case: Case, folder: Path) -> None:
         for name, tensor in model.state_dict().items():
             if "norm" in name and tensor.is_floating_point():
                 tensor.uniform_(0.5, 1.5)
-    torch.onnx.export(
-        model,
-        (torch.zeros(case.shapes[0]),),
-        folder / f"{case.name}.onnx",
-        input_names=["x"],
-        output_names=["y"],
-        dynamic_axes={"x": case.symbols},
-        opset_version=case.opset,
-        do_constant_folding=False,
-        dynamo=False,
-    )
+    path = folder / f"{case.name}.onnx"
+    if case.dynamo:
+        export_by_default(case, model, path)
+    else:
+        torch.onnx.export(
+            model,
+            (torch.zeros(case.shapes[0]),),
+            path,
+            input_names=["x"],
+            output_names=["y"],
+            dynamic_axes={"x": case.symbols},
+            opset_version=case.opset,
+            do_constant_folding=False,
+            dynamo=False,
+        )
     runs = [run(case, model.double(), shape) for shape in case.shapes]
     (folder / f"{case.name}.json").write_text(json.dumps(runs) + "\n")
 

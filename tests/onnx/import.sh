@@ -77,6 +77,55 @@ test_weights_that_pytorch_stored_once_train_apart() {
     gives 'y:[8],d_weights:{a:[3],b:[1]}' --inputs m.start 'x=[3]' --grad
 }
 
+fields() {
+    sed -n '/^struct/,/^}/s/^ *\([a-z_]*\):.*/\1/p' m.gd | xargs
+}
+
+test_the_order_of_the_fields_does_not_follow_the_values() {
+    local start='producer pytorch; input x f32[1]; weight a f32[1] 2'
+    local nodes='p = Mul x a; q = Add p b; y = Mul q c; output y'
+    imports "$start; weight b f32[1] 3; weight c f32[1] 4; $nodes" --train '*'
+    equals <(fields) 'a b c'
+    rm m.gd
+    imports "$start; weight c f32[1] 4; b = Identity a; $nodes" --train '*'
+    equals <(fields) 'a b c'
+}
+
+test_an_import_keeps_the_field_order_of_the_one_it_replaces() {
+    local start='input x f32[1]; p = Mul x a; y = Add p b; output y'
+    imports "$start; weight b f32[1] 3; weight a f32[1] 2" --train '*'
+    imports "$start; weight a f32[1] 2; weight b f32[1] 3" --train '*'
+    equals <(fields) 'b a'
+    gives 'y:[11],d_weights:{b:[1],a:[4]}' --inputs m.start 'x=[4]' --grad
+}
+
+test_a_layer_is_found_after_the_older_exporter_renamed_its_weights() {
+    imports 'producer pytorch; input x f32[1,1,1]; weight onnx::Conv_7 f32[1,1,1] 2; weight onnx::Conv_8 f32[1] 1
+        weight w f32[1] 1; /net/net.0/Conv_output_0 = Conv x onnx::Conv_7 onnx::Conv_8
+        y = Mul /net/net.0/Conv_output_0 w; output y' --train net.0
+    contains stderr 'training onnx__Conv_7, onnx__Conv_8;'
+}
+
+test_what_the_exporter_folded_is_named() {
+    local folded=$SOURCE_DIR/tests/onnx/models/folded.onnx
+    exits 0 gradc import "$folded" --train '*'
+    contains stderr 'will not train as in PyTorch: norm.weight, norm.bias'
+    contains stderr "gradients are not PyTorch's: conv1.weight, conv1.bias"
+    contains stderr 'optimize=False'
+    exits 0 gradc import "$folded" --train head
+    lacks stderr warning
+    exits 1 gradc import "$folded" --train norm
+    contains stderr "--train 'norm' matches only what the exporter"
+}
+
+test_a_cause_is_given_once_with_a_count() {
+    refuses 'input x f32[1]; a = Unique x; b = NonZero x; c = Unique x; d = Unique x; output d' \
+        "giving 'a'): the operator is not supported (3 times in all)" NonZero
+    equals <(grep -c note: stderr) 2
+    refuses 'domain ai.onnx.ml; opset 3; input x f32[1]; y = ai.onnx.ml:Scaler x; output y' "domain 'ai.onnx.ml'"
+    lacks stderr truncated
+}
+
 test_external_data_is_read_at_its_offset() {
     mkdir -p model/data
     printf '?\0\0\0\100\0\0\100\100' >model/data/w.bin

@@ -2,13 +2,18 @@
  * by spaces, and statements by line ends or semicolons:
  *
  *   opset 13
+ *   domain ai.onnx.ml                            of that opset
  *   producer pytorch
  *   input x f32[batch,3]
  *   weight w f32[3] 1 2 3                        typed data
  *   weight v f32[3] location=v.bin offset=4      external data
  *   y,indices = MaxPool x kernel_shape=[2]       "-" is an input or output that is left out
  *   output y [TYPE]
+ *   graph body                                   up to "end"; a node takes it as body=@
+ *   function Name                                up to "end"; called as local:Name, with
+ * alpha=^passed
  */
+#include "base/map.h"
 #include "base/text.h"
 #include "onnx/onnx.pb-c.h"
 
@@ -123,11 +128,16 @@ static bool is_number(const char *text) {
     return isdigit(text[text[0] == '-']);
 }
 
-static Onnx__AttributeProto *read_attribute(Context *cx, char *value) {
+static Onnx__AttributeProto *read_attribute(Context *cx, char *value, const NameMap *graphs) {
     Onnx__AttributeProto *attribute = message(cx, &onnx__attribute_proto__descriptor);
     attribute->name = strsep(&value, "=");
     attribute->has_type = true;
-    if (*value == '[') {
+    if (*value == '@') {
+        attribute->type = ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__GRAPH;
+        attribute->g = name_get(graphs, attribute->name);
+    } else if (*value == '^') {
+        attribute->ref_attr_name = value + 1;
+    } else if (*value == '[') {
         bool numbers = is_number(value + 1);
         attribute->type = numbers ? ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INTS
                                   : ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__STRINGS;
@@ -158,7 +168,7 @@ static char *optional_name(char *word) {
     return word + (strcmp(word, "-") == 0);
 }
 
-static Onnx__NodeProto *read_node(Context *cx, Words words) {
+static Onnx__NodeProto *read_node(Context *cx, Words words, const NameMap *graphs) {
     Onnx__NodeProto *node = message(cx, &onnx__node_proto__descriptor);
     Words outputs = split(cx, words.items[0], ",");
     FOR_EACH(output, outputs) APPEND(cx, node, output, optional_name(output));
@@ -166,7 +176,7 @@ static Onnx__NodeProto *read_node(Context *cx, Words words) {
     if (strchr(node->op_type, ':')) node->domain = strsep(&node->op_type, ":");
     for (int i = 3; i < words.count; i++) {
         if (strchr(words.items[i], '='))
-            APPEND(cx, node, attribute, read_attribute(cx, words.items[i]));
+            APPEND(cx, node, attribute, read_attribute(cx, words.items[i], graphs));
         else
             APPEND(cx, node, input, optional_name(words.items[i]));
     }
@@ -175,6 +185,18 @@ static Onnx__NodeProto *read_node(Context *cx, Words words) {
 
 static bool starts(Words words, const char *keyword, int least_words) {
     return words.count >= least_words && strcmp(words.items[0], keyword) == 0;
+}
+
+static Onnx__FunctionProto *as_function(Context *cx, const Onnx__GraphProto *graph) {
+    Onnx__FunctionProto *function = message(cx, &onnx__function_proto__descriptor);
+    function->name = graph->name;
+    function->domain = (char *)"local";
+    function->node = graph->node;
+    function->n_node = graph->n_node;
+    for (size_t i = 0; i < graph->n_input; i++) APPEND(cx, function, input, graph->input[i]->name);
+    for (size_t i = 0; i < graph->n_output; i++)
+        APPEND(cx, function, output, graph->output[i]->name);
+    return function;
 }
 
 static void write_model(Context *cx, void *description) {
@@ -187,9 +209,20 @@ static void write_model(Context *cx, void *description) {
     APPEND(cx, model, opset_import, opset);
 
     Words statements = split(cx, description, "\n;");
+    NameMap graphs = {0};
     FOR_EACH(statement, statements) {
         Words words = split(cx, statement, " ");
-        if (starts(words, "opset", 2))
+        if (starts(words, "graph", 2) || starts(words, "function", 2)) {
+            graph = message(cx, &onnx__graph_proto__descriptor);
+            graph->name = words.items[1];
+            if (starts(words, "graph", 2)) name_put(cx, &graphs, graph->name, graph);
+        } else if (starts(words, "end", 1)) {
+            if (graph->name && !name_get(&graphs, graph->name))
+                APPEND(cx, model, functions, as_function(cx, graph));
+            graph = model->graph;
+        } else if (starts(words, "domain", 2))
+            opset->domain = words.items[1];
+        else if (starts(words, "opset", 2))
             opset->version = strtoll(words.items[1], NULL, 10);
         else if (starts(words, "producer", 2))
             model->producer_name = words.items[1];
@@ -200,7 +233,7 @@ static void write_model(Context *cx, void *description) {
         else if (starts(words, "weight", 3))
             APPEND(cx, graph, initializer, read_weight(cx, words));
         else if (words.count >= 3)
-            APPEND(cx, graph, node, read_node(cx, words));
+            APPEND(cx, graph, node, read_node(cx, words, &graphs));
     }
     uint8_t *packed = allocate(cx, onnx__model_proto__get_packed_size(model), 1);
     fwrite(packed, 1, onnx__model_proto__pack(model, packed), stdout);

@@ -99,10 +99,24 @@ static void transformer_encoder_layer(Context *cx) {
     check_model(cx, "transformer");
 }
 
+static void parameters_that_the_optimiser_moved(Context *cx) {
+    check_model(cx, "optimised");
+}
+
+static void upsampling_network(Context *cx) {
+    check_model(cx, "upsampler");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(mlp),  TEST(cnn_with_batch_norm),       TEST(inverted_residual_block),
-        TEST(lstm), TEST(stacked_bidirectional_gru), TEST(transformer_encoder_layer),
+        TEST(mlp),
+        TEST(cnn_with_batch_norm),
+        TEST(inverted_residual_block),
+        TEST(lstm),
+        TEST(stacked_bidirectional_gru),
+        TEST(transformer_encoder_layer),
+        TEST(parameters_that_the_optimiser_moved),
+        TEST(upsampling_network),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

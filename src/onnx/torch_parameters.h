@@ -1,0 +1,17 @@
+/* What PyTorch's exporter says of a model's parameters, and how to undo its optimiser.
+ *
+ * That transposes and reshapes small weights ahead of time, stores equal tensors once and drops
+ * biases that are zero. But the graph's metadata lists every parameter, a folded tensor's names its
+ * sources, and a node's has the PyTorch call that it came from, with the arguments that it meant.
+ */
+#ifndef GRADC_ONNX_TORCH_PARAMETERS_H
+#define GRADC_ONNX_TORCH_PARAMETERS_H
+
+#include "onnx/weights.h"
+
+/* Makes each node read a use of the parameter that it meant, or of a constant. Returns false, and
+ * changes nothing, if the graph has no such metadata. */
+bool trace_torch_parameters(Context *cx, Onnx__GraphProto *graph, OnnxParameters *parameters,
+                            WeightUses *uses);
+
+#endif
