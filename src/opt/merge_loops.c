@@ -47,10 +47,11 @@ static bool start_alike(const Copier *copier, const Region *a, const Region *b) 
     if (a->loop.trips != b->loop.trips || a->loop.count != b->loop.count || a->loop.is_basis ||
         a->condition || b->condition)
         return false;
-    if (b->loop.sums_gradients && a->owner->at.source == b->owner->at.source &&
-        a->owner->at.begin == b->owner->at.begin)
-        return true;
+    bool is_of_one_place =
+        a->owner->at.source == b->owner->at.source && a->owner->at.begin == b->owner->at.begin;
+    if (b->loop.sums_gradients && is_of_one_place) return true;
     if (a->loop.reversed != b->loop.reversed || !b->loop.is_replay) return false;
+    if (!b->carries.count) return is_of_one_place;
     FOR_EACH(p, a->carries)
         FOR_EACH(q, b->carries)
             if (changes(copier, p) && changes(copier, q) && p->operands[0] == q->operands[0])
