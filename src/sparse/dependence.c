@@ -14,6 +14,13 @@ enum {
 typedef struct NodeState NodeState;
 typedef VECTOR(NodeState *) NodeStates;
 
+/* A merge uses each arm's value at the end of that arm. */
+typedef struct CellUse {
+    const Node *user;
+    const Region *region;
+    const struct CellUse *earlier;
+} CellUse;
+
 struct NodeState {
     CellStep step;
     Cells *now;
@@ -21,7 +28,8 @@ struct NodeState {
     int question;       /* the last that needed it */
     bool is_settled;    /* `now` holds for good */
     bool was_carried;   /* of a carry: its cells, before its loop */
-    const Node *last_user;
+    bool runs_one_arm;  /* of a branch, this time */
+    const CellUse *last_use;
 
     /* Of an owner: what this question needs of it. */
     NodeStates steps[2], carries, exits;
@@ -111,28 +119,30 @@ static bool is_wanted(Dependence *d, const Node *node) {
     return state && state->question == d->question && !state->is_settled;
 }
 
-static void note_use(Dependence *d, const Node *used, const Node *user) {
-    state_of(d, used)->last_user = user;
+static void note_use(Dependence *d, const Node *used, const Node *user, const Region *region) {
+    NodeState *state = state_of(d, used);
+    if (state->is_settled) return;
+    CellUse use = {user, region, state->last_use};
+    state->last_use = duplicate(d->rules.cx, &use, 1, sizeof use);
 }
 
-/* Lists the wanted nodes in the order in which they run, and so finds the last user of each. */
+/* Lists the wanted nodes in the order in which they run, and so finds the last uses of each. */
 static void plan_region(Dependence *d, const Region *region, NodeStates *steps) {
-    Context *cx = d->rules.cx;
     FOR_EACH(node, region->nodes) {
-        if (!is_wanted(d, node)) continue;
+        if (!is_wanted(d, node) || (is_exit(node->op) && node->op != OP_RESULT)) continue;
         NodeState *state = state_of(d, node);
-        if (is_exit(node->op) && node->op != OP_RESULT) continue;
-        PUSH(cx, *steps, state);
-        for (int i = 0; i < node->operand_count; i++) note_use(d, node->operands[i], node);
+        PUSH(d->rules.cx, *steps, state);
+        for (int i = 0; i < node->operand_count; i++) note_use(d, node->operands[i], node, region);
         FOR_EACH(carry, state->carries)
-            note_use(d, carry->step.node->operands[0], carry->step.node);
-        for (int i = 0; i < region_count(node); i++)
-            plan_region(d, node->regions[i], &state->steps[i]);
-        FOR_EACH(carry, state->carries) note_use(d, carry->step.node->operands[1], node);
-        FOR_EACH(exit, state->exits)
-            for (int i = 1; i < exit->step.node->operand_count; i++)
+            note_use(d, carry->step.node->operands[0], carry->step.node, region);
+        for (int i = 0; i < region_count(node); i++) {
+            const Region *inner = node->regions[i];
+            plan_region(d, inner, &state->steps[i]);
+            FOR_EACH(carry, state->carries) note_use(d, carry->step.node->operands[1], node, inner);
+            FOR_EACH(exit, state->exits)
                 if (exit->step.node->op != OP_FINAL)
-                    note_use(d, exit->step.node->operands[i], node);
+                    note_use(d, exit->step.node->operands[1 + i], exit->step.node, inner);
+        }
     }
 }
 
@@ -154,18 +164,33 @@ static NodeStates plan_question(Dependence *d, const Region *root, Nodes asked, 
     }
     NodeStates steps = {0};
     plan_region(d, root, &steps);
-    FOR_EACH(node, asked) note_use(d, node, NULL);
+    FOR_EACH(node, asked) note_use(d, node, NULL, root);
     return steps;
 }
 
-/* The cells of the user's first operand, for it to change: those very ones, if nothing else will
- * read them, or else a copy. */
+static bool is_in_other_arm(const Region *other, const Region *region, const Region *outermost) {
+    for (; region != outermost; region = region->parent)
+        if (region_contains(region->owner->regions[region == region->owner->regions[0]], other))
+            return true;
+    return false;
+}
+
+/* Whether nothing will read the cells of `given` after this use, in `region`. */
+static bool is_last_use(Dependence *d, const Node *given, const Node *user, const Region *region) {
+    const NodeState *giver = state_of(d, given);
+    if (giver->question != d->question || giver->now->holder != given) return false;
+    for (const Region *arm = region; arm != given->region; arm = arm->parent)
+        if (arm->kind != REGION_ARM || !state_of(d, arm->owner)->runs_one_arm) return false;
+    const CellUse *use = giver->last_use;
+    while (use && is_in_other_arm(use->region, region, given->region)) use = use->earlier;
+    return use && use->user == user;
+}
+
+/* The cells of the user's first operand, for it to change: those very ones, or else a copy. */
 static Cells *take_over(Dependence *d, NodeState *user, const Region *region) {
     const Node *node = user->step.node, *given = node->operands[0];
     NodeState *giver = state_of(d, given);
-    bool is_free = giver->question == d->question && giver->last_user == node &&
-                   giver->now->holder == given && given->region == region &&
-                   given != node->operands[1];
+    bool is_free = given != node->operands[1] && is_last_use(d, given, node, region);
     if (is_free) giver->is_settled = false;
     Cells *cells = is_free ? giver->now : user->own;
     copy_cells(&d->rules, cells, giver->now);
@@ -174,12 +199,11 @@ static Cells *take_over(Dependence *d, NodeState *user, const Region *region) {
 }
 
 static void run_put(Dependence *d, NodeState *state) {
-    const Node *node = state->step.node, *given = node->operands[0];
+    const Node *node = state->step.node;
     Cells *base = state->step.operands[0];
-    bool is_shared = base->holder != given || given->region != node->region ||
-                     state_of(d, given)->last_user != node;
-    bool is_weak = is_shared && base->is_carried && base->count > MOST_COPIED_CELLS &&
-                   base != state->step.operands[1];
+    bool is_weak = base->is_carried && base->count > MOST_COPIED_CELLS &&
+                   base != state->step.operands[1] &&
+                   !is_last_use(d, node->operands[0], node, node->region);
     if (is_weak) base->holder = NULL;
     state->now = is_weak ? base : take_over(d, state, node->region);
     put_cells(&d->rules, &state->step, state->now, is_weak);
@@ -192,19 +216,22 @@ static void share_cells(NodeState *state, Cells *cells) {
     cells->holder = NULL;
 }
 
-static void run_branch(Dependence *d, const NodeState *branch) {
+static void run_branch(Dependence *d, NodeState *branch) {
     const Node *node = branch->step.node;
     Scalar condition =
         branch->exits.count ? cell_at(operand_cells(d, node, 0), 0) : unknown_cell(EMPTY_SET);
-    bool is_known = is_known_cell(condition);
+    int taken = !condition.whole;
+    branch->runs_one_arm = is_known_cell(condition) && !d->watched_loop;
     for (int arm = 0; arm < 2; arm++)
-        if (!is_known || d->watched_loop || arm == !condition.whole)
-            run_steps(d, branch->steps[arm]);
+        if (!branch->runs_one_arm || arm == taken) run_steps(d, branch->steps[arm]);
     FOR_EACH(merge, branch->exits) {
-        Cells *first = operand_cells(d, merge->step.node, 1);
-        Cells *second = operand_cells(d, merge->step.node, 2);
-        if (is_known || first == second) {
-            share_cells(merge, condition.whole ? first : second);
+        const Node *exit = merge->step.node;
+        Cells *first = operand_cells(d, exit, 1), *second = operand_cells(d, exit, 2);
+        if (is_known_cell(condition) || first == second) {
+            bool inherits = branch->runs_one_arm && node->region->parent &&
+                            is_last_use(d, exit->operands[1 + taken], exit, node->regions[taken]);
+            share_cells(merge, taken ? second : first);
+            if (inherits) merge->now->holder = exit;
             continue;
         }
         copy_cells(&d->rules, merge->now = merge->own, first);
@@ -272,10 +299,25 @@ static void run_to_fixed_point(Dependence *d, const NodeState *loop) {
     stack_items(d, loop, -1);
 }
 
+static bool holds_dynamic_loop(const Region *region) {
+    FOR_EACH(node, region->nodes)
+        for (int i = 0; i < region_count(node); i++)
+            if (node->regions[i]->loop.is_dynamic || holds_dynamic_loop(node->regions[i]))
+                return true;
+    return false;
+}
+
+/* The bounds of nested dynamic loops multiply to far more than the trips that they make. */
+static bool should_follow_counter(const Region *body) {
+    if (!body->loop.is_dynamic) return body->loop.trips <= MOST_FOLLOWED_TRIPS;
+    for (const Region *outer = body->parent; outer; outer = outer->parent)
+        if (outer->loop.is_dynamic) return false;
+    return body->loop.trips <= MOST_FOLLOWED_DYNAMIC_TRIPS && !holds_dynamic_loop(body);
+}
+
 static void run_loop(Dependence *d, const NodeState *loop) {
     const Region *body = loop->step.node->regions[0];
-    bool follows_counter = body->loop.trips <= (body->loop.is_dynamic ? MOST_FOLLOWED_DYNAMIC_TRIPS
-                                                                      : MOST_FOLLOWED_TRIPS);
+    bool follows_counter = should_follow_counter(body);
     FOR_EACH(carry, loop->carries) {
         Cells *cells = carry->now = take_over(d, carry, body->parent);
         carry->was_carried = cells->is_carried;

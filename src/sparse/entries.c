@@ -8,7 +8,7 @@
 enum { MOST_TERMS_FOR_AN_ENTRY = 2, DIGIT_BITS = 11 };
 
 int add_source(Sparsifier *s, Node *values, Region *loop) {
-    PUSH(s->cx, s->sources, (ValueSource){values, loop});
+    PUSH(s->b->cx, s->sources, (ValueSource){values, loop});
     return s->sources.count - 1;
 }
 

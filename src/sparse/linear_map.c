@@ -188,19 +188,30 @@ static const SparseEntries *chain_matrix(MapChain *chain, const Node *node) {
     return matrix;
 }
 
-SparseEntries matrix_of_map(Sparsifier *s, Node *value, Node *seed) {
+/* NULL if the chain rule would cost too much. */
+static const SparseEntries *chain_through_stages(Sparsifier *s, Node *value, Node *seed) {
     Nodes values = nodes_at(&value, 1);
     DiffState search = {s->cx, .at = s->b->at};
     MapChain chain = {s, seed,
                       .activity = find_activity(&search, values, nodes_at(&seed, 1), s->b->region)};
-    if (!is_active(chain.activity, value)) return new_entries(s, 0);
+    if (!is_active(chain.activity, value)) return NEW(s->cx, SparseEntries);
     map_put(s->cx, &chain.only_moves, seed, seed);
     FOR_EACH(node, chain.activity->outer) classify(&chain, node);
     find_compressed(&chain, value, &(Map){0});
-    if (chain.chained > MOST_CHAINED_NODES) return *compress_map(s, values, seed);
+    if (chain.chained > MOST_CHAINED_NODES) return NULL;
     SparseEntries *matrices =
         chain.compressed.count ? compress_map(s, chain.compressed, seed) : NULL;
     FOR_EACH_INDEXED(i, node, chain.compressed) map_put(s->cx, &chain.matrices, node, &matrices[i]);
-    const SparseEntries *matrix = chain_matrix(&chain, value);
-    return *(matrix ? matrix : compress_map(s, values, seed));
+    return chain_matrix(&chain, value);
+}
+
+SparseEntries matrix_of_map(Sparsifier *s, Node *value, Node *seed) {
+    Context *lasting = s->cx, *scratch = s->cx = open_scratch(lasting);
+    const SparseEntries *chained = chain_through_stages(s, value, seed);
+    s->cx = lasting;
+    SparseEntries matrix = new_entries(s, chained ? chained->count : 0);
+    for (int i = 0; chained && i < chained->count; i++)
+        matrix.items[matrix.count++] = chained->items[i];
+    close_scratch(scratch);
+    return chained ? matrix : *compress_map(s, nodes_at(&value, 1), seed);
 }

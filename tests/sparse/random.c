@@ -65,6 +65,9 @@ static const char *const STEPS[] = {
     "R = zeros(N)\nat = 0\nfor k in range(N // 2) { R[at] = A[at + 1] * B[k]\nat += 2 }",
     "R = zeros(N)\ntotal = 0\nfor k in range(N) { R[k] = sin(A[k])\ntotal += B[k]^2 }\nR[1] = "
     "total / N",
+    "R = A\nfor k in range(N) { old = R\nif k % 3 > 0 { R[k] = B[k] } else { R[k // 2] = old[k]^2 "
+    "}\n"
+    "if k % 2 > 0 { if B[k] > 0 { R[k - 1] = sin(old[k]) } } }",
     "R = A\nfor k in range(1, 5) { R[k] = sin(R[k - 1]) * B[k] }",
     "R = A\nother = B\nfor _ in range(2) { R, other = other * sin(roll(R, 1)), R }",
     "R = A\nfor _ in range(ids[0] % 3) { R = sin(R) * B }",
@@ -103,6 +106,12 @@ static int below(unsigned *state, int limit) {
     return rand_r(state) % limit;
 }
 
+/* Tables turn into loops at the middle size, and cells are updated in place at the largest. */
+static int size_for(unsigned *state) {
+    if (below(state, 6)) return 6 + 6 * below(state, 3);
+    return below(state, by_depth(1000, 1000, 10)) ? 150 : 1026;
+}
+
 /* The names are capitals that stand alone. */
 static void write_with_names(Context *cx, Text *text, const char *pattern, const int *numbers) {
     for (const char *c = pattern; *c; c++) {
@@ -117,7 +126,7 @@ static void write_with_names(Context *cx, Text *text, const char *pattern, const
 static const char *random_model(Context *cx, int seed) {
     unsigned state = (unsigned)seed * 2654435761U;
     Text text = {0};
-    text_printf(cx, &text, "const N = %d\n", below(&state, 6) ? 6 + 6 * below(&state, 3) : 150);
+    text_printf(cx, &text, "const N = %d\n", size_for(&state));
     text_printf(cx, &text, OPENING, below(&state, 3) ? "jvp" : "vjp");
     int steps = 1 + below(&state, 3);
     for (int i = 1; i <= steps; i++) {

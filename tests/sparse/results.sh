@@ -33,6 +33,12 @@ test_patterns_are_tight() {
     entries 120000 'r = zeros(N)
         for k in range(N // 2) { for j in range(2) { r[2 * k + j] = z[2 * k] * z[2 * k + 1] } }
         return jacobian(r, z)'
+    entries 119998 'r = sin(z)
+        for k in range(N) {
+            if k > 0 and k < N - 1 { r[k] = z[k + 1] * z[k - 1] }
+            if k % 2 == 0 { r[k] *= 2 }
+        }
+        return jacobian(r, z)'
     entries 120000 'r = z
         if at > 0 { r = roll(z, 1)^2 }
         return jacobian(r, z)'
