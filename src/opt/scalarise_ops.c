@@ -11,6 +11,7 @@ enum {
     MOST_VALUES_TO_UNPACK = 64,
     ALWAYS_SPREADS = 16,  /* elements, whatever the op */
     DEAREST_SPREAD = 256, /* in additions */
+    SHORTEST_FILL = 32,   /* equal elements in a row, that a loop writes */
     MOST_TERMS = 16384,   /* worth searching for zeros */
 };
 
@@ -43,12 +44,16 @@ Node *whole_form(Scalariser *s, Node *old) {
     if (!elements) return copy_of(s->copier, old);
     Builder *b = s->copier->b;
     int count = (int)element_count(old->type);
-    int same = 0;
-    while (same < count && elements[same] == elements[0]) same++;
-    if (same == count) return build_broadcast(b, elements[0], old->type.rank, old->type.dims);
-    Node **parts = new_elements(s, old);
-    for (int i = 0; i < count; i++) parts[i] = build_broadcast(b, elements[i], 1, (int64_t[]){1});
-    Node *flat = build_concat(b, parts, count, 0);
+    Nodes parts = {0};
+    for (int first = 0, end = 0; first < count;) {
+        while (end < count && elements[end] == elements[first]) end++;
+        if (end - first == count)
+            return build_broadcast(b, elements[0], old->type.rank, old->type.dims);
+        int64_t length = end - first < SHORTEST_FILL ? 1 : end - first;
+        PUSH(b->cx, parts, build_broadcast(b, elements[first], 1, &length));
+        first += (int)length;
+    }
+    Node *flat = build_concat(b, parts.items, parts.count, 0);
     if (!flat->name) flat->name = old->name;
     return build_reshape(b, flat, old->type.rank, old->type.dims);
 }

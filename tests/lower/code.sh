@@ -271,4 +271,16 @@ END
     at_most "$(bytes f)" $((1000 * 6 * 8 * 2))
 }
 
+test_a_long_unit_vector_is_not_written_element_by_element() {
+    cat >m.gd <<'END'
+export fn f(x: f64[1000]) {
+    y = x
+    for _ in range(20) { y = concat([1, y[:-1]]) * x }
+    return grad(y[-1], x)
+}
+END
+    gradc build m.gd
+    at_most "$(grep -c '= 0.0;' m.c)" 20
+}
+
 run_tests "$@"
