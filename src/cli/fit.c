@@ -17,7 +17,7 @@
 enum {
     DEFAULT_ITERATIONS = 10000,
     MOST_EPOCHS_LOGGED = 30,
-    MOST_JACOBIAN_ELEMENTS = 1 << 27,
+    MOST_JACOBIAN_ELEMENTS = 1 << 26,
     MOST_UNKNOWNS_IN_HESSIAN = 2000,
     /* For the choice of an engine. */
     LIKELY_CALLS_FOR_RESIDUALS = 30,
@@ -79,7 +79,8 @@ static void check_residual_count(Context *cx, const Fit *fit) {
                 fit->export->name, free_count, rows, rows == 1 ? "" : "s");
     if (rows * fit->count > MOST_JACOBIAN_ELEMENTS)
         fail_at(cx, fit->export->at,
-                "the Jacobian of %" PRId64 " residuals by %d unknowns is over the limit of 1 GiB\n"
+                "the Jacobian of %" PRId64
+                " residuals by %d unknowns is over the limit of 512 MiB\n"
                 "help: return their sum of squares, which L-BFGS minimises with no Jacobian",
                 rows, fit->count);
 }

@@ -175,7 +175,7 @@ def check_particle() -> None:
 def check_saddle() -> None:
     found = [evaluate(modes, {"start": [1, 1]}) for modes in ("ff", "fr", "rf", "rr")]
     same(found, [found[0]] * 4, 1e-12)
-    assert len(found[0]) == 4 and max(map(abs, found[0])) < 1e-4
+    assert len(found[0]) == 4 and all(abs(x) < 1e-4 for x in found[0])
 
 
 assert send("start", eval=module)["tool"] == "gradc"
