@@ -181,7 +181,6 @@ static void prepare_fit(Context *cx, FitSession *session) {
     fit->watch = watch;
     fit->watcher = session;
     session->shown = (NamedArray){"loss", {scalar_type(F64), &session->shown_loss}};
-    session->progress = start_progress(steps, &session->shown);
 }
 
 static NamedArrays param_arrays(Context *cx, const Fit *fit) {
@@ -211,6 +210,7 @@ static void add_residual_errors(Context *cx, void *fit) {
 static bool fit_at_once(Context *cx, FitSession *session, FitReport *report) {
     Fit *fit = session->fit;
     bool has_residuals = first_result(fit->export).rank > 0;
+    session->progress = start_progress(0, &session->shown);
     (has_residuals ? minimise_residuals : minimise_scalar)(cx, fit);
     end_progress(&session->progress);
     for (int i = 1; i < fit->result_count; i++)
@@ -229,6 +229,8 @@ static bool fit_in_epochs(Context *cx, FitSession *session, FitReport *report) {
         compile_and_bind(cx, &session->request, fit->export, &session->batches,
                          for_calls(session, (double)steps_in_epoch(&session->batches)))};
     session->adam.end_epoch = log_epoch;
+    session->progress =
+        start_progress(session->adam.epochs * steps_in_epoch(&session->batches), &session->shown);
     minimise_in_batches(cx, fit, &session->batches, session->adam);
     end_progress(&session->progress);
     if (fit->ending == FIT_INTERRUPTED) return true;
