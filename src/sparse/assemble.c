@@ -66,7 +66,7 @@ static void add_move(Moves *moves, int32_t from, int32_t to) {
 /* Lays out the wanted elements of a trip's item as they lie in the vector, if each trip's lie the
  * same distance on from the last one's. `places` are theirs on two trips. Returns the row's length.
  */
-static int lay_out_as_vector(int32_t *const places[2], int size, int32_t *slots,
+static int lay_out_as_vector(int32_t *const places[2], int size, int64_t even_share, int32_t *slots,
                              int32_t *elements) {
     int32_t stride = 0, first = INT32_MAX, wanted = 0;
     for (int e = 0; e < size; e++) {
@@ -77,6 +77,7 @@ static int lay_out_as_vector(int32_t *const places[2], int size, int32_t *slots,
         if (places[0][e] < first) first = places[0][e];
     }
     if (stride < wanted || 2 * stride > 3 * wanted) return 0;
+    if (stride == even_share) first = 0; /* then the stack can be the vector itself */
     for (int slot = 0; slot < stride; slot++) elements[slot] = -1;
     for (int e = 0; e < size; e++) {
         if (slots[e] < 0) continue;
@@ -100,7 +101,9 @@ static Node *stack_wanted(Assembly *a, ValueSource source, Moves moves) {
         slots[e] = 0;
         if (trip == 0 || trip == 1) places[trip][e] = moves.to[i];
     }
-    int length = lay_out_as_vector(places, size, slots, elements);
+    int64_t trips = source.loop->loop.trips;
+    int length =
+        lay_out_as_vector(places, size, a->count % trips ? 0 : a->count / trips, slots, elements);
     if (!length)
         for (int e = 0; e < size; e++)
             if (slots[e] >= 0) elements[slots[e] = length++] = e;
@@ -138,6 +141,10 @@ static void copy_bulk(Assembly *a, Moves *moves, const bool *is_filled) {
         if (last < first) first = last;
     }
     if (matched < LEAST_BULK || 2 * matched < last - first) return;
+    if (!shift && element_count(moves->values->type) == a->count) {
+        first = 0;
+        last = (int32_t)a->count - 1;
+    }
     for (int32_t place = first; place <= last; place++)
         if (!is_filled[place]) return;
     Builder *b = a->s->b;
@@ -162,16 +169,25 @@ static void make_moves(Assembly *a, Moves moves) {
         add_move(&groups[a->is_written[moves.to[i]]], moves.from[i], moves.to[i]);
         a->is_written[moves.to[i]] = true;
     }
+    Nodes taken = {0};
+    VECTOR(View) places = {0};
+    int first_added = 0;
     for (int adds = 0; adds < 2; adds++) {
         Moves group = groups[adds];
         Stretches stretches = find_stretches(a->cx, group.from, group.to, group.count);
+        first_added = taken.count;
         FOR_EACH(stretch, stretches) {
-            View from = stretch_view(b, stretch, group.from),
-                 to = stretch_view(b, stretch, group.to);
-            a->vector = build_put(b, adds ? OP_PUT_ADD : OP_PUT, a->vector,
-                                  build_take(b, moves.values, &from), &to);
+            View from = stretch_view(b, stretch, group.from);
+            PUSH(a->cx, taken, build_take(b, moves.values, &from));
+            PUSH(a->cx, places, stretch_view(b, stretch, group.to));
         }
     }
+    /* Once they are all read, a source that is the vector itself can change in place. */
+    if (taken.count && a->vector == moves.values)
+        taken.items[0] = build_barrier(b, taken.items[0], taken.items + 1, taken.count - 1);
+    FOR_EACH_INDEXED(i, values, taken)
+        a->vector = build_put(b, i < first_added ? OP_PUT : OP_PUT_ADD, a->vector, values,
+                              &places.items[i]);
 }
 
 Node *assemble(Sparsifier *s, SparseEntries entries, int64_t count, DType dtype) {
@@ -195,7 +211,9 @@ Node *assemble(Sparsifier *s, SparseEntries entries, int64_t count, DType dtype)
         if (by_source[i].count > longest->count) longest = &by_source[i];
     }
     copy_bulk(&a, longest, is_filled);
-    for (int i = 0; i < s->sources.count; i++) make_moves(&a, by_source[i]);
+    make_moves(&a, *longest);
+    for (int i = 0; i < s->sources.count; i++)
+        if (&by_source[i] != longest) make_moves(&a, by_source[i]);
     close_scratch(a.cx);
     return a.vector;
 }

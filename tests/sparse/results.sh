@@ -66,6 +66,13 @@ test_the_c_of_stages_does_not_grow() {
     (($(wc -c <large.c) < $(wc -c <small.c) * 21 / 20)) || fail "$(wc -c small.c large.c)"
 }
 
+test_stages_write_their_entries_in_place() {
+    exits 0 gradc show --cost "$SOURCE_DIR/examples/trajectory/car.gd" linearise -D N=1000 --target avx2
+    local bytes
+    bytes=$(awk '$1 == "workspace" { print $2 }' stdout)
+    ((bytes < 22000 * 8 / 2)) || fail "the workspace has $bytes bytes for 22,000 entries"
+}
+
 test_the_pattern_function_and_the_count() {
     write_chain
     cat >main.c <<'END'
