@@ -73,6 +73,7 @@ fn _image_windows(x, sizes, stride, widths, fill) {
 fn _window_sums(x, sizes, stride, widths) = sum(_image_windows(x, sizes, stride, widths, 0), [-2, -1])
 
 fn _window_counts(x, sizes, stride, widths) {
-    if all(widths == 0) { return i32(prod(_per_axis(2, sizes, "size", 1))) }
+    rows, columns = _per_axis(2, sizes, "size", 1)
+    if all(widths == 0) { return i32(rows * columns) }
     return _table(_window_sums(full([1, shape(x, 1), shape(x, 2), 1], i32(1)), sizes, stride, widths))
 }

@@ -3,14 +3,11 @@
 #include "decompile/explicit_gradients.h"
 #include "decompile/listing.h"
 #include "driver/pipeline.h"
-#include "graph/integer_layer.h"
 
 /* The optimiser is left out: its scalar code is for C compilers to read. */
 static const Export *shown_export(Context *cx, const Export *loaded) {
-    Export *export = differentiate_export(cx, loaded, (DiffOptions){0});
-    export->graph = settle_integer_layers(cx, export->graph, true);
-    if (export->gradient) export->gradient = settle_integer_layers(cx, export->gradient, true);
-    return explicit_export(cx, export);
+    return explicit_export(
+        cx, differentiate_export(cx, loaded, (DiffOptions){.spells_out_layers = true}));
 }
 
 static Exports shown_exports(Context *cx, Exports loaded) {

@@ -6,6 +6,7 @@
 #include "diff/stable_forms.h"
 #include "diff/stack_trajectories.h"
 #include "graph/callee.h"
+#include "graph/integer_layer.h"
 #include "graph/masks.h"
 
 typedef struct {
@@ -130,6 +131,7 @@ static DiffState new_state(Context *cx, const DiffOptions *options, Span at, Map
 }
 
 static const Graph *made_ready(DiffState *d, const Graph *graph) {
+    graph = settle_integer_layers(d->cx, graph, d->options->spells_out_layers);
     if (!d->options->keeps_calls) graph = inline_calls(d->cx, graph);
     return stack_trajectories(d->cx, resolve_conflicts(d, graph));
 }

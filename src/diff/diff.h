@@ -24,6 +24,9 @@ typedef struct {
     /* Leaves the calls of functions that have a body, rather than inline them. */
     bool keeps_calls;
 
+    /* Puts the definition of each integer layer, from primitives, in place of its tuned kernel. */
+    bool spells_out_layers;
+
     /* If not 0, straight-line code goes back in segments that run again, so as to hold about that
      * many bytes at once. With `saves_memory`, so do the bodies of loops. */
     int64_t checkpoint_bytes;

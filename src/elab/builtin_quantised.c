@@ -78,13 +78,6 @@ static bool read_table(Elab *e, Value value, LayerTable *table) {
     return true;
 }
 
-/* "conv1" for the weights "conv1_weights". */
-static const char *name_of_layer(Context *cx, Value weights) {
-    const char *name = weights.kind == VALUE_TENSOR ? weights.node->name : NULL;
-    const char *suffix = name ? strstr(name, "_weights") : NULL;
-    return suffix ? copy_string(cx, name, (size_t)(suffix - name)) : NULL;
-}
-
 static bool has_kernel(const IntegerLayer *layer) {
     bool keeps_every_tap = layer->kind == LAYER_PRODUCT && layer_groups(layer) > 1;
     return layer->down.size * (keeps_every_tap ? layer->across.size : 1) <= MOST_LAYER_TAPS;
@@ -107,7 +100,6 @@ static Value integer_layer(Elab *e, const Value *arguments) {
     const int64_t *v = demand_integers(e, arguments[VALUES], "a zero point").items;
     IntegerLayer *layer = NEW(e->cx, IntegerLayer);
     *layer = (IntegerLayer){kind_named(e, arguments[KIND]),
-                            name_of_layer(e->cx, arguments[WEIGHTS]),
                             image_shape(operands.items[0]->type),
                             image_shape(definition->type),
                             .down = {w[0], w[2], w[4], w[6]},

@@ -100,8 +100,7 @@ static const char *define_layer(TranslationUnit *unit, const ChainLink *link) {
     const char *name = name_get(&unit->callees, rest);
     if (name) return name;
     name = claim_name(cx, unit->interface->scope,
-                      format(cx, "%s_%s_row", unit->interface->prefix,
-                             layer->name ? layer->name : kernel_of(link)));
+                      format(cx, "%s_%s_row", unit->interface->prefix, link->name));
     name_put(cx, &unit->callees, rest, name);
     quote_source(unit, &unit->functions, 0, link->at);
     text_printf(cx, &unit->functions, "GRADC_APART void %s%s", name, rest);

@@ -115,11 +115,34 @@ static void write_stores(Nest *nest, bool per_term) {
     }
 }
 
+/* GCC never fuses Helium's multiply-adds, one form of which takes a scalar as it is. */
+static bool write_helium_product(Tile *tile, CValue total) {
+    const Kernel *kernel = tile->kernel;
+    if (tile->writer->unit->options->target->isa != ISA_HELIUM || !total.is_vector ||
+        total.dtype != F32 || combining_op(kernel->reduction) != OP_ADD ||
+        kernel->term->kind != EXPR_OPERATION || kernel->term->op != OP_MUL ||
+        (has_axis(kernel->combined, tile->vector_axis) && lanes_in_hand(tile) < tile->lanes))
+        return false;
+    CValue a = value_of(tile, kernel->term->operands[0]),
+           b = value_of(tile, kernel->term->operands[1]);
+    const char *arguments =
+        format(tile->writer->cx, "%s, %s, %s", total.text,
+               as_vector(tile, a.is_vector ? a : b).text, (a.is_vector ? b : a).text);
+    const char *piece = a.is_vector && b.is_vector ? "add_product" : "add_multiple";
+    write_line(tile->writer, "%s = %s;", total.text,
+               call_piece(tile, piece, F32, true, arguments).text);
+    return true;
+}
+
 static void write_term(Nest *nest) {
     Tile *tile = &nest->tile;
     Context *cx = tile->writer->cx;
-    CValue term = value_of(tile, tile->kernel->term);
     CValue total = *accumulator_of(nest, tile);
+    if (write_helium_product(tile, total)) {
+        write_stores(nest, true);
+        return;
+    }
+    CValue term = value_of(tile, tile->kernel->term);
     if (total.is_vector && has_axis(tile->kernel->combined, tile->vector_axis) &&
         lanes_in_hand(tile) < tile->lanes) {
         CValue mask = call_piece(tile, "first_lanes", tile->mask_type, true,

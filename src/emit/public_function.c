@@ -66,10 +66,13 @@ static const char *workspace_text(FunctionWriter *own, Buffer *buffer) {
     const Buffer *home = home_of(buffer);
     const char *memory = own->function->memory_name;
     if (memory) name_put(cx, &own->used, memory, memory);
-    const char *array = memory ? format(cx, "%s->%s", memory, workspace_field(home->type.dtype))
-                               : scratch_array(cx, home->type.dtype);
+    const char *array = memory ? format(cx, "%s->%s", memory, workspace_field(home->array))
+                               : scratch_array(cx, home->array);
     const char *element = format(cx, "%s[%" PRId64 "]", array, home->offset);
-    return home->type.rank ? point_at(own, buffer, format(cx, "&%s", element)) : element;
+    const char *cast = home->array == home->type.dtype
+                           ? ""
+                           : format(cx, "(%s *)", dtypes[home->type.dtype].c_name);
+    return home->type.rank ? point_at(own, buffer, format(cx, "%s&%s", cast, element)) : element;
 }
 
 /* One that no kernel has declared by setting it is declared at the top of the function. */

@@ -27,8 +27,8 @@ static Node *keep_definition(Copier *copier, Node *node) {
     return copy_of(copier, call->operands[call->operand_count - 1]);
 }
 
-Graph *settle_integer_layers(Context *cx, const Graph *graph, bool keeps_definitions) {
-    if (!holds_definition(graph->root)) return (Graph *)graph;
+const Graph *settle_integer_layers(Context *cx, const Graph *graph, bool keeps_definitions) {
+    if (!holds_definition(graph->root)) return graph;
     Graph *settled = copy_graph(cx, graph, keeps_definitions ? keep_definition : keep_layer, NULL);
     return supersede(settled, copy_graph(cx, settled, NULL, NULL));
 }

@@ -35,7 +35,6 @@ typedef struct {
 
 struct IntegerLayer {
     IntegerLayerKind kind;
-    const char *name; /* of its weights, or NULL */
     ImageShape input, result;
     WindowAxis down, across;
     int64_t zero_points[2], result_zero_point, least, greatest;
@@ -63,6 +62,6 @@ static inline int64_t layer_groups(const IntegerLayer *layer) {
 }
 
 /* Keeps either the layers or their definitions. */
-Graph *settle_integer_layers(Context *cx, const Graph *graph, bool keeps_definitions);
+const Graph *settle_integer_layers(Context *cx, const Graph *graph, bool keeps_definitions);
 
 #endif

@@ -44,7 +44,8 @@ struct Buffer {
     Buffer *moved_to;
     bool is_row_major; /* its layout is not ours to choose */
     int innermost;     /* the axis with stride 1; the others keep their order */
-    int64_t offset;    /* in elements, in the workspace's array of its type */
+    DType array;    /* the workspace's array that it lies in: its own type's, unless it is bytes */
+    int64_t offset; /* in elements of that array */
 };
 
 typedef enum {

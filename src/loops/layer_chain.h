@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
     const IntegerLayer *layer;
+    const char *name;
     Span at;
     RowStore inputs[2], result;
     PackedLayer packed;

@@ -40,6 +40,11 @@ static Buffer *result_of(const LayerRun *run, int position) {
     return run->calls[position]->call->results.items[0];
 }
 
+static const char *name_at(const LayerRun *run, int position) {
+    const Buffer *result = result_of(run, position);
+    return result->variable ? result->variable : name_or(result, "layer");
+}
+
 static RunUse *use_of(LayerRun *run, Buffer *buffer) {
     RunUse *use = map_get(&run->uses, buffer);
     if (use) return use;
@@ -173,9 +178,11 @@ static int64_t add_links(LayerRun *run, ChainChoice choice, LayerChain *chain) {
         const ScheduledLink *scheduled = &run->schedule.links[i];
         int position = choice.first + (i < copies ? 0 : i - copies);
         const Statement *call = run->calls[position];
-        ChainLink link = {scheduled->layer, .at = call->at, .packed = run->packed[position]};
+        ChainLink link = {scheduled->layer, name_at(run, position), call->at,
+                          .packed = run->packed[position]};
         if (i < copies)
-            link = (ChainLink){copying_layer(run->cx, scheduled->layer->input), .at = NOWHERE};
+            link =
+                (ChainLink){copying_layer(run->cx, scheduled->layer->input), "copy", .at = NOWHERE};
         for (int k = 0; k < layer_input_count(link.layer); k++)
             link.inputs[k] = scheduled->sources[k] >= 0
                                  ? chain->links.items[scheduled->sources[k]].result
@@ -229,7 +236,8 @@ static void chain_run(LayerRun *run) {
     find_uses(run);
     run->packed = NEW_ARRAY(run->scratch, PackedLayer, run->count);
     for (int i = 0; i < run->count; i++)
-        run->packed[i] = pack_layer(run->cx, run->code, layer_of_call(run->calls[i]), run->target);
+        run->packed[i] = pack_layer(run->cx, run->code, layer_of_call(run->calls[i]),
+                                    name_at(run, i), run->target);
     const ChainChoice *best = choose_chains(run);
     for (int last = run->count - 1; last >= 0; last = best[last].first - 1)
         make_chain(run, best[last]);
@@ -245,10 +253,26 @@ static const int *count_reads(Context *cx, const LoopCode *code) {
     return reads;
 }
 
+/* A layer knows its input's shape, so it can read an argument that was only reshaped for it. */
+static void skip_reshaping(Context *cx, const Block *block) {
+    Map originals = {0};
+    FOR_EACH(statement, *block) {
+        const Buffer *from = statement->kind == STATEMENT_COPY ? statement->from : NULL;
+        if (from && from->storage == IN_INPUT && !from->strides && !statement->to->is_reassigned)
+            map_put(cx, &originals, statement->to, from);
+        if (!layer_of_call(statement)) continue;
+        FOR_EACH_INDEXED(i, argument, statement->call->arguments)
+            if (map_get(&originals, argument))
+                statement->call->arguments.items[i] = map_get(&originals, argument);
+    }
+}
+
 void chain_integer_layers(Context *cx, LoopCode *code, const Target *target) {
     Context *scratch = open_scratch(cx);
     const int *reads = NULL;
     Blocks blocks = all_blocks(scratch, code);
+    FOR_EACH(block, blocks) skip_reshaping(scratch, block);
+    if (all_calls(scratch, code).count) remove_dead_stores(cx, code);
     FOR_EACH(block, blocks) {
         for (int first = 0, end = 0; first < block->count; first = ++end) {
             while (end < block->count && layer_of_call(block->items[end])) end++;

@@ -1,7 +1,6 @@
 #include "lower/lower.h"
 
 #include "base/text.h"
-#include "graph/integer_layer.h"
 #include "lower/passes.h"
 
 #include <math.h>
@@ -107,7 +106,7 @@ static void count_callees(Context *cx, Plan *plan) {
 
 static LoopCode *to_loop_code(Context *cx, const Graph *graph, const CallingConvention *convention,
                               const Target *target) {
-    Graph *prepared = prepare_graph(cx, settle_integer_layers(cx, graph, false));
+    Graph *prepared = prepare_graph(cx, graph);
     Context *scratch = open_scratch(cx);
     NodeFacts *facts = NEW_ARRAY(scratch, NodeFacts, prepared->node_count);
     split_forward_backward(scratch, prepared, convention, facts);
@@ -124,8 +123,8 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     Plan *plan = NEW(cx, Plan);
     LoopCode *code = plan->code = to_loop_code(cx, graph, convention, target);
     lower_callees(cx, code, target, callee_plans);
-    remove_dead_stores(cx, code);
     chain_integer_layers(cx, code, target);
+    remove_dead_stores(cx, code);
     merge_lane_kernels(cx, code, target);
     fuse_kernels(cx, code, target);
     remove_dead_stores(cx, code);

@@ -12,6 +12,7 @@ typedef VECTOR(Scalar) PackedNumbers;
 typedef struct {
     Context *cx;
     const IntegerLayer *layer;
+    const char *name;
     Isa isa;
     PackedLayer packed;
     PackedNumbers numbers; /* of the table that is being made */
@@ -182,13 +183,12 @@ Buffer *new_table(Context *cx, LoopCode *code, DType dtype, LayerTable table, co
 static Buffer *finish_table(LayerPacker *p, LoopCode *code, DType dtype, const char *role) {
     LayerTable table = {p->numbers.items, p->numbers.count};
     p->numbers = (PackedNumbers){0};
-    const char *name = p->layer->name ? format(p->cx, "%s_%s", p->layer->name, role) : role;
-    return new_table(p->cx, code, dtype, table, name);
+    return new_table(p->cx, code, dtype, table, format(p->cx, "%s_%s", p->name, role));
 }
 
-PackedLayer pack_layer(Context *cx, LoopCode *code, const IntegerLayer *layer,
+PackedLayer pack_layer(Context *cx, LoopCode *code, const IntegerLayer *layer, const char *name,
                        const Target *target) {
-    LayerPacker p = {cx, layer, .isa = target->isa};
+    LayerPacker p = {cx, layer, name, .isa = target->isa};
     if (layer->kind == LAYER_TABLE)
         p.packed.weights = new_table(cx, code, I8, layer->weights, "table");
     if (layer->kind == LAYER_MAX_POOL || layer->kind == LAYER_AVERAGE_POOL)

@@ -6,7 +6,7 @@
 #include "loops/loop_code.h"
 #include "target/target.h"
 
-PackedLayer pack_layer(Context *cx, LoopCode *code, const IntegerLayer *layer,
+PackedLayer pack_layer(Context *cx, LoopCode *code, const IntegerLayer *layer, const char *name,
                        const Target *target);
 
 Buffer *new_table(Context *cx, LoopCode *code, DType dtype, LayerTable table, const char *name);

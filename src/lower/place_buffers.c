@@ -1,5 +1,6 @@
 /* Places buffers in the workspace: largest first, each at the lowest offset that is free for its
- * whole lifetime. There is an array for each element type, so no two types ever alias. */
+ * whole lifetime. There is an array for each element type, so no two types ever alias,
+ * except for bytes, which C lets alias anything. */
 #include "base/limits.h"
 #include "base/text.h"
 #include "lower/occupancy.h"
@@ -17,7 +18,7 @@ enum {
 typedef struct {
     Buffer *buffer;
     Interval life;
-    int64_t size; /* in elements */
+    int64_t size; /* in elements of its array */
 } Allocation;
 
 static int largest_first(const void *a, const void *b) {
@@ -30,8 +31,10 @@ static int largest_first(const void *a, const void *b) {
 /* In elements: a vector never straddles two cache lines if the workspace starts on one. */
 static int64_t alignment_of(const Buffer *buffer, const Target *target) {
     int64_t bytes =
-        target->vector_bytes && buffer_bytes(buffer) >= target->vector_bytes ? CACHE_LINE : 1;
-    int64_t element = dtypes[buffer->type.dtype].bytes;
+        target->cache_bytes && target->vector_bytes && buffer_bytes(buffer) >= target->vector_bytes
+            ? CACHE_LINE
+            : 1;
+    int64_t element = dtypes[buffer->array].bytes;
     return (bytes + element - 1) / element;
 }
 
@@ -49,6 +52,22 @@ static int count_time_in_starts(Context *cx, Allocation *allocations, int count,
     return starts_until[moments - 1];
 }
 
+/* To save RAM, tensors of bytes go in the array of the largest buffer of a wider type. */
+static void choose_arrays(Allocation *allocations, int count, const Target *target) {
+    DType shared = I8;
+    for (int i = count - 1; i >= 0; i--)
+        if (dtypes[allocations[i].buffer->type.dtype].bytes > 1)
+            shared = allocations[i].buffer->type.dtype;
+    for (int i = 0; i < count; i++) {
+        Buffer *buffer = allocations[i].buffer;
+        bool shares =
+            target->saves_memory && buffer->type.rank && dtypes[buffer->type.dtype].bytes == 1;
+        buffer->array = shares ? shared : buffer->type.dtype;
+        int64_t element = dtypes[buffer->array].bytes;
+        allocations[i].size = (buffer_bytes(buffer) + element - 1) / element;
+    }
+}
+
 /* With its padding, so that the next free offset is aligned too. */
 static void occupy_aligned(Occupancy *occupancy, Allocation allocation, int64_t alignment) {
     occupy(occupancy, allocation.life, allocation.buffer->offset,
@@ -61,13 +80,13 @@ static void lay_out_array(Context *cx, Plan *plan, const Allocation *allocations
     int64_t alignment = 1;
     for (int i = 0; i < count; i++) {
         Allocation allocation = allocations[i];
-        if (allocation.buffer->type.dtype != dtype) continue;
+        if (allocation.buffer->array != dtype) continue;
         /* The small buffers come last, and may use the padding of the others. */
         if (!occupancy.nodes || alignment != alignment_of(allocation.buffer, target)) {
             alignment = alignment_of(allocation.buffer, target);
             occupancy = new_occupancy(cx, times);
             for (int placed = 0; placed < i; placed++)
-                if (allocations[placed].buffer->type.dtype == dtype)
+                if (allocations[placed].buffer->array == dtype)
                     occupy_aligned(&occupancy, allocations[placed], alignment);
         }
         allocation.buffer->offset =
@@ -131,9 +150,10 @@ void place_buffers(Context *cx, Plan *plan, const Target *target) {
         if (buffer->storage == IN_CONSTANT) plan->constant_bytes += buffer_bytes(buffer);
         if (buffer->storage != IN_WORKSPACE) continue;
         Interval whole = {life.items[0].first, LAST(life).last};
-        allocations[count++] = (Allocation){buffer, whole, element_count(buffer->type)};
+        allocations[count++] = (Allocation){buffer, .life = whole};
     }
     qsort(allocations, (size_t)count, sizeof *allocations, largest_first);
+    choose_arrays(allocations, count, target);
     int times = count_time_in_starts(scratch, allocations, count, lifetimes.statements.count);
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
         lay_out_array(scratch, plan, allocations, count, times, dtype, target);

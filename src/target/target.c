@@ -74,7 +74,7 @@ static const Target mcu = {.name = "mcu", .registers = 32, MICROCONTROLLER};
 static const Target cortex_m4 = {
     .name = "cortex-m4", .isa = ISA_DSP, .registers = 32, MICROCONTROLLER};
 static const Target cortex_m55 = {
-    .name = "cortex-m55", .isa = ISA_HELIUM, .registers = 32, MICROCONTROLLER};
+    .name = "cortex-m55", .isa = ISA_HELIUM, .vector_bytes = 16, .registers = 8, MICROCONTROLLER};
 
 const Target tcc_target = {.name = "tcc",
                            .registers = 16,

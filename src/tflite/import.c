@@ -41,12 +41,15 @@ static void name_layer(TfliteTranslation *t) {
         if (fnmatch(pattern, t->layer, 0) == 0) t->is_trained = t->pattern_matched[i] = true;
 }
 
-/* What follows a trained layer stays in floats, until a layer with frozen weights. */
+/* What follows a trained layer stays in floats until a layer with frozen weights. So does what
+ * follows the last of those, since a loss needs finer steps than a softmax's 1/256. */
 static bool runs_on_integers(TfliteTranslation *t) {
-    if (tflite_output(t, 0)->type.dtype >= I32 || t->is_trained) return false;
+    const TfliteTensor *result = tflite_output(t, 0);
+    if (result->type.dtype >= I32 || t->is_trained) return false;
+    if (t->row->has_weights) return true;
     FOR_EACH(input, t->operation->inputs)
-        if (input && t->codes[input->index].was_made_real && !t->row->has_weights) return false;
-    return true;
+        if (input && t->codes[input->index].was_made_real) return false;
+    return !t->im.options->train.count || t->codes[result->index].reaches_weights;
 }
 
 static void check_types(TfliteTranslation *t) {
@@ -87,23 +90,31 @@ static const char *subject_of(Context *cx, const TfliteOperation *operation, int
 }
 
 /* By position. This leaves out the arithmetic on shapes that Keras puts before a RESHAPE. */
-static const bool *find_needed_operations(Context *cx, const TfliteModel *model) {
+static const bool *find_needed_operations(TfliteTranslation *t) {
+    Context *cx = t->im.cx;
+    const TfliteModel *model = &t->model;
     bool *is_read = NEW_ARRAY(cx, bool, model->tensors.count);
     bool *is_needed = NEW_ARRAY(cx, bool, model->operations.count);
     FOR_EACH(output, model->outputs) is_read[output->index] = true;
     for (int i = model->operations.count - 1; i >= 0; i--) {
         const TfliteOperation *operation = &model->operations.items[i];
         const TfliteOperator *row = find_tflite_operator(operation->code);
-        FOR_EACH(output, operation->outputs) is_needed[i] |= is_read[output->index];
-        FOR_EACH_INDEXED(position, input, operation->inputs)
-            if (input && is_needed[i] && !(position && row && row->reads_one_input))
-                is_read[input->index] = true;
+        bool reaches_weights = row && row->has_weights;
+        FOR_EACH(output, operation->outputs) {
+            is_needed[i] |= is_read[output->index];
+            reaches_weights |= t->codes[output->index].reaches_weights;
+        }
+        FOR_EACH_INDEXED(position, input, operation->inputs) {
+            if (!input || !is_needed[i] || (position && row && row->reads_one_input)) continue;
+            is_read[input->index] = true;
+            t->codes[input->index].reaches_weights |= reaches_weights;
+        }
     }
     return is_needed;
 }
 
 static void translate_operations(TfliteTranslation *t) {
-    const bool *is_needed = find_needed_operations(t->im.cx, &t->model);
+    const bool *is_needed = find_needed_operations(t);
     for (int i = 0; i < t->model.operations.count; i++) {
         const TfliteOperation *operation = &t->model.operations.items[i];
         if (!is_needed[i] ||

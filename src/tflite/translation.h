@@ -11,7 +11,7 @@
 /* A tensor's code, in either form. At least one is set once it is defined. */
 typedef struct {
     GdCode *quantised, *real;
-    bool was_made_real, is_refused;
+    bool was_made_real, reaches_weights, is_refused;
     const TfliteOperation *maker;
 } TensorCodes;
 

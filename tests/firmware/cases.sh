@@ -11,13 +11,13 @@ write_sources() {
     "$BUILD_DIR/tests/firmware/write_cases" "$1" "$2" "${2%.gd}.json" >main.c
 }
 
-# on_cortex MODEL.gd "COMPILER FLAGS" "QEMU FLAGS"
+# on_cortex MODEL.gd "COMPILER FLAGS" "QEMU FLAGS" [TARGET [BYTES OF FLASH AND OF RAM]]
 on_cortex() {
     need arm-none-eabi-gcc qemu-system-arm
-    write_sources mcu "$1"
+    write_sources "${4-mcu}" "$1"
     arm-none-eabi-gcc $2 -mthumb -O2 -std=c99 -c model.c "$board/board.c"
     arm-none-eabi-gcc $2 -mthumb -I. -I"$here" main.c "$here/check.c" model.o board.o -lm \
-        -nostartfiles --specs=nano.specs -Wl,--defsym=flash_size=4M,--defsym=ram_size=4M \
+        -nostartfiles --specs=nano.specs -Wl,--defsym=flash_size="${5-4M}",--defsym=ram_size="${5-4M}" \
         -Wl,--defsym=stack_size=16K,-T,"$board/link.ld" -o image.elf
     exits 0 qemu-system-arm $3 -nic none -display none -monitor none -serial none \
         -semihosting-config enable=on,target=native -kernel image.elf
@@ -26,6 +26,10 @@ on_cortex() {
 
 on_cortex_m4f() {
     on_cortex "$1" "-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard" "-M mps2-an386"
+}
+
+on_cortex_m55() {
+    on_cortex "$1" "-mcpu=cortex-m55 -mfloat-abi=hard" "-M mps3-an547" cortex-m55 512K
 }
 
 on_cortex_m0() {
@@ -62,6 +66,9 @@ for name in ${*:-control edges library origins polygamma random rows struct_arra
     done
 done
 if [ $# -eq 0 ]; then
+    for name in $(by_depth layers layers "layers networks library control edges kernels strips"); do
+        run_test "$name on cortex_m55" on_cortex_m55 "$SOURCE_DIR/tests/cases/$name.gd"
+    done
     run_test "jumps on cortex_m4f" on_cortex_m4f "$SOURCE_DIR/tests/cases/jumps.gd"
     for seed in $(seq "$(by_depth 2 4 40)"); do
         run_test "random model $seed on cortex_m4f" random_model_on_cortex_m4f "$seed"

@@ -8,6 +8,7 @@
 #include "io/npy.h"
 #include "io/npz.h"
 #include "onnx/import.h"
+#include "tflite/import.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,6 +66,12 @@ static void read_csv_bytes(Context *cx, Bytes bytes) {
 static void read_onnx_bytes(Context *cx, Bytes bytes) {
     import_onnx(cx, bytes, &(ImportOptions){.path = "fuzz.onnx", .stem = "fuzz"});
 }
+
+static void read_tflite_bytes(Context *cx, Bytes bytes) {
+    ImportOptions options = {.path = "fuzz.tflite", .stem = "fuzz"};
+    if (bytes.length % 3 == 0) PUSH(cx, options.train, "[cdh]*2");
+    import_tflite(cx, bytes, &options);
+}
 #endif
 
 const FuzzTarget fuzz_targets[] = {
@@ -75,6 +82,7 @@ const FuzzTarget fuzz_targets[] = {
     {"csv", read_csv_bytes},
 #ifdef HAVE_ONNX
     {"onnx", read_onnx_bytes},
+    {"tflite", read_tflite_bytes},
 #endif
     {0},
 };
