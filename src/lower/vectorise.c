@@ -140,10 +140,24 @@ static double cycles_along(const Kernel *kernel, int axis, double share) {
     return cycles;
 }
 
+/* GCC takes Helium's vectors of narrower or wider elements through the stack. */
+static bool suits_helium(const Kernel *kernel) {
+    bool has_f32 = false;
+    FOR_EACH(expr, kernel->exprs) {
+        if (dtypes[expr->dtype].bytes == 8) return false;
+        has_f32 |= expr->dtype == F32;
+    }
+    FOR_EACH(access, kernel->accesses)
+        if (access->buffer && dtypes[access->buffer->type.dtype].bytes < 4 && !is_product(kernel))
+            return false;
+    return has_f32;
+}
+
 VectorChoice choose_vectors(const Kernel *kernel, const Target *target) {
     /* No access moves along an axis past the last, which thus stands for scalar code. */
     VectorChoice best = {NO_AXIS, 1, INFINITY};
     if (kernel->rank < MAX_RANK) best.cycles = cycles_along(kernel, kernel->rank, 1);
+    if (target->isa == ISA_HELIUM && !suits_helium(kernel)) return best;
     for (int axis = MAX_RANK - 1; axis >= 0 && target->vector_bytes; axis--) {
         if (axis >= kernel->rank || !can_vectorise(kernel, axis)) continue;
         int64_t length = run_length(kernel, axis);

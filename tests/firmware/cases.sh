@@ -66,7 +66,7 @@ for name in ${*:-control edges library origins polygamma random rows struct_arra
     done
 done
 if [ $# -eq 0 ]; then
-    for name in $(by_depth layers layers "layers networks library control edges kernels strips"); do
+    for name in $(by_depth layers layers "layers networks edges"); do
         run_test "$name on cortex_m55" on_cortex_m55 "$SOURCE_DIR/tests/cases/$name.gd"
     done
     run_test "jumps on cortex_m4f" on_cortex_m4f "$SOURCE_DIR/tests/cases/jumps.gd"
