@@ -6,6 +6,7 @@
 #include "onnx/operators.h"
 #include "onnx/quantised.h"
 #include "onnx/tensor_data.h"
+#include "onnx/torch_parameters.h"
 
 #include <string.h>
 
@@ -177,6 +178,17 @@ static void apply_operator(Importer *im) {
     note_integer_layer(im);
 }
 
+/* As a path through its layer, from which the writer takes lines and their names. */
+static void name_after_module(Importer *im) {
+    const char *module = torch_module(im->cx, im->node);
+    for (size_t i = 0; module && i < im->node->n_output; i++) {
+        const char *name = im->node->output[i];
+        const OnnxTensor *tensor = name_get(&im->tensors, name);
+        if (tensor && tensor->code && tensor->code->name == name)
+            tensor->code->name = format(im->cx, "/%s/%s", module, name);
+    }
+}
+
 static void translate_node(Importer *im, const void *item) {
     const Onnx__NodeProto *node = im->node = item;
     im->node = with_attributes_passed(im, node);
@@ -187,6 +199,7 @@ static void translate_node(Importer *im, const void *item) {
         call_function(im, function);
     else
         apply_operator(im);
+    name_after_module(im);
     for (int i = 0; i < (int)node->n_output; i++)
         if (wants_output(im, i) && !name_get(&im->tensors, node->output[i]))
             add_refusal(im, "output %d is not supported", i + 1);

@@ -35,13 +35,16 @@ static int64_t opset_among(Onnx__OperatorSetIdProto *const *opsets, size_t count
 
 /* A model that uses only other domains has none, and its nodes are refused for that. */
 static int standard_opset(Context *cx, const Onnx__ModelProto *model, const char *path) {
-    if (model->n_opset_import == 0)
-        fail_at(cx, NOWHERE, "%s names no opset, so it may be truncated", path);
-    int64_t opset = NEWEST_OPSET;
+    int64_t opset = model->n_opset_import ? NEWEST_OPSET : 0;
+    for (size_t i = 0; i < model->graph->n_node; i++)
+        if (is_standard_domain(model->graph->node[i]->domain)) opset = 0;
     for (size_t i = 0; i < model->n_functions; i++)
         opset = opset_among(model->functions[i]->opset_import, model->functions[i]->n_opset_import,
                             opset);
     opset = opset_among(model->opset_import, model->n_opset_import, opset);
+    if (opset == 0)
+        fail_at(cx, NOWHERE, "%s names no opset of the standard operators, so it may be truncated",
+                path);
     if (opset < OLDEST_OPSET || opset > NEWEST_OPSET)
         fail_at(cx, NOWHERE,
                 "%s uses opset %" PRId64 ", and gradc imports opsets %d to %d\n"

@@ -84,7 +84,7 @@ static const OnnxTensor *quantised(Importer *im, const OnnxTensor *x, GivenGrid 
     GdCode *code = CALL(
         im, "round",
         code_infix(im, x->code, "/", spread(im, given.scale, x, given.axis, given.block)->code));
-    if (given.zero_point)
+    if (given.zero_point && !is_filled_with(given.zero_point, 0))
         code = code_infix(im, code, "+",
                           spread(im, given.zero_point, x, given.axis, given.block)->code);
     return with_form(im, new_tensor(im, dtype, x->shape, code_cast(im, code, dtype)),
@@ -106,9 +106,11 @@ static GdCode *float_values(Importer *im, const OnnxTensor *x, GivenGrid given) 
 }
 
 static bool is_constant_grid(const GivenGrid *given) {
-    return !given->block && given->scale->dtype == F32 && is_known_at_import(given->scale) &&
-           (!given->zero_point ||
-            (is_known_at_import(given->zero_point) && !is_float(given->zero_point->dtype)));
+    const OnnxTensor *zero = given->zero_point;
+    if (zero && (!is_known_at_import(zero) || is_float(zero->dtype) ||
+                 !shapes_equal(&zero->shape, &given->scale->shape)))
+        return false;
+    return !given->block && given->scale->dtype == F32 && is_known_at_import(given->scale);
 }
 
 static const OnnxTensor *dequantised(Importer *im, const OnnxTensor *x, GivenGrid given) {
@@ -134,40 +136,54 @@ static const OnnxTensor *dequantised(Importer *im, const OnnxTensor *x, GivenGri
     return with_form(im, new_tensor(im, F32, x->shape, code), form);
 }
 
-void convert_quantise(Importer *im) {
-    const OnnxTensor *x = input_at(im, 0);
-    GivenGrid grid = grid_inputs(im, 1, x->shape.rank, int_attribute(im, "axis", 1));
-    int64_t asked = int_attribute(im, "output_dtype", 0);
-    DType dtype = grid.zero_point ? grid.zero_point->dtype : asked ? dtype_of_onnx(im, asked) : U8;
-    set_output(im, 0, quantised(im, x, grid, dtype));
-}
-
 static Scalar item_of(Array array, int64_t index) {
     return read_element(array.data, array.type.dtype, index % element_count(array.type));
 }
 
-/* Those of the current DequantizeLinear, whose inputs are constants. */
-static Array dequantised_values(Importer *im) {
-    const OnnxTensor *x = input_at(im, 0);
-    GivenGrid grid = grid_inputs(im, 1, x->shape.rank, int_attribute(im, "axis", 1));
-    Array integers = value_at_import(im, x), scales = value_at_import(im, grid.scale);
+/* The constant `x` on a constant grid as integers of type `to`, or off it if that is F32. */
+static Array converted_values(Importer *im, const OnnxTensor *x, GivenGrid grid, DType to) {
+    Array given = value_at_import(im, x), scales = value_at_import(im, grid.scale);
     Array zeros = grid.zero_point ? value_at_import(im, grid.zero_point)
                                   : new_array(im->cx, scalar_type(I32));
-    Array values = new_array(im->cx, with_dtype(integers.type, F32));
+    Array values = new_array(im->cx, with_dtype(given.type, to));
     int64_t run = shape_product(im->cx, &x->shape, grid.axis + 1, x->shape.rank)->number;
     for (int64_t i = 0; i < element_count(values.type); i++) {
-        double steps = (double)item_of(integers, i).whole - (double)item_of(zeros, i / run).whole;
-        write_element(values.data, F32, i, (Scalar){.real = steps * item_of(scales, i / run).real});
+        Scalar item = item_of(given, i);
+        double scale = item_of(scales, i / run).real, zero = (double)item_of(zeros, i / run).whole;
+        double value = to == F32 ? ((double)item.whole - zero) * scale
+                                 : rintf((float)item.real / (float)scale) + zero;
+        write_element(values.data, to, i, convert_scalar((Scalar){.real = value}, F64, to));
     }
     return values;
 }
 
-void convert_dequantise(Importer *im) {
+static GivenGrid own_grid(Importer *im) {
+    return grid_inputs(im, 1, input_at(im, 0)->shape.rank, int_attribute(im, "axis", 1));
+}
+
+void convert_quantise(Importer *im) {
     const OnnxTensor *x = input_at(im, 0);
-    const OnnxTensor *y =
-        dequantised(im, x, grid_inputs(im, 1, x->shape.rank, int_attribute(im, "axis", 1)));
-    const OnnxTensor *trained =
-        quantised_form(im, y)->integers ? trained_stand_in(im, x->code, dequantised_values) : NULL;
+    GivenGrid grid = own_grid(im);
+    int64_t asked = int_attribute(im, "output_dtype", 0);
+    DType dtype = grid.zero_point ? grid.zero_point->dtype : asked ? dtype_of_onnx(im, asked) : U8;
+    const OnnxTensor *y = quantised(im, x, grid, dtype);
+    /* A network that was trained to be quantised still has its weights as floats. */
+    if (x->dtype == F32 && is_known_at_import(x) && is_constant_grid(&grid)) {
+        y = with_form(im, weight_tensor(im, converted_values(im, x, grid, dtype)),
+                      (QuantisedForm){.was_float = true});
+        y->code->name = format(im->cx, "%s_quantized", or_empty(x->code->name));
+    }
+    set_output(im, 0, y);
+}
+
+static Array dequantised_input(Importer *im) {
+    return converted_values(im, input_at(im, 0), own_grid(im), F32);
+}
+
+void convert_dequantise(Importer *im) {
+    const OnnxTensor *x = input_at(im, 0), *y = dequantised(im, x, own_grid(im));
+    bool is_weight = quantised_form(im, y)->integers && !quantised_form(im, x)->was_float;
+    const OnnxTensor *trained = is_weight ? trained_stand_in(im, x->code, dequantised_input) : NULL;
     set_output(im, 0, trained ? trained : y);
 }
 
@@ -216,6 +232,7 @@ static const OnnxTensor *operand_at(Importer *im, int index, int axis) {
 }
 
 static void set_quantised_result(Importer *im, const OnnxTensor *y) {
+    y->code->name = im->node->output[0];
     set_output(im, 0,
                quantised(im, y, grid_inputs(im, 6, y->shape.rank, -2), input_at(im, 7)->dtype));
 }

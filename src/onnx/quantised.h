@@ -32,6 +32,7 @@ typedef struct {
      */
     const OnnxTensor *integers, *scales, *zero_points;
     int axis;
+    bool was_float; /* these integers were quantised at import */
 
     GdCode
         *unrounded; /* the floats that were quantised, where the library's tensors cannot serve */

@@ -66,6 +66,11 @@ static const ArgumentSlots slot_table[] = {
     {"rms_norm", "RMSNormalization", {0, 2}, STORED_AS_IS},
     {"prelu", "PRelu", {0, 1}, STORED_WITH_UNIT_AXES},
     {"embedding", "Gather", {0, 1}, STORED_AS_IS},
+    {"split*", "Split SplitToSequence", {0, ITS_OWN}, STORED_AS_IS},
+    {"chunk", "Split", {0, ITS_OWN}, STORED_AS_IS},
+    {"slice", "Slice", {0, ITS_OWN, ITS_OWN, ITS_OWN, ITS_OWN}, STORED_AS_IS},
+    {"select", "Gather", {0, ITS_OWN}, STORED_AS_IS},
+    {"expand", "Expand", {0, ITS_OWN}, STORED_AS_IS},
     {"add", "Add", {0, 1}, STORED_AS_IS},
     {"sub", "Sub", {0, 1}, STORED_AS_IS},
     {"mul", "Mul", {0, 1}, STORED_AS_IS},
@@ -123,7 +128,14 @@ static void read_tensors(TorchTrace *t, const Onnx__GraphProto *graph) {
         if (!tensor) continue;
         tensor->sources = quoted_in(t->cx, value_metadata(t->cx, value, SOURCES_KEY));
         tensor->is_intact = value_metadata(t->cx, value, KIND_KEY);
+        t->is_optimised |= !tensor->is_intact;
     }
+}
+
+const char *torch_module(Context *cx, const Onnx__NodeProto *node) {
+    Strings scopes = quoted_in(cx, node_metadata(cx, node, SCOPES_KEY));
+    return scopes.count >= 2 && *scopes.items[scopes.count - 2] ? scopes.items[scopes.count - 2]
+                                                                : NULL;
 }
 
 static TorchCall call_of(TorchTrace *t, const Onnx__NodeProto *node) {
@@ -144,8 +156,7 @@ static TorchCall call_of(TorchTrace *t, const Onnx__NodeProto *node) {
             start = at + 1 + (at[1] == ' ');
         }
     }
-    Strings scopes = quoted_in(t->cx, node_metadata(t->cx, node, SCOPES_KEY));
-    if (scopes.count >= 2) call.module = scopes.items[scopes.count - 2];
+    call.module = torch_module(t->cx, node);
     return call;
 }
 
@@ -204,6 +215,20 @@ static const ArgumentSlots *slots_of(const TorchCall *call, const Onnx__NodeProt
     return NULL;
 }
 
+/* Copies of a module start out equal. For a node with no call, its neighbour's `module` tells them
+ * apart, if that has a parameter named like `stored` which nothing else accounts for. */
+static OnnxParameter *twin_within(const TorchTrace *t, const char *module, OnnxParameter *stored) {
+    if (!module || strncmp(stored->name, format(t->cx, "%s.", module), strlen(module) + 1) == 0)
+        return stored;
+    for (const char *tail = strchr(stored->name, '.'); tail && !is_among(tail, ".weight .bias");
+         tail = strchr(tail + 1, '.')) {
+        OnnxParameter *twin = name_get(&t->by_name, format(t->cx, "%s%s", module, tail));
+        if (twin && !map_get(&t->mentioned, twin) && !name_get(&t->tensors, twin->name))
+            return twin;
+    }
+    return stored;
+}
+
 static WeightUse meant_use(TorchTrace *t, const TorchCall *call, const Onnx__NodeProto *node,
                            size_t input, const StoredTensor *tensor) {
     const ArgumentSlots *slots = slots_of(call, node);
@@ -219,6 +244,8 @@ static WeightUse meant_use(TorchTrace *t, const TorchCall *call, const Onnx__Nod
                                                                   tensor->stored->n_dims == 2);
         if (fits) return (WeightUse){NULL, tensor->stored, meant, slots->layout, false};
     }
+    if (!call->function && use.parameter && tensor->is_intact)
+        use.parameter = twin_within(t, call->module, use.parameter);
     use.may_be_constant = t->is_optimised && call->function && use.parameter &&
                           use.layout == STORED_AS_IS && !has_argument(call, use.parameter) &&
                           map_get(&t->mentioned, use.parameter);
@@ -284,11 +311,13 @@ static int64_t bias_length(const Onnx__NodeProto *node, const Onnx__TensorProto 
 /* A layer that the optimiser rewrote has no call, so its bias is known by the name of its weight.
  * One that took in a batch norm has a bias whether or not it had before, and even if that is zero.
  */
-static void trace_bias(TorchTrace *t, Onnx__NodeProto *node) {
+static void trace_rewritten_layer(TorchTrace *t, Onnx__NodeProto *node, const char *module) {
     if (!is_operator(node, "Conv ConvTranspose Gemm") || node->n_input < 2) return;
     const StoredTensor *weight = name_get(&t->tensors, node->input[1]);
     OnnxParameter *kernel = name_get(&t->by_name, node->input[1]);
     if (!weight || !kernel || fnmatch("*weight", kernel->name, 0) != 0) return;
+    if (weight->is_intact) kernel = twin_within(t, module, kernel);
+    node->input[1] = named_use(t, (WeightUse){.stored = weight->stored, .parameter = kernel});
     const char *name =
         format(t->cx, "%.*sbias", (int)(strlen(kernel->name) - strlen("weight")), kernel->name);
     OnnxParameter *bias = name_get(&t->by_name, name);
@@ -312,17 +341,22 @@ bool trace_torch_parameters(Context *cx, Onnx__GraphProto *graph, OnnxParameters
     const char *signature = graph_metadata(cx, graph, SIGNATURE_KEY);
     if (!signature) return false;
     TorchTrace t = {.cx = cx, .is_optimised = true};
+    for (size_t i = 0; i < graph->n_node; i++)
+        t.is_optimised &= !is_operator(graph->node[i], "Constant");
     read_tensors(&t, graph);
     read_signature(&t, signature);
     TorchCall *calls = NEW_ARRAY(cx, TorchCall, graph->n_node);
     for (size_t i = 0; i < graph->n_node; i++) {
         calls[i] = call_of(&t, graph->node[i]);
         FOR_EACH(parameter, calls[i].mentioned) map_put(cx, &t.mentioned, parameter, parameter);
-        t.is_optimised &= !is_operator(graph->node[i], "Constant");
     }
     for (size_t i = 0; i < graph->n_node; i++) find_ties(&t, &calls[i]);
+    for (size_t i = graph->n_node; i > 1; i--)
+        if (is_operator(graph->node[i - 2], "Split") && !calls[i - 2].function)
+            calls[i - 2].module = calls[i - 1].module;
     for (size_t i = 0; i < graph->n_node; i++) {
-        if (!calls[i].function) trace_bias(&t, graph->node[i]);
+        if (!calls[i].function)
+            trace_rewritten_layer(&t, graph->node[i], i ? calls[i - 1].module : NULL);
         trace_inputs(&t, &calls[i], graph->node[i]);
     }
     /* Subgraphs and results read a tensor by its own name. */
@@ -330,8 +364,8 @@ bool trace_torch_parameters(Context *cx, Onnx__GraphProto *graph, OnnxParameters
         const Onnx__TensorProto *stored = graph->initializer[i];
         OnnxParameter *parameter = name_get(&t.by_name, or_empty(stored->name));
         named_use(&t, (WeightUse){.stored = stored, .parameter = parameter});
-        if (parameter && !t.is_optimised) parameter->is_unused = true;
     }
+    FOR_EACH(parameter, t.parameters) parameter->is_unused |= !t.is_optimised;
     *parameters = t.parameters;
     *uses = t.uses;
     return true;

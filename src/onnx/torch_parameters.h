@@ -14,4 +14,7 @@
 bool trace_torch_parameters(Context *cx, Onnx__GraphProto *graph, OnnxParameters *parameters,
                             WeightUses *uses);
 
+/* The one whose `forward` made the node, such as "encoder.fc", or NULL. */
+const char *torch_module(Context *cx, const Onnx__NodeProto *node);
+
 #endif

@@ -97,6 +97,11 @@ static void define_use(Importer *im, const void *item) {
     Array stored = stored_array(im, use->stored);
     const OnnxTensor *tensor = parameter_as_stored(im, use, stored);
     define_tensor(im, use->name, tensor ? tensor : constant_tensor(im, stored));
+    /* Putting it back as it was stored is a step of the node that reads it. */
+    if (tensor && tensor != use->parameter->tensor) {
+        tensor->code->name = NULL;
+        tensor->code->origin = use->parameter->name;
+    }
 }
 
 static bool is_setting(const Onnx__NodeProto *node, size_t input) {

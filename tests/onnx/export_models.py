@@ -4,6 +4,7 @@
 
 For each model it writes NAME.onnx and NAME.json into models/. The JSON is a list of runs. Each has
 the sizes to define, the inputs, the cotangent, and what `gradc run --grad --json` should print.
+It also writes the manual's example.
 """
 
 import json
@@ -217,6 +218,8 @@ def export(case: Case, folder: Path) -> None:
             do_constant_folding=False,
             dynamo=False,
         )
+    if case.name == "folded":  # its gradients are not PyTorch's
+        return
     runs = [run(case, model.double(), shape) for shape in case.shapes]
     (folder / f"{case.name}.json").write_text(json.dumps(runs) + "\n")
 
@@ -224,3 +227,6 @@ def export(case: Case, folder: Path) -> None:
 if __name__ == "__main__":
     for each in CASES:
         export(each, Path(__file__).parent / "models")
+    torch.manual_seed(0)
+    manual = Case("mlp", Mlp, [(2, 4)], 20)
+    export_by_default(manual, Mlp().eval(), Path(__file__).parents[2] / "examples/onnx/mlp.onnx")

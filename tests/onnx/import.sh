@@ -124,6 +124,7 @@ test_a_cause_is_given_once_with_a_count() {
     equals <(grep -c note: stderr) 2
     refuses 'domain ai.onnx.ml; opset 3; input x f32[1]; y = ai.onnx.ml:Scaler x; output y' "domain 'ai.onnx.ml'"
     lacks stderr truncated
+    refuses 'domain ai.onnx.ml; input x f32[1]; y = Relu x; output y' 'names no opset of the standard'
 }
 
 test_external_data_is_read_at_its_offset() {

@@ -37,6 +37,9 @@ test_gradients_pass_through_the_rounding_of_weights() {
     imports "$grids; input x f32[2]; weight w f32[2] 1.25 900; q = QuantizeLinear w scales axis=0
         d = DequantizeLinear q scales axis=0; y = Mul x d; output y" --train '*'
     gives 'y:[3,2040],d_weights:{w:[3,0]}' --inputs m.start 'x=[3,4]' --grad
+    exits 0 gradc import m.onnx
+    contains m.gd 'w_quantized = load("m.w_quantized.npy")  # u8[2]'
+    gives 'y:[3,2040]' 'x=[3,4]'
 }
 
 test_products_of_integers() {
