@@ -71,6 +71,8 @@ static bool is_quicker_to_run_again(const LoopCheckpointer *blocker, const Node 
 static bool gains_from_tape(const LoopCheckpointer *blocker, const Node *loop) {
     FOR_EACH(exit, exits_of(&blocker->loop_exits, loop))
         if (exit->op == OP_STACK) return false;
+    /* The reverse pass of an earlier derivative, which is in blocks already. */
+    if (loop->regions[0]->loop.reversed) return false;
     LoopBudget budget = budget_for(blocker->d, loop->regions[0]);
     return budget.state.count && budget.block_trips >= LEAST_BLOCKED_TRIPS &&
            !holds_long_dynamic_loop(loop->regions[0]);

@@ -135,7 +135,7 @@ static void record_slices(Chain *chain, Kernel *kernel, int axis) {
     }
 }
 
-static StripRole add_link(Chain *chain, ChainLink link) {
+static StripRole add_link(Chain *chain, StripLink link) {
     PUSH(chain->cx, chain->links, link);
     FOR_EACH(effect, chain->effects) record(chain, effect.buffer, effect.use, link.role);
     if (link.role != IN_THE_LOOP) return link.role;
@@ -163,7 +163,7 @@ bool begin_chain(Chain *chain, Statement *statement, int axis) {
     chain->length = statement->kernel->dims[axis];
     if (!can_join(chain, statement->kernel, axis)) return false;
     take_effects(chain, statement);
-    add_link(chain, (ChainLink){statement, IN_THE_LOOP, axis});
+    add_link(chain, (StripLink){statement, IN_THE_LOOP, axis});
     return true;
 }
 
@@ -190,11 +190,11 @@ StripRole extend_chain(Chain *chain, Statement *statement) {
     if (conflicts(chain, AFTER_THE_LOOP)) {
         int axis = axis_despite_late_reads(chain, statement->kernel);
         return add_link(
-            chain, (ChainLink){statement, axis == NO_AXIS ? AFTER_THE_LOOP : IN_THE_LOOP, axis});
+            chain, (StripLink){statement, axis == NO_AXIS ? AFTER_THE_LOOP : IN_THE_LOOP, axis});
     }
     int axis = statement->kernel ? joining_axis(chain, statement->kernel) : NO_AXIS;
     StripRole role = axis != NO_AXIS                 ? IN_THE_LOOP
                      : conflicts(chain, IN_THE_LOOP) ? AFTER_THE_LOOP
                                                      : BEFORE_THE_LOOP;
-    return add_link(chain, (ChainLink){statement, role, axis});
+    return add_link(chain, (StripLink){statement, role, axis});
 }

@@ -12,7 +12,7 @@ typedef struct {
     Statement *statement;
     StripRole role;
     int axis; /* of a kernel in the loop */
-} ChainLink;
+} StripLink;
 
 /* How the statements of a chain read and write one buffer, and those coalesced with it. */
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
     StripUse *by_id; /* scratch, with room for `capacity` buffers */
     int capacity, number;
     int64_t length; /* of the axis */
-    VECTOR(ChainLink) links;
+    VECTOR(StripLink) links;
     VECTOR(StripUse *) strip_uses; /* of the loop */
     Effects effects;
 } Chain;

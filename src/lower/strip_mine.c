@@ -59,7 +59,7 @@ static int64_t larger(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
-static void refine_grain(const StripMiner *s, ChainLink link, StripConstraint *grain) {
+static void refine_grain(const StripMiner *s, StripLink link, StripConstraint *grain) {
     const Kernel *kernel = link.statement->kernel;
     bool sums = has_axis(kernel->combined, link.axis);
     if (sums && kernel->term->dtype == F32)
@@ -189,7 +189,7 @@ static StripChoice best_chain_from(StripMiner *s, const Block *block, int first)
     return best;
 }
 
-static Statement *part_in_strip(StripMiner *s, ChainLink link, int64_t start, int64_t length,
+static Statement *part_in_strip(StripMiner *s, StripLink link, int64_t start, int64_t length,
                                 Statement *loop) {
     Kernel *part = slice_kernel(s->cx, link.statement->kernel, link.axis, start, length,
                                 loop ? loop->variable : NULL);
@@ -211,7 +211,7 @@ static Statement *part_in_strip(StripMiner *s, ChainLink link, int64_t start, in
 }
 
 /* Adds what the link runs before and after the loop, and leaves in it what runs inside. */
-static void add_around(StripMiner *s, ChainLink *link, Block *before, Block *after) {
+static void add_around(StripMiner *s, StripLink *link, Block *before, Block *after) {
     Context *cx = s->cx;
     const Kernel *kernel = link->statement->kernel;
     Span at = link->statement->at;

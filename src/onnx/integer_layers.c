@@ -33,7 +33,7 @@ static QuantisedForm from_channels_last(Importer *im, GdCode *code, QuantisedGri
     return (QuantisedForm){transposed(im, code, "[0, 3, 1, 2]"), code, .grid = grid};
 }
 
-static GdCode *activation_code(Importer *im, const IntegerLayer *layer) {
+static GdCode *activation_code(Importer *im, const QuantisedProduct *layer) {
     if (!layer->takes_activation || (isinf(layer->least) && isinf(layer->greatest))) return NULL;
     if (layer->least == 0 && (layer->greatest == 6 || isinf(layer->greatest)))
         return keyword_word(im, "activation", layer->greatest == 6 ? "relu6" : "relu", "");
@@ -44,7 +44,7 @@ static GdCode *activation_code(Importer *im, const IntegerLayer *layer) {
 
 QuantisedForm on_grid(Importer *im, const OnnxTensor *x, QuantisedGrid grid) {
     const QuantisedForm *form = quantised_form(im, x);
-    const IntegerLayer *layer = form->layer;
+    const QuantisedProduct *layer = form->layer;
     GdCode *scale = code_scale(im, grid), *zero_point = code_number(im, grid.zero_point), *code;
     bool is_channels_last = layer ? form->is_channels_last : form->channels_last != NULL;
     if (layer)
@@ -64,20 +64,20 @@ QuantisedForm on_grid(Importer *im, const OnnxTensor *x, QuantisedGrid grid) {
                             : (QuantisedForm){code, .grid = grid};
 }
 
-static const OnnxTensor *noted(Importer *im, const OnnxTensor *y, IntegerLayer layer,
+static const OnnxTensor *noted(Importer *im, const OnnxTensor *y, QuantisedProduct layer,
                                bool is_channels_last) {
     return with_form(im, y,
                      (QuantisedForm){.layer = duplicate(im->cx, &layer, 1, sizeof layer),
                                      .is_channels_last = is_channels_last});
 }
 
-static IntegerLayer plain_layer(const char *function, GdCode *first, GdCode *second,
-                                GdCode *third) {
-    return (IntegerLayer){function,
-                          {first, second, third},
-                          .takes_activation = true,
-                          .least = -INFINITY,
-                          .greatest = INFINITY};
+static QuantisedProduct plain_layer(const char *function, GdCode *first, GdCode *second,
+                                    GdCode *third) {
+    return (QuantisedProduct){function,
+                              {first, second, third},
+                              .takes_activation = true,
+                              .least = -INFINITY,
+                              .greatest = INFINITY};
 }
 
 static double scale_at(Importer *im, const OnnxTensor *scales, int64_t index) {
@@ -132,7 +132,7 @@ const OnnxTensor *noted_convolution(Importer *im, const OnnxTensor *y, const Onn
     GdCode *filters = filter_code(im, weights, 0, 1);
     GdCode *added = filters ? bias_code(im, bias, x, weights, 0) : NULL;
     if (!added) return y;
-    IntegerLayer layer =
+    QuantisedProduct layer =
         plain_layer("quantised_conv2d", channels_last(im, quantised_form(im, x)), filters, added);
     WindowOptions window = window_options(im, x, weights);
     layer.after[0] = window.stride;
@@ -148,7 +148,7 @@ const OnnxTensor *noted_dense(Importer *im, const OnnxTensor *y, const OnnxTenso
     GdCode *filters = filter_code(im, weights, output_axis, 1 - output_axis);
     GdCode *added = filters ? bias_code(im, bias, x, weights, output_axis) : NULL;
     if (!added) return y;
-    IntegerLayer layer =
+    QuantisedProduct layer =
         plain_layer("quantised_dense", quantised_form(im, x)->code, filters, added);
     if (!bias && output_axis == 1) {
         layer.product[0] = x;
@@ -181,7 +181,7 @@ static void note_activation(Importer *im, const OnnxTensor *y, const QuantisedFo
         !(least < greatest))
         return;
     if (!x->layer && !x->code) return;
-    IntegerLayer layer =
+    QuantisedProduct layer =
         x->layer
             ? *x->layer
             : plain_layer("requantise", x->channels_last ? x->channels_last : x->code, NULL, NULL);
@@ -193,9 +193,9 @@ static void note_activation(Importer *im, const OnnxTensor *y, const QuantisedFo
 }
 
 static void note_mean(Importer *im, const OnnxTensor *y, const QuantisedForm *x) {
-    IntegerLayer layer = {"quantised_mean",
-                          {channels_last(im, x), code_literal(im, "[1, 2]")},
-                          .after = {keyword_flag(im, "keepdims", y->shape.rank == 4, false)}};
+    QuantisedProduct layer = {"quantised_mean",
+                              {channels_last(im, x), code_literal(im, "[1, 2]")},
+                              .after = {keyword_flag(im, "keepdims", y->shape.rank == 4, false)}};
     noted(im, y, layer, y->shape.rank == 4);
 }
 

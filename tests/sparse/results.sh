@@ -211,4 +211,20 @@ test_ipopt_plans_the_trajectory() {
     contains stdout 'effort 1.531, from 604 variables'
 }
 
+test_a_hessian_goes_through_a_while_in_each_stage() {
+    cat >m.gd <<'END'
+export fn f(x: f64[40]) -> (h: sparse f64[40, 40]) {
+    total = 0.0
+    for i in range(38) {
+        r, k = x[i], 0
+        while k < 2 + i % 2 { r, k = sin(r * x[i + 2]), k + 1 }
+        total += where(x[i + 1] > 0, sqrt(x[i + 1]), 0) * r
+    }
+    return hessian(total, x)
+}
+END
+    exits 0 gradc check m.gd --jit tcc
+    contains stdout '194 entries agree'
+}
+
 run_tests "$@"
