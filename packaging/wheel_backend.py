@@ -43,7 +43,7 @@ def configured_copy(folder: Path) -> Path:
         (folder / "build-aux/m4").mkdir(exist_ok=True)
         run(folder, "autoreconf", "--install")
     flags = os.environ.get("CFLAGS", "-O2")
-    run(folder, "sh", "configure", "--quiet", "--without-onnx", f"CFLAGS={flags}")
+    run(folder, "sh", "./configure", "--quiet", "--without-onnx", f"CFLAGS={flags}")
     return folder
 
 
