@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/given_lengths.h"
 #include "cli/read_inputs.h"
+#include "cli/struct_image.h"
 #include "driver/suggest_defines.h"
 #include "io/encoding.h"
 #include "io/numeral.h"
@@ -286,6 +287,13 @@ static Operands split_operands(Context *cx, const Invocation *invocation) {
 /* Files come first, so that an expression may use the sizes that they settle. */
 static void read_inputs(Context *cx, Inputs *inputs, const Invocation *invocation,
                         Operands operands) {
+    Operands images = {0}, given = operands;
+    operands.names = operands.values = (Strings){0};
+    FOR_EACH_INDEXED(i, name, given.names) {
+        Operands *kind = is_struct_image(inputs, name, given.values.items[i]) ? &images : &operands;
+        PUSH(cx, kind->names, name);
+        PUSH(cx, kind->values, given.values.items[i]);
+    }
     Strings collections = flag_values(cx, invocation, "--inputs");
     Strings tables = flag_values(cx, invocation, "--data");
     FOR_EACH(path, collections) read_collection(cx, inputs, path, NULL);
@@ -298,6 +306,9 @@ static void read_inputs(Context *cx, Inputs *inputs, const Invocation *invocatio
     settle_from_given(cx, inputs);
     FOR_EACH_INDEXED(value_index, value, operands.values)
         if (!is_path(value)) read_operand(cx, inputs, operands.names.items[value_index], value);
+    if (images.names.count) settle_from_given(cx, inputs);
+    FOR_EACH_INDEXED(i, name, images.names)
+        read_struct_image(cx, inputs, name, images.values.items[i]);
 }
 
 static const char *missing_flag(Context *cx, const Invocation *invocation) {

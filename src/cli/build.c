@@ -44,6 +44,7 @@ static ExitStatus build(Context *cx, const Invocation *invocation) {
     const char *paths[] = {format(cx, "%s.c", base), format(cx, "%s.h", base)};
     Settings settings = invocation->settings;
     settings.header_name = basename(paths[1]);
+    settings.compile.accumulates = has_flag(invocation, "--accumulate");
     check_writable(cx, paths[0]);
     warn_of_shadowing(cx, base);
 
@@ -53,6 +54,10 @@ static ExitStatus build(Context *cx, const Invocation *invocation) {
                 "%s has no export, so its C has no functions\n"
                 "help: write `export` before a function",
                 program->path);
+    bool has_param = false;
+    FOR_EACH(export, program->exports) has_param |= has_mark(export, MARK_PARAM);
+    if (settings.compile.accumulates && !has_param)
+        warn_at(cx, NOWHERE, "--accumulate adds nothing, since no export has a `param` argument");
     Emitted emitted = generate_with_settings(cx, program, &settings);
 
     Outputs outputs = {0};
@@ -81,6 +86,7 @@ const Command build_command = {
             {"--interface", "NAME", "casadi: export CasADi's calling convention (default: c)"},
             MAX_RAM_FLAG,
             THREADS_FLAG,
+            {"--accumulate", NULL, "add NAME_backward_add, which adds to its gradients"},
             {"--depfile", "FILE", "write a Make rule that names every file that was read"},
             {0},
         },

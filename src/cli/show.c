@@ -40,7 +40,7 @@ static void print_buffers(Context *cx, const Plan *plan) {
 
 static void print_memory(const Plan *plan, const char *workspace) {
     printf("  %-10s%12" PRId64 " bytes\n", workspace, plan->workspace_bytes);
-    printf("  %-10s%12" PRId64 " bytes, estimated\n", "stack", plan->stack_bytes);
+    printf("  %-10s%12" PRId64 " bytes at most\n", "stack", plan->stack_bytes);
     printf("  %-10s%12" PRId64 " bytes\n", "constants", plan->constant_bytes);
 }
 

@@ -118,6 +118,7 @@ void add_scatter(CotangentMap *cotangent_map, Node *node, Scatter scatter) {
 /* The axis along which each trip fills in its own row of the cotangent, or -1. */
 static int row_axis(const CotangentMap *cotangent_map, const RunningSum *sum) {
     if (cotangent_map->source->loop.is_dynamic) return -1;
+    if (cotangent_map->d->accumulates && sum->node->op == OP_INPUT) return -1; /* in place */
     int64_t covered = sum->scattered_elements * cotangent_map->source->loop.trips;
     if (!sum->scatters.count || 2 * covered < element_count(sum->node->type)) return -1;
     int axis = counted_axis(sum->scatters.items[0], cotangent_map->mirror);

@@ -116,7 +116,19 @@ static void add_gradients(DiffState *d, const Export *export, Graph *graph) {
     add_seeds(&b, export, &ys, &seeds);
     begin_derivative(d, &b, export->at);
     d->keeps_tape = true;
-    Nodes gradients = pull_back(d, ys, param_leaves(d->cx, export, graph), seeds);
+    Nodes params = param_leaves(d->cx, export, graph);
+    Nodes old = {0};
+    for (int i = 0; export->accumulates && i < params.count; i++) {
+        /* As the seed of the `param` itself, it starts the running sum. */
+        Node *param = params.items[i];
+        PUSH(d->cx, old, build_input(&b, param->type, format(d->cx, "d_%s", param->name)));
+        PUSH(d->cx, ys, param);
+        PUSH(d->cx, seeds, LAST(old));
+    }
+    d->accumulates = export->accumulates;
+    Nodes gradients = pull_back(d, ys, params, seeds);
+    FOR_EACH_INDEXED(i, gradient, old)
+        if (!is_float(gradient->type.dtype)) gradients.items[i] = gradient;
     FOR_EACH(gradient, gradients) PUSH(d->cx, graph->outputs, gradient);
     d->b = NULL;
 }

@@ -22,6 +22,7 @@ typedef struct {
     const Node *unrolled_loop, *unrolled_for; /* the longest so far, and its derivative */
     bool reverses_twice;      /* the snapshots of some loop are state that is reversed in turn */
     bool keeps_tape;          /* the reverse pass in hand is `_backward` */
+    bool accumulates;         /* and it adds to the gradients that the caller has */
     int64_t fewest_snapshots; /* of any loop so far; or 0 */
 } DiffState;
 

@@ -111,7 +111,9 @@ Export *transform_export(Context *cx, const Export *loaded, const CompileOptions
     DiffOptions differentiation = options->differentiation;
     differentiation.keeps_calls = target->saves_code;
     differentiation.saves_memory |= target->saves_memory;
-    Export *export = differentiate_export(cx, loaded, differentiation);
+    Export source = *loaded;
+    source.accumulates = options->accumulates && has_mark(loaded, MARK_PARAM);
+    Export *export = differentiate_export(cx, &source, differentiation);
 
     if (differentiation.batch_parts) {
         export->graph = split_batch(cx, export->graph, export, differentiation.batch_parts);
@@ -189,6 +191,7 @@ static Strings banner_flags(Context *cx, const Program *program, const CompileOp
     Strings flags = {0};
     if (options->max_ram) PUSH(cx, flags, format(cx, "--max-ram %" PRId64, options->max_ram));
     if (options->style == CALLS_CASADI) PUSH(cx, flags, "--interface casadi");
+    if (options->accumulates) PUSH(cx, flags, "--accumulate");
     if (options->threads > 1) PUSH(cx, flags, format(cx, "--threads %d", options->threads));
     const ElabOptions *model = options->loaded_with;
     if (!model) return flags;

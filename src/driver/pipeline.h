@@ -26,7 +26,8 @@ typedef struct {
     const Target *target;
     int64_t max_ram; /* 0 for no limit */
     CallStyle style;
-    int threads; /* 0 counts as 1 */
+    int threads;      /* 0 counts as 1 */
+    bool accumulates; /* adds `_backward_add` */
     bool skips_optimisation;
     DiffOptions differentiation;    /* for max_ram to choose; a target may add saves_memory */
     const ElabOptions *loaded_with; /* for the banner; may be NULL */

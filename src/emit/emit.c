@@ -34,7 +34,10 @@ Emitted emit_program(Context *cx, const Program *program, LoweredExports exports
             text_printf(cx, &unit.functions, "%s", pattern_functions_text(cx, interface, names));
         if (!gradient) continue;
         write_function(&unit, &names->forward, &names->forward, gradient->code);
-        write_function(&unit, &names->backward, &names->forward, gradient->code);
+        bool adds = names->backward_add.name;
+        write_function(&unit, adds ? &names->backward_add : &names->backward, &names->forward,
+                       gradient->code);
+        if (adds) write_overwriting_backward(&unit, names, gradient->code);
     }
     const char *header = header_text(cx, program, interface, exports, options);
     const char *opening =

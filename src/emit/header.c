@@ -86,8 +86,8 @@ Strings banner_lines(Context *cx, const Program *program, const EmitOptions *opt
 
 static void write_opening(Header *header, LoweredExports exports, const EmitOptions *options) {
     static const char *const rules[] = {
-        "Sizes are bytes, and the stack is an estimate. A workspace or tape needs no "
-        "initialisation.",
+        "Sizes are bytes. The stack is a bound for GCC at -O2 or -Os on a Cortex-M, without",
+        "functions from other files. A workspace or tape needs no initialisation.",
         "Tensors are flat and row-major. No pointer may be null, and what a function writes must "
         "not",
         "overlap its other arguments. A status other than 0 leaves `inout` arguments unchanged.",
@@ -180,6 +180,7 @@ static void write_struct(Header *header, const Layout *layout) {
               is_empty ? format(cx, " /* %s: unused */", layout_text(cx, field)) : "");
     }
     end_struct(header, layout->fields.count == 0, named->name);
+    WRITE(header, "#define %s 0x%08" PRIX32 "u\n", named->layout_macro, layout_hash(cx, layout));
     if (named->size_check)
         WRITE(header, "typedef char %s[sizeof(%s) == %" PRId64 " ? 1 : -1];\n", named->size_check,
               named->name, layout_bytes(layout));
@@ -241,6 +242,9 @@ static void write_export(Header *header, const CExport *named, LoweredExport low
           "\n/* Overwrites each param's gradient, given each float result's. Call it any number of "
           "times\n * after the forward pass, with the same tape and arguments. */\n%s;\n",
           prototype_text(cx, &named->backward));
+    if (named->backward_add.name)
+        WRITE(header, "\n/* Likewise, but adds to each gradient. */\n%s;\n",
+              prototype_text(cx, &named->backward_add));
 }
 
 const char *header_text(Context *cx, const Program *program, const Interface *interface,

@@ -259,6 +259,29 @@ static void name_size_checks(Context *cx, const Interface *interface, Ports port
     }
 }
 
+static void name_backward_add(Context *cx, const Interface *interface, CExport *named) {
+    named->backward_add = named->backward;
+    named->backward_add.name = claim_parameter_name(
+        cx, interface->scope,
+        format(cx, "%s_%s_backward_add", interface->prefix, named->export->name));
+}
+
+/* These give way to every other name in the header, those of members too. */
+static void name_layout_macros(Context *cx, const Interface *interface, const Program *program) {
+    NameMap members = {0};
+    FOR_EACH(layout, program->structs) {
+        const CStruct *named = map_get(&interface->structs, layout);
+        FOR_EACH(member, named->members) name_put(cx, &members, member, member);
+    }
+    FOR_EACH(layout, program->structs) {
+        const char *name = format(cx, "%s_%s_LAYOUT", interface->macro_prefix,
+                                  in_capitals(cx, layout->struct_name));
+        CStruct *named = map_get(&interface->structs, layout);
+        do named->layout_macro = name = claim_parameter_name(cx, interface->scope, name);
+        while (name_get(&members, name));
+    }
+}
+
 const Interface *make_interface(Context *cx, const Program *program, const char *prefix,
                                 CallStyle style) {
     Interface *interface = NEW(cx, Interface);
@@ -285,6 +308,9 @@ const Interface *make_interface(Context *cx, const Program *program, const char 
         name_size_checks(cx, interface, export->results);
     }
 
+    FOR_EACH_INDEXED(i, export, program->exports)
+        if (export->accumulates) name_backward_add(cx, interface, &interface->exports.items[i]);
+
     /* Members and parameters give way to the file's names, so they come last. */
     FOR_EACH(layout, program->structs) name_members(cx, interface, layout);
     for (int i = 0; i < interface->exports.count; i++) {
@@ -292,9 +318,11 @@ const Interface *make_interface(Context *cx, const Program *program, const char 
         add_parameters(cx, interface, named->export, &named->plain, false);
         add_parameters(cx, interface, named->export, &named->forward, false);
         add_parameters(cx, interface, named->export, &named->backward, true);
+        add_parameters(cx, interface, named->export, &named->backward_add, true);
         size_by_macros(cx, named, &named->plain);
         size_by_macros(cx, named, &named->forward);
     }
+    name_layout_macros(cx, interface, program);
     return interface;
 }
 

@@ -54,14 +54,15 @@ typedef enum {
 
 typedef struct {
     const Export *export;
-    CFunction plain, forward, backward;
+    CFunction plain, forward, backward, backward_add;
     VECTOR(CSparseResult) sparse_results;
     const char *casadi[CASADI_FUNCTION_COUNT], *casadi_memory; /* only in that style */
 } CExport;
 
 typedef struct {
-    const char *name;       /* "mlp_Net" */
-    Strings members;        /* by field */
+    const char *name; /* "mlp_Net" */
+    Strings members;  /* by field */
+    const char *layout_macro;
     const char *size_check; /* the name of its typedef, if the struct is in an array */
 } CStruct;
 

@@ -99,6 +99,9 @@ const char *failure_text(TranslationUnit *unit, const Statement *check, int colu
 /* What those need, once all are written. */
 const char *failure_hook_text(const TranslationUnit *unit);
 
+/* The `_backward` of an export that accumulates. */
+void write_overwriting_backward(TranslationUnit *unit, const CExport *named, const LoopCode *code);
+
 /* `forward` is the function itself, unless that is a backward one. */
 void write_function(TranslationUnit *unit, const CFunction *function, const CFunction *forward,
                     const LoopCode *code);

@@ -89,6 +89,29 @@ static void collect_leaves(Context *cx, Leaf within, const Layout *layout, Leave
     }
 }
 
+/* "w:f32[3,2];links:{mass:f64;}[7];" */
+static void spell_fields(Context *cx, Text *text, const Layout *layout) {
+    FOR_EACH(field, layout->fields) {
+        Type type = field.layout->tensor;
+        bool is_struct = field.layout->struct_name;
+        text_printf(cx, text, "%s:%s", field.name, is_struct ? "{" : dtypes[type.dtype].name);
+        spell_fields(cx, text, field.layout);
+        if (is_struct) text_printf(cx, text, "}");
+        for (int axis = 0; axis < type.rank; axis++)
+            text_printf(cx, text, "%c%" PRId64, axis ? ',' : '[', type.dims[axis]);
+        text_printf(cx, text, "%s;", type.rank ? "]" : "");
+    }
+}
+
+/* FNV-1a. */
+uint32_t layout_hash(Context *cx, const Layout *layout) {
+    Text text = {0};
+    spell_fields(cx, &text, layout);
+    uint32_t hash = 2166136261U;
+    for (size_t i = 0; i < text.length; i++) hash = (hash ^ (uint8_t)text.chars[i]) * 16777619U;
+    return hash;
+}
+
 Leaves port_leaves(Context *cx, const Port *port) {
     Leaves leaves = {0};
     collect_leaves(cx, (Leaf){port->name, .length = port->layout->length}, port->layout, &leaves);

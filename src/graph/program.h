@@ -56,6 +56,9 @@ typedef struct Export {
      * leaf of each `param`, which is zero for an integer leaf. */
     Graph *gradient;
 
+    /* Then that graph's inputs end with each gradient's old value, which it adds to. */
+    bool accumulates;
+
     /* After differentiation: the fewest snapshots from which a dynamic loop is reversed in `graph`,
      * and in `gradient`; or 0. */
     int64_t snapshots[2];
@@ -110,6 +113,9 @@ const char *layout_text(Context *cx, const Layout *layout);
 
 /* Its size in C, where each scalar is aligned to its own size. */
 int64_t layout_bytes(const Layout *layout);
+
+/* Of a struct's fields: their names, types and shapes. Users store it, so it must never change. */
+uint32_t layout_hash(Context *cx, const Layout *layout);
 
 Leaves port_leaves(Context *cx, const Port *port);
 int leaf_count(const Layout *layout);

@@ -61,7 +61,8 @@ struct LoopCode {
     int function_count;
     Buffers buffers;
     Buffers inouts;
-    Buffers rows; /* the ports that have a `length` */
+    Buffers old_gradients; /* outputs that already hold a value when backward starts */
+    Buffers rows;          /* the ports that have a `length` */
     /* Not memory: checks write it and run-time indexing reads it, which keeps them in order. */
     Buffer *guard;
     /* Where forward leaves its status, so that backward never indexes by what it refused. */

@@ -24,7 +24,7 @@ typedef struct {
     /* The workspace is a struct with one array for each element type in use, widest first. */
     int64_t workspace_elements[DTYPE_COUNT];
     int64_t workspace_bytes; /* its sizeof */
-    int64_t stack_bytes;     /* an estimate */
+    int64_t stack_bytes;     /* a bound: see lower/stack_bound.c */
     int64_t constant_bytes;
     double flops[2];            /* of the plain function; or of forward, and of backward */
     VECTOR(TripCost) loops;     /* which those leave out */

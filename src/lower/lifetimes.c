@@ -180,7 +180,9 @@ Lifetimes find_lifetimes(Context *cx, const LoopCode *code) {
     walker.backward_start = moment_count(&code->functions[0]);
     walker.end = walker.backward_start + moment_count(&code->functions[1]) - 1;
     for (int function = 0; function < code->function_count; function++) {
-        next_moment(&walker, NULL);
+        int start = next_moment(&walker, NULL);
+        if (function)
+            FOR_EACH(gradient, code->old_gradients) define(&walker, gradient, start);
         walk_statements(&walker, &code->functions[function]);
         keep_outputs_live(&walker, function, next_moment(&walker, NULL));
     }

@@ -141,6 +141,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     overwrite_dead_buffers(cx, code);
     replicate_scratch(cx, code, target);
     place_buffers(cx, plan, target);
+    plan->stack_bytes = bound_stack(cx, code);
     count_flops(cx, plan);
     count_callees(cx, plan);
     return plan;
@@ -180,5 +181,8 @@ Plan *lower_plain(Context *cx, const Export *export, const Target *target) {
 Plan *lower_gradient(Context *cx, const Export *export, const Target *target) {
     CallingConvention convention = convention_of(cx, export);
     convention.has_backward = true;
+    convention.accumulates = export->accumulates;
+    for (int i = convention.result_count; export->accumulates && i < convention.outputs.count; i++)
+        PUSH(cx, convention.inputs, convention.outputs.items[i]);
     return lower(cx, export->gradient, &convention, target, &(Map){0});
 }

@@ -16,6 +16,7 @@ typedef struct {
     VECTOR(int) inouts;     /* positions among the inputs */
     Leaves inputs, outputs; /* by position */
     bool has_backward;
+    bool accumulates; /* the last inputs are the gradients' old values */
 } CallingConvention;
 
 /* What is settled about each node before any code is made. */
@@ -87,6 +88,9 @@ void overwrite_dead_buffers(Context *cx, LoopCode *code);
  * the buffers have their homes, the second gives each thread its own copy of the scratch ones. */
 void share_among_threads(Context *cx, LoopCode *code, const Target *target);
 void replicate_scratch(Context *cx, LoopCode *code, const Target *target);
+
+/* The most stack that a C compiler is expected to take for the code, without its callees. */
+int64_t bound_stack(Context *cx, const LoopCode *code);
 
 /* Gives every buffer its offset, and totals the memory. */
 void place_buffers(Context *cx, Plan *plan, const Target *target);

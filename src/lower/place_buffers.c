@@ -9,11 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    CACHE_LINE = 64,
-    /* Saved registers and outgoing arguments, of the function, a kernel and a maths routine. */
-    FRAME_BYTES = 256,
-};
+enum { CACHE_LINE = 64 };
 
 typedef struct {
     Buffer *buffer;
@@ -108,26 +104,6 @@ static int64_t struct_bytes(const Plan *plan) {
     return bytes ? (bytes + widest - 1) / widest * widest : 1;
 }
 
-/* The variables that are alive together, as if none had a register. */
-static int64_t estimate_stack(Context *cx, const LoopCode *code, const Lifetimes *lifetimes) {
-    int64_t *changes = NEW_ARRAY(cx, int64_t, lifetimes->statements.count + 1);
-    FOR_EACH(buffer, code->buffers) {
-        if (buffer->storage != IN_VARIABLE) continue;
-        int64_t bytes = buffer_bytes(buffer) > 4 ? buffer_bytes(buffer) : 4;
-        FOR_EACH(interval, lifetimes->of[buffer->id]) {
-            changes[interval.first] += bytes;
-            if (interval.last < lifetimes->statements.count) changes[interval.last + 1] -= bytes;
-        }
-    }
-    int64_t most = 0;
-    int64_t alive = 0;
-    for (int moment = 0; moment < lifetimes->statements.count; moment++) {
-        alive += changes[moment];
-        if (alive > most) most = alive;
-    }
-    return FRAME_BYTES + most;
-}
-
 static void check_limits(Context *cx, const Plan *plan) {
     bool fits = plan->workspace_bytes <= LIMIT_WORKSPACE_BYTES;
     if (fits || !plan->buffers.count) return;
@@ -164,7 +140,6 @@ void place_buffers(Context *cx, Plan *plan, const Target *target) {
                  (BufferCost){buffer->name, buffer->type, buffer_bytes(buffer), buffer->at});
     }
     plan->workspace_bytes = struct_bytes(plan);
-    plan->stack_bytes = estimate_stack(scratch, code, &lifetimes);
     close_scratch(scratch);
     check_limits(cx, plan);
 }

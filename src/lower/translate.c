@@ -379,6 +379,22 @@ static void write_outputs(Translator *t, const Graph *graph, const CallingConven
     }
 }
 
+/* Each old gradient lies in the output that takes the new one. */
+static ParallelMoves bind_old_gradients(Translator *t, const Graph *graph,
+                                        const CallingConvention *convention) {
+    ParallelMoves moves = {0};
+    for (int i = convention->result_count; i < graph->outputs.count; i++) {
+        Buffer *old =
+            t->buffers[graph->inputs.items[graph->inputs.count - graph->outputs.count + i]->id];
+        old->storage = IN_OUTPUT;
+        old->position = i;
+        old->function = 1;
+        PUSH(t->cx, t->code->old_gradients, old);
+        PUSH(t->cx, moves, (ParallelMove){old, graph->outputs.items[i], NULL});
+    }
+    return moves;
+}
+
 static void write_inouts(Translator *t, const Graph *graph, int first) {
     ParallelMoves moves = {0};
     FOR_EACH(inout, t->code->inouts)
@@ -430,6 +446,9 @@ LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConventi
     t.block = &code->functions[1];
     t.is_backward = true;
     translate_region(&t, graph->root, 1);
-    write_outputs(&t, graph, convention, 1);
+    if (convention->accumulates)
+        move_together(&t, bind_old_gradients(&t, graph, convention), NOWHERE);
+    else
+        write_outputs(&t, graph, convention, 1);
     return code;
 }

@@ -90,7 +90,7 @@ test_make_rule() {
 test_cmake_rule() {
     need cmake
     copy_example
-    exits 0 env -u CC cmake -S . -B build
+    exits 0 env -u CC cmake -S . -B build -Dgradc_DIR="$SOURCE_DIR/packaging/cmake"
     follows_imports cmake --build build
 }
 

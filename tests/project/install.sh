@@ -44,6 +44,29 @@ print(gradc.__file__, gradc.compile("export fn f(x: f64) = 2 * x", jit="tcc").f(
     equals stdout "$prefix/lib/gradc/python/gradc/__init__.py 6.0"
 }
 
+test_cmake_regenerates_a_model() {
+    need cmake
+    mkdir 'my models'
+    echo 'const GAIN = 2' >'my models/gain.gd'
+    printf 'import "gain.gd"\nconst N = 1\nexport fn f(x: f64) -> f64 = GAIN * N * cosh(x)\n' >'my models/m.gd'
+    echo '#include "scale.h"
+int main(void) { scale_f_workspace ws; double y; return scale_f(&ws, 0, &y) + (int)y; }' >main.c
+    echo 'cmake_minimum_required(VERSION 3.21)
+project(user C)
+find_package(gradc 1.0 REQUIRED)
+add_executable(user main.c)
+gradc_add_model(user "my models/m.gd" NAME scale OPTIONS -D N=10)' >CMakeLists.txt
+    exits 0 cmake -S . -B build
+    contains build/CMakeCache.txt "GRADC_EXECUTABLE:FILEPATH=$prefix/bin/gradc"
+    exits 0 cmake --build build
+    exits 20 build/user
+    exits 0 cmake --build build
+    lacks stdout Generating
+    echo 'const GAIN = 3' >'my models/gain.gd'
+    exits 0 cmake --build build
+    exits 30 build/user
+}
+
 test_versions_agree() {
     exits 0 gradc --version
     equals stdout "gradc $(gradc_flags --modversion)"

@@ -1,0 +1,34 @@
+# The header's stack figure is at least what GCC's deepest chain of calls takes.
+. "$(dirname "$0")/../support/test.sh"
+
+cores=('-mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard' '-mcpu=cortex-m0 -mthumb')
+
+check_bound() {
+    local core level
+    gradc build "$1" --target mcu -o m.c 2>/dev/null
+    awk '$1 == "*" && $2 ~ /^m_/ && $4 ~ /^[0-9]+$/ { print $2, $4 }' m.h | LC_ALL=C sort >bounds
+    for core in "${cores[@]}"; do
+        for level in -O2 -Os; do
+            arm-none-eabi-gcc $core $level -fcallgraph-info=su -S m.c
+            awk -f "$SOURCE_DIR/tests/firmware/stack_usage.awk" m.ci | LC_ALL=C sort |
+                LC_ALL=C join bounds - >both
+            [ "$(wc -l <both)" = "$(wc -l <bounds)" ] || fail "$1: a function was not measured"
+            awk '$3 > $2' both >over
+            [ ! -s over ] || fail "$1, $core $level: bound and use are $(cat over)"
+        done
+    done
+}
+
+test_the_bound_holds() {
+    need arm-none-eabi-gcc
+    local model models=("$SOURCE_DIR"/{bench/workloads/{sensor,gmm},examples/ilqr/cartpole}.gd)
+    [ "${TEST_DEPTH-}" != full ] ||
+        models=("$SOURCE_DIR"/{bench/workloads,examples/*,tests/cases}/*.gd)
+    for model in "${models[@]}"; do
+        # Some take a size from their data.
+        grep -Eq '^const \w+ *(#.*)?$' "$model" || check_bound "$model"
+    done
+    [ -s both ]
+}
+
+run_tests "$@"
