@@ -252,7 +252,7 @@ typedef struct {
 
 static void save_params(Context *cx, void *state) {
     const ParamFiles *files = state;
-    save_arrays(cx, files->folder, files->params);
+    save_arrays(cx, files->folder, NULL, files->params);
 }
 
 static ExitStatus fit_export_to_data(Context *cx, const Invocation *invocation) {
@@ -271,7 +271,7 @@ static ExitStatus fit_export_to_data(Context *cx, const Invocation *invocation) 
     prepare_test(cx, &session);
     FitReport report = {fit, param_arrays(cx, fit), .is_in_epochs = session.adam.epochs > 0};
     const char *folder = flag_value(invocation, "-o");
-    if (folder) check_array_folder(cx, folder, report.params);
+    if (folder) check_array_folder(cx, folder, NULL, report.params);
     print_diagnostics(cx);
 
     defer_interrupts();

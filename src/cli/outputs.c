@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "cli/sparse_results.h"
 #include "io/npy.h"
 
 #include <stdio.h>
@@ -88,8 +89,9 @@ void write_outputs(Context *cx, const Outputs *outputs, Strings inputs) {
     FOR_EACH(note, outputs->notes) fprintf(stderr, "note: %s\n", note);
 }
 
-static const char *saved_path(Context *cx, const char *folder, const char *name) {
-    return format(cx, "%s/%s.npy", folder, name);
+static const char *saved_path(Context *cx, const char *folder, const Export *export,
+                              const char *name) {
+    return format(cx, "%s/%s.%s", folder, name, sparse_result_named(export, name) ? "npz" : "npy");
 }
 
 static void warn_of_file_name(Context *cx, const char *folder) {
@@ -105,15 +107,18 @@ static void warn_of_file_name(Context *cx, const char *folder) {
                 folder);
 }
 
-void check_array_folder(Context *cx, const char *folder, NamedArrays values) {
-    FOR_EACH(value, values) check_writable(cx, saved_path(cx, folder, value.name));
+void check_array_folder(Context *cx, const char *folder, const Export *export, NamedArrays values) {
+    FOR_EACH(value, values) check_writable(cx, saved_path(cx, folder, export, value.name));
     warn_of_file_name(cx, folder);
 }
 
-void save_arrays(Context *cx, const char *folder, NamedArrays values) {
+void save_arrays(Context *cx, const char *folder, const Export *export, NamedArrays values) {
     VECTOR(OutputFile) files = {0};
-    FOR_EACH(value, values)
-        PUSH(cx, files,
-             (OutputFile){saved_path(cx, folder, value.name), encode_npy(cx, value.array)});
+    FOR_EACH(value, values) {
+        const Layout *sparse = sparse_result_named(export, value.name);
+        Bytes contents =
+            sparse ? encode_sparse_npz(cx, sparse, value.array) : encode_npy(cx, value.array);
+        PUSH(cx, files, (OutputFile){saved_path(cx, folder, export, value.name), contents});
+    }
     write_files(cx, files.items, files.count);
 }

@@ -2,6 +2,7 @@
 #ifndef GRADC_CLI_OUTPUTS_H
 #define GRADC_CLI_OUTPUTS_H
 
+#include "driver/callable.h"
 #include "io/array.h"
 #include "io/file.h"
 
@@ -21,9 +22,10 @@ void add_text_output(Context *cx, Outputs *outputs, const char *path, const char
 /* Fails, with nothing written, if a file would replace another or one of the `inputs`. */
 void write_outputs(Context *cx, const Outputs *outputs, Strings inputs);
 
-/* For -o FOLDER, which gets a NAME.npy for each value. The check comes before work that may be
- * long, and fails if saving would. */
-void check_array_folder(Context *cx, const char *folder, NamedArrays values);
-void save_arrays(Context *cx, const char *folder, NamedArrays values);
+/* For -o FOLDER, which gets a NAME.npy for each value, or a NAME.npz for a sparse result of
+ * `export`, which may be NULL. The check comes before work that may be long, and fails if saving
+ * would. */
+void check_array_folder(Context *cx, const char *folder, const Export *export, NamedArrays values);
+void save_arrays(Context *cx, const char *folder, const Export *export, NamedArrays values);
 
 #endif

@@ -54,7 +54,7 @@ static void check_plan(Context *cx, const ExportRun *run) {
                 "'%s' has no `inout` argument, so each of the --steps gives the same results\n"
                 "help: write `inout` before the arguments that a step updates, and assign to them",
                 export->name);
-    if (run->folder) check_array_folder(cx, run->folder, run->outputs);
+    if (run->folder) check_array_folder(cx, run->folder, export, run->outputs);
 }
 
 static bool all_finite(NamedArrays arrays) {
@@ -90,7 +90,7 @@ static const NamedArray *watched_result(const Callable *callable) {
 /* A call that fails leaves the `inout` values as they were, but not the results. */
 static _Noreturn void fail_step(Context *cx, const ExportRun *run, int64_t step, int status) {
     if (run->folder && run->state.count && step > 1) {
-        save_arrays(cx, run->folder, run->state);
+        save_arrays(cx, run->folder, NULL, run->state);
         fprintf(stderr, "note: '%s' holds the `inout` values after step %" PRId64 "\n", run->folder,
                 step - 1);
     }
@@ -123,7 +123,7 @@ static void take_steps(Context *cx, const ExportRun *run, bool explains_nan) {
                 "in place of the starting values",
                 step, run->steps, run->folder);
     if (status) fail_step(cx, run, step, status);
-    if (run->folder) save_arrays(cx, run->folder, run->outputs);
+    if (run->folder) save_arrays(cx, run->folder, run->request.export, run->outputs);
     if (found_nan)
         explain_nan(cx, run->request.program, run->request.export, before, callable->cotangents,
                     callable->engine);

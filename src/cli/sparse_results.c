@@ -5,12 +5,14 @@
 #include "io/npz.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { MOST_PRINTED_ENTRIES = 40, ENTRIES_AT_EACH_END = 8, PICTURE_SIDE = 64 };
 
 const Layout *sparse_result_named(const Export *export, const char *name) {
+    if (!export) return NULL;
     FOR_EACH(result, export->results)
         if (result.layout->pattern && strcmp(result.name, name) == 0) return result.layout;
     return NULL;
@@ -73,8 +75,9 @@ void print_sparse(Context *cx, const Layout *layout, NamedArray entries) {
             i = count - ENTRIES_AT_EACH_END;
         }
         while (pattern->column_starts[column + 1] <= i) column++;
+        double value = read_element(entries.array.data, dtype, i).real;
         printf("  [%" PRId32 ", %" PRId64 "] = %.6g\n", pattern->rows[i], column,
-               read_element(entries.array.data, dtype, i).real);
+               isnan(value) ? (double)NAN : value);
     }
 }
 

@@ -5,7 +5,7 @@
 #include "driver/callable.h"
 #include "io/file.h"
 
-/* The layout of the export's sparse result of that name, or NULL. */
+/* The layout of the export's sparse result of that name, or NULL. `export` may be NULL. */
 const Layout *sparse_result_named(const Export *export, const char *name);
 
 /* The values, with the fields "shape", "indptr", "indices" and "data" for each sparse result. */

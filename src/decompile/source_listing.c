@@ -13,7 +13,8 @@ static Strings port_texts(Context *cx, Ports ports) {
     FOR_EACH(port, ports)
         PUSH(cx, texts,
              format(cx, "%s%s: %s", port.mark == MARK_INOUT ? "inout " : "", port.name,
-                    layout_text(cx, port.layout)));
+                    port.layout->pattern ? type_text(cx, port.layout->tensor)
+                                         : layout_text(cx, port.layout)));
     return texts;
 }
 

@@ -76,7 +76,7 @@ static int lay_out_as_vector(int32_t *const places[2], int size, int64_t even_sh
         stride = places[1][e] - places[0][e];
         if (places[0][e] < first) first = places[0][e];
     }
-    if (stride < wanted || 2 * stride > 3 * wanted) return 0;
+    if (stride < 1 || stride < wanted || 2 * stride > 3 * wanted) return 0;
     if (stride == even_share) first = 0; /* then the stack can be the vector itself */
     for (int slot = 0; slot < stride; slot++) elements[slot] = -1;
     for (int e = 0; e < size; e++) {

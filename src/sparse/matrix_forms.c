@@ -321,7 +321,7 @@ static const SparseEntries *put_form(MatrixAlgebra *algebra, const Node *put) {
 
 static const SparseEntries *product_form(MatrixAlgebra *algebra, const Node *node) {
     Sparsifier *s = algebra->s;
-    SparseEntries sides[2], product;
+    SparseEntries sides[2] = {0}, product;
     int64_t inner = 0;
     for (int k = 0; k < 2; k++) {
         const uint8_t *labels = node->labels->of[k];

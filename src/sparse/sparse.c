@@ -131,7 +131,8 @@ void sparsify(Context *cx, Export *export) {
     const Port *first = NULL;
     FOR_EACH_INDEXED(i, output, graph->outputs) {
         if (!first) first = ports[i];
-        PUSH(cx, *(ports[i] ? &sparse : &dense), output);
+        if (ports[i]) PUSH(cx, sparse, output);
+        if (!ports[i]) PUSH(cx, dense, output);
     }
     if (!first) return;
     export->dense = duplicate(cx, &loaded, 1, sizeof loaded);

@@ -58,16 +58,17 @@ static const char *const STEPS[] = {
     "R = zeros(N)\nfor k in range(N) { R[TABLE[k]] -= A[k]^2 }",
     "R = zeros(N)\nfor k in range(N) { if k > 0 { R[k] = A[k - 1] * B[k] } else { R[k] = B[k] } }",
     "R = zeros(N)\nfor k in range(N - 1) { if A[k] > 0 { R[k + 1] += A[k] * B[k] } }",
-    "R = zeros(N)\nfor k in range(N) { x = A[k]\nfor _ in range(3) { x = sin(x) * B[k] }\nR[k] = x "
-    "}",
-    "R = zeros(N)\nfor k in range(N // 3) { for j in range(3) { R[3 * k + j] = A[3 * k] * B[3 * k "
-    "+ j] } }",
+    ("R = zeros(N)\nfor k in range(N) { x = A[k]\nfor _ in range(3) { x = sin(x) * B[k] }\nR[k] = "
+     "x "
+     "}"),
+    ("R = zeros(N)\nfor k in range(N // 3) { for j in range(3) { R[3 * k + j] = A[3 * k] * B[3 * k "
+     "+ j] } }"),
     "R = zeros(N)\nat = 0\nfor k in range(N // 2) { R[at] = A[at + 1] * B[k]\nat += 2 }",
-    "R = zeros(N)\ntotal = 0\nfor k in range(N) { R[k] = sin(A[k])\ntotal += B[k]^2 }\nR[1] = "
-    "total / N",
-    "R = A\nfor k in range(N) { old = R\nif k % 3 > 0 { R[k] = B[k] } else { R[k // 2] = old[k]^2 "
-    "}\n"
-    "if k % 2 > 0 { if B[k] > 0 { R[k - 1] = sin(old[k]) } } }",
+    ("R = zeros(N)\ntotal = 0\nfor k in range(N) { R[k] = sin(A[k])\ntotal += B[k]^2 }\nR[1] = "
+     "total / N"),
+    ("R = A\nfor k in range(N) { old = R\nif k % 3 > 0 { R[k] = B[k] } else { R[k // 2] = old[k]^2 "
+     "}\n"
+     "if k % 2 > 0 { if B[k] > 0 { R[k - 1] = sin(old[k]) } } }"),
     "R = A\nfor k in range(1, 5) { R[k] = sin(R[k - 1]) * B[k] }",
     "R = A\nother = B\nfor _ in range(2) { R, other = other * sin(roll(R, 1)), R }",
     "R = A\nfor _ in range(ids[0] % 3) { R = sin(R) * B }",
@@ -85,8 +86,8 @@ static const char *const RESULTS[] = {
     "eye(N) - p * jacobian(R, z)",
     "jacobian(R, z) * w[:, None] + diag(A)",
     "jacobian(R, z).T @ jacobian(A, z)",
-    "block([[jacobian(R, z)[:2, :2], jacobian(A, z)[2:4, 2:]], [zeros([N - 2, 2]), jacobian(R, "
-    "z)[2:, 2:]]])",
+    ("block([[jacobian(R, z)[:2, :2], jacobian(A, z)[2:4, 2:]], [zeros([N - 2, 2]), jacobian(R, "
+     "z)[2:, 2:]]])"),
     "pad(jacobian(R, z)[TABLE][1:, ::2], [[1, 0], [N // 2, 0]])",
     "where(w > 0, jacobian(R, z), jacobian(A, z)^2)",
     "jacobian(R, A) / 2",

@@ -120,6 +120,9 @@ test_check_and_show() {
     contains stderr 'check the model at a smaller size'
     exits 0 gradc show chain.gd
     contains stdout '# │▀█▄ │'
+    mv stdout shown.gd
+    exits 0 gradc run shown.gd 'z=[1, 2, 3, 4]' --json
+    contains stdout '"jac": [2.0, 1.0, 3.0, 2.0, 4.0, 3.0]'
 }
 
 test_a_gradient_goes_through_the_entries() {
