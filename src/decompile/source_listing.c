@@ -8,13 +8,15 @@
 
 enum { LINE_WIDTH = 100 };
 
+/* A sparse result is listed as what is computed: the vector of its entries. */
 static Strings port_texts(Context *cx, Ports ports) {
     Strings texts = {0};
     FOR_EACH(port, ports)
         PUSH(cx, texts,
              format(cx, "%s%s: %s", port.mark == MARK_INOUT ? "inout " : "", port.name,
-                    port.layout->pattern ? type_text(cx, port.layout->tensor)
-                                         : layout_text(cx, port.layout)));
+                    port.layout->pattern   ? type_text(cx, port.layout->tensor)
+                    : port.layout->pattern ? type_text(cx, port.layout->tensor)
+                                           : layout_text(cx, port.layout)));
     return texts;
 }
 

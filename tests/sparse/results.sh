@@ -230,4 +230,11 @@ END
     contains stdout '194 entries agree'
 }
 
+test_the_listing_of_a_sparse_result_runs() {
+    echo 'export fn f(x: f64[3]) -> (j: sparse f64[2, 3]) = jacobian(x[1:] * x[:-1], x)' >m.gd
+    gradc show m.gd >shown.gd
+    exits 0 gradc run shown.gd 'x=[2, 3, 5]' --json
+    equals stdout '{"j": [3.0, 2.0, 5.0, 3.0]}'
+}
+
 run_tests "$@"
