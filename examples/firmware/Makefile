@@ -7,6 +7,7 @@ vpath %.gd $(here)
 vpath %.ld $(here)
 
 GRADC ?= gradc
+GRADC_FLAGS ?= --target mcu
 FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
 ARM_CC = arm-none-eabi-gcc
 ARM_FLAGS = -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -O2 -Wall -Wextra \
@@ -19,7 +20,7 @@ firmware.elf: link.ld main.c board.c learner.c board.h learner.h
 
 # The depfile adds whatever the model imports or loads.
 %.c %.h: %.gd
-	$(GRADC) build $< --target mcu -o $*.c --depfile $*.d
+	$(GRADC) build $< $(GRADC_FLAGS) -o $*.c --depfile $*.d
 -include learner.d
 
 %-ubyte:

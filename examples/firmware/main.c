@@ -1,12 +1,15 @@
-/* Learns Fashion-MNIST from random weights. The pictures arrive one at a time from the host's
- * files, as they would from a camera. */
+/* Learns Fashion-MNIST from the weights that learner.gd starts with. The pictures arrive one at a
+ * time from the host's files, as they would from a camera. */
 #include "board.h"
 #include "learner.h"
 
 #ifndef STEPS
 #define STEPS 30000
 #endif
-enum { TESTS = 10000, IMAGES_HEADER = 16, LABELS_HEADER = 8 };
+#ifndef TESTS
+#define TESTS 10000
+#endif
+enum { IMAGES_HEADER = 16, LABELS_HEADER = 8 };
 
 typedef struct {
     int images, labels;

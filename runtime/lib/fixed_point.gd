@@ -59,3 +59,16 @@ fn _fixed_softmax(values, scale, beta) {
     reciprocal = _fixed_reciprocal(total * _power_of_two(11 - bits))
     return where(bits > 8, 0, _shift_rounded(_high_product(reciprocal, terms), minimum(bits + 23, 31)))
 }
+
+# `hard_swish(steps * from) / to`, in 16 bits: a ramp from 0 to 1, times the input.
+fn _fixed_hard_swish(steps, from, to) {
+    fn product(a, multiplier) = (a * minimum((multiplier // 2^15 + 1) // 2, 32767) + 2^14) // 2^15
+    fn doubled(a, times) = clip(a * _power_of_two(clip(times, 0, 16)), -32768, 32767)
+    multiplier, shift = _fixed_point(from / 128 / (3 / 32768), 1, 1)
+    ramp = product(doubled(steps * 128, shift - 1), multiplier)
+    ramp = (_shift_rounded(doubled(ramp, minimum(shift, 1)), maximum(-shift, 0)) + 2^15) // 2
+    multiplier, shift = _fixed_point(from / 128 / to, 1, 1)
+    assert shift <= 0, "the result's scale must be over 1/128 of the input's"
+    y = ramp * product(steps * 128, multiplier)
+    return _shift_rounded(sign(y) * (abs(y) // 2^15), -shift)
+}

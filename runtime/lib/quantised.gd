@@ -150,6 +150,14 @@ fn quantised_leaky_relu(x, slope, scale, zero_point = 0) {
     return _looked_up(x, _times_fixed_point(codes, factor), scale, zero_point, None, like)
 }
 
+# `hard_swish` of the quantised `x`.
+fn quantised_hard_swish(x, scale, zero_point = 0) {
+    _, from, zero, rounding, like = _activations(x)
+    if rounding == "onnx" { return quantised_map(hard_swish, x, scale, zero_point) }
+    if like != None { like = hard_swish(like) }
+    return _looked_up(x, _fixed_hard_swish(i32(arange(-128, 128)) - zero, from, f32(scale)), scale, zero_point, None, like)
+}
+
 # The quantised `x` with its elements moved or selected by the function `move`, such as `fn(v) = v[:, 1:]`.
 fn rearrange(x, move) {
     values, scale, zero_point, rounding, real = _unpacked(x)

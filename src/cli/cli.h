@@ -47,7 +47,10 @@ extern const Command build_command, run_command, fit_command, check_command, sho
 #define LINK_FLAG                                                                                  \
     { "--link", "FILE", "a .c, .o or .so file that defines extern functions" }
 #define TARGET_FLAG                                                                                \
-    { "--target", "NAME", "portable (the default), native, avx2, avx512, neon or mcu" }
+    {                                                                                              \
+        "--target", "NAME",                                                                        \
+            "portable (the default), native, avx2, avx512, neon, mcu, cortex-m4 or cortex-m55"     \
+    }
 #define THREADS_FLAG                                                                               \
     { "--threads", "N", "share large kernels among up to N OpenMP threads" }
 #define MAX_RAM_FLAG                                                                               \

@@ -8,7 +8,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
-enum { CODE_DEQUANTIZE = 6, CODE_QUANTIZE = 114 };
+enum { CODE_DEQUANTIZE = 6, CODE_DENSE = 9, CODE_QUANTIZE = 114 };
+
+#define FIXED_BATCH_HELP "; convert the model with a fixed batch size"
 
 typedef struct {
     TfliteTranslation translation; /* first, so that an attempt can get back to the rest */
@@ -67,11 +69,21 @@ static void check_types(TfliteTranslation *t) {
     }
 }
 
+static void demand_known_shape(TfliteTranslation *t, const TfliteTensor *tensor) {
+    if (tensor && t->codes[tensor->index].shape_is_unknown)
+        refuse(&t->im, "the file has no true shape for '%s'" FIXED_BATCH_HELP,
+               printable(t->im.cx, tensor->name));
+}
+
 static void translate_operation(Importer *im, const void *item) {
     TfliteTranslation *t = (TfliteTranslation *)im;
     t->operation = item;
     t->row = find_tflite_operator(t->operation->code);
+    if (t->row && word_position("SHAPE SPACE_TO_BATCH_ND BATCH_TO_SPACE_ND", t->row->name) >= 0)
+        refuse(im, "the operator is not supported" FIXED_BATCH_HELP);
     if (!t->row || !t->row->convert) refuse(im, "the operator is not supported");
+    if (t->operation->code != CODE_DENSE && !t->row->reads_one_input)
+        FOR_EACH(input, t->operation->inputs) demand_known_shape(t, input);
     check_types(t);
     name_layer(t);
     t->is_integer = runs_on_integers(t);
@@ -149,6 +161,7 @@ static void read_input(Importer *im, const void *item) {
 static void read_result(Importer *im, const void *item) {
     TfliteTranslation *t = (TfliteTranslation *)im;
     const TfliteTensor *tensor = usable(t, item);
+    demand_known_shape(t, tensor);
     t->layer = "result";
     t->is_trained = false;
     DType dtype = im->options->train.count ? F32 : tensor->type.dtype;

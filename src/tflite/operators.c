@@ -6,7 +6,7 @@
 /* The numbers of the fields in each operator's options. */
 enum { WINDOW_PADDING, WINDOW_STRIDES };
 enum { CONV_ACTIVATION = 3, DEPTHWISE_ACTIVATION, POOL_SIZES = 3, POOL_ACTIVATION = 5 };
-enum { DENSE_ACTIVATION, DENSE_FORMAT };
+enum { DENSE_ACTIVATION, DENSE_FORMAT, DENSE_KEEPS_AXES };
 
 enum { CODE_DEPTHWISE = 4, CODE_RELU = 19, CODE_PAD = 34 };
 enum { PADDING_SAME };
@@ -133,7 +133,12 @@ static void translate_convolution(TfliteTranslation *t) {
 static void translate_dense(TfliteTranslation *t) {
     Importer *im = &t->im;
     const TfliteTensor *x = tflite_input(t, 0), *w = tflite_input(t, 1);
-    Type result = tflite_output(t, 0)->type;
+    TfliteTensor *output = t->model.tensors.items[tflite_output(t, 0)->index];
+    if (w->type.rank == 2 && !flat_integer(t->operation->options, DENSE_KEEPS_AXES, 1, 0))
+        output->type =
+            tensor_type(im->cx, output->type.dtype, 2,
+                        (int64_t[]){element_count(x->type) / w->type.dims[1], w->type.dims[0]});
+    Type result = output->type;
     if (flat_integer(t->operation->options, DENSE_FORMAT, 1, 0))
         refuse(im, "shuffled weights are not supported");
     if (w->type.rank != 2 || !result.rank || result.dims[result.rank - 1] != w->type.dims[0] ||
@@ -189,6 +194,12 @@ static void translate_function(TfliteTranslation *t) {
                   t->is_integer ? CALL(im, "quantised_map", code_literal(im, function_of(t)), x,
                                        result_scale(t), result_zero_point(t))
                                 : CALL(im, function_of(t), x));
+}
+
+static void translate_hard_swish(TfliteTranslation *t) {
+    define_result(t, 0,
+                  CALL(&t->im, function_of(t), operand_code(t, tflite_input(t, 0)), result_scale(t),
+                       result_zero_point(t)));
 }
 
 static void translate_relu(TfliteTranslation *t) {
@@ -302,7 +313,8 @@ static const TfliteOperator operators[] = {
               "quantised_leaky_relu"),
     COMPUTING(111, "ELU", translate_function, "activated", "elu", "elu"),
     MOVING(114, "QUANTIZE", translate_quantise, "integers"),
-    COMPUTING(117, "HARD_SWISH", translate_function, "activated", "hard_swish", NULL),
+    COMPUTING(117, "HARD_SWISH", translate_hard_swish, "activated", "hard_swish",
+              "quantised_hard_swish"),
 
     UNSUPPORTED(16, "LSTM"),
     UNSUPPORTED(23, "RESIZE_BILINEAR"),
@@ -318,6 +330,7 @@ static const TfliteOperator operators[] = {
     UNSUPPORTED(57, "MINIMUM"),
     UNSUPPORTED(60, "PADV2"),
     UNSUPPORTED(67, "TRANSPOSE_CONV"),
+    UNSUPPORTED(69, "TILE"),
     UNSUPPORTED(74, "SUM"),
     UNSUPPORTED(77, "SHAPE"),
     UNSUPPORTED(97, "RESIZE_NEAREST_NEIGHBOR"),

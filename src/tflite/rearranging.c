@@ -26,16 +26,24 @@ static GdCode *shape_code(TfliteTranslation *t, Type type) {
 
 GdCode *reshaped_code(TfliteTranslation *t, const TfliteTensor *x, Type type) {
     if (element_count(x->type) != element_count(type))
-        refuse(&t->im, "%s cannot be reshaped to %s; convert the model with a fixed batch size",
-               type_text(t->im.cx, x->type), type_text(t->im.cx, type));
+        refuse(&t->im, "%s cannot be reshaped to %s", type_text(t->im.cx, x->type),
+               type_text(t->im.cx, type));
     GdCode *code = operand_code(t, x);
     if (same_shape(x->type, type)) return code;
     return CALL(&t->im, t->is_integer ? "quantised_reshape" : "reshape", code, shape_code(t, type));
 }
 
+/* With no fixed batch size, the rows that Keras gives a dense layer have no true shape in the file.
+ */
 void translate_reshape(TfliteTranslation *t) {
-    demand_same_scale(t, tflite_input(t, 0));
-    define_result(t, 0, reshaped_code(t, tflite_input(t, 0), tflite_output(t, 0)->type));
+    const TfliteTensor *x = tflite_input(t, 0);
+    TfliteTensor *y = t->model.tensors.items[tflite_output(t, 0)->index];
+    demand_same_scale(t, x);
+    if (element_count(x->type) != element_count(y->type)) {
+        t->codes[y->index].shape_is_unknown = true;
+        y->type = with_dtype(x->type, y->type.dtype);
+    }
+    define_result(t, 0, reshaped_code(t, x, y->type));
 }
 
 /* The result is `before`, then x, then `after`. */

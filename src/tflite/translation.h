@@ -12,6 +12,7 @@
 typedef struct {
     GdCode *quantised, *real;
     bool was_made_real, reaches_weights, is_refused;
+    bool shape_is_unknown; /* the file leaves it to run time, and only its elements are right */
     const TfliteOperation *maker;
 } TensorCodes;
 

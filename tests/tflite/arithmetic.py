@@ -51,7 +51,9 @@ def _exp(a: int) -> int:
 
 def softmax(row: list[int], scale: float) -> list[int]:
     by = factor(scale * 2**26)
-    exps = [_exp(scaled(v - max(row), by)) if max(row) - v <= 31 * 2**26 >> by[1] else 0 for v in row]
+    exps = [
+        _exp(scaled(v - max(row), by)) if max(row) - v <= 31 * 2**26 >> by[1] else 0 for v in row
+    ]
     total = sum(divided(e, 2**12) for e in exps)
     half = total << 31 - total.bit_length()
     x = round(48 / 17 * 2**29) + product(half, round(-32 / 17 * 2**29))

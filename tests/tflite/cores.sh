@@ -60,7 +60,7 @@ onnx_rounding() {
     on_both_cores arm-none-eabi-gcc -O2
 }
 
-# The network has 272,000 multiply-adds, in layers so narrow that each result has few of them.
+# The network has 280,000 multiply-adds, in layers so narrow that each result has few of them.
 stays_fast() {
     import_network separable
     on_core "$1" arm-none-eabi-gcc -O2
@@ -84,8 +84,8 @@ else
     run_test "ONNX's rounding" onnx_rounding "$(by_depth dense dense residual)"
     run_test "with clang" with_compiler separable clang --target=arm-none-eabi -ffreestanding -O2
     run_test "with no optimisation" with_compiler separable arm-none-eabi-gcc -O0
-    run_test "instructions on a Cortex-M4" stays_fast cortex-m4 9000000
-    run_test "instructions on a Cortex-M55" stays_fast cortex-m55 9000000
+    run_test "instructions on a Cortex-M4" stays_fast cortex-m4 660000
+    run_test "instructions on a Cortex-M55" stays_fast cortex-m55 430000
     run_test "the wrong core" names_what_it_needs
 fi
 echo "1..$test_count"

@@ -1,8 +1,8 @@
 """Writes FlatBuffers, front to back. A table is a dict from the numbers of its fields."""
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Sequence, Union
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Numbers:
 
 
 Table = dict[int, "Field"]
-Field = Union[Number, Numbers, str, Table, list[Table]]
+Field = Number | Numbers | str | Table | list[Table]
 
 
 def _point(out: bytearray, place: int, target: Field) -> None:
@@ -43,7 +43,12 @@ def _write(out: bytearray, item: Field) -> int:
     assert isinstance(item, dict)
     slots = (max(item, default=0) + 2) // 2 * 2
     places = {field: 4 + 4 * index for index, field in enumerate(item)}
-    out += struct.pack(f"<{2 + slots}H", 4 + 2 * slots, 4 + 4 * len(item), *(places.get(i, 0) for i in range(slots)))
+    out += struct.pack(
+        f"<{2 + slots}H",
+        4 + 2 * slots,
+        4 + 4 * len(item),
+        *(places.get(i, 0) for i in range(slots)),
+    )
     start = len(out)
     out += struct.pack("<i", 4 + 2 * slots) + bytes(4 * len(item))
     for field, value in item.items():

@@ -142,4 +142,12 @@ END
     contains stdout '[0.0, 1.0, 0.0]'
 }
 
+test_the_example_fine_tunes() {
+    need arm-none-eabi-gcc qemu-system-arm
+    [ -d /usr/share/datasets/fashion-mnist ] || skip "dataset-fashion-mnist is not installed"
+    exits 0 make -f "$SOURCE_DIR/examples/fine_tune/Makefile" run DEFINES='-DSTEPS=1000 -DTESTS=300'
+    grep -Eq '^test accuracy before 1?[0-9]\.' stdout || fail "$(cat stdout)"
+    grep -Eq '^test accuracy after [678][0-9]\.' stdout || fail "$(cat stdout)"
+}
+
 run_tests "$@"

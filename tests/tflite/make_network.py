@@ -13,7 +13,9 @@ def separable(seed: int) -> tuple[Network, Tensor]:
     y = net.conv(net.input, 16, (10, 4), (2, 2), name="net/first/Conv2D")
     for _ in range(4):
         y = net.conv(net.conv(y, 16, groups=16), 16, (1, 1))
-    return net, net.softmax(net.dense(net.pool(y, True, (25, 5), (25, 5), False), 12, name="net/head/MatMul"))
+    return net, net.softmax(
+        net.dense(net.pool(y, True, (25, 5), (25, 5), False), 12, name="net/head/MatMul")
+    )
 
 
 def residual(seed: int) -> tuple[Network, Tensor]:
@@ -36,15 +38,40 @@ def in_place(seed: int) -> tuple[Network, Tensor]:
 
 def assorted(seed: int) -> tuple[Network, Tensor]:
     net = Network(seed, [2, 9, 7, 4])
-    y = net.pool(net.conv(net.input, 6, (2, 3), gap=(2, 2), groups=2, activation=NONE), False, (3, 2), (2, 1), True)
+    y = net.pool(
+        net.conv(net.input, 6, (2, 3), gap=(2, 2), groups=2, activation=NONE),
+        False,
+        (3, 2),
+        (2, 1),
+        True,
+    )
     y = net.multiply(y, net.squash(net.conv(net.mean(y), 6, (1, 1), activation=NONE), False))
     a = net.leaky_relu(net.add(net.squash(y, True), y, sign=-1))
     b = net.requantise(net.pool(net.pad(y, 1, 0, 0, 0), True, (2, 1), (1, 1), False, RELU), a)
-    j = net.moved(2, a, [b.index], [2, 5, 7, 12], lambda n, r, s, c: (a, b)[c // 6].at(n, r, s, c % 6), {0: word(-1)})
-    t = net.moved(39, j, [net.integers([0, 2, 1, 3])], [2, 7, 5, 12], lambda n, r, s, c: j.at(n, s, r, c))
+    j = net.moved(
+        2,
+        a,
+        [b.index],
+        [2, 5, 7, 12],
+        lambda n, r, s, c: (a, b)[c // 6].at(n, r, s, c % 6),
+        {0: word(-1)},
+    )
+    t = net.moved(
+        39, j, [net.integers([0, 2, 1, 3])], [2, 7, 5, 12], lambda n, r, s, c: j.at(n, s, r, c)
+    )
     bounds = [net.integers(v) for v in ([0, 1, 0, 0], [0, 6, 0, 12], [1, 2, 1, 1])]
-    y = net.moved(45, t, bounds, [2, 3, 5, 12], lambda n, r, s, c: t.at(n, 1 + 2 * r, s, c), {1: word(5)})
-    y = net.layer(22, [y.index, net.integers([30, 12])], {}, [30, 12], y.scale, y.zero, [v - y.zero for v in y.values])
+    y = net.moved(
+        45, t, bounds, [2, 3, 5, 12], lambda n, r, s, c: t.at(n, 1 + 2 * r, s, c), {1: word(5)}
+    )
+    y = net.layer(
+        22,
+        [y.index, net.integers([30, 12])],
+        {},
+        [30, 12],
+        y.scale,
+        y.zero,
+        [v - y.zero for v in y.values],
+    )
     return net, net.softmax(net.dense(y, 9))
 
 
@@ -55,13 +82,23 @@ def dense(seed: int) -> tuple[Network, Tensor]:
 
 def random(seed: int) -> tuple[Network, Tensor]:
     sizes = Network(seed, [1]).random
-    net = Network(seed, [sizes.choice([1, 1, 2]), sizes.randint(5, 14), sizes.randint(1, 12), sizes.randint(1, 9)])
+    net = Network(
+        seed,
+        [sizes.choice([1, 1, 2]), sizes.randint(5, 14), sizes.randint(1, 12), sizes.randint(1, 9)],
+    )
     pick, y = net.random.choice, net.input
     made = [y]
     for _ in range(7):
-        kind, channels = pick(["conv", "conv", "depthwise", "depthwise", "pool", "add", "table"]), y.shape[3]
-        size, stride, gap = [(pick(v), pick(v)) for v in ([1, 1, 2, 3, 3, 5], [1, 1, 1, 1, 2], [1, 1, 1, 2])]
-        same = pick([True, True, False]) or any((size[i] - 1) * gap[i] + 3 > y.shape[1 + i] for i in range(2))
+        kind, channels = (
+            pick(["conv", "conv", "depthwise", "depthwise", "pool", "add", "table"]),
+            y.shape[3],
+        )
+        size, stride, gap = [
+            (pick(v), pick(v)) for v in ([1, 1, 2, 3, 3, 5], [1, 1, 1, 1, 2], [1, 1, 1, 2])
+        ]
+        same = pick([True, True, False]) or any(
+            (size[i] - 1) * gap[i] + 3 > y.shape[1 + i] for i in range(2)
+        )
         activation = pick([NONE, NONE, RELU, RELU6])
         if kind == "pool":
             y = net.pool(y, pick([True, False]), size, stride, same)
@@ -70,8 +107,22 @@ def random(seed: int) -> tuple[Network, Tensor]:
         elif kind == "table":
             y = net.leaky_relu(y)
         else:
-            groups, filters = (1, pick([3, 4, 8, 12, 16, 17])) if kind == "conv" else (channels, channels * pick([1, 1, 1, 2]))
-            y = net.conv(y, filters, size, stride, same, gap, groups, activation, largest=pick([127, 127, 127, 1]))
+            groups, filters = (
+                (1, pick([3, 4, 8, 12, 16, 17]))
+                if kind == "conv"
+                else (channels, channels * pick([1, 1, 1, 2]))
+            )
+            y = net.conv(
+                y,
+                filters,
+                size,
+                stride,
+                same,
+                gap,
+                groups,
+                activation,
+                largest=pick([127, 127, 127, 1]),
+            )
         made.append(y)
     return net, y
 
@@ -84,8 +135,11 @@ def floats(seed: int) -> tuple[Network, Tensor]:
     inputs = [x.index, net.tensor([3, 2, 2, 2], "f", data=w), net.tensor([3], "f", data=[1, 2, 3])]
     y = Tensor(net.tensor([1, 3, 4, 3], "f", name="y"), [1, 3, 4, 3], 1, 0, [])
     for _, row, column, f in positions(y.shape):
-        taps = [(x.at(0, 2 * row + i, column + j, c), w[((f * 2 + i) * 2 + j) * 2 + c])
-                for i, j, c in positions([2, 2, 2]) if 2 * row + i < 5 and column + j < 4]
+        taps = [
+            (x.at(0, 2 * row + i, column + j, c), w[((f * 2 + i) * 2 + j) * 2 + c])
+            for i, j, c in positions([2, 2, 2])
+            if 2 * row + i < 5 and column + j < 4
+        ]
         y.values.append(max(f + 1 + sum(a * b for a, b in taps), 0))
     net.operation(3, inputs, y.index, {0: byte(0), 1: word(1), 2: word(2), 3: byte(RELU)})
     return net, y
@@ -96,7 +150,12 @@ def unsupported(seed: int) -> tuple[Network, Tensor]:
     x = net.input
     parts = [net.activations([1, 4], x.scale, x.zero, x.values) for _ in range(4)]
     net.operation(44, [x.index], parts[0].index, {})
-    net.operation(0, [x.index, net.tensor([1, 4], "h", [1], data=[1, 2, 3, 4], name="wide")], parts[1].index, {})
+    net.operation(
+        0,
+        [x.index, net.tensor([1, 4], "h", [1], data=[1, 2, 3, 4], name="wide")],
+        parts[1].index,
+        {},
+    )
     hybrid, real = net.tensor([1, 4], "f"), net.tensor([1, 4], "f")
     net.operation(6, [x.index], real, {})
     net.operation(9, [real, net.tensor([4, 4], "b", [1], data=[1] * 16)], hybrid, {})
@@ -107,7 +166,9 @@ def unsupported(seed: int) -> tuple[Network, Tensor]:
 
 def nested(values: list[int], shape: list[int]) -> object:
     step = len(values) // shape[0]
-    return values if len(shape) == 1 else [nested(values[i * step : (i + 1) * step], shape[1:]) for i in range(shape[0])]
+    if len(shape) == 1:
+        return values
+    return [nested(values[i * step : (i + 1) * step], shape[1:]) for i in range(shape[0])]
 
 
 def main(name: str, seed: str = "1") -> None:
@@ -117,7 +178,9 @@ def main(name: str, seed: str = "1") -> None:
     Path("x.json").write_text(json.dumps({"x": nested(net.input.values, net.input.shape)}))
     Path("y.txt").write_text("".join(f"{value}\n" for value in y.values))
     arrays = {"input": net.input.values, "expected": y.values}
-    Path("case.h").write_text("".join(f"static const int8_t {k}[] = {{{str(v)[1:-1]}}};\n" for k, v in arrays.items()))
+    Path("case.h").write_text(
+        "".join(f"static const int8_t {k}[] = {{{str(v)[1:-1]}}};\n" for k, v in arrays.items())
+    )
 
 
 if __name__ == "__main__":
