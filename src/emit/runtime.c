@@ -145,6 +145,11 @@ static const char *x86_features(const Target *target) {
     return target->isa == ISA_AVX2 ? "avx2,fma" : NULL;
 }
 
+/* The vectors are written out already, and GCC can spend ten seconds looking for more. Its
+ * predictive commoning gives wrong results where a loop stores vectors that overlap. */
+static const char vector_pragma[] =
+    "#pragma GCC optimize(\"no-tree-slp-vectorize\", \"no-predictive-commoning\")\n";
+
 static void write_pragmas(Runtime *runtime, Text *out) {
     Context *cx = runtime->cx;
     const char *features = x86_features(runtime->target);
@@ -169,14 +174,13 @@ static void write_pragmas(Runtime *runtime, Text *out) {
             "#pragma GCC optimize(\"no-tree-loop-distribute-patterns\", \"no-tree-ter\")\n");
     /* Tuned for Zen, as by -march=native, GCC loads a tile's operands again at every use. */
     if (features) text_printf(cx, out, "#pragma GCC target(\"%s,tune=skylake\")\n", features);
-    /* The vectors are written out already, and GCC can spend ten seconds looking for more. */
     if (runtime->target->vector_bytes)
         text_printf(
             cx, out,
-            "#pragma GCC optimize(\"no-tree-slp-vectorize\")\n"
-            "#if __GNUC__ < 12\n"
+            "%s#if __GNUC__ < 12\n"
             "#error \"this target needs GCC 12 or Clang; --target portable needs neither\"\n"
-            "#endif\n");
+            "#endif\n",
+            vector_pragma);
     text_printf(cx, out, "#endif\n");
 }
 
@@ -200,11 +204,11 @@ static void write_choice_of_variant(Context *cx, const Target *target, Text *out
                 "#if defined(__clang__)\n"
                 "#pragma STDC FP_CONTRACT ON\n"
                 "#else\n"
-                "#pragma GCC optimize(\"fp-contract=fast\", \"no-tree-slp-vectorize\")\n"
-                "#if GRADC_VECTOR_BYTES > 16\n"
+                "#pragma GCC optimize(\"fp-contract=fast\")\n"
+                "%s#if GRADC_VECTOR_BYTES > 16\n"
                 "#pragma GCC target(\"tune=skylake\")\n"
                 "#endif\n#endif\n#endif\n",
-                inline_macro);
+                inline_macro, vector_pragma);
 }
 
 const char *pieces_text(Runtime *runtime) {

@@ -114,4 +114,24 @@ test_a_scalar_model_has_no_variants() {
     lacks m.c GRADC_VECTOR_BYTES
 }
 
+test_overlapping_vectors_survive_the_optimiser() {
+    echo 'export fn f(x: f64[7], h: f64[4], dy: f64[10]) = vjp(convolve(x, h), x, dy)' >m.gd
+    gradc build m.gd --target mcu -o plain.c
+    cat >main.c <<'END'
+#include "m.h"
+#include "plain.h"
+#include <string.h>
+static m_f_workspace ws;
+static plain_f_workspace plain_ws;
+int main(void) {
+    double x[7] = {0}, h[4] = {1, 2, 4, 8}, dy[10] = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3}, got[7], want[7];
+    return m_f(&ws, x, h, dy, got) || plain_f(&plain_ws, x, h, dy, want) || memcmp(got, want, sizeof got);
+}
+END
+    need aarch64-linux-gnu-gcc qemu-aarch64
+    gradc build m.gd --target neon
+    aarch64-linux-gnu-gcc -O2 -static main.c m.c plain.c -o main
+    qemu-aarch64 main
+}
+
 run_tests "$@"
