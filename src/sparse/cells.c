@@ -101,6 +101,19 @@ static void compute_elementwise(CellRules *rules, const CellStep *step, Cells *r
     }
 }
 
+/* In a view of a reshaped tensor, a scalar index is a sum over the old axes. Returns the term that
+ * is not known, and adds the others to `known`. */
+static const Node *unknown_term(CellRules *rules, const Node *index, int64_t *known) {
+    for (int k = 0; index->op == OP_ADD && !index->type.rank && k < 2; k++) {
+        const Cells *term = rules->recall(rules->runner, index->operands[k]);
+        Scalar cell = term ? cell_at(term, 0) : unknown_cell(EMPTY_SET);
+        if (!is_known_cell(cell)) continue;
+        *known += cell.whole;
+        return unknown_term(rules, index->operands[!k], known);
+    }
+    return index;
+}
+
 int64_t viewed_position(CellRules *rules, CellStep *step, int64_t i, unsigned *unknown) {
     const Node *node = step->node;
     if (!step->positions) step->positions = view_positions(rules->cx, node);
@@ -110,10 +123,12 @@ int64_t viewed_position(CellRules *rules, CellStep *step, int64_t i, unsigned *u
         int operand = node->map[axis].index_operand;
         if (!operand) continue;
         Scalar index = cell_at(step->operands[operand], node->operands[operand]->type.rank ? i : 0);
-        if (is_known_cell(index))
-            position += stride * index.whole;
-        else
+        int64_t known = is_known_cell(index) ? index.whole : 0;
+        if (!is_known_cell(index)) {
             *unknown |= 1U << axis;
+            unknown_term(rules, node->operands[operand], &known);
+        }
+        position += stride * known;
     }
     return position;
 }
@@ -165,10 +180,12 @@ static void visit_reach(IndexReach *r, int axis, int64_t stride, int64_t positio
     while (axis >= 0 && !has_axis(r->unknown, axis)) stride *= type.dims[axis--];
     if (axis >= 0) {
         int64_t step, greatest, start = static_coordinate(r->node, axis, r->element);
-        bound_index(r->node->operands[r->node->map[axis].index_operand], &step, &greatest);
+        const Node *given = r->node->operands[r->node->map[axis].index_operand];
+        bound_index(unknown_term(r->rules, given, &start), &step, &greatest);
         for (int64_t index = greatest == INT32_MAX ? -start : 0;
              index <= greatest && start + index < type.dims[axis]; index += step)
-            visit_reach(r, axis - 1, stride * type.dims[axis], position + stride * index);
+            if (start + index >= 0)
+                visit_reach(r, axis - 1, stride * type.dims[axis], position + stride * index);
         return;
     }
     r->rules->work++;

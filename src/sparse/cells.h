@@ -48,6 +48,9 @@ typedef struct {
     Context *cx;
     IndexSets *sets;
     int64_t work; /* cells visited */
+    /* The cells of a node that has run, if nothing can have changed them since; or NULL. */
+    const Cells *(*recall)(void *runner, const Node *node);
+    void *runner;
 } CellRules;
 
 /* A node with the cells of its operands, and the positions that it reads, once they are listed. */

@@ -46,9 +46,18 @@ struct Dependence {
     bool has_stopped;
 };
 
+static const Cells *recall_cells(void *runner, const Node *node) {
+    const Dependence *d = runner;
+    const NodeState *state = node->id < d->states.count ? d->states.items[node->id] : NULL;
+    if (!state || (state->question != d->question && !state->is_settled)) return NULL;
+    bool is_fixed = node->op == OP_COUNTER || node->op == OP_CONSTANT;
+    return is_fixed || (is_elementwise(node->op) && state->now->holder == node) ? state->now : NULL;
+}
+
 Dependence *new_dependence(Context *cx, Span at) {
     Dependence *d = NEW(cx, Dependence);
-    *d = (Dependence){{cx, .sets = new_index_sets(cx)}, .at = at};
+    *d = (Dependence){{cx, .sets = new_index_sets(cx), .recall = recall_cells, .runner = d},
+                      .at = at};
     return d;
 }
 

@@ -195,27 +195,31 @@ static void find_patterns(StageCopy *copy) {
     FOR_EACH(kind, copy->kinds) find_local_pattern(copy, kind);
 }
 
-static StageBlock list_block(const StageCopy *copy, StageBlock block, int source) {
+/* Counts the block's entries, and lists them if it has room for them. */
+static int64_t visit_block(const StageCopy *copy, StageBlock *block, int source) {
     const Stage *stage = &copy->stage;
-    int64_t trips = stage->body->loop.trips, columns = element_count(block.tensor->type);
+    int64_t count = 0, columns = element_count(block->tensor->type);
     int size = stage->reads.count * stage->writes.count;
-    for (int64_t fills = 0, count = 0; fills < 2; fills++) {
-        if (fills) block.entries = new_entries(copy->s, count);
-        for (int32_t trip = 0; trip < trips; trip++) {
-            FOR_EACH(at, copy->kind_of_trip[trip]->pattern) {
-                StageSlot write = stage->writes.items[at / stage->reads.count];
-                StageSlot read = stage->reads.items[at % stage->reads.count];
-                int32_t row = write.positions[trip], column = read.positions[trip];
-                if (write.tensor != block.exit || read.tensor != block.tensor || row < 0 ||
-                    column < 0)
-                    continue;
-                count++;
-                if (fills)
-                    add_entry(&block.entries, row * columns + column,
-                              (SparseEntry){0, source, trip * size + at});
-            }
+    for (int32_t trip = 0; trip < stage->body->loop.trips; trip++) {
+        FOR_EACH(at, copy->kind_of_trip[trip]->pattern) {
+            StageSlot write = stage->writes.items[at / stage->reads.count];
+            StageSlot read = stage->reads.items[at % stage->reads.count];
+            int32_t row = write.positions[trip], column = read.positions[trip];
+            if (write.tensor != block->exit || read.tensor != block->tensor || row < 0 ||
+                column < 0)
+                continue;
+            count++;
+            if (block->entries.items)
+                add_entry(&block->entries, row * columns + column,
+                          (SparseEntry){0, source, trip * size + at});
         }
     }
+    return count;
+}
+
+static StageBlock list_block(const StageCopy *copy, StageBlock block, int source) {
+    block.entries = new_entries(copy->s, visit_block(copy, &block, source));
+    visit_block(copy, &block, source);
     return block;
 }
 

@@ -45,6 +45,8 @@ test_patterns_are_tight() {
     entries 60000 'r = z
         for _ in range(at) { r = sin(r) }
         return jacobian(r, z)'
+    entries 60000 'p = reshape(z, [N // 3, 3])
+        return jacobian(flatten([[p[k, at]^2, 0, 0] for k in range(N // 3)]), z)'
     N=30 entries 49 'return jacobian(concat([reshape(z, [10, 3])[at], z[3:] * (arange(27) < 19)]), z)'
 }
 
