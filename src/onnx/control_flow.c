@@ -55,7 +55,8 @@ static OnnxTensors scanned(Importer *im, OnnxTensors inputs) {
     Context *cx = im->cx;
     int states = inputs.count - (int)positive_attribute(im, "num_scan_inputs");
     int outputs = (int)im->node->n_output;
-    if (states < 0 || states > outputs) refuse(im, "'num_scan_inputs' does not fit its inputs");
+    if (!inputs.items || states < 0 || states > outputs)
+        refuse(im, "'num_scan_inputs' does not fit its inputs");
     int steps = step_count(im, inputs.items[states], scanned_axis(im, inputs.items[states], 0));
     const char *directions = im->opset < 9 ? "directions" : "scan_input_directions";
     OnnxTensors results = inputs, *rows = NEW_ARRAY(cx, OnnxTensors, outputs);

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { OLDEST_OPSET = 6, NEWEST_OPSET = 27 };
+enum { OLDEST_OPSET = 1, NEWEST_OPSET = 27 };
 
 typedef struct {
     Importer im; /* first, so that an attempt can get back to the rest */

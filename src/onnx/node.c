@@ -209,15 +209,17 @@ SymbolicSizes static_sizes(Importer *im, const char *attribute, int index) {
     return sizes;
 }
 
+static int64_t fixed_number(Importer *im, const SymbolicSize *size, int index) {
+    if (!is_fixed(size))
+        refuse(im, "input %d must be a fixed number, but is %s", index + 1,
+               size_text(im->cx, size));
+    return size->number;
+}
+
 Numbers static_numbers(Importer *im, const char *attribute, int index) {
     SymbolicSizes sizes = static_sizes(im, attribute, index);
     Numbers numbers = {0};
-    FOR_EACH(size, sizes) {
-        if (!is_fixed(size))
-            refuse(im, "input %d must be a fixed number, but is %s", index + 1,
-                   size_text(im->cx, size));
-        PUSH(im->cx, numbers, size->number);
-    }
+    FOR_EACH(size, sizes) PUSH(im->cx, numbers, fixed_number(im, size, index));
     return numbers;
 }
 
@@ -235,8 +237,7 @@ Reals static_reals(Importer *im, const char *attribute, int index) {
 }
 
 int64_t static_number(Importer *im, int index) {
-    as_scalar(im, input_at(im, index));
-    return static_numbers(im, NULL, index).items[0];
+    return fixed_number(im, static_size(im, index), index);
 }
 
 int checked_axis(Importer *im, int64_t axis, int rank) {

@@ -16,13 +16,14 @@ typedef struct {
 } GivenGrid;
 
 static const OnnxTensor *simplest(Importer *im, const OnnxTensor *x) {
-    if (!x || followed_count(&x->shape) != 1) return x;
+    if (followed_count(&x->shape) != 1) return x;
     return as_scalar(im, is_known_at_import(x) ? constant_tensor(im, value_at_import(im, x)) : x);
 }
 
 static GivenGrid grid_inputs(Importer *im, int first, int rank, int64_t axis) {
+    const OnnxTensor *zero_point = optional_input(im, first + 1);
     GivenGrid grid = {
-        simplest(im, float_input(im, first)), simplest(im, optional_input(im, first + 1)), 0,
+        simplest(im, float_input(im, first)), zero_point ? simplest(im, zero_point) : NULL, 0,
         int_attribute(im, "block_size", 0) ? positive_attribute(im, "block_size") : 0};
     if (grid.scale->shape.rank) grid.axis = checked_axis(im, axis, rank);
     if (grid.zero_point && grid.zero_point->shape.rank)
@@ -148,8 +149,8 @@ static Array converted_values(Importer *im, const OnnxTensor *x, GivenGrid grid,
     Array values = new_array(im->cx, with_dtype(given.type, to));
     int64_t run = shape_product(im->cx, &x->shape, grid.axis + 1, x->shape.rank)->number;
     for (int64_t i = 0; i < element_count(values.type); i++) {
-        Scalar item = item_of(given, i);
-        double scale = item_of(scales, i / run).real, zero = (double)item_of(zeros, i / run).whole;
+        Scalar item = item_of(given, i), zero_point = item_of(zeros, i / run);
+        double scale = item_of(scales, i / run).real, zero = (double)zero_point.whole;
         double value = to == F32 ? ((double)item.whole - zero) * scale
                                  : rintf((float)item.real / (float)scale) + zero;
         write_element(values.data, to, i, convert_scalar((Scalar){.real = value}, F64, to));
@@ -198,10 +199,10 @@ void convert_dynamic_quantise(Importer *im) {
 /* A vector has a value for each place along `axis`, and more axes broadcast as they are. */
 static const OnnxTensor *beside(Importer *im, const OnnxTensor *values, const OnnxTensor *x,
                                 int axis) {
+    if (!values) return NULL;
     values = simplest(im, values);
-    return values && values->shape.rank == 1
-               ? spread(im, values, x, checked_axis(im, axis, x->shape.rank), 0)
-               : values;
+    return values->shape.rank == 1 ? spread(im, values, x, checked_axis(im, axis, x->shape.rank), 0)
+                                   : values;
 }
 
 static const OnnxTensor *centred_input(Importer *im, int index, int zero_index, int axis) {

@@ -75,13 +75,14 @@ static GdCode *scales_code(Importer *im, const Resizing *r) {
 static GdCode *region_code(Importer *im, const Resizing *r) {
     Reals ends = static_reals(im, NULL, 1);
     if (ends.count != 2 * r->axes.count) refuse(im, "its region needs %d ends", 2 * r->axes.count);
-    GdCodes spans = {0};
-    for (int axis = 0; axis < r->result.rank; axis++)
-        PUSH(im->cx, spans, code_literal(im, "[0, 1]"));
+    GdCode *by_axis[LIMIT_RANK] = {0};
     FOR_EACH_INDEXED(i, axis, r->axes)
-        spans.items[axis] =
+        by_axis[axis] =
             code_literal(im, format(im->cx, "[%s, %s]", code_real(im, ends.items[i], F64)->pattern,
                                     code_real(im, ends.items[r->axes.count + i], F64)->pattern));
+    GdCodes spans = {0};
+    for (int axis = 0; axis < r->result.rank; axis++)
+        PUSH(im->cx, spans, by_axis[axis] ? by_axis[axis] : code_literal(im, "[0, 1]"));
     return code_list(im, spans);
 }
 

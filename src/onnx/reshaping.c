@@ -184,34 +184,34 @@ static bool have_one_shape(OnnxTensors parts) {
     return true;
 }
 
-const OnnxTensor *joined_tensor(Importer *im, OnnxTensors all, int64_t given_axis) {
-    const OnnxTensor *first = all.items[0];
-    int axis = checked_axis(im, given_axis, first->shape.rank);
-    Shape shape = joined_shape(im, all, axis);
-    OnnxTensors parts = {0};
+const OnnxTensor *joined_tensor(Importer *im, OnnxTensors parts, int64_t axis) {
+    const OnnxTensor *first = parts.items[0];
+    int at = checked_axis(im, axis, first->shape.rank);
+    Shape shape = joined_shape(im, parts, at);
+    OnnxTensors kept = {0};
     GdCodes codes = {0};
-    FOR_EACH(part, all) {
-        if (size_is(part->shape.dims[axis], 0)) continue;
-        PUSH(im->cx, parts, part);
+    FOR_EACH(part, parts) {
+        if (size_is(part->shape.dims[at], 0)) continue;
+        PUSH(im->cx, kept, part);
         PUSH(im->cx, codes, part->code);
     }
-    if (parts.count <= 1) return parts.count ? parts.items[0] : first;
-    const Element *elements = joined_elements(im, parts, &shape, axis);
+    if (kept.count <= 1) return kept.count ? kept.items[0] : first;
+    const Element *elements = joined_elements(im, kept, &shape, at);
     if (elements) return known_tensor(im, first->dtype, shape, elements);
-    GdCode *code = CALL(im, "concat", code_list(im, codes), keyword_number(im, "axis", axis, 0));
+    GdCode *code = CALL(im, "concat", code_list(im, codes), keyword_number(im, "axis", at, 0));
     OnnxTensor *joined = new_tensor(im, first->dtype, shape, code_narrowed(im, code, first->dtype));
-    if (axis == 0 && have_one_shape(parts)) joined->parts = parts;
+    if (at == 0 && have_one_shape(kept)) joined->parts = kept;
     return joined;
 }
 
-const OnnxTensor *stacked_tensor(Importer *im, OnnxTensors parts, int64_t given_axis) {
-    int axis = checked_axis(im, given_axis, parts.items[0]->shape.rank + 1);
+const OnnxTensor *stacked_tensor(Importer *im, OnnxTensors parts, int64_t axis) {
+    int at = checked_axis(im, axis, parts.items[0]->shape.rank + 1);
     OnnxTensors slabs = {0};
     FOR_EACH(part, parts) {
         require_shape(im, part, parts.items[0]->shape);
-        PUSH(im->cx, slabs, unsqueezed_tensor(im, part, number_range(im->cx, axis, axis + 1)));
+        PUSH(im->cx, slabs, unsqueezed_tensor(im, part, number_range(im->cx, at, at + 1)));
     }
-    return joined_tensor(im, slabs, axis);
+    return joined_tensor(im, slabs, at);
 }
 
 void convert_concat(Importer *im) {

@@ -235,7 +235,7 @@ static WeightUse meant_use(TorchTrace *t, const TorchCall *call, const Onnx__Nod
     int position = slots && input < MOST_SLOTS ? slots->arguments[input] : ITS_OWN;
     WeightUse use = own_use(t, tensor), constant = {.stored = tensor->stored};
     if (position == A_CONSTANT || position >= call->arguments.count) return constant;
-    if (position != ITS_OWN) {
+    if (position >= 0) {
         const char *argument = call->arguments.items[position];
         if (*argument != '%') return constant;
         OnnxParameter *meant = name_get(&t->by_placeholder, argument);

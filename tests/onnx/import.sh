@@ -171,7 +171,7 @@ test_what_has_no_static_shape_is_refused() {
 }
 
 test_unsound_models_are_refused() {
-    refuses 'opset 5; input x f32[]; output x' 'opset 5'
+    refuses 'opset 4; input x f32[2]; y = Reshape x shape=[2]; output y' "attribute 'shape'"
     refuses 'opset 28; input x f32[]; output x' 'opset 28'
     refuses 'weight w f32[3] 1 2; output w' 'holds 8 bytes, but f32[3] takes 12'
     refuses 'input x f32[2]; y = Relu y; output y' "nothing before it defines 'y'"
