@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* gradc's estimate leaves out libm and the routines that stand in for a floating-point unit. */
+/* gradc's bound leaves out libm and the routines that stand in for a floating-point unit. */
 enum { LIBRARY_STACK = 256 };
 
 static struct {
@@ -63,9 +63,8 @@ void check_f64(const char *leaf, const void *got, const void *want, size_t size)
     check_reals(leaf, got, want, size, sizeof(double));
 }
 
-void check_stack(uint32_t used, uint32_t estimate) {
-    if (used > 2 * estimate + LIBRARY_STACK)
-        report("the stack", " is over twice its estimate, at ", used);
+void check_stack(uint32_t used, uint32_t bound) {
+    if (used > bound + LIBRARY_STACK) report("the stack", " is over its bound, at ", used);
 }
 
 int check_end(void) {

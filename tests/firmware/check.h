@@ -11,7 +11,7 @@ void check_status(int got, int want);
 void check_bytes(const char *leaf, const void *got, const void *want, size_t size);
 void check_f32(const char *leaf, const void *got, const void *want, size_t size);
 void check_f64(const char *leaf, const void *got, const void *want, size_t size);
-void check_stack(uint32_t used, uint32_t estimate);
+void check_stack(uint32_t used, uint32_t bound);
 
 /* Prints how many cases ran, and returns an exit status. */
 int check_end(void);
