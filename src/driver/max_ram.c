@@ -8,7 +8,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_BLOCK_LEVELS = 4, SPARE_MEMORY_ATTEMPTS = 2, BUFFERS_SHOWN = 5 };
+enum {
+    MOST_BLOCK_LEVELS = 4,
+    STEPS_IN_AN_OCTAVE = 4,
+    SPARE_MEMORY_ATTEMPTS = 4,
+    BUFFERS_SHOWN = 5
+};
 
 static const double tapes_per_state[] = {8, 2, 32};
 
@@ -69,8 +74,9 @@ static void attempt_batch_parts(RamSearch *search, DiffOptions way) {
         attempt(search, way);
 }
 
-/* More checkpoints are less work. `way` fits, but not with `too_many` bytes of them. */
-static void use_spare_memory(RamSearch *search, DiffOptions way, int64_t too_many) {
+/* More checkpoints are less work. The best way fits, but may not with `too_many` bytes of them. */
+static void use_spare_memory(RamSearch *search, int64_t too_many) {
+    DiffOptions way = search->best;
     for (int i = 0; i < SPARE_MEMORY_ATTEMPTS; i++) {
         way.checkpoint_bytes = (search->best.checkpoint_bytes + too_many) / 2;
         if (bytes_needed(search, way) <= search->options.max_ram)
@@ -80,19 +86,25 @@ static void use_spare_memory(RamSearch *search, DiffOptions way, int64_t too_man
     }
 }
 
-/* Differentiation only guesses at what its checkpoints will take, so its budget starts high, and
- * falls the faster the further the result is from fitting. */
+/* Differentiation only guesses at what its checkpoints will take, so its budget starts high, where
+ * least is computed again, and falls. The steps are the same whatever is wanted, so that the least
+ * that one search reports is found by the next. */
 static void attempt_checkpoints(RamSearch *search, DiffOptions way) {
     if (fits(search)) return;
-    double wanted = (double)search->options.max_ram;
+    way.checkpoint_bytes = 1;
+    double least = (double)bytes_needed(search, way);
+    if (least == (double)INT64_MAX || least > 2 * (double)search->least_bytes) return;
+    double highest = 1.5 * fmax((double)search->options.max_ram, least);
     double parts = fmax(1, (double)way.batch_parts); /* it cuts before the batch is split */
-    int64_t too_many = 0;
-    for (double share = 1.5; !fits(search) && too_many != 1;) {
-        way.checkpoint_bytes = share < 0.2 ? 1 : (int64_t)ceil(share * wanted * parts);
-        share *= fmin(fmax(wanted / (double)attempt(search, way), 0.6), 0.9);
-        if (!fits(search)) too_many = way.checkpoint_bytes;
+    int64_t too_many = (int64_t)fmin(2 * highest * parts, 1e18);
+    for (int step = (int)(log2(highest) * STEPS_IN_AN_OCTAVE); too_many > 1 && !fits(search);
+         step--) {
+        double budget = exp2((double)step / STEPS_IN_AN_OCTAVE);
+        way.checkpoint_bytes = budget < least / 3 ? 1 : (int64_t)fmin(ceil(budget * parts), 1e18);
+        attempt(search, way);
+        if (fits(search)) use_spare_memory(search, too_many);
+        too_many = way.checkpoint_bytes;
     }
-    if (fits(search) && too_many) use_spare_memory(search, way, too_many);
 }
 
 static void attempt_checkpoints_in_loops(RamSearch *search) {
@@ -112,7 +124,8 @@ static void attempt_blocks(RamSearch *search, DiffOptions way, int levels) {
     }
 }
 
-/* A loop with run-time trips is the faster the more it may keep, so it is offered most of all. */
+/* A loop with run-time trips is the faster the more it may keep, so it is offered most of all.
+ */
 static void attempt_loop_budgets(RamSearch *search) {
     enum { FEWEST_BYTES = 64 };
     for (int64_t bytes = search->options.max_ram; bytes >= FEWEST_BYTES; bytes = bytes * 2 / 3)
@@ -139,8 +152,10 @@ static void search_for_fit(RamSearch *search) {
     attempt(search, frugal);
     if (loops) attempt(search, frugal_in_full);
     if (loops) attempt_blocks(search, fast, 1);
-    attempt_batch_parts(search, search->best);
-    attempt_checkpoints(search, search->best);
+    DiffOptions whole_batch = search->best;
+    attempt_batch_parts(search, whole_batch);
+    if (search->best.batch_parts) attempt_checkpoints(search, search->best);
+    attempt_checkpoints(search, whole_batch);
     if (loops) attempt_checkpoints_in_loops(search);
     for (int levels = 1; loops && levels <= MOST_BLOCK_LEVELS; levels++) {
         DiffOptions way = search->best;

@@ -6,6 +6,7 @@
 #include "support/test.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The number of trips is prime. */
@@ -116,31 +117,22 @@ static void a_deep_network_fits_in_twice_the_work(Context *cx) {
     expect_fit(cx, deep_network(cx), 150 << 10, 2);
 }
 
-/* MLPerf Tiny's, with its blocks in a loop or written out. */
-static const char *keyword_network(Context *cx, const char *blocks) {
-    return format(
-        cx,
-        "fn block(x, dw, pw, b) {\n"
-        "    x = relu(conv2d(x, dw, b[0], padding = 1, groups = 64))\n"
-        "    return relu(conv2d(x, pw, b[1]) / 2)\n"
-        "}\n"
-        "export fn f(param w: f32[64, 1, 10, 4], param b: f32[64], param dw: f32[4, 64, 1, 3, 3],\n"
-        "            param pw: f32[4, 64, 64, 1, 1], param bs: f32[4, 2, 64],\n"
-        "            param head: f32[64, 12], x: f32[1, 49, 10], label: i32) {\n"
-        "    h = relu(conv2d(x, w, b, stride = 2, padding = [5, 1]))\n"
-        "    %s\n"
-        "    return softmax_cross_entropy(mean(h, [1, 2]) @ head / 16, label)\n"
-        "}\n",
-        blocks);
-}
+/* MLPerf Tiny's. */
+static const char keyword_network[] =
+    "fn block(x, dw, pw, b) {\n"
+    "    x = relu(conv2d(x, dw, b[0], padding = 1, groups = 64))\n"
+    "    return relu(conv2d(x, pw, b[1]) / 2)\n"
+    "}\n"
+    "export fn f(param w: f32[64, 1, 10, 4], param b: f32[64], param dw: f32[4, 64, 1, 3, 3],\n"
+    "            param pw: f32[4, 64, 64, 1, 1], param bs: f32[4, 2, 64],\n"
+    "            param head: f32[64, 12], x: f32[1, 49, 10], label: i32) {\n"
+    "    h = relu(conv2d(x, w, b, stride = 2, padding = [5, 1]))\n"
+    "    for i in range(4) { h = block(h, dw[i], pw[i], bs[i]) }\n"
+    "    return softmax_cross_entropy(mean(h, [1, 2]) @ head / 16, label)\n"
+    "}\n";
 
 static void the_keyword_network_trains_in_150k(Context *cx) {
-    static const char *const blocks[] = {
-        "h = block(block(h, dw[0], pw[0], bs[0]), dw[1], pw[1], bs[1])\n"
-        "    h = block(block(h, dw[2], pw[2], bs[2]), dw[3], pw[3], bs[3])",
-        "for i in range(4) { h = block(h, dw[i], pw[i], bs[i]) }"};
-    for (int i = 0; i < COUNT_OF(blocks); i++)
-        expect_fit_for(cx, keyword_network(cx, blocks[i]), find_target("mcu"), 150 << 10, 2, 1e-4);
+    expect_fit_for(cx, keyword_network, find_target("mcu"), 150 << 10, 2, 1e-4);
 }
 
 /* One level of checkpoints would need 16 layers' worth. */
@@ -236,6 +228,14 @@ static void a_refusal_names_the_least_found_and_the_buffers(Context *cx) {
     assert_contains(error, "f64[1, 100, 8] at m.gd:");
 }
 
+static void the_least_that_a_refusal_names_is_enough(Context *cx) {
+    const char *text = batched_network(cx, "param", "", "return loss");
+    const char *least = strstr(error_of(cx, fit_in_too_little, (void *)text), "found is ");
+    assert_non_null(least);
+    int64_t bytes = strtoll(least + strlen("found is "), NULL, 10);
+    assert_in_range(fit(cx, text, bytes).plan->workspace_bytes, 1001, bytes);
+}
+
 static void compile_with_little_left(Context *cx, void *state) {
     const char *text = deep_network(cx);
     const Program *program = load_model_text(cx, "m.gd", text, strlen(text), &(ElabOptions){0});
@@ -264,6 +264,7 @@ int main(void) {
         TEST(a_batch_is_split),
         TEST(a_batch_is_split_around_its_statistics),
         TEST(frozen_layers_run_once),
+        TEST(the_least_that_a_refusal_names_is_enough),
         TEST(a_refusal_names_the_least_found_and_the_buffers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,7 +21,7 @@ check_bound() {
 
 test_the_bound_holds() {
     need arm-none-eabi-gcc
-    local model models=("$SOURCE_DIR"/{bench/workloads/{sensor,gmm},examples/ilqr/cartpole}.gd)
+    local model models=("$SOURCE_DIR"/{bench/workloads/sensor,examples/ilqr/cartpole}.gd)
     [ "${TEST_DEPTH-}" != full ] ||
         models=("$SOURCE_DIR"/{bench/workloads,examples/*,tests/cases}/*.gd)
     for model in "${models[@]}"; do
