@@ -92,7 +92,7 @@ static void write_opening(Header *header, LoweredExports exports, const EmitOpti
         "not",
         "overlap its other arguments. A status other than 0 leaves `inout` arguments unchanged.",
     };
-    static const char *const casadi_rules[COUNT_OF(rules)] = {
+    static const char *const casadi_rules[] = {
         "Sizes are bytes, and the stack is an estimate. Each export has CasADi's calling "
         "convention.",
         "Dense matrices are column-major. A null argument is all zeros, and a null result is not",
@@ -106,8 +106,9 @@ static void write_opening(Header *header, LoweredExports exports, const EmitOpti
         start_paragraph(cx, &lines);
         add_costs(header, &lines, exports);
         start_paragraph(cx, &lines);
-        for (int i = 0; i < COUNT_OF(rules); i++)
-            PUSH(cx, lines, options->style == CALLS_CASADI ? casadi_rules[i] : rules[i]);
+        bool is_casadi = options->style == CALLS_CASADI;
+        for (int i = 0; i < (is_casadi ? COUNT_OF(casadi_rules) : COUNT_OF(rules)); i++)
+            PUSH(cx, lines, is_casadi ? casadi_rules[i] : rules[i]);
     }
     write_comment(header, lines);
 }
