@@ -17,7 +17,7 @@ typedef enum {
 /* A layer's kernel, and its constants in the order in which that reads them. */
 typedef struct {
     ProductMethod method;
-    int tile;           /* pixels */
+    int tile;           /* pixels; or the channels of a depthwise layer, if not four */
     int64_t depth;      /* of a patch, with the zeros that fill its last vector */
     bool gathers;       /* or reads each patch where it lies */
     int64_t work_bytes; /* for patches, while it makes a row */

@@ -44,6 +44,13 @@ static int cheapest_tile(int64_t width) {
     return best;
 }
 
+/* Then two products always add up within 16 bits. */
+static bool has_symmetric_weights(const IntegerLayer *layer) {
+    for (int64_t i = 0; i < layer->weights.count; i++)
+        if (layer->weights.elements[i].whole == INT8_MIN) return false;
+    return true;
+}
+
 static void choose_method(LayerPacker *p) {
     const IntegerLayer *layer = p->layer;
     PackedLayer *packed = &p->packed;
@@ -57,6 +64,9 @@ static void choose_method(LayerPacker *p) {
                         groups == layer->result.channels;
         packed->method = is_tuned ? PRODUCT_DEPTHWISE : PRODUCT_GROUPS;
         packed->tap_count += taps;
+        if (is_tuned && p->isa == ISA_HELIUM && groups % HELIUM_BYTES == 0 &&
+            has_symmetric_weights(layer))
+            packed->tile = HELIUM_BYTES;
         return;
     }
     packed->depth = rounded_up(depth, p->isa == ISA_DSP      ? WORD_BYTES
@@ -122,7 +132,8 @@ static DType lay_out_weights(LayerPacker *p) {
         return I8;
     }
     if (p->isa == ISA_HELIUM) {
-        interleave_filters(p, FILTERS_AT_ONCE, method == PRODUCT_DEPTHWISE ? 1 : HELIUM_BYTES);
+        interleave_filters(p, p->packed.tile ? p->packed.tile : FILTERS_AT_ONCE,
+                           method == PRODUCT_DEPTHWISE ? 1 : HELIUM_BYTES);
         return I8;
     }
     if (method == PRODUCT_DEPTHWISE)
@@ -173,6 +184,17 @@ static void add_factors(LayerPacker *p) {
     }
 }
 
+/* Helium's sixteen channels come out of their widening as a 4 x 4 matrix transposed. */
+static void transpose_sixteens(LayerPacker *p) {
+    for (int i = 0; i < p->numbers.count / HELIUM_BYTES * HELIUM_BYTES; i++) {
+        int mirror = i - i % HELIUM_BYTES + i % 4 * 4 + i / 4 % 4;
+        if (mirror <= i) continue;
+        Scalar number = p->numbers.items[i];
+        p->numbers.items[i] = p->numbers.items[mirror];
+        p->numbers.items[mirror] = number;
+    }
+}
+
 Buffer *new_table(Context *cx, LoopCode *code, DType dtype, LayerTable table, const char *name) {
     Buffer *buffer =
         new_buffer(cx, code, IN_CONSTANT, tensor_type(cx, dtype, 1, &table.count), name, NOWHERE);
@@ -203,6 +225,7 @@ PackedLayer pack_layer(Context *cx, LoopCode *code, const IntegerLayer *layer, c
     }
     if (layer->multipliers.count) {
         add_factors(&p);
+        if (p.packed.tile == HELIUM_BYTES) transpose_sixteens(&p);
         p.packed.numbers = finish_table(&p, code, I32, "numbers");
     }
     return p.packed;

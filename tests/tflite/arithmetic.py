@@ -60,3 +60,18 @@ def softmax(row: list[int], scale: float) -> list[int]:
     for _ in range(3):
         x += 4 * product(x, 2**29 - product(half, x))
     return [divided(product(min(2 * x, 2**31 - 1), e), 8 << total.bit_length()) for e in exps]
+
+
+def hard_swish(steps: int, scale: float, to: float) -> int:
+    def times(a: int, by: Factor) -> int:
+        return (a * min((by[0] + 2**15) >> 16, 32767) + 2**14) >> 15
+
+    def saturated(a: int) -> int:
+        return max(-32768, min(32767, a))
+
+    slope, out = factor(f32(scale / 128 / (3 / 32768))), factor(f32(scale / 128 / to))
+    if slope[1] > 0:
+        ramp = saturated(2 * times(saturated(steps * 64 << slope[1]), slope))
+    else:
+        ramp = divided(times(steps * 128, slope), 1 << -slope[1])
+    return divided(int(((ramp + 2**15) >> 1) * times(steps * 128, out) / 2**15), 1 << -out[1])

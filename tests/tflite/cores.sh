@@ -81,7 +81,7 @@ else
     for network in residual in_place assorted dense; do run_test "$network" everywhere "$network"; done
     for seed in $(seq "$(by_depth 1 2 60)"); do run_test "random $seed" everywhere "random $seed"; done
     run_test "plain C under the sanitizers" plain_c_is_sound
-    run_test "ONNX's rounding" onnx_rounding "$(by_depth dense dense residual)"
+    run_test "ONNX's rounding" onnx_rounding "$(by_depth dense dense separable)"
     run_test "with clang" with_compiler separable clang --target=arm-none-eabi -ffreestanding -O2
     run_test "with no optimisation" with_compiler separable arm-none-eabi-gcc -O0
     run_test "instructions on a Cortex-M4" stays_fast cortex-m4 660000

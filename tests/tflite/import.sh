@@ -25,6 +25,11 @@ test_floats() {
     gives_the_reference m.gd
 }
 
+test_shape_operators() {
+    import_network shapes
+    gives_the_reference m.gd
+}
+
 test_padding_makes_no_copy() {
     import_network residual
     contains m.gd 'padding = [[0, 1], [2, 1]]'

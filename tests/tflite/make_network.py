@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+from flatbuffer import Table
 from network import NONE, RELU, RELU6, UNIT, Network, Tensor, byte, positions, word
 
 
@@ -20,11 +21,11 @@ def separable(seed: int) -> tuple[Network, Tensor]:
 
 def residual(seed: int) -> tuple[Network, Tensor]:
     net = Network(seed, [1, 12, 13, 3])
-    y = net.conv(net.input, 8)
+    y = net.conv(net.input, 8, activation=UNIT)
     y = net.add(y, net.conv(net.conv(y, 8), 8, activation=NONE), RELU)
     deep = net.conv(net.conv(y, 10, stride=(2, 2), activation=RELU6), 10, activation=NONE)
     y = net.add(net.conv(y, 10, (1, 1), (2, 2), activation=NONE), deep)
-    return net, net.conv(net.pad(y, 0, 1, 2, 1), 20, (2, 2), same=False, groups=10, activation=UNIT)
+    return net, net.conv(net.pad(y, 0, 1, 2, 1), 20, (2, 2), same=False, groups=10, activation=NONE)
 
 
 def in_place(seed: int) -> tuple[Network, Tensor]:
@@ -75,6 +76,29 @@ def assorted(seed: int) -> tuple[Network, Tensor]:
     return net, net.softmax(net.dense(y, 9))
 
 
+def shapes(seed: int) -> tuple[Network, Tensor]:
+    net = Network(seed, [2, 4, 6])
+    x = net.hard_swish(net.input)
+    halves = [net.activations([2, 4, 3], x.scale, x.zero, []) for _ in range(2)]
+    net.operation(49, [net.integers([-1]), x.index], halves[0].index, {0: word(2)}, halves[1].index)
+    rows = [net.activations([4, 3], x.scale, x.zero, []) for _ in range(2)]
+    net.operation(88, [halves[1].index], rows[0].index, {0: word(2), 1: word(0)}, rows[1].index)
+    options: Table = {0: word(2), 1: word(2)}
+    packed = net.moved(
+        83, rows[1], [rows[0].index], [4, 3, 2], lambda i, j, k: x.at(1 - k, i, 3 + j), options
+    )
+    bounds = [net.integers([1, 0, 0]), net.integers([-1, 2, 2])]
+    y = net.moved(65, packed, bounds, [3, 2, 2], lambda i, j, k: packed.at(i + 1, j, k))
+    top = net.moved(
+        82, y, [net.integers([1])], [3, 2], lambda i, k: max(y.at(i, 0, k), y.at(i, 1, k))
+    )
+    # As Keras leaves it when the batch size is open.
+    open_rows = net.activations([1, 1], top.scale, top.zero, top.values)
+    net.operation(22, [top.index, net.integers([-1, 2])], open_rows.index, {})
+    open_rows.shape = top.shape
+    return net, net.dense(open_rows, 40)
+
+
 def dense(seed: int) -> tuple[Network, Tensor]:
     net = Network(seed, [1, 70])
     return net, net.dense(net.dense(net.dense(net.input, 48, RELU), 7, RELU), 101)
@@ -99,7 +123,7 @@ def random(seed: int) -> tuple[Network, Tensor]:
         same = pick([True, True, False]) or any(
             (size[i] - 1) * gap[i] + 3 > y.shape[1 + i] for i in range(2)
         )
-        activation = pick([NONE, NONE, RELU, RELU6])
+        activation = pick([NONE, NONE, NONE, RELU, RELU, RELU6, UNIT])
         if kind == "pool":
             y = net.pool(y, pick([True, False]), size, stride, same)
         elif kind == "add":
@@ -172,7 +196,7 @@ def nested(values: list[int], shape: list[int]) -> object:
 
 
 def main(name: str, seed: str = "1") -> None:
-    makers = (separable, residual, in_place, assorted, dense, random, floats, unsupported)
+    makers = (separable, residual, in_place, assorted, shapes, dense, random, floats, unsupported)
     net, y = {maker.__name__: maker for maker in makers}[name](int(seed))
     Path("m.tflite").write_bytes(net.encoded(y.index))
     Path("x.json").write_text(json.dumps({"x": nested(net.input.values, net.input.shape)}))

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from arithmetic import divided, f32, factor, round_away, scaled, softmax
+from arithmetic import divided, f32, factor, hard_swish, round_away, scaled, softmax
 from flatbuffer import Number, Numbers, Table, encode
 
 Pair = tuple[int, int]
@@ -28,6 +28,10 @@ OPTION_KINDS = {
     40: 27,
     41: 28,
     45: 32,
+    49: 35,
+    82: 27,
+    83: 59,
+    88: 64,
     98: 75,
 }
 
@@ -110,7 +114,8 @@ class Network:
             3: Numbers("q", [zero] * len(scales)),
             6: word(axis),
         }
-        self.buffers.append({0: Numbers("B", struct.pack(f"<{len(data)}{code}", *data))})
+        stored = Numbers("B", struct.pack(f"<{len(data)}{code}", *data))
+        self.buffers.append({0: stored} if data else {})
         self.tensors.append(
             {
                 0: Numbers("i", shape),
@@ -130,11 +135,17 @@ class Network:
     def integers(self, values: list[int], shape: Sequence[int] = ()) -> int:
         return self.tensor(shape or [len(values)], "i", data=values)
 
-    def operation(self, code: int, inputs: list[int], result: int, options: Table) -> None:
+    def operation(
+        self, code: int, inputs: list[int], result: int, options: Table, *more: int
+    ) -> None:
         if code not in self.codes:
             self.codes.append(code)
         self.operations.append(
-            {0: word(self.codes.index(code)), 1: Numbers("i", inputs), 2: Numbers("i", [result])}
+            {
+                0: word(self.codes.index(code)),
+                1: Numbers("i", inputs),
+                2: Numbers("i", [result, *more]),
+            }
         )
         if options:
             self.operations[-1].update({3: byte(OPTION_KINDS[code]), 4: options})
@@ -160,6 +171,10 @@ class Network:
     def range_for(self, reals: list[float], activation: int) -> tuple[float, int]:
         """A scale and a zero point with which a few values saturate, and most do not."""
         low, high = min(*reals, 0), max(*reals, 1e-6)
+        low, high = (
+            max(low, 1.5 * LIMITS[activation][0] - 0.5),
+            min(high, 1.5 * LIMITS[activation][1]),
+        )
         if activation == RELU and self.random.random() < 0.7:
             low = 0
         scale = f32(0.9 * (high - low) / 255)
@@ -359,6 +374,11 @@ class Network:
             for v in x.values
         ]
         return self.layer(98, [x.index], {0: Number("f", slope)}, x.shape, scale, -50, steps)
+
+    def hard_swish(self, x: Tensor) -> Tensor:
+        scale = f32(0.6 * x.scale)
+        steps = [hard_swish(v - x.zero, x.scale, scale) for v in x.values]
+        return self.layer(117, [x.index], {}, x.shape, scale, -90, steps)
 
     def requantise(self, x: Tensor, like: Tensor) -> Tensor:
         steps = [scaled(v - x.zero, factor(x.scale / like.scale)) for v in x.values]
