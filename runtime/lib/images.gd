@@ -17,13 +17,13 @@ fn resize(
             at = _source_positions(coordinates, length, count, scale, span)
             rows = _move_axis(x, axis, 0)
             if mode == "nearest" {
-                rows = _nearest_rows(rows, i32(clip(_nearest_place(rounding, at), 0, length - 1)))
+                rows = _nearest_rows(rows, _table(i32(clip(_nearest_place(rounding, at), 0, length - 1))))
             } else {
                 if not antialias { scale = f64(1) }
                 rows = _blended_rows(rows, at, mode, minimum(scale, 1), cubic, exclude_outside)
             }
             if coordinates == "tf_crop_and_resize" {
-                rows = where(_beside_rows(at < 0 or at > length - 1, rows), outside, rows)
+                rows = where(_beside_rows(_table(at < 0 or at > length - 1), rows), outside, rows)
             }
             x = _move_axis(rows, 0, axis)
         }
@@ -73,7 +73,7 @@ fn _blended_rows(rows, at, mode, narrowing, a, exclude_outside) {
     }
     if exclude_outside { weights = where(taps >= 0 and taps < len(rows), weights, 0) }
     rows = _real(rows)
-    weights, taps = _like(weights / sum(weights, 0), rows), clip(taps, 0, len(rows) - 1)
+    weights, taps = _table(_like(weights / sum(weights, 0), rows)), _table(clip(taps, 0, len(rows) - 1))
     blend = 0
     for tap in range(2 * radius) { blend += _beside_rows(weights[tap], rows) * rows[taps[tap]] }
     return blend

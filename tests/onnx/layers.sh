@@ -6,6 +6,8 @@ test_resize_places_and_blends() {
         a = Resize x - two; b = Resize x - two mode=linear
         c = Resize x - - three mode=linear coordinate_transformation_mode=align_corners; output a; output b; output c'
     gives 'a:[0,0,4,4],b:[0,1,3,4],c:[0,2,4]' -D n=2 'x=[0,4]'
+    exits 0 gradc build m.gd -D n=300 --target mcu
+    lacks m.c double
 }
 
 test_transposed_convolution_crops_and_extends() {
