@@ -20,7 +20,7 @@ fn odeint(f, x0, times, rtol = 1e-6, atol = 1e-9, stiff = false, steps = 1000000
     if stiff { method = _rodas } else { method = _dormand_prince }
     step = fn(x, t, h) = stack(method(rate, x, t, h))
     t0 = times[0]
-    tolerances = [maximum(ravel(like + rtol), 4 * _epsilon(x)), ravel(like + atol) + _least_square(x)]
+    tolerances = [maximum(ravel(like + rtol), 4 * _epsilon(x)), ravel(like + atol) + _underflow_limit(x)]
     states, time_reached, outcome = _integrate(step, fn(x, t, h) = rate(x, t)[None], fn() = (x, t0), times, _like(tolerances, x), steps)
     assert outcome != _NOT_FINITE, "odeint met a rate that is NaN or infinite", time_reached
     assert outcome != _STALLED, "odeint's steps shrank to nothing, as where a solution blows up", time_reached
@@ -112,7 +112,7 @@ fn _march(step, x, times, tolerances, steps) {
     for i in range(size(times)) {
         end, lag, taken, has_arrived = times[i], zeros_like(t), i32(0), i == 0
         while not has_arrived and outcome == _RUNNING {
-            least = 4 * _epsilon(t)^2 * abs(stop_gradient(t)) + _least_square(t)
+            least = 4 * _epsilon(t)^2 * abs(stop_gradient(t)) + _underflow_limit(t)
             h, left = maximum(h, least), end - t - lag
             is_last = h * 1.01 >= abs(left)
             length = where(is_last, left, where(left < 0, -h, h))

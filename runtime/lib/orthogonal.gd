@@ -6,7 +6,7 @@ fn _epsilon(x) {
 }
 
 # A sum of squares below this may have lost digits to underflow.
-fn _least_square(x) {
+fn _underflow_limit(x) {
     if _dtype(x) == "f32" { return 2.0^-103 }
     return 2.0^-970
 }
@@ -16,7 +16,7 @@ fn _unit_scale(a) {
     largest = stop_gradient(max(abs(a)))
     scale = _like(1, a)
     while largest * scale > 16 and largest < inf { scale /= 16 }
-    while largest * scale < 1 and largest > 0 and scale * _least_square(a) < 1024 { scale *= 16 }
+    while largest * scale < 1 and largest > 0 and scale * _underflow_limit(a) < 1024 { scale *= 16 }
     return scale
 }
 
@@ -25,7 +25,7 @@ fn _reflector(x, k) {
     i = i32(arange(size(x)))
     head, tail = x[k], where(i > k, x, 0)
     squares = tail @ tail
-    is_needed = not (squares < _least_square(x))
+    is_needed = not (squares < _underflow_limit(x))
     length = sqrt(head * head + squares)
     image = where(head < 0, length, -length)
     weight = where(is_needed, 1 / sqrt(image * (image - head)), 0)
@@ -42,7 +42,7 @@ fn _reflected_basis(reflectors, count) {
 # Givens's cosine and sine, which turn (x, y) to (r, 0); and r.
 fn _givens(x, y) {
     squares = x * x + y * y
-    is_tiny = squares < _least_square(x)
+    is_tiny = squares < _underflow_limit(x)
     r = sqrt(where(is_tiny, 1, squares))
     return where(is_tiny, 1, x / r), where(is_tiny, 0, y / r), where(is_tiny, x, r)
 }

@@ -16,7 +16,7 @@ fn dft(x, axis = -2, n = None, inverse = false, onesided = false) {
     re, im = x[..., 0], zeros_like(x[..., 0])
     if shape(x, -1) == 2 { im = x[..., 1] }
     if inverse and onesided { return moveaxis(irfft(re, im, n)[..., None], -2, axis) }
-    if n != None { re, im = _cut_or_padded(re, n), _cut_or_padded(im, n) }
+    if n != None { re, im = _with_length(re, n), _with_length(im, n) }
     if inverse {
         re, im = ifft(re, im)
     } else if onesided {
@@ -27,8 +27,6 @@ fn dft(x, axis = -2, n = None, inverse = false, onesided = false) {
     }
     return moveaxis(stack([re, im], -1), -2, axis)
 }
-
-fn _cut_or_padded(x, n) = pad(x[..., :n], concat([full(rank(x) - 1, 0), maximum(n - shape(x, -1), 0)])[:, None] * [0, 1])
 
 # The `dft` [batch, frames, terms, 2] of each frame of `x` [batch, samples, 1 or 2] times `window`. Frames start `step` apart.
 fn stft(x, step, window, onesided = true) {
