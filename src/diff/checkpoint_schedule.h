@@ -1,5 +1,5 @@
-/* Which values to hold while a chain of stages is reversed, so that least is computed again within
- * a budget of memory. Checkpoints nest: one may be made from another, and its room used again. */
+/* Chooses the checkpoints for reversing a chain of stages: those that recompute least within a
+ * budget of memory. They nest, so one may be computed from another, and its memory used again. */
 #ifndef GRADC_DIFF_CHECKPOINT_SCHEDULE_H
 #define GRADC_DIFF_CHECKPOINT_SCHEDULE_H
 

@@ -1,5 +1,5 @@
-/* How the graph of a derivative rule uses its `seeds`: the inputs that are tangents or cotangents.
- */
+/* Checks that a derivative rule from the model is linear, and masks its products. Its `seeds` are
+ * the inputs that are tangents or cotangents. */
 #ifndef GRADC_DIFF_LINEARITY_H
 #define GRADC_DIFF_LINEARITY_H
 

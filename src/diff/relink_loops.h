@@ -1,5 +1,6 @@
-/* Keeps a loop rolled when a derivative in it is by a carry that may still hold its first binding,
- * on which the derivative also depends through values made before the loop. */
+/* Lets a loop stay rolled in one case that would otherwise unroll it (see binding_conflicts.h):
+ * `grad(y, x)` is inside the loop, the carry x may still hold the value that it entered with, and y
+ * also depends on that value through nodes that were computed before the loop. */
 #ifndef GRADC_DIFF_RELINK_LOOPS_H
 #define GRADC_DIFF_RELINK_LOOPS_H
 

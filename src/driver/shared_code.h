@@ -1,5 +1,6 @@
-/* One export as machine code that holds no data, so that any number of threads may run it, each on
- * tensors of its own. Every leaf is a row-major array apart, wherever the model puts it. */
+/* One export as reentrant machine code: any number of threads may run it, each on tensors of its
+ * own. Each tensor is passed as a separate row-major array, even one that is a field of a struct.
+ */
 #ifndef GRADC_DRIVER_SHARED_CODE_H
 #define GRADC_DRIVER_SHARED_CODE_H
 

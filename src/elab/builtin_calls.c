@@ -1,4 +1,5 @@
-/* The private builtin with which the library keeps a function a function in the C. */
+/* `_out_of_line`, the private builtin that makes a library function a static function of the
+ * generated C, where any other is inlined. */
 #include "elab/builtins.h"
 #include "graph/callee.h"
 

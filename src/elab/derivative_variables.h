@@ -1,4 +1,4 @@
-/* The variable of a derivative, and the uses of one that are legal but seldom meant. */
+/* Resolves the `x` of `grad(y, x)`, and warns of derivatives that are legal but seldom meant. */
 #ifndef GRADC_ELAB_DERIVATIVE_VARIABLES_H
 #define GRADC_ELAB_DERIVATIVE_VARIABLES_H
 

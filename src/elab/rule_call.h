@@ -1,5 +1,5 @@
-/* A call of a function that has rules, taken apart into what is fixed at compile time and the
- * operands of a call op. */
+/* A call of a function that has `jvp` or `vjp` rules. Its arguments and result are split into
+ * compile-time values, for which the rules are specialised, and the operands of a call op. */
 #ifndef GRADC_ELAB_RULE_CALL_H
 #define GRADC_ELAB_RULE_CALL_H
 

@@ -1,4 +1,5 @@
-/* Integer layers: a function for each, which makes one row, and the loop that gives them turns. */
+/* The C for a chain of integer layers: a function for each layer, which computes one row, and the
+ * loop that interleaves their calls. */
 #ifndef GRADC_EMIT_LAYER_CHAINS_H
 #define GRADC_EMIT_LAYER_CHAINS_H
 

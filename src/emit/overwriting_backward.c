@@ -1,5 +1,5 @@
-/* Beside `_backward_add`, `_backward` only clears the gradients and calls that. So the two share
- * one tape, and their code. */
+/* `_backward`, for an export that also has `_backward_add`: it clears the gradients and calls that.
+ * So the two share one tape, and their code. */
 #include "emit/header.h"
 #include "emit/writer.h"
 

@@ -1,4 +1,5 @@
-/* Calls of a with_jacobian callable, for the methods that see all the data at once. */
+/* The loss and its derivatives at a point, for the methods that see all the data at once. They come
+ * from the export that with_jacobian derives (derived_exports.h). */
 #ifndef GRADC_FIT_EVALUATION_H
 #define GRADC_FIT_EVALUATION_H
 

@@ -1,5 +1,5 @@
-/* How well the data settle each unknown. These set the fit's `errors`: NaN for an unknown on a
- * bound, and infinity, with a warning, for those that the data cannot tell apart. */
+/* Standard errors of the fitted parameters. These functions set the fit's `errors`: NaN for an
+ * unknown on a bound, and infinity, with a warning, for those that the data cannot tell apart. */
 #ifndef GRADC_FIT_STANDARD_ERRORS_H
 #define GRADC_FIT_STANDARD_ERRORS_H
 

@@ -1,4 +1,4 @@
-/* Checks an export's sparse results against those that it would give without the mark. */
+/* Checks an export's sparse results against the dense ones that it would give without `sparse`. */
 #ifndef GRADC_GRADCHECK_SPARSE_CHECK_H
 #define GRADC_GRADCHECK_SPARSE_CHECK_H
 

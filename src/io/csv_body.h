@@ -1,4 +1,5 @@
-/* Which rows under a table's header are its data. What is doubtful or left out is told. */
+/* Decides which rows under a table's header are its data, and reports any that are doubtful or are
+ * left out. */
 #ifndef GRADC_IO_CSV_BODY_H
 #define GRADC_IO_CSV_BODY_H
 

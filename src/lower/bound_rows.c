@@ -1,5 +1,6 @@
-/* Keeps the code within the rows that the caller has. A port with a run-time length has the size of
- * its capacity, so whatever fills or copies one whole becomes a loop over its real rows. */
+/* Keeps the code within the rows that the caller passed. An argument or result of run-time length
+ * is typed with its capacity, the most rows that it could have, so whatever fills or copies one
+ * whole becomes a loop over its real rows. */
 #include "lower/passes.h"
 #include "lower/split_kernel.h"
 

@@ -1,5 +1,5 @@
-/* Cuts each run of calls of integer layers into the chains that need least RAM at their peak. A
- * longer chain has more rings, and a shorter one more whole tensors. */
+/* Cuts each run of calls of integer layers into the chains (loops/layer_chain.h) that need least
+ * RAM at their peak. A longer chain has more ring buffers, and a shorter one more whole tensors. */
 #include "lower/pack_layer.h"
 #include "lower/passes.h"
 #include "lower/row_schedule.h"

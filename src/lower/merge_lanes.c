@@ -1,5 +1,6 @@
-/* Where no vector can outlive its kernel, scalar code that was batched stays in registers only as
- * one kernel. So each long run of kernels along the same few lanes is merged, whatever its size. */
+/* Merges each long run of short vector kernels, which batching made of scalar code, into one
+ * kernel, whatever its size. This is for targets on which vectors pass between kernels only through
+ * memory, so that values stay in registers. */
 #include "lower/passes.h"
 #include "lower/vectorise.h"
 

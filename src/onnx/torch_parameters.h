@@ -1,9 +1,8 @@
-/* What PyTorch's exporter says of a model's parameters, and how to undo its optimiser.
+/* Recovers a PyTorch model's parameters from the exporter's metadata, undoing its optimiser.
  *
- * That transposes and reshapes small weights ahead of time, stores equal tensors once and drops
- * biases that are zero. But the graph's metadata lists every parameter, a folded tensor's names its
- * sources, and a node's has the PyTorch call that it came from, with the arguments that it meant.
- */
+ * The optimiser transposes and reshapes small weights ahead of time, stores equal tensors once and
+ * drops biases that are zero. But the graph's metadata lists every parameter, that of a folded
+ * tensor names its sources, and that of a node has the PyTorch call that it came from. */
 #ifndef GRADC_ONNX_TORCH_PARAMETERS_H
 #define GRADC_ONNX_TORCH_PARAMETERS_H
 

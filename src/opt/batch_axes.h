@@ -1,4 +1,5 @@
-/* Follows the axis of a batch through the nodes that treat its items apart. */
+/* Follows a batch axis from an input through the nodes that treat its items independently, to find
+ * what can be computed on one part of the batch at a time. */
 #ifndef GRADC_OPT_BATCH_AXES_H
 #define GRADC_OPT_BATCH_AXES_H
 

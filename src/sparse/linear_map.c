@@ -1,5 +1,6 @@
-/* The chain rule on lists of entries, from the loops of stages to the map's value. What lies before
- * those loops or beside them is compressed, and so is the whole if that rule would cost more. */
+/* Applies the chain rule to lists of entries, from the loops that have a small Jacobian on each
+ * trip (stage_slots.h) to the map's value. What lies before those loops or beside them is found by
+ * colouring (compress.c), and so is the whole if that is cheaper. */
 #include "sparse/linear_map.h"
 
 enum { MOST_CHAINED_NODES = 256, GREATEST_FILL = 2, FREE_TERMS = 64 };

@@ -1,5 +1,7 @@
-/* What each trip of a linear loop reads from outside and writes for after. A slot is one element on
- * each trip, such as `z[17 * k + 6]`, however many views reach it. */
+/* A stage is one trip of a loop in tangent code, whose trips are independent, as the steps of an
+ * optimal control problem are. This finds the elements that it reads from outside the loop, and
+ * those that it writes. A slot is one such element on each trip, such as `z[17 * k + 6]`, however
+ * many views reach it. */
 #ifndef GRADC_SPARSE_STAGE_SLOTS_H
 #define GRADC_SPARSE_STAGE_SLOTS_H
 
