@@ -25,25 +25,16 @@ static bool is_long_dynamic_loop(const Node *node) {
 }
 
 bool holds_long_dynamic_loop(const Region *region) {
-    FOR_EACH(node, region->nodes)
-        for (int i = 0; i < region_count(node); i++)
-            if (is_long_dynamic_loop(node) || holds_long_dynamic_loop(node->regions[i]))
-                return true;
-    return false;
+    return holds_node(region, is_long_dynamic_loop);
 }
 
-static bool holds_loop_nest(const Region *region) {
-    FOR_EACH(node, region->nodes)
-        for (int i = 0; i < region_count(node); i++)
-            if (node->op == OP_LOOP ? holds_op(node->regions[i], OP_LOOP)
-                                    : holds_loop_nest(node->regions[i]))
-                return true;
-    return false;
+static bool is_loop_nest(const Node *node) {
+    return node->op == OP_LOOP && holds_op(node->regions[0], OP_LOOP);
 }
 
 bool may_checkpoint_loops(const DiffOptions *options, const Graph *graph) {
     return options->block_levels || options->unrolls_layers ||
-           holds_long_dynamic_loop(graph->root) || holds_loop_nest(graph->root);
+           holds_long_dynamic_loop(graph->root) || holds_node(graph->root, is_loop_nest);
 }
 
 /* A tape that is far past the cache is slower to write and read than light work is to do again. */

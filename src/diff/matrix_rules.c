@@ -4,10 +4,6 @@
 /* Past this size, det's derivative at a singular matrix is NaN, since n^2 minors cost too much. */
 enum { MOST_ROWS_FOR_MINORS = 32 };
 
-static Node *transposed(Builder *b, Node *matrix) {
-    return build_transpose(b, matrix, (int[]){1, 0});
-}
-
 /* The row of each element for axis 0, its column for axis 1. */
 static Node *coordinates(Builder *b, Type square, int axis) {
     return build_spread(b, build_iota(b, I32, square.dims[0]), square, 1U << (1 - axis));
@@ -30,7 +26,7 @@ static Node *identity(Builder *b, Type square) {
 
 Node *solve_transposed(TapeFrame *frame, const Node *solve, Node *cotangent) {
     Builder *b = frame->d->b;
-    Node *a = transposed(b, primal(frame, solve->operands[0]));
+    Node *a = build_transposed(b, primal(frame, solve->operands[0]));
     if (solve->op == OP_SOLVE) return build_solve(b, a, cotangent);
     return build_solve_triangular(b, a, cotangent, !solve->lower);
 }
@@ -49,8 +45,8 @@ static Node *solve_rule(TapeFrame *frame, Node *node, Node *da, Node *db) {
  * symmetric matrix with the lower triangle of dA, which is all that the factorisation reads. */
 static Node *cholesky_rule(Builder *b, Node *l, Node *da) {
     Node *above = compare_row_to_column(b, OP_LESS, l->type);
-    Node *symmetric = build_where(b, above, transposed(b, da), da);
-    Node *half_solved = transposed(b, build_solve_triangular(b, l, symmetric, true));
+    Node *symmetric = build_where(b, above, build_transposed(b, da), da);
+    Node *half_solved = build_transposed(b, build_solve_triangular(b, l, symmetric, true));
     Node *solved = build_solve_triangular(b, l, half_solved, true);
     Node *halved =
         build_where(b, compare_row_to_column(b, OP_EQUAL, l->type),
@@ -73,7 +69,7 @@ static Node *cofactors_by_minors(Builder *b, Node *a) {
 static Node *cofactors(Builder *b, Node *a, Node *det) {
     if (a->type.dims[0] <= 1) return build_full(b, a->type, 1);
     Node *regular =
-        build_binary(b, OP_MUL, det, build_solve(b, transposed(b, a), identity(b, a->type)));
+        build_binary(b, OP_MUL, det, build_solve(b, build_transposed(b, a), identity(b, a->type)));
     if (a->type.dims[0] > MOST_ROWS_FOR_MINORS) return regular;
     Node *is_singular = build_with_number(b, OP_EQUAL, det, 0);
     Region *if_singular = begin_arm(b);
@@ -86,7 +82,7 @@ static Node *cofactors(Builder *b, Node *a, Node *det) {
 
 /* The sign has no derivative, and d log|det A| = trace(A \ dA). */
 static Node *slogdet_rule(Builder *b, Node *a, Node *da) {
-    Node *slopes = build_solve(b, transposed(b, a), identity(b, a->type));
+    Node *slopes = build_solve(b, build_transposed(b, a), identity(b, a->type));
     Node *change = build_reduce(b, OP_SUM, build_binary(b, OP_MUL_MASKED, da, slopes), ~0U);
     change = build_broadcast(b, change, 1, (int64_t[]){1});
     return build_concat(b, (Node *[]){build_zeros(b, change->type), change}, 2, 0);

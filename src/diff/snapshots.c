@@ -147,11 +147,6 @@ static Node *best_stride(Builder *b, Node *distance, Node *free_slots) {
     return named(stride, "stride");
 }
 
-static Node *with_item(Builder *b, Node *x, Node *index, Node *item) {
-    View view = item_view(x->type, index);
-    return build_put(b, OP_PUT, x, item, &view);
-}
-
 /* Pushes snapshots until the latest is that of trip `wanted`. The last free slot goes to it. */
 static Nodes seek(const Snapshots *s, Nodes before, Node *wanted) {
     Builder *b = s->b;
@@ -168,10 +163,10 @@ static Nodes seek(const Snapshots *s, Nodes before, Node *wanted) {
     Node *top = build_with_number(b, OP_ADD, stack.items[TOP], 1);
     Node *reached = build_binary(b, OP_ADD, from, stride);
     set_next(b, stack.items[TOP], top);
-    set_next(b, stack.items[TRIPS], with_item(b, stack.items[TRIPS], top, reached));
+    set_next(b, stack.items[TRIPS], build_with_item(b, stack.items[TRIPS], top, reached));
     FOR_EACH_INDEXED(i, value, state) {
         Node *snapshots = stack.items[FIRST_STATE + i];
-        set_next(b, snapshots, with_item(b, snapshots, top, value));
+        set_next(b, snapshots, build_with_item(b, snapshots, top, value));
     }
     set_next(b, body->condition, build_binary(b, OP_LESS, reached, wanted));
     end_loop(b);

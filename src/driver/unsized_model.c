@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "driver/pipeline.h"
+#include "graph/instrument.h"
 
 #include <string.h>
 
@@ -46,18 +47,12 @@ typedef struct {
     Leaves leaves;
 } PortSearch;
 
-static void add_leaves(Context *cx, Leaves *leaves, Ports ports) {
-    FOR_EACH(port, ports) {
-        Leaves of_port = port_leaves(cx, &port);
-        FOR_EACH(leaf, of_port) PUSH(cx, *leaves, leaf);
-    }
-}
-
 static void find_ports(Context *cx, void *state) {
     PortSearch *search = state;
     search->leaves = unsized_model_arguments(cx, &search->unsized_model);
-    add_leaves(cx, &search->leaves,
-               load_unsized_model(cx, &search->unsized_model)->exports.items[0]->results);
+    Leaves results = leaves_of_ports(
+        cx, load_unsized_model(cx, &search->unsized_model)->exports.items[0]->results);
+    FOR_EACH(leaf, results) PUSH(cx, search->leaves, leaf);
 }
 
 static void release_scratch(void *scratch) {

@@ -106,13 +106,8 @@ static Elab *open_session(Context *cx, Pieces pieces, const ElabOptions *options
     return new_elaborator(module, F64);
 }
 
-static bool has_checks(const Region *region) {
-    FOR_EACH(node, region->nodes) {
-        if (is_check(node->op)) return true;
-        for (int i = 0; i < region_count(node); i++)
-            if (has_checks(node->regions[i])) return true;
-    }
-    return false;
+static bool is_check_node(const Node *node) {
+    return is_check(node->op);
 }
 
 static bool has_declared_types(Context *cx, Value value, const Layout *layout) {
@@ -150,8 +145,8 @@ static void answer_last_piece(Elab *e, void *state) {
     Export *export = NEW(e->cx, Export);
     *export = (Export){"result", .at = e->b.at, .arguments = session->inputs, .graph = e->b.graph};
     SessionResult *answer = &session->answer;
-    *answer =
-        (SessionResult){.program = NEW(e->cx, Program), .has_checks = has_checks(e->b.graph->root)};
+    *answer = (SessionResult){.program = NEW(e->cx, Program),
+                              .has_checks = holds_node(e->b.graph->root, is_check_node)};
     PUSH(e->cx, answer->program->exports, export);
     Value shown = session->shown;
     if (shown.kind == VALUE_UNBOUND) return;

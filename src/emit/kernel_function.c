@@ -33,12 +33,6 @@ typedef struct {
     Buffers arguments;
 } KernelCall;
 
-static bool is_written(const Kernel *kernel, const Buffer *home) {
-    FOR_EACH(store, kernel->stores)
-        if (home_of(store.access->buffer) == home) return true;
-    return false;
-}
-
 /* Of the buffers that share the home, the one that this kernel writes, or else reads. */
 static Buffer *buffer_in_home(const Kernel *kernel, Buffer *home) {
     FOR_EACH(store, kernel->stores)
@@ -53,7 +47,7 @@ static const char *introduce_parameter(CWriter *writer, Buffer *buffer) {
     Buffer *home = home_of(buffer);
     const char *name = map_get(&draft->parameter_names, home);
     if (name) return name;
-    name = is_written(draft->kernel, home) ? "out" : "in";
+    name = writes_home(draft->kernel, home) ? "out" : "in";
     if (!writer->is_anonymous) name = name_or(buffer_in_home(draft->kernel, home), name);
     PUSH(writer->cx, draft->parameters, home);
     name = claim_name(writer->cx, writer->scope, name);
@@ -68,7 +62,7 @@ static const char *declaration_of(KernelDraft *draft, Buffer *home) {
     const char *type = home->storage == IN_VARIABLE ? variable_type(writer->unit, dtype)
                                                     : runtime_type(writer->unit->runtime, dtype, 1);
     if (home->type.rank == 0) return format(writer->cx, "%s %s", type, name);
-    return format(writer->cx, "%s%s *restrict %s", is_written(draft->kernel, home) ? "" : "const ",
+    return format(writer->cx, "%s%s *restrict %s", writes_home(draft->kernel, home) ? "" : "const ",
                   type, name);
 }
 

@@ -67,8 +67,10 @@ Node *build_put(Builder *b, Op op, Node *base, Node *values, const View *view);
 /* Common views. Axes count from 0, and slices are already in range. */
 Node *build_broadcast(Builder *b, Node *x, int rank, const int64_t *dims);
 Node *build_transpose(Builder *b, Node *x, const int *order); /* result axis j is x's order[j] */
+Node *build_transposed(Builder *b, Node *matrix);
 Node *build_slice(Builder *b, Node *x, int axis, int64_t start, int64_t count, int64_t step);
 Node *build_item(Builder *b, Node *x, Node *index);
+Node *build_with_item(Builder *b, Node *x, Node *index, Node *item); /* x[index] = item */
 Node *build_element(Builder *b, Node *x, int64_t flat_index);
 /* Undoes a reduction's shape: `x` repeated along the `axes` of `full`. */
 Node *build_spread(Builder *b, Node *x, Type full, unsigned axes);

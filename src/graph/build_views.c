@@ -286,6 +286,10 @@ Node *build_transpose(Builder *b, Node *x, const int *order) {
     return build_take(b, x, &view);
 }
 
+Node *build_transposed(Builder *b, Node *matrix) {
+    return build_transpose(b, matrix, (int[]){1, 0});
+}
+
 Node *build_slice(Builder *b, Node *x, int axis, int64_t start, int64_t count, int64_t step) {
     View view = whole_view(x->type);
     view.dims[axis] = count;
@@ -297,6 +301,11 @@ Node *build_slice(Builder *b, Node *x, int axis, int64_t start, int64_t count, i
 Node *build_item(Builder *b, Node *x, Node *index) {
     View view = item_view(x->type, index);
     return build_take(b, x, &view);
+}
+
+Node *build_with_item(Builder *b, Node *x, Node *index, Node *item) {
+    View view = item_view(x->type, index);
+    return build_put(b, OP_PUT, x, item, &view);
 }
 
 Node *build_element(Builder *b, Node *x, int64_t flat_index) {

@@ -50,6 +50,15 @@ bool holds_trait(const Region *region, unsigned traits) {
     return holds(region, OP_COUNT, traits);
 }
 
+bool holds_node(const Region *region, bool (*passes)(const Node *node)) {
+    FOR_EACH(node, region->nodes) {
+        if (passes(node)) return true;
+        for (int i = 0; i < region_count(node); i++)
+            if (holds_node(node->regions[i], passes)) return true;
+    }
+    return false;
+}
+
 bool is_uniformly(const Node *node, double value) {
     if (node->op != OP_CONSTANT || !node->constant.is_uniform) return false;
     Scalar element = node->constant.elements[0];

@@ -168,9 +168,11 @@ void sort_oldest_first(Nodes nodes);
 /* Whether `inner` is `outer` or lies within it. */
 bool region_contains(const Region *outer, const Region *inner);
 
-/* Whether the region, or one within it, has a node of that op, or of one with any of the traits. */
+/* Whether the region, or one within it, has a node of that op, with any of those traits, or that
+ * passes that test. */
 bool holds_op(const Region *region, Op op);
 bool holds_trait(const Region *region, unsigned traits);
+bool holds_node(const Region *region, bool (*passes)(const Node *node));
 
 /* Whether `node` is a constant whose every element is `value`. */
 bool is_uniformly(const Node *node, double value);

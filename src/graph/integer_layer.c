@@ -5,15 +5,6 @@ static bool has_definition(const Node *node) {
            node->operand_count > layer_input_count(node->callee->layer);
 }
 
-static bool holds_definition(const Region *region) {
-    FOR_EACH(node, region->nodes) {
-        if (has_definition(node)) return true;
-        for (int i = 0; i < region_count(node); i++)
-            if (holds_definition(node->regions[i])) return true;
-    }
-    return false;
-}
-
 static Node *keep_layer(Copier *copier, Node *node) {
     if (!has_definition(node)) return copy_node(copier, node);
     Node *inputs[] = {copy_of(copier, node->operands[0]), copy_of(copier, node->operands[1])};
@@ -28,7 +19,7 @@ static Node *keep_definition(Copier *copier, Node *node) {
 }
 
 const Graph *settle_integer_layers(Context *cx, const Graph *graph, bool keeps_definitions) {
-    if (!holds_definition(graph->root)) return graph;
+    if (!holds_node(graph->root, has_definition)) return graph;
     Graph *settled = copy_graph(cx, graph, keeps_definitions ? keep_definition : keep_layer, NULL);
     return supersede(settled, copy_graph(cx, settled, NULL, NULL));
 }

@@ -16,6 +16,15 @@ size_t array_bytes(Type type) {
     return (size_t)element_count(type) * (size_t)dtypes[type.dtype].bytes;
 }
 
+double half_value(uint16_t bits, int fraction_bits) {
+    int greatest = 0x7FFF >> fraction_bits, exponent = (bits & 0x7FFF) >> fraction_bits;
+    int unit = 1 << fraction_bits, fraction = bits % unit;
+    double magnitude = exponent ? ldexp(unit + fraction, exponent - 1) : fraction;
+    magnitude = ldexp(magnitude, 1 - greatest / 2 - fraction_bits);
+    if (exponent == greatest) magnitude = fraction ? NAN : INFINITY;
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
 bool value_fits(Scalar value, DType from, DType to) {
     if (is_float(to))
         return !is_float(from) || isinf(value.real) || !isinf(convert_scalar(value, from, to).real);

@@ -26,6 +26,10 @@ Array new_array(Context *cx, Type type);
 
 size_t array_bytes(Type type);
 
+/* The value of a 16-bit float: a sign, then an exponent, then `fraction_bits`. */
+enum { FLOAT16_FRACTION_BITS = 10, BFLOAT16_FRACTION_BITS = 7 };
+double half_value(uint16_t bits, int fraction_bits);
+
 /* Whether `to` holds `value`, or for a float type something that it rounds to. */
 bool value_fits(Scalar value, DType from, DType to);
 

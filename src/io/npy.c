@@ -7,7 +7,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -155,14 +154,6 @@ static void check_length(const Npy *npy) {
                format(npy->cx, "goes on after its %s\nnote: a .npy file holds one array", type));
 }
 
-static double half_value(uint64_t bits) {
-    int exponent = (int)(bits >> 10 & 0x1F);
-    double fraction = (double)(bits & 0x3FF);
-    double magnitude = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 0x1F) magnitude = fraction == 0 ? INFINITY : NAN;
-    return bits & 0x8000 ? -magnitude : magnitude;
-}
-
 static double real_value(uint64_t bits, int bytes) {
     union {
         uint32_t bits;
@@ -172,7 +163,7 @@ static double real_value(uint64_t bits, int bytes) {
         uint64_t bits;
         double value;
     } wide = {bits};
-    if (bytes == 2) return half_value(bits);
+    if (bytes == 2) return half_value((uint16_t)bits, FLOAT16_FRACTION_BITS);
     return bytes == 4 ? single.value : wide.value;
 }
 

@@ -177,6 +177,12 @@ bool same_elements(const Access *a, const Access *b) {
     return true;
 }
 
+bool writes_home(const Kernel *kernel, const Buffer *home) {
+    FOR_EACH(store, kernel->stores)
+        if (home_of(store.access->buffer) == home) return true;
+    return false;
+}
+
 double point_count(const Kernel *kernel, unsigned axes) {
     double count = 1;
     for (int axis = 0; axis < kernel->rank; axis++)

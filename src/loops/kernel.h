@@ -137,6 +137,9 @@ bool same_index(const Index *a, const Index *b);
 /* Whether both name the same element of buffers of one shape, at every point. */
 bool same_elements(const Access *a, const Access *b);
 
+/* Whether it writes a buffer whose memory is that of `home`. */
+bool writes_home(const Kernel *kernel, const Buffer *home);
+
 /* The product of the sizes of these axes. */
 double point_count(const Kernel *kernel, unsigned axes);
 

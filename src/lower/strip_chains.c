@@ -33,12 +33,6 @@ static bool goes_along(const StripUse *strip_use, const Kernel *kernel, int axis
            follows(kernel, axis, access, strip_use->axis);
 }
 
-static bool writes_home(const Kernel *kernel, const Buffer *home) {
-    FOR_EACH(store, kernel->stores)
-        if (home_of(store.access->buffer) == home) return true;
-    return false;
-}
-
 /* A kernel that sums over the strips reads some things only after the last, to finish with. */
 static bool is_read_late(const Kernel *kernel, int axis, const Access *access) {
     FOR_EACH(expr, kernel->exprs)

@@ -1,6 +1,7 @@
 #include "onnx/decode.h"
 
 #include "base/diagnostic.h"
+#include "io/formats.h"
 #include "onnx/import.h"
 
 #include <string.h>
@@ -69,10 +70,6 @@ static WireStatus inspect(const ProtobufCMessageDescriptor *message, Cursor curs
         if (verdict != WELL_FORMED) return verdict == TOO_DEEP ? TOO_DEEP : MALFORMED;
     }
     return WELL_FORMED;
-}
-
-static bool starts_with(Bytes bytes, const char *prefix) {
-    return bytes.length >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
 }
 
 const char *advice_for_stray_file(Bytes bytes) {

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -131,19 +130,11 @@ static Bytes typed_bytes(Importer *im, const Onnx__TensorProto *stored, DType dt
     return (Bytes){data, count * width};
 }
 
-/* A sign, then an exponent, then `fraction_bits`. */
-static double half_value(unsigned bits, int fraction_bits) {
-    int greatest = 0x7FFF >> fraction_bits, exponent = (int)(bits & 0x7FFF) >> fraction_bits;
-    unsigned unit = 1U << fraction_bits, fraction = bits % unit;
-    double magnitude = exponent ? ldexp(unit + fraction, exponent - 1) : fraction;
-    magnitude = ldexp(magnitude, 1 - greatest / 2 - fraction_bits);
-    if (exponent == greatest) magnitude = fraction ? NAN : INFINITY;
-    return bits & 0x8000 ? -magnitude : magnitude;
-}
-
 static Array widened(Context *cx, Type type, const uint16_t *halves, int32_t data_type) {
     Array array = new_array(cx, type);
-    int fraction_bits = data_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16 ? 10 : 7;
+    int fraction_bits = data_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16
+                            ? FLOAT16_FRACTION_BITS
+                            : BFLOAT16_FRACTION_BITS;
     for (int64_t i = 0; i < element_count(type); i++)
         write_element(array.data, F32, i, (Scalar){.real = half_value(halves[i], fraction_bits)});
     return array;

@@ -59,7 +59,7 @@ static const Factors *visible_factors(const Copier *copier, const Node *a) {
 static const Factors *factors_of(Copier *copier, Node *a, bool *are_transposed) {
     const Factors *known = visible_factors(copier, a);
     if (known) return known;
-    known = visible_factors(copier, transposed(copier->b, a));
+    known = visible_factors(copier, build_transposed(copier->b, a));
     *are_transposed = known != NULL;
     if (known) return known;
     Builder b = *copier->b;
@@ -82,7 +82,7 @@ static Node *solve(Copier *copier, Node *a, Node *rhs) {
         Node *y = substitute(b, factors->lu, moved, LOWER | UNIT_DIAGONAL, block);
         return substitute(b, factors->lu, y, UPPER, block);
     }
-    Node *ul = transposed(b, factors->lu);
+    Node *ul = build_transposed(b, factors->lu);
     Node *x = substitute(b, ul, substitute(b, ul, rhs, LOWER, block), UPPER | UNIT_DIAGONAL, block);
     return build_put(b, OP_PUT, build_full(b, rhs->type, 0), x, &pivoted);
 }
@@ -121,14 +121,14 @@ static Node *product_with_factor(Copier *copier, const Node *product) {
         int64_t block = block_for(copier, factor);
         Node *a = copy_of(copier, product->operands[i]);
         Node *x = copy_of(copier, product->operands[1 - i]);
-        if (own[0] == SUMMED) a = transposed(b, a);
-        if (other[1] == SUMMED) x = transposed(b, x);
+        if (own[0] == SUMMED) a = build_transposed(b, a);
+        if (other[1] == SUMMED) x = build_transposed(b, x);
         Type type = x->type;
         if (block == type.dims[0] || type.dims[1] < LEAST_COLUMNS_FOR_TILES) continue;
         unsigned triangle = is_transposed == (own[0] == SUMMED) ? LOWER : UPPER;
         x = with_zero_rows(b, x, padded_size(a, block));
         x = unpadded(b, multiply_triangular(b, padded(b, a, block), x, triangle, block), type);
-        return own[0] + own[1] == SUMMED ? x : transposed(b, x);
+        return own[0] + own[1] == SUMMED ? x : build_transposed(b, x);
     }
     return NULL;
 }

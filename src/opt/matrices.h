@@ -13,10 +13,6 @@ typedef struct {
 
 typedef enum { LOWER = 1, UPPER = 0, UNIT_DIAGONAL = 2 } Triangle;
 
-static inline Node *transposed(Builder *b, Node *matrix) {
-    return build_transpose(b, matrix, (int[]){1, 0});
-}
-
 /* The view whose item i is item rows[i]. */
 View rows_view(Builder *b, Type type, Node *rows);
 

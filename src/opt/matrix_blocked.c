@@ -138,17 +138,18 @@ Node *cholesky(Builder *b, Node *a, int64_t block) {
     Tiling t = tiling_of(b, a, block);
     if (t.count == 1) return cholesky_by_rows(b, a);
     Node *zero = build_index(b, 0);
-    a = transposed(b, a);
+    a = build_transposed(b, a);
     Region *body = begin_loop(b, (LoopSpec){.trips = t.count});
     Node *k = body->counter;
     Node *upper = build_carry(b, body, build_full(b, a->type, 0));
-    Node *rest = minus_products(t, tile_of(t, a, k, k), transposed(b, upper), k, upper, k, zero, k);
-    Node *corner = cholesky_by_rows(b, transposed(b, rest));
-    upper = with_tile(t, upper, k, k, transposed(b, corner));
+    Node *rest =
+        minus_products(t, tile_of(t, a, k, k), build_transposed(b, upper), k, upper, k, zero, k);
+    Node *corner = cholesky_by_rows(b, build_transposed(b, rest));
+    upper = with_tile(t, upper, k, k, build_transposed(b, corner));
 
     Node *i = begin_tiles(t, build_with_number(b, OP_ADD, k, 1), build_index(b, t.count), &upper);
-    rest = minus_products(t, tile_of(t, a, k, i), transposed(b, upper), k, upper, i, zero, k);
+    rest = minus_products(t, tile_of(t, a, k, i), build_transposed(b, upper), k, upper, i, zero, k);
     upper =
         end_carrying_one(b, with_tile(t, upper, k, i, substitute_by_rows(b, corner, rest, LOWER)));
-    return transposed(b, end_carrying_one(b, upper));
+    return build_transposed(b, end_carrying_one(b, upper));
 }

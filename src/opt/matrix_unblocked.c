@@ -18,18 +18,13 @@ View rows_view(Builder *b, Type type, Node *rows) {
 }
 
 static Node *column_of(Builder *b, Node *matrix, Node *index) {
-    return build_item(b, transposed(b, matrix), index);
-}
-
-static Node *with_item(Builder *b, Node *x, Node *index, Node *item) {
-    View view = item_view(x->type, index);
-    return build_put(b, OP_PUT, x, item, &view);
+    return build_item(b, build_transposed(b, matrix), index);
 }
 
 static Node *swap_items(Builder *b, Node *x, Node *i, Node *j) {
     Node *first = build_item(b, x, i);
     Node *second = build_item(b, x, j);
-    return with_item(b, with_item(b, x, i, second), j, first);
+    return build_with_item(b, build_with_item(b, x, i, second), j, first);
 }
 
 /* The first of the rows from k on whose element is largest. A NaN counts as largest. */
@@ -97,7 +92,7 @@ Node *substitute_by_rows(Builder *b, Node *a, Node *rhs, unsigned triangle) {
     Node *known = build_matmul(b, or_zero(b, is_found, row), x);
     Node *found = build_binary(b, OP_SUB, build_item(b, rhs, k), known);
     if (!(triangle & UNIT_DIAGONAL)) found = build_binary(b, OP_DIV, found, build_item(b, row, k));
-    set_next(b, x, with_item(b, x, k, found));
+    set_next(b, x, build_with_item(b, x, k, found));
     end_loop(b);
     return build_final(b, x);
 }
@@ -114,7 +109,7 @@ Node *cholesky_by_rows(Builder *b, Node *a) {
     Node *below =
         or_zero(b, build_binary(b, OP_LESS, k, positions), build_binary(b, OP_DIV, rest, diagonal));
     Node *column = build_where(b, build_binary(b, OP_EQUAL, positions, k), diagonal, below);
-    set_next(b, upper, with_item(b, upper, k, column));
+    set_next(b, upper, build_with_item(b, upper, k, column));
     end_loop(b);
-    return transposed(b, build_final(b, upper));
+    return build_transposed(b, build_final(b, upper));
 }

@@ -206,14 +206,12 @@ static Node *merge_node(Copier *copier, Node *node) {
     return node->op == OP_LOOP && plan_merger(copier, node) ? NULL : copy_node(copier, node);
 }
 
-static bool holds_replay(const Region *region) {
-    FOR_EACH(node, region->nodes)
-        for (int i = 0; i < region_count(node); i++)
-            if (holds_replay(node->regions[i])) return true;
-    return region->loop.is_replay || region->loop.sums_gradients;
+static bool repeats_a_loop(const Node *node) {
+    return node->op == OP_LOOP &&
+           (node->regions[0]->loop.is_replay || node->regions[0]->loop.sums_gradients);
 }
 
 Graph *merge_loops(Context *cx, Graph *graph) {
-    if (!holds_replay(graph->root)) return graph;
+    if (!holds_node(graph->root, repeats_a_loop)) return graph;
     return copy_graph(cx, graph, merge_node, &(LoopMerger){0});
 }

@@ -3,25 +3,19 @@
 #include "opt/batch_plan.h"
 #include "opt/opt.h"
 
-static bool has_jacobian(const Region *region) {
-    FOR_EACH(node, region->nodes)
-        for (int i = 0; i < region_count(node); i++)
-            if (has_jacobian(node->regions[i])) return true;
-    return region->loop.is_basis;
+static bool is_jacobian_loop(const Node *node) {
+    return node->op == OP_LOOP && node->regions[0]->loop.is_basis;
 }
 
-static bool has_counted_loop(const Region *region) {
-    FOR_EACH(node, region->nodes)
-        for (int i = 0; i < region_count(node); i++)
-            if (has_counted_loop(node->regions[i])) return true;
-    return region->loop.count || region->loop.rows;
+static bool is_counted_loop(const Node *node) {
+    return node->op == OP_LOOP && (node->regions[0]->loop.count || node->regions[0]->loop.rows);
 }
 
 Graph *optimise(Context *cx, const Graph *source, const Target *target) {
     Graph *graph = rewrite_algebra(cx, source, target);
     graph = supersede(graph, scalarise(cx, graph, target, false));
     graph = supersede(graph, drop_needless_masks(cx, graph));
-    if (has_jacobian(graph->root) || has_tensors_in_lanes(cx, graph, target)) {
+    if (holds_node(graph->root, is_jacobian_loop) || has_tensors_in_lanes(cx, graph, target)) {
         graph = supersede(graph, regroup_tangents(cx, graph));
         graph = supersede(graph, scalarise(cx, graph, target, true));
         graph = supersede(graph, drop_needless_masks(cx, graph));
@@ -34,5 +28,6 @@ Graph *optimise(Context *cx, const Graph *source, const Target *target) {
     else if (holds_op(graph->root, OP_LOOP))
         graph = supersede(graph, batch_loops(cx, graph, target));
     graph = supersede(graph, rewrite_algebra(cx, graph, target));
-    return has_counted_loop(graph->root) ? supersede(graph, compensate_sums(cx, graph)) : graph;
+    return holds_node(graph->root, is_counted_loop) ? supersede(graph, compensate_sums(cx, graph))
+                                                    : graph;
 }

@@ -41,21 +41,14 @@ bool is_tflite(Bytes bytes) {
     return bytes.length >= 8 && memcmp(bytes.data + 4, "TFL3", 4) == 0;
 }
 
-static double half_value(int64_t bits) {
-    int exponent = (int)(bits >> 10 & 31);
-    double fraction = (double)(bits & 1023);
-    double magnitude = exponent == 31 ? (fraction > 0 ? NAN : INFINITY)
-                       : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                      : ldexp(fraction, -24);
-    return bits < 0 ? -magnitude : magnitude;
-}
-
 static Array array_from(Context *cx, FlatList list, Type type) {
     Array array = new_array(cx, type);
     for (int i = 0; i < list.count; i++) {
-        Scalar element = !is_float(type.dtype) ? (Scalar){.whole = integer_item(list, i)}
-                         : list.item_size == 2 ? (Scalar){half_value(integer_item(list, i))}
-                                               : (Scalar){float_item(list, i)};
+        Scalar element =
+            !is_float(type.dtype) ? (Scalar){.whole = integer_item(list, i)}
+            : list.item_size == 2
+                ? (Scalar){half_value((uint16_t)integer_item(list, i), FLOAT16_FRACTION_BITS)}
+                : (Scalar){float_item(list, i)};
         write_element(array.data, type.dtype, i, element);
     }
     return array;
