@@ -226,7 +226,7 @@ static bool choose_batch(BatchSplitter *s, const Export *export, int64_t least_p
             best = *s;
         }
     *s = best;
-    return most_bytes > 0;
+    return best.roles;
 }
 
 Graph *split_batch(Context *cx, Graph *graph, const Export *export, int64_t least_parts) {
