@@ -198,6 +198,9 @@ static WeightUses exported_uses(Importer *im, Onnx__GraphProto *graph, WeightUse
     WeightUses uses = {0};
     FOR_EACH(use, all) {
         if (name_get(&readers, use.name)) PUSH(im->cx, uses, use);
+        /* The name that the exporter made up, which is all that a viewer of the file shows. */
+        if (use.parameter && strncmp(or_empty(use.stored->name), "val_", strlen("val_")) == 0)
+            PUSH(im->cx, use.parameter->aliases, use.stored->name);
         if (use.parameter && name_get(settings, use.name))
             name_put(im->cx, settings, use.parameter->name, use.parameter);
     }

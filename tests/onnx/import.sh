@@ -202,4 +202,9 @@ test_a_failed_write_changes_nothing() {
     equals <(ls -A | xargs) 'm.b.npy m.onnx stderr stdout'
 }
 
+test_a_weight_is_found_by_the_name_that_the_exporter_made_up() {
+    exits 0 gradc import "$SOURCE_DIR/tests/onnx/models/optimised.onnx" --train val_0
+    contains stderr 'training first_weight;'
+}
+
 run_tests "$@"
