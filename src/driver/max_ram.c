@@ -170,6 +170,18 @@ static void search_for_fit(RamSearch *search) {
     if (has_dynamic_loop) attempt_fewer_snapshots(search);
 }
 
+/* Plans as for a microcontroller, in strips wherever they save RAM, which also helps inference. */
+static void attempt_frugal_target(Context *cx, RamSearch *search) {
+    if (fits(search) || search->options.target->saves_memory) return;
+    Target *target = duplicate(cx, search->options.target, 1, sizeof *target);
+    target->saves_memory = true;
+    target->large_bytes = find_target("mcu")->large_bytes;
+    RamSearch frugal = *search;
+    frugal.options.target = target;
+    attempt(&frugal, search->best);
+    if (frugal.least_bytes < search->least_bytes) *search = frugal;
+}
+
 static const char *buffer_note(Context *cx, BufferCost buffer) {
     const char *place = buffer.at.source
                             ? format(cx, " at %s:%d", buffer.at.source->path, span_line(buffer.at))
@@ -193,6 +205,7 @@ static _Noreturn void fail_to_fit(Context *cx, const RamSearch *search, const Pl
 LoweredExport fit_export(Context *cx, const Export *loaded, const CompileOptions *options) {
     RamSearch search = {loaded, *options, .least_bytes = INT64_MAX};
     search_for_fit(&search);
+    attempt_frugal_target(cx, &search);
     search.options.differentiation = search.best;
     LoweredExport lowered = compile_as_given(cx, &search);
     if (!fits(&search)) fail_to_fit(cx, &search, larger_plan(lowered));

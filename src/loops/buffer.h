@@ -18,10 +18,10 @@ typedef struct Buffer Buffer;
 typedef VECTOR(Buffer *) Buffers;
 
 struct Buffer {
-    int id;
     const char *name; /* the model's, or NULL */
     Span at;
     Type type;
+    int id;
     Storage storage;
     int position;           /* among the graph's inputs or outputs */
     int function;           /* that may write an output */
@@ -29,8 +29,8 @@ struct Buffer {
     const int64_t *strides; /* of the caller's memory, if it lies in an array of structs */
     Buffer *length;     /* of a port whose first size is only a capacity: the rows that are there */
     bool is_reassigned; /* of a variable */
-    int lanes;          /* of a variable that is a vector; otherwise 0 */
-    bool outlives_scope; /* such a variable is used outside the block that first sets it */
+    bool outlives_scope; /* a vector variable is used outside the block that first sets it */
+    int lanes;           /* of a variable that is a vector; otherwise 0 */
 
     /* For the reader of the C. Either may be NULL. */
     const char *label;    /* the model's name, or one made from the names around it */

@@ -3,7 +3,7 @@
 Buffer *new_buffer(Context *cx, LoopCode *code, Storage storage, Type type, const char *name,
                    Span at) {
     Buffer *buffer = NEW(cx, Buffer);
-    *buffer = (Buffer){code->buffers.count, name, at, type, storage, .innermost = type.rank - 1};
+    *buffer = (Buffer){name, at, type, code->buffers.count, storage, .innermost = type.rank - 1};
     buffer->is_row_major = storage != IN_WORKSPACE && storage != IN_CONSTANT;
     PUSH(cx, code->buffers, buffer);
     return buffer;

@@ -263,16 +263,16 @@ static void translate_dequantise(TfliteTranslation *t) {
         define_result(t, 0, real);
 }
 
-#define UNSUPPORTED(code, name)                                                                    \
-    { code, name, .convert = NULL }
-#define MOVING(code, name, convert, layer)                                                         \
-    { code, name, convert, layer, .real = NULL }
-#define RESHAPING(code, name)                                                                      \
-    { code, name, translate_reshape, "reshaped", .reads_one_input = true }
-#define COMPUTING(code, name, convert, layer, real, quantised)                                     \
-    { code, name, convert, layer, real, quantised, .has_weights = false }
-#define WEIGHTED(code, name, convert, layer)                                                       \
-    { code, name, convert, layer, "conv2d_nhwc", "quantised_conv2d", .has_weights = true }
+#define UNSUPPORTED(number, name)                                                                  \
+    { name, .code = (number) }
+#define MOVING(number, name, convert, layer)                                                       \
+    { name, convert, layer, .code = (number) }
+#define RESHAPING(number, name)                                                                    \
+    { name, translate_reshape, "reshaped", .code = (number), .reads_one_input = true }
+#define COMPUTING(number, name, convert, layer, real, quantised)                                   \
+    { name, convert, layer, real, quantised, .code = (number) }
+#define WEIGHTED(number, name, convert, layer)                                                     \
+    { name, convert, layer, "conv2d_nhwc", "quantised_conv2d", (number), .has_weights = true }
 
 static const TfliteOperator operators[] = {
     COMPUTING(0, "ADD", translate_arithmetic, "added", "+", "quantised_add"),

@@ -33,11 +33,11 @@ typedef struct {
 } TfliteTranslation;
 
 struct TfliteOperator {
-    int code;
     const char *name;
     void (*convert)(TfliteTranslation *t); /* NULL if it is not supported */
     const char *layer;                     /* the name of its result, if the model has no better */
     const char *real, *quantised;          /* the library's functions, where a converter asks */
+    int code;
     bool has_weights;
     bool reads_one_input; /* the rest say only what the shape of its result does */
 };

@@ -16,7 +16,7 @@ on_core() {
     exits 0 gradc build m.gd --target "$core"
     lacks stderr warning
     "${@:2}" ${flags[$core]} -mthumb "${strict[@]}" -c m.c
-    arm-none-eabi-gcc ${flags[$core]} -mthumb -I. -I"$board" "$here/compare.c" "$board/board.c" m.o \
+    arm-none-eabi-gcc ${flags[$core]} -mthumb -I. -I"$board" -x c "$here/compare.inc" -x none "$board/board.c" m.o \
         -nostartfiles --specs=nano.specs -Wl,--no-enum-size-warning,-T,"$board/link.ld" -o image.elf
     exits 0 qemu-system-arm -M "${machines[$core]}" -nic none -display none -monitor none -serial none \
         -icount shift=6 -semihosting-config enable=on,target=native -kernel image.elf
@@ -38,7 +38,7 @@ plain_c_is_sound() {
     import_network residual
     gradc build m.gd --target mcu
     gcc -O1 -fsanitize=address,undefined -fno-sanitize-recover "${strict[@]}" -I. -I"$board" m.c \
-        "$here/compare.c" "$SOURCE_DIR/tests/firmware/linux_board.c" -o program
+        -x c "$here/compare.inc" "$SOURCE_DIR/tests/firmware/linux_board.c" -o program
     exits 0 ./program
 }
 

@@ -64,6 +64,18 @@ test_depthwise_layers_work_in_place() {
     at_most "$(workspace_of predict)" $((1152 + 576))
 }
 
+# Each of its wide images would take 32,768 bytes.
+test_max_ram_runs_float_layers_by_strips() {
+    cat >m.gd <<'END'
+export fn predict(x: f32[1, 16, 16, 2], a: f32[32, 1, 1, 2], b: f32[32, 1, 1, 32], c: f32[2, 1, 1, 32]) =
+    conv2d_nhwc(relu(conv2d_nhwc(relu(conv2d_nhwc(x, a)), b)), c)
+END
+    gradc build m.gd
+    [ "$(workspace_of predict)" -gt 32768 ]
+    exits 0 gradc build m.gd --max-ram 16K
+    at_most "$(workspace_of predict)" 16384
+}
+
 test_everything_unsupported_is_listed() {
     make_network unsupported
     exits 1 gradc import m.tflite
