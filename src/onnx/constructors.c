@@ -103,7 +103,7 @@ void convert_range(Importer *im) {
     GdCode *code = CALL(im, "arange", is_plain ? NULL : code_size(im, start), code_size(im, stop),
                         size_is(step, 1) ? NULL : code_size(im, step));
     DType dtype = input_at(im, 0)->dtype;
-    OnnxTensor *range = new_tensor(im, dtype, shape, as_glue(code_cast(im, code, dtype)));
+    OnnxTensor *range = new_tensor(im, dtype, shape, as_inline(code_cast(im, code, dtype)));
     /* Exporters count out lists of axes. */
     int count = followed_count(&shape);
     Element *elements =

@@ -169,7 +169,7 @@ void convert_where(Importer *im) {
 
 static const OnnxTensor *cast_tensor(Importer *im, const OnnxTensor *x, DType dtype) {
     const OnnxTensor *cast = x->dtype == dtype ? x : fold_cast(im, x, dtype);
-    return cast ? cast : new_tensor(im, dtype, x->shape, as_glue(code_cast(im, x->code, dtype)));
+    return cast ? cast : new_tensor(im, dtype, x->shape, as_inline(code_cast(im, x->code, dtype)));
 }
 
 /* `saturate` and `round_mode` concern only 8-bit floats. */

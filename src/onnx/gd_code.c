@@ -85,7 +85,7 @@ GdCode *code_prefix(Importer *im, const char *symbol, GdCode *operand) {
 }
 
 GdCode *code_transposed(Importer *im, GdCode *matrix) {
-    return as_glue(expression(im, "#.T", matrix, NULL));
+    return as_inline(expression(im, "#.T", matrix, NULL));
 }
 
 GdCode *code_list(Importer *im, GdCodes items) {
@@ -109,7 +109,7 @@ GdCode *code_subscript(Importer *im, GdCode *x, const char *const *entries, int 
     for (int i = elides ? first : 0; i < end; i++)
         PUSH(im->cx, parts, entries[i] ? entries[i] : ":");
     const char *pattern = format(im->cx, "#[%s]", join(im->cx, parts, ", "));
-    return as_glue(expression(im, pattern, x, index));
+    return as_inline(expression(im, pattern, x, index));
 }
 
 GdCode *code_call(Importer *im, const char *function, GdCode *const *arguments, int count) {
@@ -160,8 +160,8 @@ GdCode *code_part(Importer *im, GdCode *call, const char *label) {
     return part;
 }
 
-GdCode *as_glue(GdCode *code) {
-    code->is_glue = true;
+GdCode *as_inline(GdCode *code) {
+    code->is_inline = true;
     return code;
 }
 

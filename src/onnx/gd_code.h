@@ -28,7 +28,7 @@ struct GdCode {
     GdCodes parts;      /* of a call that has several results */
     const char *name;   /* what the model calls it, or NULL for a step within one node */
     const char *origin; /* the first output of the node that made it */
-    bool is_glue;       /* too slight for a line of its own, if it has one use */
+    bool is_inline;     /* too slight for a line of its own, if it has one use */
     Array array;        /* of a weight */
     bool is_trained;
 };
@@ -76,7 +76,7 @@ GdCode *keyword_word(Importer *im, const char *name, const char *value, const ch
 /* The next result of `call`, named after its node and `label`. */
 GdCode *code_part(Importer *im, GdCode *call, const char *label);
 
-GdCode *as_glue(GdCode *code);
+GdCode *as_inline(GdCode *code);
 GdCode *code_cast(Importer *im, GdCode *code, DType dtype);
 
 /* Arithmetic on a storage type gives i32, where ONNX keeps the type. */

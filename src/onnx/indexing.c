@@ -177,7 +177,7 @@ void convert_gather(Importer *im) {
     entries[axis] = "#";
     GdCode *code = code_subscript(im, code_typed(im, x), entries, x->shape.rank,
                                   wrapped_indices(im, indices, x->shape.dims[axis]));
-    code->is_glue = false;
+    code->is_inline = false;
     set_result(im, x->dtype, shape, code);
 }
 

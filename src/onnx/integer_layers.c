@@ -22,7 +22,7 @@ GdCode *code_scale(Importer *im, QuantisedGrid grid) {
 }
 
 static GdCode *transposed(Importer *im, GdCode *quantised, const char *order) {
-    return as_glue(CALL(im, "quantised_transpose", quantised, code_literal(im, order)));
+    return as_inline(CALL(im, "quantised_transpose", quantised, code_literal(im, order)));
 }
 
 static GdCode *channels_last(Importer *im, const QuantisedForm *x) {
@@ -33,7 +33,7 @@ static QuantisedForm from_channels_last(Importer *im, GdCode *code, QuantisedGri
     return (QuantisedForm){transposed(im, code, "[0, 3, 1, 2]"), code, .grid = grid};
 }
 
-static GdCode *activation_code(Importer *im, const QuantisedProduct *layer) {
+static GdCode *activation_code(Importer *im, const PendingLayer *layer) {
     if (!layer->takes_activation || (isinf(layer->least) && isinf(layer->greatest))) return NULL;
     if (layer->least == 0 && (layer->greatest == 6 || isinf(layer->greatest)))
         return keyword_word(im, "activation", layer->greatest == 6 ? "relu6" : "relu", "");
@@ -44,7 +44,7 @@ static GdCode *activation_code(Importer *im, const QuantisedProduct *layer) {
 
 QuantisedForm on_grid(Importer *im, const OnnxTensor *x, QuantisedGrid grid) {
     const QuantisedForm *form = quantised_form(im, x);
-    const QuantisedProduct *layer = form->layer;
+    const PendingLayer *layer = form->layer;
     GdCode *scale = code_scale(im, grid), *zero_point = code_number(im, grid.zero_point), *code;
     bool is_channels_last = layer ? form->is_channels_last : form->channels_last != NULL;
     if (layer)
@@ -64,20 +64,20 @@ QuantisedForm on_grid(Importer *im, const OnnxTensor *x, QuantisedGrid grid) {
                             : (QuantisedForm){code, .grid = grid};
 }
 
-static const OnnxTensor *noted(Importer *im, const OnnxTensor *y, QuantisedProduct layer,
+static const OnnxTensor *noted(Importer *im, const OnnxTensor *y, PendingLayer layer,
                                bool is_channels_last) {
     return with_form(im, y,
                      (QuantisedForm){.layer = duplicate(im->cx, &layer, 1, sizeof layer),
                                      .is_channels_last = is_channels_last});
 }
 
-static QuantisedProduct plain_layer(const char *function, GdCode *first, GdCode *second,
-                                    GdCode *third) {
-    return (QuantisedProduct){function,
-                              {first, second, third},
-                              .takes_activation = true,
-                              .least = -INFINITY,
-                              .greatest = INFINITY};
+static PendingLayer plain_layer(const char *function, GdCode *first, GdCode *second,
+                                GdCode *third) {
+    return (PendingLayer){function,
+                          {first, second, third},
+                          .takes_activation = true,
+                          .least = -INFINITY,
+                          .greatest = INFINITY};
 }
 
 static double scale_at(Importer *im, const OnnxTensor *scales, int64_t index) {
@@ -104,8 +104,8 @@ static GdCode *filter_code(Importer *im, const OnnxTensor *weights, int output_a
     values->name = w->integers->code->name;
     GdCode *zero_points =
         w->zero_points && !is_all_zero(im, w->zero_points) ? w->zero_points->code : NULL;
-    return as_glue(CALL(im, "quantised", values, w->scales->code, zero_points,
-                        keyword_word(im, "rounding", "onnx", "")));
+    return as_inline(CALL(im, "quantised", values, w->scales->code, zero_points,
+                          keyword_word(im, "rounding", "onnx", "")));
 }
 
 /* NULL unless it is in the units of the sums of products, or absent. */
@@ -132,7 +132,7 @@ const OnnxTensor *noted_convolution(Importer *im, const OnnxTensor *y, const Onn
     GdCode *filters = filter_code(im, weights, 0, 1);
     GdCode *added = filters ? bias_code(im, bias, x, weights, 0) : NULL;
     if (!added) return y;
-    QuantisedProduct layer =
+    PendingLayer layer =
         plain_layer("quantised_conv2d", channels_last(im, quantised_form(im, x)), filters, added);
     WindowOptions window = window_options(im, x, weights);
     layer.after[0] = window.stride;
@@ -148,7 +148,7 @@ const OnnxTensor *noted_dense(Importer *im, const OnnxTensor *y, const OnnxTenso
     GdCode *filters = filter_code(im, weights, output_axis, 1 - output_axis);
     GdCode *added = filters ? bias_code(im, bias, x, weights, output_axis) : NULL;
     if (!added) return y;
-    QuantisedProduct layer =
+    PendingLayer layer =
         plain_layer("quantised_dense", quantised_form(im, x)->code, filters, added);
     if (!bias && output_axis == 1) {
         layer.product[0] = x;
@@ -181,7 +181,7 @@ static void note_activation(Importer *im, const OnnxTensor *y, const QuantisedFo
         !(least < greatest))
         return;
     if (!x->layer && !x->code) return;
-    QuantisedProduct layer =
+    PendingLayer layer =
         x->layer
             ? *x->layer
             : plain_layer("requantise", x->channels_last ? x->channels_last : x->code, NULL, NULL);
@@ -193,9 +193,9 @@ static void note_activation(Importer *im, const OnnxTensor *y, const QuantisedFo
 }
 
 static void note_mean(Importer *im, const OnnxTensor *y, const QuantisedForm *x) {
-    QuantisedProduct layer = {"quantised_mean",
-                              {channels_last(im, x), code_literal(im, "[1, 2]")},
-                              .after = {keyword_flag(im, "keepdims", y->shape.rank == 4, false)}};
+    PendingLayer layer = {"quantised_mean",
+                          {channels_last(im, x), code_literal(im, "[1, 2]")},
+                          .after = {keyword_flag(im, "keepdims", y->shape.rank == 4, false)}};
     noted(im, y, layer, y->shape.rank == 4);
 }
 
@@ -210,7 +210,7 @@ static void note_selection(Importer *im, const OnnxTensor *y, const QuantisedFor
     const OnnxTensor *input = input_at(im, 0);
     if (is_operator(im->node, "Flatten Reshape Squeeze Unsqueeze")) {
         GdCode *code = CALL(im, "quantised_reshape", x->code, code_shape(im, &y->shape));
-        with_form(im, y, (QuantisedForm){as_glue(code), .grid = x->grid});
+        with_form(im, y, (QuantisedForm){as_inline(code), .grid = x->grid});
     } else if (is_operator(im->node, "MaxPool") && input->shape.rank == 4) {
         WindowOptions window = window_options(im, input, NULL);
         if (window.dilation || window.pads_whole_windows) return;

@@ -18,7 +18,7 @@ const OnnxTensor *matrix_product(Importer *im, const OnnxTensor *a, const OnnxTe
     require_rank(im, a, 1, LIMIT_RANK);
     require_rank(im, b, 1, LIMIT_RANK);
     return new_tensor(im, a->dtype, product_shape(im, &a->shape, &b->shape),
-                      as_glue(code_infix(im, a->code, "@", b->code)));
+                      as_inline(code_infix(im, a->code, "@", b->code)));
 }
 
 void convert_matmul(Importer *im) {

@@ -123,9 +123,9 @@ static const OnnxTensor *dequantised(Importer *im, const OnnxTensor *x, GivenGri
             before->grid.zero_point == form.grid.zero_point)
             form = *before;
         else
-            form.code = as_glue(CALL(im, "quantised", code_cast(im, x->code, x->dtype),
-                                     code_scale(im, form.grid), optional_code(given.zero_point),
-                                     keyword_word(im, "rounding", "onnx", "")));
+            form.code = as_inline(CALL(im, "quantised", code_cast(im, x->code, x->dtype),
+                                       code_scale(im, form.grid), optional_code(given.zero_point),
+                                       keyword_word(im, "rounding", "onnx", "")));
         code = CALL(im, "dequantise", form.code);
     }
     if (is_known_at_import(x) && is_constant_grid(&given)) {

@@ -20,7 +20,7 @@ typedef struct {
     const OnnxTensor *product[2]; /* of a dense layer that could still take a bias */
     bool takes_activation;
     double least, greatest; /* of that activation */
-} QuantisedProduct;
+} PendingLayer;
 
 /* What else is known of a tensor of integers, or of the floats that they stand for. */
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
     GdCode
         *unrounded; /* the floats that were quantised, where the library's tensors cannot serve */
 
-    const QuantisedProduct *layer;
+    const PendingLayer *layer;
     bool is_channels_last; /* the result of `layer` */
 } QuantisedForm;
 

@@ -137,7 +137,7 @@ static const OnnxTensor *by_direction(Importer *im, GdCodes results, Shape shape
     Shape stacked = first->shape;
     stacked.dims[axis] = size_of(im->cx, results.count);
     GdCode *code = CALL(im, "stack", code_list(im, results), keyword_number(im, "axis", axis, 0));
-    return new_tensor(im, dtype, stacked, as_glue(code));
+    return new_tensor(im, dtype, stacked, as_inline(code));
 }
 
 static void convert_recurrence(Importer *im, const RecurrentCell *cell, GdCode *option) {

@@ -117,7 +117,7 @@ void convert_transpose(Importer *im) {
     bool swaps_last_two = moved == 2 && order.items[rank - 1] == rank - 2;
     GdCode *code = swaps_last_two
                        ? code_transposed(im, x->code)
-                       : as_glue(CALL(im, "transpose", x->code, code_numbers(im, order)));
+                       : as_inline(CALL(im, "transpose", x->code, code_numbers(im, order)));
     set_output(im, 0, moved ? viewed_tensor(im, x, shape, &walk, code) : x);
 }
 
@@ -125,7 +125,7 @@ void convert_expand(Importer *im) {
     const OnnxTensor *x = input_at(im, 0);
     Shape wanted = static_shape(im, 1), shape = broadcast_shape(im, &x->shape, &wanted);
     StridedView walk = broadcast_walk(x, shape.rank);
-    GdCode *code = as_glue(CALL(im, "broadcast_to", x->code, code_shape(im, &shape)));
+    GdCode *code = as_inline(CALL(im, "broadcast_to", x->code, code_shape(im, &shape)));
     set_output(im, 0,
                shapes_equal(&shape, &x->shape) ? x : viewed_tensor(im, x, shape, &walk, code));
 }

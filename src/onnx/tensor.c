@@ -119,8 +119,8 @@ static GdCode *code_full(Importer *im, DType dtype, const Shape *shape, Element 
     GdCode *element = code_element(im, fill, dtype);
     if (shape->rank == 0) return element;
     bool is_zero = !fill.size && fill.real == 0 && !signbit(fill.real);
-    return as_glue(is_zero ? CALL(im, "zeros", code_shape(im, shape))
-                           : CALL(im, "full", code_shape(im, shape), element));
+    return as_inline(is_zero ? CALL(im, "zeros", code_shape(im, shape))
+                             : CALL(im, "full", code_shape(im, shape), element));
 }
 
 /* Takes from `*next` the elements of one tensor of the axes from `axis` on. */
@@ -162,7 +162,7 @@ static GdCode *code_of_known(Importer *im, const OnnxTensor *tensor, int count) 
         return code_weight(im, array_of(im->cx, tensor, count));
     const Element *next = tensor->elements;
     GdCode *code = code_literal(im, nested_list(im, tensor, 0, &next));
-    if (count > 1) as_glue(code)->kind = CODE_EXPRESSION;
+    if (count > 1) as_inline(code)->kind = CODE_EXPRESSION;
     return code;
 }
 
@@ -242,7 +242,7 @@ const OnnxTensor *reshaped_tensor(Importer *im, const OnnxTensor *x, Shape shape
     if (x->fill) return filled_tensor(im, x->dtype, shape, *x->fill);
     if (x->elements && followed_count(&shape) == followed_count(&x->shape))
         return known_tensor(im, x->dtype, shape, x->elements);
-    OnnxTensor *tensor = new_tensor(im, x->dtype, shape, as_glue(code));
+    OnnxTensor *tensor = new_tensor(im, x->dtype, shape, as_inline(code));
     tensor->source = source;
     return tensor;
 }

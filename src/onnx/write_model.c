@@ -169,8 +169,8 @@ static bool fits_within(const ModelWriter *w, const GdCode *operand, const GdCod
     if (operand->kind == CODE_PART || usage->uses > 1) return false;
     size_t length = strlen(usage->expression.text);
     if (!operand->name) return used + length <= FITS_A_NODE;
-    if (!operand->is_glue && !in_same_layer(w, operand, user)) return false;
-    return used + length <= FITS_A_LINE || (operand->is_glue && length <= ALWAYS_FITS);
+    if (!operand->is_inline && !in_same_layer(w, operand, user)) return false;
+    return used + length <= FITS_A_LINE || (operand->is_inline && length <= ALWAYS_FITS);
 }
 
 static Formula filled_pattern(Context *cx, const GdCode *code, const Formula *operands) {
