@@ -183,15 +183,6 @@ static void prepare_fit(Context *cx, FitSession *session) {
     session->shown = (NamedArray){"loss", {scalar_type(F64), &session->shown_loss}};
 }
 
-static NamedArrays param_arrays(Context *cx, const Fit *fit) {
-    NamedArrays params = {0};
-    const NamedArray *leaf = fit->callable->arguments.items;
-    FOR_EACH(argument, fit->export->arguments)
-        for (int i = leaf_count(argument.layout); i > 0; i--, leaf++)
-            if (argument.mark == MARK_PARAM) PUSH(cx, params, *leaf);
-    return params;
-}
-
 static void add_likelihood_errors(Context *cx, void *state) {
     const FitSession *session = state;
     Fit *fit = session->fit;
@@ -269,7 +260,8 @@ static ExitStatus fit_export_to_data(Context *cx, const Invocation *invocation) 
     check_method(cx, &session);
     prepare_fit(cx, &session);
     prepare_test(cx, &session);
-    FitReport report = {fit, param_arrays(cx, fit), .is_in_epochs = session.adam.epochs > 0};
+    FitReport report = {fit, marked_arguments(cx, fit->callable, fit->export, MARK_PARAM),
+                        .is_in_epochs = session.adam.epochs > 0};
     const char *folder = flag_value(invocation, "-o");
     if (folder) check_array_folder(cx, folder, NULL, report.params);
     print_diagnostics(cx);

@@ -14,7 +14,6 @@
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 typedef struct {
     RunRequest request;
@@ -37,10 +36,7 @@ static void check_gradient_request(Context *cx, const RunRequest *request, bool 
 }
 
 static void list_outputs(Context *cx, ExportRun *run) {
-    const NamedArray *leaf = run->callable->arguments.items;
-    FOR_EACH(argument, run->request.export->arguments)
-        for (int i = leaf_count(argument.layout); i > 0; i--, leaf++)
-            if (argument.mark == MARK_INOUT) PUSH(cx, run->state, *leaf);
+    run->state = marked_arguments(cx, run->callable, run->request.export, MARK_INOUT);
     FOR_EACH(result, run->callable->results) PUSH(cx, run->outputs, result);
     FOR_EACH(value, run->state) PUSH(cx, run->outputs, value);
     FOR_EACH(gradient, run->callable->gradients) PUSH(cx, run->outputs, gradient);
@@ -72,11 +68,6 @@ static NamedArrays arrays_like(Context *cx, NamedArrays arrays) {
     FOR_EACH(entry, arrays)
         PUSH(cx, likes, (NamedArray){entry.name, new_array(cx, entry.array.type)});
     return likes;
-}
-
-static void copy_arrays(NamedArrays to, NamedArrays from) {
-    FOR_EACH_INDEXED(entry_index, entry, from)
-        memcpy(to.items[entry_index].array.data, entry.array.data, array_bytes(entry.array.type));
 }
 
 /* In a fit, the first scalar result is the loss. */

@@ -117,6 +117,16 @@ Callable *compile_callable(Context *cx, const Program *program, const Export *ex
     return callable;
 }
 
+NamedArrays marked_arguments(Context *cx, const Callable *callable, const Export *export,
+                             Mark mark) {
+    NamedArrays marked = {0};
+    const NamedArray *leaf = callable->arguments.items;
+    FOR_EACH(argument, export->arguments)
+        for (int i = leaf_count(argument.layout); i > 0; i--, leaf++)
+            if (argument.mark == mark) PUSH(cx, marked, *leaf);
+    return marked;
+}
+
 void set_length(Context *cx, const Callable *callable, const char *name, int64_t rows) {
     JitState *jit_state = callable->jit_state;
     LengthArgument *length = NULL;

@@ -37,6 +37,10 @@ typedef struct {
 Callable *compile_callable(Context *cx, const Program *program, const Export *export,
                            const CallOptions *options);
 
+/* The arrays of those arguments of `export` that have the mark, in order. */
+NamedArrays marked_arguments(Context *cx, const Callable *callable, const Export *export,
+                             Mark mark);
+
 /* Sets a run-time length, which starts as 0, and gives its tensors that many rows. Their arrays
  * move, with the rows that remain. Fails if it is negative or too large. */
 void set_length(Context *cx, const Callable *callable, const char *name, int64_t rows);

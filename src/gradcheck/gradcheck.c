@@ -4,7 +4,6 @@
 #include "gradcheck/written_rules.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MOST_DRAWS = 100 };
 
@@ -14,12 +13,6 @@ typedef struct {
     const Export *export;
     const CheckOptions *options;
 } Checker;
-
-static void pass_arguments(const Checker *checker, const Callable *callable) {
-    FOR_EACH_INDEXED(given_index, given, checker->options->arguments)
-        memcpy(callable->arguments.items[given_index].array.data, given.array.data,
-               array_bytes(given.array.type));
-}
 
 static Callable *compile(const Checker *checker, const Export *export, CallOptions options) {
     options.engine = checker->options->engine;
@@ -39,7 +32,7 @@ static int64_t try_draw(const Checker *checker, const Callable *value, int attem
     Random random = {checker->options->seed * MOST_DRAWS + (uint64_t)attempt};
     FOR_EACH(input, checker->options->missing)
         draw_input(&random, input.array.type, input.array.data, attempt);
-    pass_arguments(checker, value);
+    copy_arrays(value->arguments, checker->options->arguments);
     if (try_call(value) != 0) return INT64_MAX;
     int64_t count = 0;
     for (int64_t i = 0; i < result_size(value, 0); i++) count += !isfinite(result(value, 0)[i]);
@@ -98,9 +91,9 @@ static ProbeCode compile_probe(const Checker *checker, const DerivativeSite *sit
 /* NULL if the site is not reached. */
 static Finding *run_probe(const Checker *checker, const DerivativeSite *site, ProbeCode code) {
     const Callable *value = code.value, *forward = code.forward, *reverse = code.reverse;
-    pass_arguments(checker, value);
-    pass_arguments(checker, forward);
-    pass_arguments(checker, reverse);
+    copy_arrays(value->arguments, checker->options->arguments);
+    copy_arrays(forward->arguments, checker->options->arguments);
+    copy_arrays(reverse->arguments, checker->options->arguments);
     if (!run(forward) || *result(forward, TANGENT_REACHED) == 0) return NULL;
 
     size_t x_size = (size_t)result_size(forward, TANGENT_POINT);

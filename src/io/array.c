@@ -6,6 +6,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 Array new_array(Context *cx, Type type) {
     size_t count = (size_t)element_count(type);
@@ -14,6 +15,11 @@ Array new_array(Context *cx, Type type) {
 
 size_t array_bytes(Type type) {
     return (size_t)element_count(type) * (size_t)dtypes[type.dtype].bytes;
+}
+
+void copy_arrays(NamedArrays to, NamedArrays from) {
+    FOR_EACH_INDEXED(position, entry, from)
+        memcpy(to.items[position].array.data, entry.array.data, array_bytes(entry.array.type));
 }
 
 double half_value(uint16_t bits, int fraction_bits) {

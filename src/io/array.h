@@ -26,6 +26,9 @@ Array new_array(Context *cx, Type type);
 
 size_t array_bytes(Type type);
 
+/* Copies the elements of each array to the one of the same type at its position in `to`. */
+void copy_arrays(NamedArrays to, NamedArrays from);
+
 /* The value of a 16-bit float: a sign, then an exponent, then `fraction_bits`. */
 enum { FLOAT16_FRACTION_BITS = 10, BFLOAT16_FRACTION_BITS = 7 };
 double half_value(uint16_t bits, int fraction_bits);

@@ -308,12 +308,8 @@ static void run_to_fixed_point(Dependence *d, const NodeState *loop) {
     stack_items(d, loop, -1);
 }
 
-static bool holds_dynamic_loop(const Region *region) {
-    FOR_EACH(node, region->nodes)
-        for (int i = 0; i < region_count(node); i++)
-            if (node->regions[i]->loop.is_dynamic || holds_dynamic_loop(node->regions[i]))
-                return true;
-    return false;
+static bool is_dynamic_loop(const Node *node) {
+    return node->op == OP_LOOP && node->regions[0]->loop.is_dynamic;
 }
 
 /* The bounds of nested dynamic loops multiply to far more than the trips that they make. */
@@ -321,7 +317,7 @@ static bool should_follow_counter(const Region *body) {
     if (!body->loop.is_dynamic) return body->loop.trips <= MOST_FOLLOWED_TRIPS;
     for (const Region *outer = body->parent; outer; outer = outer->parent)
         if (outer->loop.is_dynamic) return false;
-    return body->loop.trips <= MOST_FOLLOWED_DYNAMIC_TRIPS && !holds_dynamic_loop(body);
+    return body->loop.trips <= MOST_FOLLOWED_DYNAMIC_TRIPS && !holds_node(body, is_dynamic_loop);
 }
 
 static void run_loop(Dependence *d, const NodeState *loop) {
