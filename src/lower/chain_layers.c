@@ -41,8 +41,7 @@ static Buffer *result_of(const LayerRun *run, int position) {
 }
 
 static const char *name_at(const LayerRun *run, int position) {
-    const Buffer *result = result_of(run, position);
-    return result->variable ? result->variable : name_or(result, "layer");
+    return name_or(result_of(run, position), "layer");
 }
 
 static RunUse *use_of(LayerRun *run, Buffer *buffer) {

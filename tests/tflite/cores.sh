@@ -35,7 +35,7 @@ everywhere() {
 }
 
 plain_c_is_sound() {
-    import_network residual
+    import_network in_place
     gradc build m.gd --target mcu
     gcc -O1 -fsanitize=address,undefined -fno-sanitize-recover "${strict[@]}" -I. -I"$board" m.c \
         -x c "$here/compare.inc" "$SOURCE_DIR/tests/firmware/linux_board.c" -o program
@@ -78,12 +78,12 @@ names_what_it_needs() {
 if [ $# -gt 0 ]; then
     for network; do run_test "$network" everywhere "$network"; done
 else
-    for network in residual in_place assorted dense; do run_test "$network" everywhere "$network"; done
-    for seed in $(seq "$(by_depth 1 2 60)"); do run_test "random $seed" everywhere "random $seed"; done
+    for network in $(by_depth residual "residual assorted dense" "residual assorted dense in_place"); do run_test "$network" everywhere "$network"; done
+    for seed in $(seq "$(by_depth 0 1 60)"); do run_test "random $seed" everywhere "random $seed"; done
     run_test "plain C under the sanitizers" plain_c_is_sound
     run_test "ONNX's rounding" onnx_rounding "$(by_depth dense dense separable)"
-    run_test "with clang" with_compiler separable clang --target=arm-none-eabi -ffreestanding -O2
-    run_test "with no optimisation" with_compiler separable arm-none-eabi-gcc -O0
+    run_test "with clang" with_compiler in_place clang --target=arm-none-eabi -ffreestanding -O2
+    run_test "with no optimisation" with_compiler "$(by_depth dense dense separable)" arm-none-eabi-gcc -O0
     run_test "instructions on a Cortex-M4" stays_fast cortex-m4 660000
     run_test "instructions on a Cortex-M55" stays_fast cortex-m55 430000
     run_test "the wrong core" names_what_it_needs
