@@ -1,4 +1,4 @@
-AC_INIT([gradc], [1.0.0])
+AC_INIT([gradc], [2.0.0])
 AC_CONFIG_SRCDIR([src/api/gradc.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])

@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define GRADC_VERSION "1.0.0"
+#define GRADC_VERSION "2.0.0"
 
 /* The version of the library that is linked. */
 const char *gradc_version(void);

@@ -84,7 +84,10 @@ run_test() {
     case $status in
     0) echo "ok $test_count - $name" ;;
     "$skip_status") echo "ok $test_count - $name # SKIP ${output##*$'\n'}" ;;
-    *) printf 'not ok %s - %s\n# %s\n' "$test_count" "$name" "${output//$'\n'/$'\n'# }" ;;
+    *)
+        printf 'not ok %s - %s\n# %s\n' "$test_count" "$name" "${output//$'\n'/$'\n'# }"
+        file_status=1
+        ;;
     esac
 }
 
@@ -93,4 +96,5 @@ run_tests() {
     local name
     for name in ${*:-$(compgen -A function test_)}; do run_test "${name#test_}" "$name"; done
     echo "1..$test_count"
+    return "${file_status-0}"
 }
