@@ -8,6 +8,8 @@ enum {
     SLOT_BYTES = 4,
     /* Saved registers and outgoing arguments, of the function, a kernel and a maths routine. */
     FRAME_BYTES = 256,
+    /* With only eight vector registers, GCC spills a value to several places. */
+    SLOTS_FOR_A_VECTOR = 3,
 };
 
 static int64_t in_slots(int64_t bytes) {
@@ -19,7 +21,7 @@ static int64_t kernel_bytes(const Kernel *kernel) {
     int64_t bytes = (int64_t)kernel->rank * SLOT_BYTES;
     const Schedule *schedule = &kernel->schedule;
     FOR_EACH(expr, kernel->exprs) {
-        int64_t copies = schedule->lanes > 1 ? schedule->lanes : 1;
+        int64_t copies = schedule->lanes > 1 ? SLOTS_FOR_A_VECTOR * schedule->lanes : 1;
         for (int axis = 0; axis < kernel->rank; axis++)
             if (has_axis(expr->varies, axis) && schedule->copies[axis] > 1)
                 copies *= schedule->copies[axis];

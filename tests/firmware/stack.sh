@@ -1,15 +1,17 @@
 # The header's stack figure is at least what GCC's deepest chain of calls takes.
 . "$(dirname "$0")/../support/test.sh"
 
-cores=('-mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard' '-mcpu=cortex-m0 -mthumb')
+# gradc's target, and then GCC's flags.
+cores=('mcu -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard' 'mcu -mcpu=cortex-m0'
+    'cortex-m55 -mcpu=cortex-m55 -mfloat-abi=hard')
 
 check_bound() {
     local core level
-    gradc build "$1" --target mcu -o m.c 2>/dev/null
-    awk '$1 == "*" && $2 ~ /^m_/ && $4 ~ /^[0-9]+$/ { print $2, $4 }' m.h | LC_ALL=C sort >bounds
     for core in "${cores[@]}"; do
+        gradc build "$1" --target "${core%% *}" -o m.c 2>/dev/null
+        awk '$1 == "*" && $2 ~ /^m_/ && $4 ~ /^[0-9]+$/ { print $2, $4 }' m.h | LC_ALL=C sort >bounds
         for level in -O2 -Os; do
-            arm-none-eabi-gcc $core $level -fcallgraph-info=su -S m.c
+            arm-none-eabi-gcc ${core#* } -mthumb $level -fcallgraph-info=su -S m.c
             awk -f "$SOURCE_DIR/tests/firmware/stack_usage.awk" m.ci | LC_ALL=C sort |
                 LC_ALL=C join bounds - >both
             [ "$(wc -l <both)" = "$(wc -l <bounds)" ] || fail "$1: a function was not measured"
