@@ -126,6 +126,12 @@ const char *nearest_name(const char *name, Strings candidates) {
     return nearest;
 }
 
+bool is_listed(Strings strings, const char *wanted) {
+    FOR_EACH(string, strings)
+        if (strcmp(string, wanted) == 0) return true;
+    return false;
+}
+
 bool is_among(const char *word, const char *spaced_words) {
     size_t length = strlen(word);
     for (const char *at = strstr(spaced_words, word); length && at; at = strstr(at + 1, word))

@@ -31,6 +31,8 @@ const char *real_text(Context *cx, double value, bool single);
 /* The candidate that `name` is most likely a misspelling of, or NULL. */
 const char *nearest_name(const char *name, Strings candidates);
 
+bool is_listed(Strings strings, const char *wanted);
+
 /* Whether `word` is one of those in "a list like this". */
 bool is_among(const char *word, const char *spaced_words);
 

@@ -113,12 +113,6 @@ static const char *headings_text(Context *cx, const Table *table) {
                   join(cx, shown, ", "));
 }
 
-bool is_listed(Strings strings, const char *wanted) {
-    FOR_EACH(string, strings)
-        if (strcmp(string, wanted) == 0) return true;
-    return false;
-}
-
 static Table read_table_file(Context *cx, DataFile file, const TableQuery *query) {
     static const char *const WORKBOOKS[] = {".xlsx", ".xls", ".ods"};
     for (int i = 0; i < COUNT_OF(WORKBOOKS); i++)

@@ -68,7 +68,6 @@ const Leaf *find_argument(const Inputs *inputs, const char *name);
 /* NULL unless the export has a struct of that name. */
 const Leaf *first_field(const Inputs *inputs, const char *name);
 
-bool is_listed(Strings strings, const char *wanted);
 bool is_field_of(const char *path, const char *name);
 bool is_derivative_name(const char *name);
 bool is_table_path(const char *path);

@@ -189,12 +189,6 @@ static bool has_argument(const TorchCall *call, const OnnxParameter *parameter) 
     return false;
 }
 
-static bool is_folded_from(const StoredTensor *tensor, const OnnxParameter *parameter) {
-    FOR_EACH(source, tensor->sources)
-        if (strcmp(source, parameter->name) == 0) return true;
-    return false;
-}
-
 /* What its own name and sources say that it is. The result of `w.T` has the name of that call. */
 static WeightUse own_use(TorchTrace *t, const StoredTensor *tensor) {
     const char *name = or_empty(tensor->stored->name);
@@ -239,9 +233,10 @@ static WeightUse meant_use(TorchTrace *t, const TorchCall *call, const Onnx__Nod
         const char *argument = call->arguments.items[position];
         if (*argument != '%') return constant;
         OnnxParameter *meant = name_get(&t->by_placeholder, argument);
-        bool fits = meant && (slots->layout == STORED_AS_IS ? !is_folded_from(tensor, meant)
-                                                            : slots->layout != STORED_TRANSPOSED ||
-                                                                  tensor->stored->n_dims == 2);
+        bool fits =
+            meant && (slots->layout == STORED_AS_IS
+                          ? !is_listed(tensor->sources, meant->name)
+                          : slots->layout != STORED_TRANSPOSED || tensor->stored->n_dims == 2);
         if (fits) return (WeightUse){NULL, tensor->stored, meant, slots->layout, false};
     }
     if (!call->function && use.parameter && tensor->is_intact)

@@ -147,22 +147,16 @@ static const char *first_word_of_line(Context *cx, Span at) {
     return copy_string(cx, line, is_assigned ? 0 : length);
 }
 
-static bool holds(Strings strings, const char *wanted) {
-    FOR_EACH(string, strings)
-        if (strcmp(string, wanted) == 0) return true;
-    return false;
-}
-
 /* Whether an expression stands where a statement should, as a last line does in Rust or Julia. */
 static bool is_bare_value(const Reader *reader, const char *token, Strings expected) {
     Span line = span_whole_line(reader->token);
     const char *rest = span_text(reader->cx, (Span){line.source, reader->token.begin, line.end});
     bool assigns = rest[strcspn(rest, "=#}")] == '=';
     if (assigns || reader->mode == PARSE_EXPRESSION) return false;
-    if (holds(expected, "'return'"))
+    if (is_listed(expected, "'return'"))
         return isdigit((unsigned char)*token) || is_among(token, "( [ - not true false");
-    bool after_target = holds(expected, "'='") && holds(expected, "'['") &&
-                        holds(expected, "'.'") && !holds(expected, "'*'");
+    bool after_target = is_listed(expected, "'='") && is_listed(expected, "'['") &&
+                        is_listed(expected, "'.'") && !is_listed(expected, "'*'");
     return after_target && is_among(token, "} ; + - * / ^ ** % @ < > and or");
 }
 
@@ -170,30 +164,30 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
     Context *cx = reader->cx;
     const char *previous = span_text(cx, reader->previous);
     const char *opening = first_word_of_line(cx, reader->token);
-    bool after_value = holds(expected, "'*'");
+    bool after_value = is_listed(expected, "'*'");
 
     if (is_in_slashed_comment(cx, reader->token) || is_in_slashed_comment(cx, reader->previous))
         return SLASHES_ADVICE;
     if (word_hint(opening)) return word_hint(opening);
     if (word_hint(token)) return word_hint(token);
     if (is_among(previous, "elif elseif lambda let var pass")) return word_hint(previous);
-    if (is_among(token, ":") && holds(expected, "'{'"))
+    if (is_among(token, ":") && is_listed(expected, "'{'"))
         return "a block goes in braces, '{ ... }', with no colon";
-    if (is_among(token, ":") && holds(expected, "'+='")) return NO_KEYWORD;
+    if (is_among(token, ":") && is_listed(expected, "'+='")) return NO_KEYWORD;
     if (is_among(token, "=") && is_among(opening, "if else while assert")) return "'==' compares";
     if (is_among(token, "== != < <= > >=") && after_value)
         return "comparisons do not chain: write 'a < b and b < c'";
     if (is_bare_value(reader, token, expected)) return NO_RETURN;
-    if (is_among(token, "^ ** // % @") && holds(expected, "'+='"))
+    if (is_among(token, "^ ** // % @") && is_listed(expected, "'+='"))
         return "the updates are += -= *= and /=; write this one out, as 'x = x^2'";
     if (is_among(token, "[") && is_among(previous, "]") && !after_value &&
-        !holds(expected, "'return'"))
+        !is_listed(expected, "'return'"))
         return "a type has all its sizes in one bracket: f32[3, 2]";
-    if (is_among(token, "if") && holds(expected, "']'") && !holds(expected, "','"))
+    if (is_among(token, "if") && is_listed(expected, "']'") && !is_listed(expected, "','"))
         return "a comprehension has no filter, since shapes are static: write where(c, a, b)";
     if (is_among(token, "if else") && after_value)
         return "there is no 'a if c else b': write where(c, a, b), or an 'if' statement";
-    if (is_among(token, ",") && holds(expected, "'in'"))
+    if (is_among(token, ",") && is_listed(expected, "'in'"))
         return "a loop has one variable: write 'for i in range(N)', and index with it";
     if (is_among(token, "(") && is_among(previous, "for"))
         return "write 'for i in range(N) { ... }'";
@@ -201,16 +195,17 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
         return "a comprehension has square brackets and one 'for': [x[i] for i in range(N)]";
     if (is_among(token, "struct const export extern") && reader->bracket_count)
         return "declarations do not nest; is a closing bracket missing above?";
-    if (is_among(token, "fn") && holds(expected, "'struct'"))
+    if (is_among(token, "fn") && is_listed(expected, "'struct'"))
         return "a function outside any other needs a name: 'fn name(x) = expression'";
     if (is_among(token, "{ =") && is_among(opening, "extern"))
         return "an 'extern fn' has its body in C, and none here";
-    if (holds(expected, "'fn'") && !holds(expected, "'for'") && isalpha((unsigned char)*token))
+    if (is_listed(expected, "'fn'") && !is_listed(expected, "'for'") &&
+        isalpha((unsigned char)*token))
         return "only 'const', 'struct', 'fn', 'export fn', 'extern fn' and 'import' can stand "
                "outside a function";
-    if (is_among(token, "( [") && holds(expected, "'return'"))
+    if (is_among(token, "( [") && is_listed(expected, "'return'"))
         return "no statement starts with a bracket: unpack with 'a, b = ...'";
-    if (holds(expected, "a name") &&
+    if (is_listed(expected, "a name") &&
         is_among(token, "and assert break const continue else export extern false fn for if in "
                         "inout None not or param return struct true while"))
         return format(cx, "'%s' is a reserved word", token);
@@ -221,14 +216,14 @@ static const char *advise(Reader *reader, const char *token, Strings expected) {
 /* The tokens that start an expression, a statement or a declaration are told as such, and those
  * that could only continue an expression are left out. */
 static const char *summarise(Context *cx, Strings expected, bool starts_piece) {
-    if (holds(expected, "'return'") && holds(expected, "'}'")) return "a statement or '}'";
-    if (starts_piece && holds(expected, "'for'"))
+    if (is_listed(expected, "'return'") && is_listed(expected, "'}'")) return "a statement or '}'";
+    if (starts_piece && is_listed(expected, "'for'"))
         return "an expression, a statement or a declaration";
-    if (holds(expected, "'struct'"))
-        return holds(expected, "'for'") ? "the end of the line, or ';'" : "a declaration";
-    if (holds(expected, "a number")) return "an expression";
-    if (holds(expected, "'+='")) return "'='";
-    bool after_value = holds(expected, "'*'");
+    if (is_listed(expected, "'struct'"))
+        return is_listed(expected, "'for'") ? "the end of the line, or ';'" : "a declaration";
+    if (is_listed(expected, "a number")) return "an expression";
+    if (is_listed(expected, "'+='")) return "'='";
+    bool after_value = is_listed(expected, "'*'");
     Strings told = {0};
     FOR_EACH(token, expected)
         if (!after_value || is_among(token, "',' ')' ']' '{' '}' '='")) PUSH(cx, told, token);
@@ -255,7 +250,8 @@ void reject_token(Reader *reader, Strings expected) {
     }
     const char *token = span_text(cx, reader->token);
     bool starts_line = span_line(reader->token) > span_line(reader->previous);
-    bool wants_closer = holds(expected, "')'") || holds(expected, "']'") || holds(expected, "'}'");
+    bool wants_closer =
+        is_listed(expected, "')'") || is_listed(expected, "']'") || is_listed(expected, "'}'");
     bool is_unclosed = wants_closer && (starts_line || is_among(token, ") ] }"));
     fail_at(cx, reader->token, "expected %s, found '%.40s'%s%s", wanted, token,
             is_unclosed ? open_bracket_note(reader) : "",
