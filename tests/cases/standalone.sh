@@ -1,4 +1,4 @@
-# The C for every case compiles alone with no warning, for every target, and its header is C++.
+# The C for every case compiles alone with no warning, for each target, and its header is C++.
 # Arguments name models to try instead.
 . "$(dirname "$0")/../support/test.sh"
 
@@ -9,20 +9,11 @@ host=$(gcc -dumpmachine)
 declare -A machines=([portable]=$host [mcu]=$host [avx2]=x86_64-linux-gnu [avx512]=x86_64-linux-gnu
     [neon]=aarch64-linux-gnu)
 
-# Some of gcc's warnings need its optimiser, which is slow. Short of the full depth each model has it
-# for one target, picked by its name.
-gcc_mode() {
-    local model=$1 target=$2 hash usual=-fsyntax-only
-    hash=$(basename "$model" | cksum)
-    [ "$target" != "${targets[${hash% *} % ${#targets[@]}]}" ] || usual=-O2
-    by_depth -fsyntax-only $usual -O2
-}
-
 compiles() {
-    local model=$1 target=$2 machine=${machines[$2]}
+    local model=$1 target=$2 machine=${machines[$2]} gcc_mode=$3
     need clang "$machine-gcc"
     gradc build "$model" --target "$target" -o model.c
-    "$machine-gcc" -std=c99 "${strict[@]}" "$(gcc_mode "$model" "$target")" -c model.c
+    "$machine-gcc" -std=c99 "${strict[@]}" "$gcc_mode" -c model.c
     clang --target="$machine" -std=c99 "${strict[@]}" -fsyntax-only model.c
 }
 
@@ -72,7 +63,13 @@ END
 [ $# -gt 0 ] || set -- "$SOURCE_DIR"/tests/cases/*.gd
 for model; do
     model=$(realpath "$model") name=$(basename "$model")
-    for target in "${targets[@]}"; do run_test "$name for $target" compiles "$model" "$target"; done
+    # Short of the full depth, its name picks two targets, and whether one meets gcc's optimiser.
+    read -r hash _ < <(cksum <<<"$name")
+    for ((turn = 0; turn < $(by_depth 2 2 ${#targets[@]}); turn++)); do
+        target=${targets[(hash + 2 * turn) % ${#targets[@]}]} usual=-fsyntax-only
+        ((turn || hash % 2)) || usual=-O2
+        run_test "$name for $target" compiles "$model" "$target" "$(by_depth -fsyntax-only $usual -O2)"
+    done
     run_test "$name from C++" header_is_cpp "$model"
     run_test "$name gives the same bytes twice" is_reproducible "$model"
 done

@@ -84,9 +84,10 @@ END
 
 test_the_examples_raise_none() {
     local model
+    gradc import "$SOURCE_DIR/examples/fine_tune/clothes.tflite" --train 'dense*'
     for model in "$SOURCE_DIR"/examples/*/*.gd; do
         grep -q '^const [A-Z]*\( *#.*\)\?$' "$model" && continue
-        exits 0 gradc build "$model" -o out.c
+        exits 0 gradc build "$model" -I . -o out.c
         lacks stderr warning
         rm out.[ch]
     done

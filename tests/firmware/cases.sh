@@ -60,8 +60,13 @@ random_model_on_cortex_m4f() {
     on_cortex_m4f random.gd
 }
 
+pairs=("cortex_m4f riscv32_compiler" "cortex_m0 aarch64")
 for name in ${*:-control edges library origins polygamma random rows struct_arrays}; do
-    for processor in cortex_m4f cortex_m0 aarch64 riscv32_compiler; do
+    # Short of the full depth, the files take turns on two processors each.
+    turn=$((${turn-0} + 1))
+    some=${pairs[turn % 2]}
+    [ $# -eq 0 ] || some=${pairs[*]}
+    for processor in $(by_depth "$some" "$some" "${pairs[*]}"); do
         run_test "$name on $processor" "on_$processor" "$SOURCE_DIR/tests/cases/$name.gd"
     done
 done

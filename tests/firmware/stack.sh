@@ -27,8 +27,8 @@ test_the_bound_holds() {
     [ "${TEST_DEPTH-}" != full ] ||
         models=("$SOURCE_DIR"/{bench/workloads,examples/*,tests/cases}/*.gd)
     for model in "${models[@]}"; do
-        # Some take a size from their data.
-        grep -Eq '^const \w+ *(#.*)?$' "$model" || check_bound "$model"
+        # Some take a size from their data, or need an imported network.
+        grep -Eq '^const \w+ *(#.*)?$|^import "clothes' "$model" || check_bound "$model"
     done
     [ -s both ]
 }

@@ -41,7 +41,7 @@ static void at_random_inputs(Context *cx, const Case *item) {
 
 int main(int argc, char **argv) {
     static const CaseCheck checks[] = {
-        {"own inputs", .check = at_own_inputs},
+        {"own inputs", .check = at_own_inputs, .is_slow = true},
         {"random inputs", at_random_inputs, .once_per_function = true},
     };
     return check_cases(argc, argv, checks, by_depth(1, COUNT_OF(checks), COUNT_OF(checks)));

@@ -209,7 +209,9 @@ static bool verify_piece(Context *cx, Piece piece) {
 }
 
 static const Target *target_named(const char *name) {
-    return strcmp(name, generic64.name) == 0 ? &generic64 : find_target(name);
+    const Target *target = strcmp(name, generic64.name) == 0 ? &generic64 : find_target(name);
+    /* The other variants are targets in their own right. */
+    return target && target->variants[0] ? target->variants[0] : target;
 }
 
 int main(int argc, char **argv) {

@@ -87,6 +87,7 @@ static void add_tests(Context *cx, Suite *suite, const char *path) {
         for (int j = 0; j < suite->check_count; j++) {
             const CaseCheck *check = &suite->checks[j];
             if (check->once_per_function && !is_first_of_its_function(specs, i)) continue;
+            if (check->is_slow && i % (size_t)by_depth(3, 1, 1)) continue;
             CaseTest *test = NEW(cx, CaseTest);
             *test = (CaseTest){item, check};
             const char *name = format(cx, "%s %s (%s)", basename(stem), item.function, check->name);

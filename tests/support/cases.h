@@ -16,6 +16,7 @@ typedef struct {
     const char *name;
     void (*check)(Context *cx, const Case *item);
     bool once_per_function; /* for a check that does not read the case's inputs */
+    bool is_slow;           /* at the quick depth, it takes one case in three */
 } CaseCheck;
 
 /* A test program's main: each check of each case is one test. The program's arguments, if there are
