@@ -38,4 +38,8 @@ void keep_diagnostics_to(Context *cx, Diagnostic *last);
                  : fail_at(cx, NOWHERE, "internal error: %s:%d: %s does not hold", __FILE__,       \
                            __LINE__, #condition))
 
+/* An element of a vector whose length is known only from another's. */
+#define ITEM(cx, vector, index)                                                                    \
+    (*(REQUIRE(cx, (vector).items && (index) < (vector).count), &(vector).items[index]))
+
 #endif

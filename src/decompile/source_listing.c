@@ -90,7 +90,7 @@ static const char *result_text(Printer *p, const Layout *layout, Node *const **n
                     result_text(p, field.layout, next, copies, subscripts)));
     const char *text = list_text(cx, format(cx, "%s(", layout->struct_name), fields, ")");
     for (int axis = layout->tensor.rank - 1; axis >= 0; axis--)
-        text = format(cx, "[%s for %s in range(%s)]", text, counters.items[axis],
+        text = format(cx, "[%s for %s in range(%s)]", text, ITEM(cx, counters, axis),
                       !axis && layout->length ? layout->length
                                               : format(cx, "%" PRId64, layout->tensor.dims[axis]));
     return text;

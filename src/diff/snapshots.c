@@ -67,7 +67,7 @@ static Nodes finals_of(Builder *b, Nodes carries) {
 
 static Nodes carry_stack(const Snapshots *s, Nodes stack) {
     Nodes carries = carry_all(s->b, stack);
-    named(carries.items[TOP], "latest_snapshot");
+    named(ITEM(s->b->cx, carries, TOP), "latest_snapshot");
     named(carries.items[TRIPS], "snapshot_trips");
     FOR_EACH_INDEXED(i, carry, s->carries)
         named(carries.items[FIRST_STATE + i],
@@ -95,7 +95,7 @@ static Nodes run_trip(const Snapshots *s, Node *counter, Nodes state) {
     Copier *replay = s->frame->replay;
     set_copy(replay, s->source->counter, counter);
     FOR_EACH(carry, s->source->carries) set_copy(replay, carry, build_zeros(s->b, carry->type));
-    FOR_EACH_INDEXED(i, carry, s->carries) set_copy(replay, carry, state.items[i]);
+    FOR_EACH_INDEXED(i, carry, s->carries) set_copy(replay, carry, ITEM(s->b->cx, state, i));
     copy_region(replay, s->source);
     s->b->at = s->source->owner->at;
     Nodes next = {0};
@@ -139,7 +139,7 @@ static Node *best_stride(Builder *b, Node *distance, Node *free_slots) {
     set_condition(b, body, named(now.items[FALLS_SHORT], "falls_short"));
     end_loop(b);
     Nodes found = finals_of(b, now);
-    Node *beyond = build_binary(b, OP_SUB, found.items[REACH], found.items[LAST_REACH]);
+    Node *beyond = build_binary(b, OP_SUB, ITEM(b->cx, found, REACH), found.items[LAST_REACH]);
     Node *stride = build_binary(b, OP_MAXIMUM, found.items[EARLIER_REACH],
                                 build_binary(b, OP_SUB, trips, beyond));
     stride = build_with_number(b, OP_MAXIMUM, build_convert(b, stride, I32), 1);
@@ -180,7 +180,7 @@ TapeFrame *replay_from_snapshots(Snapshots *s) {
     Nodes stack = carry_stack(s, s->stack);
     Nodes found = seek(s, stack, counter_or_number(s, counter));
     run_trip(s, counter, latest_state(b, found));
-    found.items[TOP] = build_with_number(b, OP_SUB, found.items[TOP], 1);
+    found.items[TOP] = build_with_number(b, OP_SUB, ITEM(b->cx, found, TOP), 1);
     set_all_next(b, stack, found);
     return s->frame;
 }

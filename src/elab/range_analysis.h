@@ -41,7 +41,7 @@ bool constant_difference(const Node *a, const Node *b, int64_t *difference);
 
 /* The length of range(0, distance, step). */
 static inline int64_t steps_within(int64_t distance, int64_t step) {
-    if (distance == 0 || (distance < 0) != (step < 0)) return 0;
+    if (distance == 0 || step == 0 || (distance < 0) != (step < 0)) return 0;
     if (distance == INT64_MIN) distance++;
     return (distance - (step > 0 ? 1 : -1)) / step + 1;
 }

@@ -88,13 +88,12 @@ static void write_opening(Header *header, LoweredExports exports, const EmitOpti
     static const char *const rules[] = {
         "Sizes are bytes. The stack is a bound for GCC at -O2 or -Os on a Cortex-M, without",
         "functions from other files. A workspace or tape needs no initialisation.",
-        "Tensors are flat and row-major. No pointer may be null, and what a function writes must "
-        "not",
-        "overlap its other arguments. A status other than 0 leaves `inout` arguments unchanged.",
+        "Tensors are flat and row-major. No pointer may be null, and what a function writes",
+        "must not overlap its other arguments. After a status other than 0, `inout` arguments",
+        "are unchanged.",
     };
     static const char *const casadi_rules[] = {
-        "Sizes are bytes, and the stack is an estimate. Each export has CasADi's calling "
-        "convention.",
+        "Sizes are bytes, and the stack is an estimate. Exports have CasADi's calling convention.",
         "Dense matrices are column-major. A null argument is all zeros, and a null result is not",
         "wanted. `w` needs the room that the _work function gives, and no initialisation.",
     };

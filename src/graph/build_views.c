@@ -287,6 +287,7 @@ Node *build_transpose(Builder *b, Node *x, const int *order) {
 }
 
 Node *build_transposed(Builder *b, Node *matrix) {
+    REQUIRE(b->cx, matrix->type.rank == 2);
     return build_transpose(b, matrix, (int[]){1, 0});
 }
 

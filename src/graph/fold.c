@@ -82,8 +82,8 @@ static void fold_concat(Context *cx, const Node *node, Scalar *out) {
 
 static bool is_foldable(const Builder *b, const Node *node) {
     switch (node->op) {
-    case OP_POLYGAMMA: return false; /* only runtime/c can compute it */
-    case OP_RESHAPE: return false;   /* its builder shares the elements */
+    case OP_POLYGAMMA:             /* only runtime/c can compute it */
+    case OP_RESHAPE: return false; /* its builder shares the elements */
     case OP_CONTRACT:
         return element_count(iteration_space(b->cx, node)) / PRODUCTS_PER_FOLDED_ELEMENT <=
                b->fold_limit;

@@ -272,8 +272,9 @@ void convert_conv_transpose(Importer *im) {
     bool is_even = true;
     Shape whole = window.result;
     Padding border = no_padding(cx);
-    FOR_EACH_INDEXED(i, added, extra) {
+    for (int i = 0; i < window.size.count; i++) {
         int axis = FIRST_SPATIAL + i;
+        int64_t added = extra.items[i];
         const SymbolicSize *before = window.padding.before[axis],
                            *after = window.padding.after[axis];
         is_even &= is_fixed(before) && size_equals(before, after) && added < window.stride.items[i];

@@ -12,18 +12,19 @@ static Nodes batch_trips(Batcher *batcher, Node *first, Nodes before) {
     batcher->first = first;
     set_copy(batcher->copier, body->counter,
              build_binary(b, OP_ADD, first, build_iota(b, I32, batcher->plan.width)));
-    FOR_EACH_INDEXED(i, carry, carries) begin_accumulating(batcher, carry, before.items[i]);
+    FOR_EACH_INDEXED(i, carry, carries) begin_accumulating(batcher, carry, ITEM(b->cx, before, i));
     batch_region(batcher, body);
     b->at = body->owner->at;
     Nodes after = {0};
     FOR_EACH_INDEXED(i, carry, carries)
-        PUSH(b->cx, after, end_accumulating(batcher, carry, before.items[i]));
+        PUSH(b->cx, after, end_accumulating(batcher, carry, ITEM(b->cx, before, i)));
     return after;
 }
 
 static void set_carries(Batcher *batcher, Nodes values) {
     Nodes carries = live_carries(batcher, batcher->plan.body);
-    FOR_EACH_INDEXED(i, carry, carries) set_copy(batcher->copier, carry, values.items[i]);
+    FOR_EACH_INDEXED(i, carry, carries)
+        set_copy(batcher->copier, carry, ITEM(batcher->copier->b->cx, values, i));
 }
 
 static Nodes begin_carries(Batcher *batcher, Region *body, Nodes initials) {
@@ -37,7 +38,7 @@ static Nodes begin_carries(Batcher *batcher, Region *body, Nodes initials) {
 /* Ends the loop, and replaces each carry by its last value. */
 static Node *end_carries(Batcher *batcher, Nodes carries, Nodes nexts) {
     Builder *b = batcher->copier->b;
-    FOR_EACH_INDEXED(i, carry, carries) set_next(b, carry, nexts.items[i]);
+    FOR_EACH_INDEXED(i, carry, carries) set_next(b, carry, ITEM(b->cx, nexts, i));
     b->at = batcher->plan.body->owner->at;
     Node *loop = end_loop(b);
     FOR_EACH_INDEXED(i, carry, carries) carries.items[i] = build_final(b, carry);
@@ -79,7 +80,7 @@ static void batch_in_strips(Batcher *batcher, LoopSpec spec, BatchProgress *prog
     Nodes old_carries = live_carries(batcher, batcher->plan.body);
     Nodes starts = {0};
     FOR_EACH_INDEXED(i, carry, old_carries)
-        PUSH(b->cx, starts, before_strips(batcher, carry, progress->carries.items[i]));
+        PUSH(b->cx, starts, before_strips(batcher, carry, ITEM(b->cx, progress->carries, i)));
     Region *body = begin_loop(b, spec);
     body->counter->name = "strip";
     Nodes carries = begin_carries(batcher, body, starts);
@@ -99,8 +100,8 @@ static void batch_in_strips(Batcher *batcher, LoopSpec spec, BatchProgress *prog
         if (item) items.items[i] = continues ? build_final(b, item) : build_stack(b, loop, item);
     progress->stacks = items;
     FOR_EACH_INDEXED(i, carry, old_carries)
-        progress->carries.items[i] =
-            after_strips(batcher, carry, progress->carries.items[i], carries.items[i]);
+        ITEM(b->cx, progress->carries, i) =
+            after_strips(batcher, carry, ITEM(b->cx, progress->carries, i), carries.items[i]);
 }
 
 static void run_one_by_one(Batcher *batcher, LoopSpec spec, BatchProgress *progress) {
@@ -154,7 +155,7 @@ static void unroll_strips(Batcher *batcher, BatchProgress *progress) {
     Builder *b = batcher->copier->b;
     int64_t trips = batcher->plan.body->loop.trips;
     int strips = (int)strip_count(&batcher->plan);
-    Nodes items[MOST_UNROLLED_STRIPS];
+    Nodes items[MOST_UNROLLED_STRIPS] = {{0}};
     bool dropped_zero_signs = b->drops_zero_signs;
     b->drops_zero_signs = true;
     for (int strip = 0; strip < strips; strip++) {
@@ -167,7 +168,7 @@ static void unroll_strips(Batcher *batcher, BatchProgress *progress) {
     progress->stacks = items[0];
     FOR_EACH_INDEXED(i, item, items[0]) {
         Node *parts[MOST_UNROLLED_STRIPS];
-        for (int strip = 0; strip < strips; strip++) parts[strip] = items[strip].items[i];
+        for (int strip = 0; strip < strips; strip++) parts[strip] = ITEM(b->cx, items[strip], i);
         if (item) progress->stacks.items[i] = build_concat(b, parts, strips, 0);
     }
 }
@@ -193,7 +194,7 @@ static void batch_loop(Batcher *batcher, const Node *loop) {
     Nodes exits = exits_of(&batcher->planner->exits, loop);
     FOR_EACH_INDEXED(i, exit, exits)
         set_copy(copier, exit,
-                 exit->op == OP_STACK ? progress.stacks.items[i]
+                 exit->op == OP_STACK ? ITEM(copier->b->cx, progress.stacks, i)
                                       : copy_of(copier, exit->operands[1]));
 }
 

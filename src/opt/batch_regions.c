@@ -71,7 +71,7 @@ static void batch_branch(Batcher *batcher, const Node *branch) {
         b->at = merge->at;
         if (!accumulator_in(batcher, merge))
             set_copy(batcher->copier, merge,
-                     select_trips(b, condition, if_true.items[i], if_false.items[i]));
+                     select_trips(b, condition, ITEM(b->cx, if_true, i), ITEM(b->cx, if_false, i)));
     }
 }
 

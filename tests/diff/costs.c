@@ -173,7 +173,8 @@ static void light_inner_loops_run_again_when_their_tape_is_large(Context *cx) {
                         "    return x\n"
                         "}";
     assert_true(stacked_elements(gradient_nodes(cx, model, 100, (DiffOptions){0})) >= 100 * 1000);
-    assert_true(stacked_elements(gradient_nodes(cx, model, 5000, (DiffOptions){0})) <= 5000 + 2 * 1000);
+    assert_true(stacked_elements(gradient_nodes(cx, model, 5000, (DiffOptions){0})) <=
+                5000 + 2 * 1000);
 }
 
 static void only_masked_cotangents_pay_for_the_guard(Context *cx) {

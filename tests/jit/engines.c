@@ -30,10 +30,12 @@ static void load_cc(Context *cx, void *unit) {
 
 static void tcc_code_outlives_later_errors(Context *cx) {
     RealFunction first = (RealFunction)load_with_tcc(cx, &scaled_sine);
-    assert_contains(error_of(cx, load_tcc, &(JitUnit){"int f(void) { return (; }", "f", .flags = NULL}),
-                    "libtcc could not compile");
     assert_contains(
-        error_of(cx, load_tcc, &(JitUnit){"int g(void); int f(void) { return g(); }", "f", .flags = NULL}),
+        error_of(cx, load_tcc, &(JitUnit){"int f(void) { return (; }", "f", .flags = NULL}),
+        "libtcc could not compile");
+    assert_contains(
+        error_of(cx, load_tcc,
+                 &(JitUnit){"int g(void); int f(void) { return g(); }", "f", .flags = NULL}),
         "undefined symbol 'g'");
     RealFunction second = (RealFunction)load_with_tcc(cx, &scaled_sine);
     assert_close(first(1), 2.1036774620197414, 1e-15);

@@ -28,8 +28,8 @@ static const char *const STEPS[] = {
     "R = A * B[ids]",
     "R = A * B[ids[0]]",
     "R = [reshape(A, [N // 3, 3])[k // 3, ids[k] % 3] * B[k] for k in range(N)]",
-    "R = [reshape(A, [3, N // 3])[ids[k] % 3, k // 3] * B[abs(ids[k] % 5 - 2) + 3] for k in "
-    "range(N)]",
+    ("R = [reshape(A, [3, N // 3])[ids[k] % 3, k // 3] * B[abs(ids[k] % 5 - 2) + 3] for k in "
+     "range(N)]"),
     "R = flatten(sort(reshape(A, [N // 3, 3]))) * B[ids % 3 - 2 + TABLE % 3 + 2]",
     "R = flatten(reshape(A, [N // 3, 3]) * reshape(B, [N // 3, 3])[ids[1] % 2])",
     "R = A\nR[TABLE] += sin(B)",
