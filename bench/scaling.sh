@@ -21,7 +21,7 @@ loop_rows() {
         generate "$model" -D "T=$trips"
         us=$(time_model model.c)
         read -r bytes _ < <(model_cost)
-        tr -d ' \n' <model.c | sed -E 's/[0-9][0-9.]*(e[-+][0-9]+)?/0/g' >masked.c
+        tr -d ' \n' <model.c | sed -E 's/int32_t/int/g; s/[0-9][0-9.]*(e[-+][0-9]+)?/0/g' >masked.c
         [ -f first.c ] || cp masked.c first.c
         same=$(cmp -s first.c masked.c && echo yes || echo no)
         calculate "| $(basename "$model" .gd) | $trips | %.1f | %.1f | $bytes | $(wc -c <model.c) | $same |\n" \
