@@ -324,6 +324,15 @@ static void open_run(const Tile *tile, TileRun run, const char *i, int64_t step)
                               run.start ? run.start : "0", within, advance));
 }
 
+/* At -O3 GCC unrolls a nest of short loops, such as a convolution's window, and then spills the
+ * tile's accumulators to keep its operands. */
+static bool must_stay_rolled(const Kernel *kernel, int axis, int64_t trips) {
+    enum { MOST_TRIPS_THAT_GCC_UNROLLS = 16 };
+    return is_product(kernel) && kernel->schedule.vector_axis != NO_AXIS &&
+           has_axis(kernel->combined, axis) && trips <= MOST_TRIPS_THAT_GCC_UNROLLS &&
+           point_count(kernel, kernel->combined) > (double)kernel->dims[axis];
+}
+
 /* A long sum goes in runs, and runs of runs, each with accumulators of its own. */
 static void write_loop(Nest *nest, int level, TileRun run) {
     CWriter *writer = nest->tile.writer;
@@ -332,6 +341,8 @@ static void write_loop(Nest *nest, int level, TileRun run) {
     if (is_too_long(&nest->tile, axis, (double)run.length / (double)run.span))
         while (run.length / step > TRIPS_OF_A_RUN) step *= TRIPS_OF_A_RUN;
     if (step == run.span) {
+        if (!run.start && must_stay_rolled(nest->tile.kernel, axis, run.length / step))
+            text_printf(writer->cx, &writer->text, "#pragma GCC unroll 1\n");
         open_run(&nest->tile, run, nest->tile.places[axis].counter = nest->counters[axis], step);
         write_level(nest, level + 1);
     } else {
