@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "driver/pipeline.h"
-#include "graph/ops.h"
 #include "io/array.h"
 #include "jit/link.h"
 #include "loops/layer_chain.h"
@@ -131,10 +130,7 @@ static bool load_quietly(Context *cx, EngineCandidate *candidate) {
 }
 
 static int point_cost(const Kernel *kernel, bool per_term) {
-    int cost = per_term && kernel->term;
-    FOR_EACH(expr, kernel->exprs)
-        if (expr->kind == EXPR_OPERATION && expr->per_term == per_term)
-            cost += op_table[expr->op].cost;
+    int cost = operation_cost(kernel, per_term) + (per_term && kernel->term);
     FOR_EACH(store, kernel->stores) cost += store.per_term == per_term;
     return cost;
 }
