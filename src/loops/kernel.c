@@ -63,7 +63,7 @@ Index *reshaped_indices(Context *cx, Type type, const Index *at, int rank) {
 
 static void index_access(Context *cx, Kernel *kernel, Access *access, bool per_term);
 
-static bool is_listed(const Kernel *kernel, const KernelExpr *expr) {
+static bool is_indexed(const Kernel *kernel, const KernelExpr *expr) {
     return kernel->exprs.items && expr->number < kernel->exprs.count &&
            kernel->exprs.items[expr->number] == expr;
 }
@@ -71,7 +71,7 @@ static bool is_listed(const Kernel *kernel, const KernelExpr *expr) {
 static void index_expr(Context *cx, Kernel *kernel, KernelExpr **place, bool per_term) {
     while ((*place)->kind == EXPR_FORWARDED) *place = (*place)->operands[0];
     KernelExpr *expr = *place;
-    if (is_listed(kernel, expr)) {
+    if (is_indexed(kernel, expr)) {
         expr->uses++;
         return;
     }
