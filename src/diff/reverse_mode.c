@@ -44,6 +44,7 @@ static void pull_loop(const Reverse *outer, const Node *loop) {
     Nodes seeds = finished_cotangents(outer, exits);
     LoopSpec backwards = mirror_of(outer->frame, loop);
     backwards.reversed = !backwards.reversed;
+    backwards.is_adjoint = true;
     Snapshots *snapshots = begin_snapshots(outer->frame, source);
     bool replays = outer->frame->d->options->replays_stages && !outer->frame->source &&
                    has_independent_trips(b->cx, source);

@@ -91,10 +91,11 @@ enum { UNBOUNDED_TRIPS = INT32_MAX };
 
 /* All that says how a loop runs. A copy or a derivative of the loop takes it whole. */
 typedef struct {
-    int64_t trips;  /* at least 1 */
-    bool reversed;  /* the counter runs down to 0 */
-    bool is_basis;  /* runs over a Jacobian's unit vectors, so unrolling exposes its sparsity */
-    bool is_replay; /* runs an earlier loop again, beside its tangents */
+    int64_t trips;   /* at least 1 */
+    bool reversed;   /* the counter runs down to 0 */
+    bool is_basis;   /* runs over a Jacobian's unit vectors, so unrolling exposes its sparsity */
+    bool is_replay;  /* runs an earlier loop again, beside its tangents */
+    bool is_adjoint; /* carries only derivatives, so its arithmetic may be regrouped */
 
     /* Then `trips` is only a bound: the count or the region's condition decides, and may allow no
      * trip at all. The rows of a STACK past the last trip are unspecified. */

@@ -180,14 +180,18 @@ static double view_cost(const BatchSurvey *survey, const Node *view) {
     return cost;
 }
 
+bool goes_lane_by_lane(const Node *node) {
+    return op_table[node->op].cost >= CHEAPEST_LIBM_CALL || node->type.dtype == I64 ||
+           node->op == OP_MOD || node->op == OP_FLOOR_DIV;
+}
+
 static void add_node_cost(const BatchSurvey *survey, const Node *node, RegionCost *total) {
     double lanes = lane_count(survey);
     double points = (double)element_count(is_reduction(node->op) ? iteration_space(survey->cx, node)
                                           : has_map(node->op)    ? view_type(node)
                                                                  : handled_type(survey, node));
     double each = is_elementwise(node->op) ? op_table[node->op].cost : 1;
-    bool goes_by_lane = each >= CHEAPEST_LIBM_CALL || node->type.dtype == I64 ||
-                        node->op == OP_MOD || node->op == OP_FLOOR_DIV;
+    bool goes_by_lane = goes_lane_by_lane(node);
     double alone = each * (goes_by_lane ? points : ceil(points / lanes));
     double batched = points * (has_map(node->op) ? view_cost(survey, node)
                                : goes_by_lane    ? each

@@ -38,6 +38,9 @@ BatchPlan plan_batch(Context *cx, const BatchPlanner *planner, const Node *loop)
 /* Whether some loop would run as single vectors but for a few tensors, which are better split. */
 bool has_tensors_in_lanes(Context *cx, const Graph *graph, const Target *target);
 
+/* Whether its op has no form for whole vectors. */
+bool goes_lane_by_lane(const Node *node);
+
 /* Fills in `accumulators` and `ops`. False if a carry is no accumulator. */
 bool find_accumulators(Context *cx, const BatchPlanner *planner, BatchPlan *plan);
 

@@ -125,6 +125,7 @@ static bool try_merging(Copier *copier, const Region *first, const Region *secon
     Builder *b = copier->b;
     Region *body = begin_loop_like(copier, first);
     body->loop.sums_gradients &= second->loop.sums_gradients;
+    body->loop.is_adjoint &= second->loop.is_adjoint;
     copy_loop_body(copier, first);
     set_copy(copier, second->counter, body->counter);
     FOR_EACH_INDEXED(i, carry, second->carries) {

@@ -22,6 +22,7 @@ Graph *optimise(Context *cx, const Graph *source, const Target *target) {
     }
     graph = supersede(graph, merge_loops(cx, graph));
     graph = supersede(graph, speculate_on_masks(cx, graph, target));
+    graph = supersede(graph, preaccumulate(cx, graph, target));
     /* Batching trades memory for vectors and tiles, and narrowing does the reverse. */
     if (target->saves_memory)
         graph = supersede(graph, narrow_positions(cx, graph));

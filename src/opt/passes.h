@@ -25,6 +25,9 @@ Graph *merge_loops(Context *cx, Graph *graph);
 /* Runs loops of scalar masked products unmasked, and masked only if that gives a NaN. */
 Graph *speculate_on_masks(Context *cx, Graph *graph, const Target *target);
 
+/* Takes most of a small reverse loop out of its chain of dependence, into loops that batch. */
+Graph *preaccumulate(Context *cx, Graph *graph, const Target *target);
+
 /* Turns each loop whose trips are independent, but for what they accumulate, into operations on
  * tensors that hold all the trips, or a strip of them. */
 Graph *batch_loops(Context *cx, const Graph *graph, const Target *target);

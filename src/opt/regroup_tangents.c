@@ -1,7 +1,8 @@
 /* The body of a Jacobian's loop is linear in its direction, with invariant coefficients. Products
  * of coefficients can be worked out once for all directions: c (a p + b q) is (c a) p + (c b) q.
- * Only derivative code is regrouped in this way, never the model's own arithmetic. */
-#include "opt/passes.h"
+ * A recurrence that will be preaccumulated is alike, with a direction for each element of its
+ * state. Only derivative code is regrouped in this way, never the model's own arithmetic. */
+#include "opt/linear_recurrence.h"
 
 enum { MOST_TERMS = 12, DIRECTIONS_TO_REPAY_A_PRODUCT = 2 };
 
@@ -19,23 +20,36 @@ typedef struct {
 typedef struct {
     const int *uses;
     Map sums;
+    const Map *recurrences; /* by body; NULL to regroup Jacobians instead */
 } Regrouper;
 
-static bool varies(const Node *operand, const Node *user) {
-    return operand->region == user->region;
+static const LinearRecurrence *recurrence_around(const Copier *copier, const Node *node) {
+    const Regrouper *regrouper = copier->state;
+    return regrouper->recurrences ? map_get(regrouper->recurrences, node->region) : NULL;
 }
 
-static Node *add_up(Builder *b, const TangentSum *sum) {
+static bool varies(const Copier *copier, const Node *operand, const Node *user) {
+    const LinearRecurrence *recurrence = recurrence_around(copier, user);
+    return recurrence ? depends_on_state(recurrence, operand) : operand->region == user->region;
+}
+
+static int64_t direction_count(const Copier *copier, const Node *node) {
+    const LinearRecurrence *recurrence = recurrence_around(copier, node);
+    return recurrence ? recurrence->state.count + 2 : node->region->loop.trips;
+}
+
+static bool is_plain(TangentTerm term) {
+    return is_uniformly(term.coefficient, 1) || is_uniformly(term.coefficient, -1);
+}
+
+static Node *add_up(Builder *b, const TangentSum *sum, Op product) {
     Node *total = build_full(b, sum->terms[0].value->type, 0);
     /* Plain terms first, so that each of the others is one multiply-add. */
     for (int pass = 0; pass < 2; pass++) {
         for (const TangentTerm *term = sum->terms; term < sum->terms + sum->count; term++) {
-            bool is_plain =
-                is_uniformly(term->coefficient, 1) || is_uniformly(term->coefficient, -1);
-            if (is_plain == (pass == 0))
-                total =
-                    build_binary(b, OP_ADD, total,
-                                 build_binary(b, OP_MUL_MASKED, term->value, term->coefficient));
+            if (is_plain(*term) == (pass == 0))
+                total = build_binary(b, OP_ADD, total,
+                                     build_binary(b, product, term->value, term->coefficient));
         }
     }
     return total;
@@ -54,10 +68,14 @@ static TangentSum sum_of(Copier *copier, Node *old) {
     return is_open ? *sum : single_term(copier, old);
 }
 
-static void add_term(Builder *b, TangentSum *sum, TangentTerm added, bool subtracts) {
+/* In a recurrence, `1 + dt * slope` would round the same way on every trip. */
+static void add_term(Copier *copier, TangentSum *sum, TangentTerm added, bool subtracts) {
+    Builder *b = copier->b;
+    bool keeps_ones = ((const Regrouper *)copier->state)->recurrences;
     if (subtracts) added.coefficient = build_unary(b, OP_NEG, added.coefficient);
     for (TangentTerm *term = sum->terms; term < sum->terms + sum->count; term++) {
-        if (term->value != added.value) continue;
+        if (term->value != added.value || (keeps_ones && is_plain(*term) != is_plain(added)))
+            continue;
         term->coefficient = build_binary(b, OP_ADD, term->coefficient, added.coefficient);
         return;
     }
@@ -72,7 +90,7 @@ static TangentSum scaled_sum(Copier *copier, Node *old, Node *factor) {
         products += !is_uniformly(coefficient, 1) &&
                     (coefficient->op != OP_CONSTANT || factor->op != OP_CONSTANT);
     }
-    if (products * DIRECTIONS_TO_REPAY_A_PRODUCT >= old->region->loop.trips)
+    if (products * DIRECTIONS_TO_REPAY_A_PRODUCT >= direction_count(copier, old))
         sum = single_term(copier, old);
     for (int i = 0; i < sum.count; i++)
         sum.terms[i].coefficient =
@@ -84,33 +102,39 @@ static TangentSum scaled_sum(Copier *copier, Node *old, Node *factor) {
 static TangentSum linear_form(Copier *copier, Node *old) {
     TangentSum sum = {.count = 0};
     bool is_product =
-        old->op == OP_MUL || (old->op == OP_MUL_MASKED && varies(old->operands[0], old));
+        old->op == OP_MUL || (old->op == OP_MUL_MASKED && varies(copier, old->operands[0], old));
     if (!is_product && old->op != OP_ADD && old->op != OP_SUB && old->op != OP_NEG) return sum;
     Node *x = old->operands[0];
     Node *y = old->operands[old->operand_count - 1];
     if (is_product) {
-        if (varies(x, old) == varies(y, old)) return sum;
-        return varies(x, old) ? scaled_sum(copier, x, copy_of(copier, y))
-                              : scaled_sum(copier, y, copy_of(copier, x));
+        if (varies(copier, x, old) == varies(copier, y, old)) return sum;
+        return varies(copier, x, old) ? scaled_sum(copier, x, copy_of(copier, y))
+                                      : scaled_sum(copier, y, copy_of(copier, x));
     }
-    if (!varies(x, old) || !varies(y, old)) return sum;
+    if (!varies(copier, x, old) || !varies(copier, y, old)) return sum;
     if (old->op != OP_NEG) sum = sum_of(copier, x);
     TangentSum other = sum_of(copier, y);
-    for (int i = 0; i < other.count; i++)
-        add_term(copier->b, &sum, other.terms[i], old->op != OP_ADD);
+    for (int i = 0; i < other.count; i++) add_term(copier, &sum, other.terms[i], old->op != OP_ADD);
     return sum;
 }
 
 static Node *regroup_node(Copier *copier, Node *old) {
     Regrouper *regrouper = copier->state;
-    if (!old->region->loop.is_basis || old->type.rank || !is_float(old->type.dtype))
-        return copy_node(copier, old);
+    const LinearRecurrence *recurrence = recurrence_around(copier, old);
+    bool is_linear = recurrence ? depends_on_state(recurrence, old)
+                                : !regrouper->recurrences && old->region->loop.is_basis;
+    if (!is_linear || old->type.rank || !is_float(old->type.dtype)) return copy_node(copier, old);
     TangentSum sum = linear_form(copier, old);
     if (!sum.count) return copy_node(copier, old);
     map_put(copier->b->cx, &regrouper->sums, old, duplicate(copier->b->cx, &sum, 1, sizeof sum));
-    return add_up(copier->b, &sum);
+    return add_up(copier->b, &sum, recurrence ? OP_MUL : OP_MUL_MASKED);
 }
 
 Graph *regroup_tangents(Context *cx, const Graph *graph) {
     return copy_graph(cx, graph, regroup_node, &(Regrouper){.uses = tally_uses(cx, graph)});
+}
+
+Graph *regroup_recurrences(Context *cx, const Graph *graph, const Map *recurrences) {
+    Regrouper regrouper = {tally_uses(cx, graph), .recurrences = recurrences};
+    return copy_graph(cx, graph, regroup_node, &regrouper);
 }
