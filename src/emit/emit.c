@@ -27,16 +27,16 @@ Emitted emit_program(Context *cx, const Program *program, LoweredExports exports
         const CExport *names = &interface->exports.items[i];
         const Plan *plain = exports.items[i].plain;
         const Plan *gradient = exports.items[i].gradient;
-        if (plain) write_function(&unit, &names->plain, &names->plain, plain->code);
+        if (plain) write_function(&unit, &names->plain, &names->plain, plain);
         if (options->style == CALLS_CASADI)
             text_printf(cx, &unit.functions, "%s", casadi_functions_text(cx, interface, names));
         if (!options->for_jit)
             text_printf(cx, &unit.functions, "%s", pattern_functions_text(cx, interface, names));
         if (!gradient) continue;
-        write_function(&unit, &names->forward, &names->forward, gradient->code);
+        write_function(&unit, &names->forward, &names->forward, gradient);
         bool adds = names->backward_add.name;
         write_function(&unit, adds ? &names->backward_add : &names->backward, &names->forward,
-                       gradient->code);
+                       gradient);
         if (adds) write_overwriting_backward(&unit, names, gradient->code);
     }
     const char *header = header_text(cx, program, interface, exports, options);

@@ -22,6 +22,9 @@ typedef struct {
 typedef struct {
     CWriter writer; /* first, so that `introduce` can find the rest */
     const CFunction *function;
+    const Plan *plan; /* NULL for a callee */
+    bool is_backward;
+    const char *aligned[DTYPE_COUNT];
     Buffer *status; /* if this function leaves its status in the tape */
     PassedLeaves inputs, outputs;
     NameMap used; /* parameters */
@@ -61,14 +64,35 @@ const char *scratch_array(Context *cx, DType dtype) {
     return format(cx, "scratch_%s", workspace_field(dtype));
 }
 
+/* The workspace's array of that type, from its first cache line on if the plan asks for that. */
+static const char *array_text(FunctionWriter *own, DType dtype) {
+    CWriter *writer = &own->writer;
+    Context *cx = writer->cx;
+    const char *memory = own->function->memory_name;
+    if (!memory) return scratch_array(cx, dtype);
+    name_put(cx, &own->used, memory, memory);
+    const char *array = format(cx, "%s->%s", memory, workspace_field(dtype));
+    if (!own->plan || !own->plan->is_realigned[dtype]) return array;
+    if (own->aligned[dtype]) return own->aligned[dtype];
+    const char *type = runtime_type(writer->unit->runtime, dtype, 1);
+    const char *name = own->aligned[dtype] = claim_name(cx, writer->scope, "aligned");
+    const char *kept =
+        format(cx, "%s[%" PRId64 "]", array, own->plan->workspace_elements[dtype] - 1);
+    int element = dtypes[dtype].bytes;
+    const char *shift =
+        own->is_backward ? format(cx, "((int)%s & %d)", kept, CACHE_LINE / element - 1)
+                         : format(cx, "(0 - (uintptr_t)%s) %% %d / %d", array, CACHE_LINE, element);
+    text_printf(cx, &own->pointers, "    %s *const %s = %s + %s;\n", type, name, array, shift);
+    if (!own->is_backward && own->plan->code->function_count > 1)
+        text_printf(cx, &own->pointers, "    %s = (%s)(%s - %s); /* in case the tape is moved */\n",
+                    kept, type, name, array);
+    return name;
+}
+
 static const char *workspace_text(FunctionWriter *own, Buffer *buffer) {
     Context *cx = own->writer.cx;
     const Buffer *home = home_of(buffer);
-    const char *memory = own->function->memory_name;
-    if (memory) name_put(cx, &own->used, memory, memory);
-    const char *array = memory ? format(cx, "%s->%s", memory, workspace_field(home->array))
-                               : scratch_array(cx, home->array);
-    const char *element = format(cx, "%s[%" PRId64 "]", array, home->offset);
+    const char *element = format(cx, "%s[%" PRId64 "]", array_text(own, home->array), home->offset);
     const char *cast = home->array == home->type.dtype
                            ? ""
                            : format(cx, "(%s *)", dtypes[home->type.dtype].c_name);
@@ -229,13 +253,19 @@ const char *callee_body(TranslationUnit *unit, const CFunction *function, const 
 }
 
 void write_function(TranslationUnit *unit, const CFunction *function, const CFunction *forward,
-                    const LoopCode *code) {
+                    const Plan *plan) {
     Context *cx = unit->cx;
+    const LoopCode *code = plan->code;
     bool is_backward = function != forward;
     FunctionWriter own = {{cx, unit, function->scope, .depth = 1, .introduce = introduce},
                           function,
+                          plan,
+                          is_backward,
                           .status = is_backward ? NULL : code->status};
     number_leaves(&own, forward);
+    /* Forward keeps the shift even of an array that only backward uses. */
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (plan->is_realigned[dtype] && !is_backward) array_text(&own, dtype);
     if (is_backward && code->status) {
         const char *status = buffer_text(&own.writer, code->status);
         write_line(&own.writer, "if (%s) return %s; /* forward failed */", status, status);

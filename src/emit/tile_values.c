@@ -158,6 +158,18 @@ static bool moves_masked(const Tile *tile, const Access *access) {
             buffer_bytes(home) > MOST_BYTES_READ_BACK);
 }
 
+/* Whether a vector that runs along `axis` ends where its row does, and its other lanes are padding.
+ */
+static bool ends_in_padding(const Tile *tile, const Access *access, int axis) {
+    Buffer *buffer = access->buffer;
+    if (!buffer->row_padding) return false;
+    Index along = {0};
+    along.steps[axis] = 1;
+    int64_t length = tile->kernel->dims[axis];
+    return same_index(&access->indices[innermost_axis(buffer)], &along) &&
+           length == row_length(buffer) && (length + buffer->row_padding) % tile->lanes == 0;
+}
+
 static CValue load(Tile *tile, const Access *access) {
     Context *cx = tile->writer->cx;
     const Buffer *buffer = access->buffer;
@@ -231,7 +243,8 @@ void write_store(Tile *tile, const Store *store, CValue value) {
     }
     const char *address = address_text(tile, access);
     const char *vector = as_vector(tile, value).text;
-    int lanes = lanes_in_hand(tile);
+    int lanes = step == 1 && ends_in_padding(tile, access, tile->vector_axis) ? tile->lanes
+                                                                              : lanes_in_hand(tile);
     const char *partial = moves_masked(tile, access) ? "store_masked" : "store_part";
     const char *piece = step != 1 ? "store_strided" : lanes < tile->lanes ? partial : "store";
     const char *arguments =
@@ -276,19 +289,24 @@ static bool compute_with_twin(Tile *tile, const KernelExpr *expr, CValue angle) 
 static bool load_transposed(Tile *tile, const KernelExpr *expr) {
     CWriter *writer = tile->writer;
     int axis = transposing_axis(tile->kernel, expr);
-    if (axis == NO_AXIS || tile->places[axis].copies != tile->lanes) return false;
+    int columns = axis == NO_AXIS ? 0 : tile->places[axis].copies;
+    if (columns > tile->lanes || 2 * columns < tile->lanes || columns < 2) return false;
+    bool is_whole = columns == tile->lanes || ends_in_padding(tile, expr->access, axis);
     Tile row = *tile;
     row.places[axis].copy = 0;
     const char *name = claim_name(writer->cx, writer->scope, "square");
     Strings loads = {0}; /* first, since an index may need a line of its own */
-    for (int lane = 0; lane < lanes_in_hand(tile); lane++, row.places[tile->vector_axis].start++)
+    for (int lane = 0; lane < lanes_in_hand(tile); lane++, row.places[tile->vector_axis].start++) {
+        const char *arguments = address_text(&row, expr->access);
+        if (!is_whole) arguments = format(writer->cx, "%s, %d", arguments, columns);
         PUSH(writer->cx, loads,
-             call_piece(tile, "load", expr->dtype, true, address_text(&row, expr->access)).text);
+             call_piece(tile, is_whole ? "load" : "load_part", expr->dtype, true, arguments).text);
+    }
     write_line(writer, "%s %s[%d] = {", value_type(tile, expr->dtype, true), name, tile->lanes);
     FOR_EACH(text, loads) write_line(writer, "    %s,", text);
     write_line(writer, "};");
     write_line(writer, "%s;", call_piece(tile, "transpose", expr->dtype, true, name).text);
-    for (int *copy = &row.places[axis].copy; *copy < tile->lanes; ++*copy)
+    for (int *copy = &row.places[axis].copy; *copy < columns; ++*copy)
         *known_value(&row, expr) = (CValue){format(writer->cx, "%s[%d]", name, *copy), BINDS_NAME,
                                             expr->dtype, .is_vector = true};
     return true;

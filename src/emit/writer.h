@@ -104,6 +104,6 @@ void write_overwriting_backward(TranslationUnit *unit, const CExport *named, con
 
 /* `forward` is the function itself, unless that is a backward one. */
 void write_function(TranslationUnit *unit, const CFunction *function, const CFunction *forward,
-                    const LoopCode *code);
+                    const Plan *plan);
 
 #endif

@@ -17,13 +17,17 @@ int innermost_axis(Buffer *buffer) {
     return home->is_row_major ? buffer->type.rank - 1 : home->innermost;
 }
 
+int64_t row_length(Buffer *buffer) {
+    return buffer->type.dims[innermost_axis(buffer)];
+}
+
 void buffer_strides(Buffer *buffer, int64_t *strides) {
     Type type = buffer->type;
     const int64_t *given = home_of(buffer)->strides;
     for (int axis = 0; given && axis < type.rank; axis++) strides[axis] = given[axis];
     if (type.rank == 0 || given) return;
     int innermost = innermost_axis(buffer);
-    int64_t stride = type.dims[innermost];
+    int64_t stride = type.dims[innermost] + buffer->row_padding;
     strides[innermost] = 1;
     for (int axis = type.rank - 1; axis >= 0; axis--) {
         if (axis == innermost) continue;
@@ -33,5 +37,8 @@ void buffer_strides(Buffer *buffer, int64_t *strides) {
 }
 
 int64_t buffer_bytes(const Buffer *buffer) {
-    return element_count(buffer->type) * dtypes[buffer->type.dtype].bytes;
+    int64_t elements = element_count(buffer->type);
+    if (buffer->row_padding)
+        elements += elements / row_length((Buffer *)buffer) * buffer->row_padding;
+    return elements * dtypes[buffer->type.dtype].bytes;
 }

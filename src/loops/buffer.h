@@ -30,6 +30,7 @@ struct Buffer {
     Buffer *length;     /* of a port whose first size is only a capacity: the rows that are there */
     bool is_reassigned; /* of a variable */
     bool outlives_scope; /* a vector variable is used outside the block that first sets it */
+    int64_t row_padding; /* unused elements after each run along the innermost axis */
     int lanes;           /* of a variable that is a vector; otherwise 0 */
 
     /* For the reader of the C. Either may be NULL. */
@@ -58,6 +59,7 @@ typedef enum {
 Buffer *home_of(Buffer *buffer);
 const char *name_or(const Buffer *buffer, const char *otherwise); /* its label, or else its name */
 int innermost_axis(Buffer *buffer);
+int64_t row_length(Buffer *buffer); /* along that axis, without its padding */
 void buffer_strides(Buffer *buffer, int64_t *strides);
 int64_t buffer_bytes(const Buffer *buffer);
 

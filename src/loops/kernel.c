@@ -214,7 +214,7 @@ int transposing_axis(const Kernel *kernel, const KernelExpr *expr) {
         return NO_AXIS;
     const int64_t *steps = expr->access->flat.steps;
     for (int axis = 0; axis < kernel->rank && steps[schedule->vector_axis] > 1; axis++)
-        if (steps[axis] == 1 && kernel->dims[axis] >= schedule->lanes) return axis;
+        if (steps[axis] == 1 && 2 * kernel->dims[axis] > schedule->lanes) return axis;
     return NO_AXIS;
 }
 

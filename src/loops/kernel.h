@@ -149,7 +149,7 @@ int longest_axis(const Kernel *kernel, unsigned axes);
 /* In additions, for one point: inside the combining loops, or outside them. */
 int operation_cost(const Kernel *kernel, bool per_term);
 
-/* For a load of floats that is strided along the vector axis: another axis, at least a vector
+/* For a load of floats that is strided along the vector axis: another axis, over half a vector
  * long, along which it is contiguous. Otherwise NO_AXIS. */
 int transposing_axis(const Kernel *kernel, const KernelExpr *expr);
 

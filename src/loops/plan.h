@@ -6,6 +6,8 @@
 
 typedef struct LoopCode LoopCode;
 
+enum { CACHE_LINE = 64 };
+
 typedef struct {
     const char *name;
     Type type;
@@ -23,6 +25,9 @@ typedef struct {
 typedef struct {
     /* The workspace is a struct with one array for each element type in use, widest first. */
     int64_t workspace_elements[DTYPE_COUNT];
+    /* Such an array's buffers start on its first cache line, wherever the caller put it. Its last
+     * element holds that shift, so that a tape may be moved. */
+    bool is_realigned[DTYPE_COUNT];
     int64_t workspace_bytes; /* its sizeof */
     int64_t stack_bytes;     /* a bound: see lower/stack_bound.c */
     int64_t constant_bytes;
@@ -31,6 +36,7 @@ typedef struct {
     double host_flops;          /* the part of those that gradc's own kernels do for libtcc */
     VECTOR(BufferCost) buffers; /* those in the workspace, largest first */
     LoopCode *code;
+    bool is_callee; /* so its workspace is part of another */
 } Plan;
 
 typedef struct {

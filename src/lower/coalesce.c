@@ -134,7 +134,8 @@ void coalesce_copies(Context *cx, LoopCode *code) {
 }
 
 static bool same_layout(Buffer *a, Buffer *b) {
-    return same_type(a->type, b->type) && innermost_axis(a) == innermost_axis(b);
+    return same_type(a->type, b->type) && innermost_axis(a) == innermost_axis(b) &&
+           a->row_padding == b->row_padding;
 }
 
 void overwrite_dead_buffers(Context *cx, LoopCode *code) {

@@ -66,7 +66,8 @@ static const Plan *plan_for(Context *cx, const Callee *callee, const Target *tar
     if (plan) return plan;
     const Graph *body = callee->body;
     CallingConvention convention = {.argument_count = body->inputs.count,
-                                    .result_count = body->outputs.count};
+                                    .result_count = body->outputs.count,
+                                    .is_callee = true};
     FOR_EACH(input, body->inputs) PUSH(cx, convention.inputs, (Leaf){.path = input->name});
     FOR_EACH(output, body->outputs)
         PUSH(cx, convention.outputs, (Leaf){.path = output->name ? output->name : "out"});
@@ -121,6 +122,7 @@ static LoopCode *to_loop_code(Context *cx, const Graph *graph, const CallingConv
 static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *convention,
                    const Target *target, Map *callee_plans) {
     Plan *plan = NEW(cx, Plan);
+    plan->is_callee = convention->is_callee;
     LoopCode *code = plan->code = to_loop_code(cx, graph, convention, target);
     lower_callees(cx, code, target, callee_plans);
     chain_integer_layers(cx, code, target);
@@ -134,6 +136,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     mark_invariant_loads(cx, code);
     choose_layouts(cx, code, target);
     strip_mine(cx, code, target);
+    pad_rows(cx, code, target);
     share_among_threads(cx, code, target);
     mark_invariant_loads(cx, code);
     schedule_kernels(cx, code, target);

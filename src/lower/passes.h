@@ -15,7 +15,7 @@ typedef struct {
     int result_count;       /* outputs; the rest are gradients, or the last values of `inouts` */
     VECTOR(int) inouts;     /* positions among the inputs */
     Leaves inputs, outputs; /* by position */
-    bool has_backward;
+    bool is_callee, has_backward;
     bool accumulates; /* the last inputs are the gradients' old values */
 } CallingConvention;
 
@@ -74,6 +74,9 @@ void choose_layouts(Context *cx, LoopCode *code, const Target *target);
 
 /* Puts chains of large kernels in loops over strips, and shrinks the buffers between them. */
 void strip_mine(Context *cx, LoopCode *code, const Target *target);
+
+/* Pads the rows of buffers to whole vectors, where kernels run along them. */
+void pad_rows(Context *cx, LoopCode *code, const Target *target);
 
 /* Picks each kernel's vectors, tile and loop order, packing and blocking operands as needed. */
 void schedule_kernels(Context *cx, LoopCode *code, const Target *target);

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { CACHE_LINE = 64 };
+enum { FEWEST_BYTES_TO_REALIGN = 2048 };
 
 typedef struct {
     Buffer *buffer;
@@ -91,6 +91,11 @@ static void lay_out_array(Context *cx, Plan *plan, const Allocation *allocations
         int64_t end = allocation.buffer->offset + allocation.size;
         if (end > plan->workspace_elements[dtype]) plan->workspace_elements[dtype] = end;
     }
+    int element = dtypes[dtype].bytes;
+    plan->is_realigned[dtype] =
+        target->spares_memory && !plan->is_callee && element >= 4 &&
+        plan->workspace_elements[dtype] * element >= FEWEST_BYTES_TO_REALIGN;
+    if (plan->is_realigned[dtype]) plan->workspace_elements[dtype] += CACHE_LINE / element;
 }
 
 static int64_t struct_bytes(const Plan *plan) {

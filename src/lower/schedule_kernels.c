@@ -95,6 +95,8 @@ static void pack(KernelScheduler *s, Statement *statement, KernelExpr *load) {
     const char *name = format(s->cx, "%s_packed", name_or(source->buffer, "operand"));
     Type type = tensor_type(s->cx, load->dtype, rank, dims);
     Buffer *packed = new_buffer(s->cx, s->code, IN_WORKSPACE, type, name, statement->at);
+    if (s->target->spares_memory && run_length(kernel, axes[rank - 1]) == dims[rank - 1])
+        pad_to_vectors(packed, s->target);
     Kernel *copy = NEW(s->cx, Kernel);
     Store store = {new_access(s->cx, packed, add_axes(s->cx, copy, type)), .use = USE_DEFINE};
     store.value = kernel_expr(s->cx, (KernelExpr){EXPR_LOAD, load->dtype, .access = source});

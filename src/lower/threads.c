@@ -14,7 +14,7 @@
 enum {
     LEAST_SHARED_WORK = 400000,     /* in additions: many times the cost of waking the threads */
     WORK_FOR_EACH_PARTIAL_SUM = 32, /* or adding those up would undo the gain */
-    CACHE_LINE = 64,
+
 };
 
 typedef struct {
@@ -63,7 +63,7 @@ static void count_uses(ThreadPlanner *p, const Statement *statement, Map *counts
 /* Moves the home into one that holds a copy for each thread, and returns the step between those. */
 static int64_t replicate(Context *cx, LoopCode *code, Buffer *home, int copies) {
     int64_t line = CACHE_LINE / dtypes[home->type.dtype].bytes;
-    int64_t step = (element_count(home->type) + line - 1) / line * line;
+    int64_t step = (buffer_bytes(home) + CACHE_LINE - 1) / CACHE_LINE * line;
     Type type = tensor_type(cx, home->type.dtype, 2, (int64_t[]){copies, step});
     Buffer *pool = new_buffer(cx, code, IN_WORKSPACE, type, home->name, home->at);
     pool->is_row_major = home->is_row_major;

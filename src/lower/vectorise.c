@@ -4,6 +4,9 @@
 
 enum { NARROWEST_VECTOR_BYTES = 16, LEAST_REUSE_TO_PACK = 4 };
 
+/* A row is at least so many times as long as its padding, unless all that comes to little. */
+enum { SMALLEST_SHARE_TO_PAD = 2, FREE_PADDING_BYTES = 1024 };
+
 /* In cycles. */
 static const double OPERATION = 0.5;
 static const double CONTIGUOUS_ACCESS = 0.5;
@@ -61,7 +64,7 @@ bool can_merge_axes(const Kernel *kernel, int outer, int inner, int64_t length) 
     return true;
 }
 
-static int64_t run_length(const Kernel *kernel, int axis) {
+int64_t run_length(const Kernel *kernel, int axis) {
     int64_t length = kernel->dims[axis];
     unsigned joined = 1U << axis;
     for (int outer = 0; outer < kernel->rank; outer++) {
@@ -73,15 +76,31 @@ static int64_t run_length(const Kernel *kernel, int axis) {
     return length;
 }
 
+static int fewest_lanes(int vector_bytes, int element_bytes, int64_t length) {
+    int lanes = vector_bytes / element_bytes;
+    while (lanes * element_bytes > NARROWEST_VECTOR_BYTES && lanes / 2 >= length) lanes /= 2;
+    return lanes;
+}
+
 int lanes_for(const Kernel *kernel, const Target *target, int axis, int64_t length) {
     int widest = 4;
     FOR_EACH(expr, kernel->exprs)
         if (has_axis(expr->varies, axis) && dtypes[expr->dtype].bytes > widest) widest = 8;
     FOR_EACH(store, kernel->stores)
         if (dtypes[store.value->dtype].bytes > widest) widest = 8;
-    int lanes = target->vector_bytes / widest;
-    while (lanes * widest > NARROWEST_VECTOR_BYTES && lanes / 2 >= length) lanes /= 2;
-    return lanes;
+    return fewest_lanes(target->vector_bytes, widest, length);
+}
+
+void pad_to_vectors(Buffer *buffer, const Target *target) {
+    int64_t length = row_length(buffer);
+    int element = dtypes[buffer->type.dtype].bytes;
+    if (element < 4 || length < 2) return;
+    int lanes = fewest_lanes(widest_vector_bytes(target), element, length);
+    int64_t padding = (lanes - length % lanes) % lanes;
+    int64_t rows = element_count(buffer->type) / length;
+    bool is_cheap =
+        SMALLEST_SHARE_TO_PAD * padding <= length || rows * padding * element <= FREE_PADDING_BYTES;
+    if (is_cheap && rows * (length + padding) <= INT32_MAX) buffer->row_padding = padding;
 }
 
 static bool is_strided(const Access *access, int axis) {

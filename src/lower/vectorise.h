@@ -30,4 +30,10 @@ KernelExpr *swept_operand(const Kernel *kernel, int axis);
 /* Whether the load is better made from a copy that is contiguous along the axis. */
 bool wants_packing(const Kernel *kernel, const KernelExpr *load, int axis);
 
+/* Of the axis, once the outer ones that continue it are joined to it. */
+int64_t run_length(const Kernel *kernel, int axis);
+
+/* Gives its rows the padding that makes them whole vectors, unless that takes too much memory. */
+void pad_to_vectors(Buffer *buffer, const Target *target);
+
 #endif

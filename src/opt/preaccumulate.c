@@ -275,8 +275,7 @@ static bool is_adjoint_loop(const Node *node) {
 }
 
 Graph *preaccumulate(Context *cx, Graph *graph, const Target *target) {
-    if (!target->vector_bytes || target->saves_memory || !holds_node(graph->root, is_adjoint_loop))
-        return graph;
+    if (!target->spares_memory || !holds_node(graph->root, is_adjoint_loop)) return graph;
     Context *scratch = open_scratch(cx);
     RecurrenceSurvey survey = survey_graph(scratch, graph, target, SHARE_WORTH_REGROUPING);
     if (survey.recurrences.count) {

@@ -60,6 +60,55 @@ static Node *concatenate_slices(Builder *b, Node *last) {
     return covered == last->type.dims[axis] ? build_concat(b, parts, count, axis) : last;
 }
 
+/* Whether the TAKE shows each element once, in another order. */
+static bool only_rearranges(const Node *take) {
+    Type whole = take->operands[0]->type;
+    if (take->operand_count > 1 || element_count(take->type) != element_count(whole)) return false;
+    unsigned used = 0;
+    for (int axis = 0; axis < whole.rank; axis++) {
+        int along = 0;
+        while (along < take->type.rank && take->map[axis].steps[along] != 1) along++;
+        if (whole.dims[axis] == 1) continue;
+        if (along == take->type.rank || has_axis(used, along) ||
+            take->type.dims[along] != whole.dims[axis])
+            return false;
+        used |= 1U << along;
+    }
+    return true;
+}
+
+/* Adds the vectors that `x` is put together from to `totals`, which holds one for each shape. False
+ * if `x` has a part that is no single vector. */
+static bool add_vectors_of(Builder *b, Node *x, Nodes *totals, const Target *target) {
+    if (x->op == OP_RESHAPE || (x->op == OP_TAKE && only_rearranges(x)))
+        return add_vectors_of(b, x->operands[0], totals, target);
+    for (int i = 0; x->op == OP_CONCAT && i < x->operand_count; i++)
+        if (!add_vectors_of(b, x->operands[i], totals, target)) return false;
+    if (x->op == OP_CONCAT) return true;
+    int64_t count = element_count(x->type);
+    if (x->op == OP_CONSTANT)
+        x = build_reduce(b, OP_SUM, x, ~0U);
+    else if (x->type.rank != 1 || count * dtypes[x->type.dtype].bytes > target->vector_bytes)
+        return false;
+    FOR_EACH_INDEXED(i, total, *totals) {
+        if (!same_shape(total->type, x->type)) continue;
+        totals->items[i] = build_binary(b, OP_ADD, total, x);
+        return true;
+    }
+    PUSH(b->cx, *totals, x);
+    return true;
+}
+
+/* Adds them while they are in registers: read back, they would wait for their stores. Or NULL. */
+static Node *sum_of_vectors(Builder *b, Node *x, const Target *target) {
+    Nodes totals = {0};
+    if (!has_vector_variables(target) || x->type.rank < 2 || !add_vectors_of(b, x, &totals, target))
+        return NULL;
+    Node *sum = build_full(b, scalar_type(x->type.dtype), 0);
+    FOR_EACH(total, totals) sum = build_binary(b, OP_ADD, sum, build_reduce(b, OP_SUM, total, ~0U));
+    return sum;
+}
+
 typedef struct {
     const Target *target;
     const int *uses;
@@ -82,6 +131,8 @@ static Node *rewrite_node(Copier *copier, Node *node) {
         if (node->operands[0]->op == OP_NEG) rewritten = negate_after_sum(copier, node);
         if (node->operands[0]->op == OP_CONTRACT) rewritten = sum_inside_product(copier, node);
     }
+    if (!rewritten && node->op == OP_SUM && !node->type.rank)
+        rewritten = sum_of_vectors(copier->b, copy_of(copier, node->operands[0]), rewriter->target);
     return rewritten ? rewritten : copy_node(copier, node);
 }
 
