@@ -158,16 +158,17 @@ static bool moves_masked(const Tile *tile, const Access *access) {
             buffer_bytes(home) > MOST_BYTES_READ_BACK);
 }
 
-/* Whether a vector that runs along `axis` ends where its row does, and its other lanes are padding.
- */
-static bool ends_in_padding(const Tile *tile, const Access *access, int axis) {
+/* Whether `count` elements along the axis, from `first` on in the tile, end a row, and its padding
+ * holds the rest of a vector. */
+static bool ends_in_padding(const Tile *tile, const Access *access, int axis, int first,
+                            int count) {
     Buffer *buffer = access->buffer;
-    if (!buffer->row_padding) return false;
+    if (!buffer->row_padding || tile->places[axis].counter) return false;
     Index along = {0};
     along.steps[axis] = 1;
-    int64_t length = tile->kernel->dims[axis];
     return same_index(&access->indices[innermost_axis(buffer)], &along) &&
-           length == row_length(buffer) && (length + buffer->row_padding) % tile->lanes == 0;
+           tile->places[axis].start + first + count == row_length(buffer) &&
+           count + buffer->row_padding >= tile->lanes;
 }
 
 static CValue load(Tile *tile, const Access *access) {
@@ -243,8 +244,10 @@ void write_store(Tile *tile, const Store *store, CValue value) {
     }
     const char *address = address_text(tile, access);
     const char *vector = as_vector(tile, value).text;
-    int lanes = step == 1 && ends_in_padding(tile, access, tile->vector_axis) ? tile->lanes
-                                                                              : lanes_in_hand(tile);
+    int lanes = lanes_in_hand(tile);
+    int first = tile->places[tile->vector_axis].copy * tile->lanes;
+    if (step == 1 && ends_in_padding(tile, access, tile->vector_axis, first, lanes))
+        lanes = tile->lanes;
     const char *partial = moves_masked(tile, access) ? "store_masked" : "store_part";
     const char *piece = step != 1 ? "store_strided" : lanes < tile->lanes ? partial : "store";
     const char *arguments =
@@ -291,7 +294,7 @@ static bool load_transposed(Tile *tile, const KernelExpr *expr) {
     int axis = transposing_axis(tile->kernel, expr);
     int columns = axis == NO_AXIS ? 0 : tile->places[axis].copies;
     if (columns > tile->lanes || 2 * columns < tile->lanes || columns < 2) return false;
-    bool is_whole = columns == tile->lanes || ends_in_padding(tile, expr->access, axis);
+    bool is_whole = columns == tile->lanes || ends_in_padding(tile, expr->access, axis, 0, columns);
     Tile row = *tile;
     row.places[axis].copy = 0;
     const char *name = claim_name(writer->cx, writer->scope, "square");
@@ -330,6 +333,42 @@ const char *name_of(const Tile *tile, const KernelExpr *expr) {
                   counters.length ? text_string(&counters) : "item");
 }
 
+/* The element that a lane loads from a table, if that is known; or NULL. */
+static const Scalar *table_entry(const KernelExpr *expr, int lane) {
+    const Access *access = expr->kind == EXPR_LOAD ? expr->access : NULL;
+    if (!access || access->buffer->storage != IN_CONSTANT || access->buffer->type.rank != 1 ||
+        access->flat.run_time.count)
+        return NULL;
+    return &access->buffer->elements[access->flat.offset + lane * access->flat.steps[0]];
+}
+
+static bool sets_fixed_lanes(const KernelExpr *expr) {
+    return expr->kind == EXPR_OPERATION && expr->op == OP_WHERE && is_float(expr->dtype) &&
+           table_entry(expr->operands[0], 0) && !expr->operands[1]->varies;
+}
+
+static const char *lane_text(Tile *tile, const KernelExpr *expr, int lane) {
+    while (sets_fixed_lanes(expr))
+        expr = expr->operands[table_entry(expr->operands[0], lane)->whole ? 1 : 2];
+    if (table_entry(expr, lane))
+        return literal_value(tile, expr->dtype, *table_entry(expr, lane)).text;
+    CValue value = value_of(tile, expr);
+    if (!value.is_vector) return value.text;
+    *known_value(tile, expr) = value = named_value(tile, value, name_of(tile, expr));
+    return format(tile->writer->cx, "%s[%d]", value.text, lane);
+}
+
+/* Scalars that a constant mask puts in the lanes of a single vector. */
+static CValue list_lanes(Tile *tile, const KernelExpr *expr) {
+    Context *cx = tile->writer->cx;
+    Strings items = {0};
+    for (int lane = 0; lane < lanes_in_hand(tile); lane++)
+        PUSH(cx, items, lane_text(tile, expr, lane));
+    return (CValue){
+        format(cx, "(%s){%s}", value_type(tile, expr->dtype, true), join(cx, items, ", ")),
+        BINDS_TERM, expr->dtype, .is_vector = true, .weight = 2};
+}
+
 static CValue compute(Tile *tile, const KernelExpr *expr) {
     switch (expr->kind) {
     case EXPR_CONSTANT: return literal_value(tile, expr->dtype, expr->constant);
@@ -339,6 +378,9 @@ static CValue compute(Tile *tile, const KernelExpr *expr) {
     case EXPR_TOTAL: return tile->total;
     default: break;
     }
+    if (tile->kernel->uses_vector_variables && tile->vector_axis != NO_AXIS &&
+        expr->operands[0]->varies && sets_fixed_lanes(expr))
+        return list_lanes(tile, expr);
     CValue operands[3] = {0};
     int weight = 1;
     for (int i = 0; i < operand_count(expr); i++) {

@@ -32,6 +32,9 @@ Graph *preaccumulate(Context *cx, Graph *graph, const Target *target);
  * tensors that hold all the trips, or a strip of them. */
 Graph *batch_loops(Context *cx, const Graph *graph, const Target *target);
 
+/* Computes the few rows of a matrix of scalars in the lanes of vectors. */
+Graph *pack_rows(Context *cx, Graph *graph, const Target *target);
+
 /* Adds a carry for the rounding error of each f32 sum over many strips or a run-time count. */
 Graph *compensate_sums(Context *cx, const Graph *graph);
 
