@@ -134,6 +134,14 @@ static bool write_helium_product(Tile *tile, CValue total) {
     return true;
 }
 
+/* Whether its lanes past the end of the axis are 0, as those of a load from memory are. */
+static bool is_zero_filled(const Tile *tile, const KernelExpr *expr) {
+    if (expr->kind == EXPR_OPERATION && expr->op == OP_MUL)
+        return is_zero_filled(tile, expr->operands[0]) && is_zero_filled(tile, expr->operands[1]);
+    return expr->kind == EXPR_LOAD && has_axis(expr->varies, tile->vector_axis) &&
+           !home_of(expr->access->buffer)->lanes;
+}
+
 static void write_term(Nest *nest) {
     Tile *tile = &nest->tile;
     Context *cx = tile->writer->cx;
@@ -143,15 +151,16 @@ static void write_term(Nest *nest) {
         return;
     }
     CValue term = value_of(tile, tile->kernel->term);
+    bool adds = combining_op(tile->kernel->reduction) == OP_ADD;
     if (total.is_vector && has_axis(tile->kernel->combined, tile->vector_axis) &&
-        lanes_in_hand(tile) < tile->lanes) {
+        lanes_in_hand(tile) < tile->lanes && !(adds && is_zero_filled(tile, tile->kernel->term))) {
         CValue mask = call_piece(tile, "first_lanes", tile->mask_type, true,
                                  format(cx, "%d", lanes_in_hand(tile)));
         mask.dtype = BOOL;
         term =
             apply_operation(tile, OP_WHERE, term.dtype, (CValue[]){mask, term, identity_of(tile)});
     }
-    if (is_float(total.dtype) && combining_op(tile->kernel->reduction) == OP_ADD)
+    if (is_float(total.dtype) && adds)
         write_line(tile->writer, "%s += %s;", total.text, term.text);
     else
         write_line(tile->writer, "%s = %s;", total.text, combine(tile, total, term).text);

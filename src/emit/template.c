@@ -153,6 +153,7 @@ static bool word_holds(const Instance *instance, const char *word) {
         {"avx", is_x86 && is_register},
         {"neon", target->isa == ISA_NEON && is_register},
         {"zmm", target->isa == ISA_AVX512 && bits == 512},
+        {"avx512", target->isa == ISA_AVX512},
         {"x86", is_x86},
         {"dsp", target->isa == ISA_DSP},
         {"helium", target->isa == ISA_HELIUM},

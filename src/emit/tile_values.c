@@ -153,9 +153,11 @@ static bool moves_masked(const Tile *tile, const Access *access) {
     enum { MASKED_VECTOR_BYTES = 64, MOST_BYTES_READ_BACK = 2048 };
     const Buffer *home = home_of(access->buffer);
     DType dtype = home->type.dtype;
-    return is_float(dtype) && tile->lanes * dtypes[dtype].bytes == MASKED_VECTOR_BYTES &&
-           (home->storage == IN_INPUT || home->storage == IN_CONSTANT ||
-            buffer_bytes(home) > MOST_BYTES_READ_BACK);
+    int bytes = tile->lanes * dtypes[dtype].bytes;
+    if (!is_float(dtype) || tile->writer->unit->options->target->isa != ISA_AVX512) return false;
+    if (home->storage == IN_INPUT || home->storage == IN_CONSTANT)
+        return bytes >= MASKED_VECTOR_BYTES / 2;
+    return bytes == MASKED_VECTOR_BYTES && buffer_bytes(home) > MOST_BYTES_READ_BACK;
 }
 
 /* Whether `count` elements along the axis, from `first` on in the tile, end a row, and its padding

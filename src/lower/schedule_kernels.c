@@ -108,12 +108,33 @@ static void pack(KernelScheduler *s, Statement *statement, KernelExpr *load) {
     load->access = new_access(s->cx, packed, in_kernel);
 }
 
+/* Such as a recurrent layer's weights. A product that does little but load them takes twice as long
+ * if they straddle cache lines, as the caller's may, and as rows of an odd length must. */
+static bool gains_from_aligning(const Kernel *kernel, const KernelExpr *load,
+                                const Target *target) {
+    enum { LEAST_REPEATS = 32, LEAST_REPEATS_OF_ODD_ROWS = 8, FEWEST_VECTORS = 32 };
+    const Schedule *schedule = &kernel->schedule;
+    if (!target->spares_memory || !multiplies_loads(kernel) || load->kind != EXPR_LOAD ||
+        !load->per_term || load->access->gathers || point_count(kernel, ~load->varies) > 2 ||
+        load->access->flat.steps[schedule->vector_axis] != 1 ||
+        home_of(load->access->buffer)->storage == IN_WORKSPACE)
+        return false;
+    double elements = point_count(kernel, load->varies);
+    bool has_odd_rows = kernel->dims[schedule->vector_axis] % schedule->lanes;
+    return load->access->repeats >= (has_odd_rows ? LEAST_REPEATS_OF_ODD_ROWS : LEAST_REPEATS) &&
+           elements >= FEWEST_VECTORS * schedule->lanes &&
+           elements <= (double)element_count(load->access->buffer->type) &&
+           elements * dtypes[load->dtype].bytes <= target->cache_bytes;
+}
+
 static void pack_operands(KernelScheduler *s, Statement *statement) {
     Kernel *kernel = statement->kernel;
     int axis = kernel->schedule.vector_axis;
     VECTOR(KernelExpr *) loads = {0};
     FOR_EACH(expr, kernel->exprs)
-        if (axis != NO_AXIS && wants_packing(kernel, expr, axis)) PUSH(s->cx, loads, expr);
+        if (axis != NO_AXIS &&
+            (wants_packing(kernel, expr, axis) || gains_from_aligning(kernel, expr, s->target)))
+            PUSH(s->cx, loads, expr);
     FOR_EACH(load, loads) pack(s, statement, load);
     index_kernel(s->cx, kernel);
     flatten_accesses(s->cx, kernel);

@@ -146,8 +146,10 @@ static double cycles_along(const Kernel *kernel, int axis, double share) {
     double outputs = point_count(kernel, ~kernel->combined);
     bool sums_lanes = axis < kernel->rank && has_axis(kernel->combined, axis);
     int term_cost = operation_cost(kernel, true) + (kernel->term && !is_product(kernel));
+    /* The totals of many rows are gathered in vectors again. */
+    double finishing = !sums_lanes ? share : is_product(kernel) && outputs >= 8 ? 0.25 : 1;
     double cycles = point_count(kernel, ~0U) * share * term_cost * OPERATION +
-                    outputs * (sums_lanes ? 1 : share) * operation_cost(kernel, false) * OPERATION;
+                    outputs * finishing * operation_cost(kernel, false) * OPERATION;
     if (sums_lanes) cycles += outputs * SUM_ACROSS_LANES;
     FOR_EACH(expr, kernel->exprs)
         if (expr->kind == EXPR_LOAD && expr->varies)

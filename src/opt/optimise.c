@@ -12,7 +12,7 @@ static bool is_counted_loop(const Node *node) {
 }
 
 Graph *optimise(Context *cx, const Graph *source, const Target *target) {
-    Graph *graph = rewrite_algebra(cx, source, target);
+    Graph *graph = rewrite_algebra(cx, source, target, false);
     graph = supersede(graph, scalarise(cx, graph, target, false));
     graph = supersede(graph, drop_needless_masks(cx, graph));
     if (holds_node(graph->root, is_jacobian_loop) || has_tensors_in_lanes(cx, graph, target)) {
@@ -28,7 +28,7 @@ Graph *optimise(Context *cx, const Graph *source, const Target *target) {
         graph = supersede(graph, narrow_positions(cx, graph));
     else if (holds_op(graph->root, OP_LOOP))
         graph = supersede(graph, batch_loops(cx, graph, target));
-    graph = supersede(graph, rewrite_algebra(cx, graph, target));
+    graph = supersede(graph, rewrite_algebra(cx, graph, target, true));
     graph = supersede(graph, pack_rows(cx, graph, target));
     return holds_node(graph->root, is_counted_loop) ? supersede(graph, compensate_sums(cx, graph))
                                                     : graph;

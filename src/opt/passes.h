@@ -7,7 +7,7 @@
 
 /* Rewrites that would be wrong or wasteful before differentiation, or that need to know a node's
  * uses: powers become products, and sums move inside contractions. */
-Graph *rewrite_algebra(Context *cx, const Graph *graph, const Target *target);
+Graph *rewrite_algebra(Context *cx, const Graph *graph, const Target *target, bool is_last);
 
 /* For that pass: the power as products, or NULL if it needs pow. */
 Node *expand_power(Builder *b, Node *x, Node *exponent, const Target *target);

@@ -109,8 +109,24 @@ static Node *sum_of_vectors(Builder *b, Node *x, const Target *target) {
     return sum;
 }
 
+/* Such as a label's term in the gradient of a softmax. Stored by itself, the element would hold up
+ * the next load of its vector. Or NULL. */
+static Node *add_to_lane(Builder *b, Node *put, const Target *target) {
+    if (put->op != OP_PUT_ADD || !is_float(put->type.dtype) || put->operand_count != 3 ||
+        put->type.rank != 1 || element_count(view_type(put)) != 1 ||
+        !is_elementwise(put->operands[0]->op) ||
+        element_count(put->type) * dtypes[put->type.dtype].bytes > target->vector_bytes)
+        return NULL;
+    Node *lane = build_with_number(b, OP_ADD, put->operands[2], (double)put->map[0].offset);
+    Node *is_lane =
+        build_binary(b, OP_EQUAL, build_iota(b, I32, put->type.dims[0]), build_element(b, lane, 0));
+    Node *sum = build_binary(b, OP_ADD, put->operands[0], build_element(b, put->operands[1], 0));
+    return build_where(b, is_lane, sum, put->operands[0]);
+}
+
 typedef struct {
     const Target *target;
+    bool is_last; /* so nothing will be split into scalars or batched any more */
     const int *uses;
 } AlgebraRewriter;
 
@@ -124,6 +140,9 @@ static Node *rewrite_node(Copier *copier, Node *node) {
     }
     Node *rewritten = NULL;
     if (node->op == OP_PUT_ADD) rewritten = concatenate_slices(copier->b, copy_node(copier, node));
+    Node *in_lane =
+        rewritten && rewriter->is_last ? add_to_lane(copier->b, rewritten, rewriter->target) : NULL;
+    if (in_lane) return in_lane;
     if (node->op == OP_POW)
         rewritten = expand_power(copier->b, copy_of(copier, node->operands[0]),
                                  copy_of(copier, node->operands[1]), rewriter->target);
@@ -131,11 +150,12 @@ static Node *rewrite_node(Copier *copier, Node *node) {
         if (node->operands[0]->op == OP_NEG) rewritten = negate_after_sum(copier, node);
         if (node->operands[0]->op == OP_CONTRACT) rewritten = sum_inside_product(copier, node);
     }
-    if (!rewritten && node->op == OP_SUM && !node->type.rank)
+    if (!rewritten && rewriter->is_last && node->op == OP_SUM && !node->type.rank)
         rewritten = sum_of_vectors(copier->b, copy_of(copier, node->operands[0]), rewriter->target);
     return rewritten ? rewritten : copy_node(copier, node);
 }
 
-Graph *rewrite_algebra(Context *cx, const Graph *graph, const Target *target) {
-    return copy_graph(cx, graph, rewrite_node, &(AlgebraRewriter){target, tally_uses(cx, graph)});
+Graph *rewrite_algebra(Context *cx, const Graph *graph, const Target *target, bool is_last) {
+    return copy_graph(cx, graph, rewrite_node,
+                      &(AlgebraRewriter){target, is_last, tally_uses(cx, graph)});
 }
