@@ -35,9 +35,23 @@ CValue as_vector(Tile *tile, CValue value) {
     return mask;
 }
 
+static bool is_byte(DType dtype) {
+    return dtype == U8 || dtype == I8;
+}
+
 CValue recast(Tile *tile, CValue value, DType dtype) {
     const char *type = value_type(tile, dtype, value.is_vector);
     Context *cx = tile->writer->cx;
+    bool widens = is_byte(value.dtype) && !is_byte(dtype);
+    bool narrows = is_byte(dtype) && value.dtype == I32;
+    if (value.is_vector && (widens || narrows) &&
+        tile->writer->unit->options->target->isa != ISA_HELIUM) {
+        const char *piece =
+            format(cx, widens ? "from_%s" : "low_%s", dtypes[widens ? value.dtype : dtype].name);
+        value = call_piece(tile, piece, I32, true, value.text);
+        value.dtype = widens ? I32 : dtype;
+        if (value.dtype == dtype) return value;
+    }
     if (value.is_vector)
         return (CValue){format(cx, "__builtin_convertvector(%s, %s)", value.text, type), BINDS_TERM,
                         dtype, .is_vector = true};
@@ -78,23 +92,26 @@ static CValue compare(Tile *tile, Op op, CValue x, CValue y) {
     return result;
 }
 
+static bool is_narrow_integer(DType dtype) {
+    return dtype < I32 && dtype != BOOL;
+}
+
 static CValue choose(Tile *tile, CValue condition, CValue x, CValue y) {
     Context *cx = tile->writer->cx;
     DType dtype = x.dtype;
     if (condition.is_vector || x.is_vector || y.is_vector) {
-        x = as_vector(tile, x);
-        y = as_vector(tile, y);
+        bool widens = condition.is_vector && is_narrow_integer(dtype);
+        x = as_vector(tile, widens ? recast(tile, x, I32) : x);
+        y = as_vector(tile, widens ? recast(tile, y, I32) : y);
     }
     if (!condition.is_vector) {
         const char *text =
             format(cx, "%s ? %s : %s", operand_text(tile, condition, BINDS_LOGIC),
                    operand_text(tile, x, BINDS_SUM), operand_text(tile, y, BINDS_SUM));
         CValue choice = {text, BINDS_CHOICE, dtype, .is_vector = x.is_vector};
-        return dtype < I32 && dtype != BOOL && !x.is_vector ? recast(tile, choice, dtype) : choice;
+        return is_narrow_integer(dtype) && !x.is_vector ? recast(tile, choice, dtype) : choice;
     }
-    if (dtype < I32 && dtype != BOOL)
-        return recast(tile, choose(tile, condition, recast(tile, x, I32), recast(tile, y, I32)),
-                      dtype);
+    if (is_narrow_integer(dtype)) return recast(tile, choose(tile, condition, x, y), dtype);
     DType element = dtype == BOOL ? tile->mask_type : dtype;
     if (integer_as_wide(element) != tile->mask_type)
         condition = recast(tile, condition, integer_as_wide(element));
@@ -109,6 +126,7 @@ static CValue number(Tile *tile, DType dtype, int value) {
 }
 
 static CValue convert(Tile *tile, CValue x, DType to) {
+    if (to == BOOL && x.is_vector && is_byte(x.dtype)) x = recast(tile, x, I32);
     if (to == BOOL) return compare(tile, OP_NOT_EQUAL, x, number(tile, x.dtype, 0));
     if (is_float(x.dtype) && !is_float(to)) {
         const char *piece = format(tile->writer->cx, "to_%s", dtypes[to].name);

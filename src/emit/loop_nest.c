@@ -1,6 +1,6 @@
 /* The C for a kernel's loop nest. Along each axis, whole tiles run in a loop and the remainder is
  * unrolled after it. */
-#include "emit/tile_values.h"
+#include "emit/band_limits.h"
 #include "graph/ops.h"
 
 #include <inttypes.h>
@@ -170,10 +170,10 @@ static void write_term(Nest *nest) {
 static void write_innermost(Nest *nest) {
     begin_values(&nest->tile);
     do {
-        if (nest->tile.kernel->term)
-            write_term(nest);
-        else
+        if (!nest->tile.kernel->term)
             write_stores(nest, false);
+        else if (!is_copy_outside_band(&nest->tile))
+            write_term(nest);
     } while (next_copy(&nest->tile));
 }
 
@@ -291,6 +291,7 @@ static void add_back(Nest *nest, const CValue *outer) {
 typedef struct {
     const char *start; /* NULL for 0 */
     int64_t length, end, span;
+    const char *first, *limit; /* that a band sets, if the run is the only one; or NULL */
 } TileRun;
 
 static bool is_too_long(const Tile *tile, int axis, double trips) {
@@ -323,14 +324,16 @@ static void open_run(const Tile *tile, TileRun run, const char *i, int64_t step)
         const char *in_run = format(cx, "%s - %s < %" PRId64, i, run.start, run.length);
         within = run.end % run.length ? format(cx, "%s && %s", in_run, within) : in_run;
     }
+    if (run.limit) within = format(cx, "%s && %s", within, run.limit);
+    const char *first = run.start ? run.start : run.first ? run.first : "0";
     bool overflows = run.end % step && run.end + step > INT32_MAX;
     const char *advance = step == 1 ? format(cx, "%s++", i)
                           : overflows
                               ? format(cx, "%s += %s < %" PRId64 " ? %" PRId64 " : %" PRId64, i, i,
                                        run.end - step, step, run.end % step)
                               : format(cx, "%s += %" PRId64, i, step);
-    open_block(writer, format(cx, "for (%s %s = %s; %s; %s)", counter_type(tile->kernel), i,
-                              run.start ? run.start : "0", within, advance));
+    open_block(writer, format(cx, "for (%s %s = %s; %s; %s)", counter_type(tile->kernel), i, first,
+                              within, advance));
 }
 
 /* At -O3 GCC unrolls a nest of short loops, such as a convolution's window, and then spills the
@@ -350,7 +353,12 @@ static void write_loop(Nest *nest, int level, TileRun run) {
     if (is_too_long(&nest->tile, axis, (double)run.length / (double)run.span))
         while (run.length / step > TRIPS_OF_A_RUN) step *= TRIPS_OF_A_RUN;
     if (step == run.span) {
-        if (!run.start && must_stay_rolled(nest->tile.kernel, axis, run.length / step))
+        if (!run.start) {
+            run.first = first_in_band(&nest->tile, level, step);
+            run.limit = stays_in_band(&nest->tile, level, nest->counters[axis]);
+        }
+        if (!run.start && !run.limit &&
+            must_stay_rolled(nest->tile.kernel, axis, run.length / step))
             text_printf(writer->cx, &writer->text, "#pragma GCC unroll 1\n");
         open_run(&nest->tile, run, nest->tile.places[axis].counter = nest->counters[axis], step);
         write_level(nest, level + 1);
@@ -359,7 +367,7 @@ static void write_loop(Nest *nest, int level, TileRun run) {
         const CValue *outer = nest->accumulators;
         open_run(&nest->tile, run, start, step);
         declare_accumulators(nest);
-        write_loop(nest, level, (TileRun){start, step, run.end, run.span});
+        write_loop(nest, level, (TileRun){start, step, run.end, .span = run.span});
         add_back(nest, outer);
     }
     close_block(writer);
@@ -376,10 +384,15 @@ static void write_axis(Nest *nest, int level) {
     int64_t rest = size % span;
     tile->places[axis] = (TileAxis){.copies = copies};
     if (is_vector) tile->last_lanes = width;
-    if (size >= 2 * span)
-        write_loop(nest, level, (TileRun){NULL, size - rest, size - rest, span});
-    else if (size >= span)
-        write_level(nest, level + 1);
+    if (size >= 2 * span && !has_axis(tile->kernel->schedule.unrolled, axis)) {
+        write_loop(nest, level, (TileRun){NULL, size - rest, size - rest, .span = span});
+    } else {
+        for (int64_t start = 0; start < size - rest; start += span) {
+            tile->places[axis] = (TileAxis){.start = start, .copies = copies};
+            if (is_vector) tile->last_lanes = width;
+            write_level(nest, level + 1);
+        }
+    }
     if (rest) {
         tile->places[axis] =
             (TileAxis){.start = size - rest, .copies = (int)((rest + width - 1) / width)};
@@ -405,16 +418,28 @@ static bool sums_apart(const Tile *tile, int level) {
            point_count(kernel, inner) >= SHORTEST_RUN;
 }
 
+static void write_inner(Nest *nest, int level, bool begins_combining) {
+    const Kernel *kernel = nest->tile.kernel;
+    bool is_combining =
+        kernel->term && level >= kernel->rank - __builtin_popcount(kernel->combined);
+    if (is_combining && is_tile_outside_band(&nest->tile, level)) return;
+    const char *is_needed = begins_combining ? meets_band(&nest->tile, level) : NULL;
+    if (is_needed)
+        open_block(nest->tile.writer, format(nest->tile.writer->cx, "if (%s)", is_needed));
+    if (level < kernel->rank)
+        write_axis(nest, level);
+    else
+        write_innermost(nest);
+    if (is_needed) close_block(nest->tile.writer);
+}
+
 static void write_level(Nest *nest, int level) {
     const Kernel *kernel = nest->tile.kernel;
     bool begins_combining =
         kernel->term && level == kernel->rank - __builtin_popcount(kernel->combined);
     const CValue *outer = sums_apart(&nest->tile, level) ? nest->accumulators : NULL;
     if (begins_combining || outer) declare_accumulators(nest);
-    if (level < kernel->rank)
-        write_axis(nest, level);
-    else
-        write_innermost(nest);
+    write_inner(nest, level, begins_combining);
     if (outer) add_back(nest, outer);
     if (begins_combining) write_totals(nest);
 }

@@ -14,6 +14,7 @@
  *   load_strided(p, stride, n), store_strided(p, stride, v, n)
  *   gather(p, first, offsets, n)            lane i is p[first + offsets[i]]
  *   scatter(p, first, offsets, n, v)        and scatter_add; lane by lane, in order
+ *   from_u8(bytes), low_u8(v)               between i32 and bytes; likewise for i8
  *   first_lanes(n)                          the mask of the first n lanes
  *   lane_numbers()                          0, 1, 2, ...
  *   sum_lanes(v), max_lanes(v), min_lanes(v)

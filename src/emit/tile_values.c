@@ -56,8 +56,7 @@ static bool differs_by_lane(const Tile *tile, ScaledIndex part) {
     return tile->vector_axis != NO_AXIS && has_axis(part.value->varies, tile->vector_axis);
 }
 
-/* Without the run-time parts that differ by lane. "" for zero. */
-static const char *index_text(Tile *tile, const Index *index) {
+const char *index_text(Tile *tile, const Index *index) {
     Context *cx = tile->writer->cx;
     const Kernel *kernel = tile->kernel;
     Text sum = {0};

@@ -67,6 +67,8 @@ const char *operand_text(const Tile *tile, CValue value, CPrecedence least);
 
 CValue apply_operation(Tile *tile, Op op, DType dtype, const CValue *operands);
 
+/* Without the run-time parts that differ by lane. "" for zero. */
+const char *index_text(Tile *tile, const Index *index);
 const char *address_text(Tile *tile, const Access *access);
 void write_store(Tile *tile, const Store *store, CValue value);
 

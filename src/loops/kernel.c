@@ -104,6 +104,10 @@ void index_kernel(Context *cx, Kernel *kernel) {
     kernel->exprs.count = 0;
     kernel->accesses.count = 0;
     if (kernel->term) index_expr(cx, kernel, &kernel->term, true);
+    /* A store beside each term needs them all. */
+    FOR_EACH(store, kernel->stores)
+        if (store.per_term || !kernel->term) kernel->band.diagonal = NULL;
+    if (kernel->band.diagonal) index_access(cx, kernel, kernel->band.diagonal, true);
     index_stores(cx, kernel, true);
     index_stores(cx, kernel, false);
 }
@@ -130,6 +134,9 @@ Kernel *clone_kernel(Context *cx, const Kernel *kernel) {
     *clone = (Kernel){kernel->rank, .combined = kernel->combined, .reduction = kernel->reduction};
     memcpy(clone->dims, kernel->dims, sizeof clone->dims);
     if (kernel->term) clone->term = clones[kernel->term->number];
+    clone->band = kernel->band;
+    if (kernel->band.diagonal)
+        clone->band.diagonal = clone_access(cx, kernel->band.diagonal, clones);
     FOR_EACH(store, kernel->stores) {
         store.access = clone_access(cx, store.access, clones);
         store.value = clones[store.value->number];
@@ -163,6 +170,7 @@ void flatten_accesses(Context *cx, Kernel *kernel) {
         for (int i = 0; i < operand_count(expr); i++) expr->varies |= expr->operands[i]->varies;
     }
     FOR_EACH(store, kernel->stores) flatten_access(cx, kernel, store.access);
+    if (kernel->band.diagonal) flatten_access(cx, kernel, kernel->band.diagonal);
 }
 
 bool same_index(const Index *a, const Index *b) {
@@ -188,6 +196,10 @@ double point_count(const Kernel *kernel, unsigned axes) {
     for (int axis = 0; axis < kernel->rank; axis++)
         if (has_axis(axes, axis)) count *= (double)kernel->dims[axis];
     return count;
+}
+
+double term_count(const Kernel *kernel) {
+    return point_count(kernel, ~0U) * (kernel->band.diagonal ? kernel->band.share : 1);
 }
 
 int longest_axis(const Kernel *kernel, unsigned axes) {

@@ -67,6 +67,15 @@ typedef struct {
     bool may_repeat; /* two points may write one element */
 } Store;
 
+/* The terms whose `diagonal` is outside these limits may be left out: they are 0, or nothing needs
+ * their total. */
+typedef struct {
+    Access *diagonal; /* a position; NULL if all terms count */
+    int64_t lowest, highest;
+    bool is_open_below, is_open_above; /* no term lies past that limit */
+    double share;                      /* of the terms, that count */
+} KernelBand;
+
 enum { NO_AXIS = -1 };
 
 typedef struct {
@@ -76,6 +85,7 @@ typedef struct {
     int total_axis;
     int order[MAX_RANK];  /* outermost first; the combined axes come last */
     int copies[MAX_RANK]; /* the register tile: elements or vectors along each axis */
+    unsigned unrolled;    /* axes that have no loop, so that a band is exact */
     /* Instead of a tile, a matrix product that gradc itself runs. */
     bool calls_host;
     int host_axes[3]; /* its rows, columns and terms; each may be NO_AXIS */
@@ -87,6 +97,7 @@ typedef struct {
     unsigned combined; /* axes */
     Op reduction;
     KernelExpr *term; /* NULL if nothing is combined */
+    KernelBand band;
     VECTOR(Store) stores;
 
     /* From index_kernel. */
@@ -142,6 +153,9 @@ bool writes_home(const Kernel *kernel, const Buffer *home);
 
 /* The product of the sizes of these axes. */
 double point_count(const Kernel *kernel, unsigned axes);
+
+/* Of the points at which it must compute its term. */
+double term_count(const Kernel *kernel);
 
 /* Among these, or NO_AXIS if none is longer than 1. */
 int longest_axis(const Kernel *kernel, unsigned axes);

@@ -40,7 +40,7 @@ static void count_flops(Context *cx, Plan *plan) {
             plan->host_flops += found.runs * called->host_flops;
             FOR_EACH(cost, called->loops) note_trip_cost(cx, plan, cost, found.function);
         } else if (kernel) {
-            double inside = real_operation_count(kernel, true) * point_count(kernel, ~0U);
+            double inside = real_operation_count(kernel, true) * term_count(kernel);
             flops = inside +
                     real_operation_count(kernel, false) * point_count(kernel, ~kernel->combined);
             if (kernel->schedule.calls_host) plan->host_flops += found.runs * inside;
@@ -111,9 +111,11 @@ static LoopCode *to_loop_code(Context *cx, const Graph *graph, const CallingConv
     Context *scratch = open_scratch(cx);
     NodeFacts *facts = NEW_ARRAY(scratch, NodeFacts, prepared->node_count);
     split_forward_backward(scratch, prepared, convention, facts);
+    decide_in_forward(scratch, prepared, convention, target, facts);
+    find_banded_products(scratch, prepared, target, facts);
     choose_materialised_nodes(scratch, prepared, convention, target, facts);
     name_nodes_for_c(cx, prepared, convention, facts);
-    LoopCode *code = translate_graph(cx, prepared, convention, facts);
+    LoopCode *code = translate_graph(cx, prepared, convention, target, facts);
     close_scratch(scratch);
     discard_graph(prepared);
     return code;

@@ -11,6 +11,7 @@ enum {
     DEAREST_REPEATED_INPUT = 3,
     LEAST_GROWTH = 4,
     LEAST_SWEEPS = 16,
+    MOST_TERMS_TO_REMAKE = 10,
     SHARE_WORTH_RECOMPUTING = 8,
 };
 
@@ -25,6 +26,7 @@ typedef struct {
     bool is_computed_with; /* and not just moved */
     bool is_ranked;        /* by a MAX or a MIN, whose result may be compared with it */
     bool is_compared;
+    bool may_decide; /* something, by way of elementwise ops */
     bool needs_buffer;
     bool is_consumed; /* something would like to change it in place */
 } UseSummary;
@@ -62,6 +64,10 @@ static void list_nodes(Materialiser *materialiser, const Region *region) {
 
 static bool is_view(Op op) {
     return op == OP_TAKE || op == OP_BARRIER || op == OP_RESHAPE;
+}
+
+static bool is_arithmetic(Op op) {
+    return op == OP_ADD || op == OP_SUB || op == OP_NEG || op == OP_MUL || op == OP_MUL_MASKED;
 }
 
 static bool is_used_once(UseSummary demand) {
@@ -147,6 +153,9 @@ static void propagate_uses(Materialiser *materialiser, const Node *user) {
         demand->is_ranked |= through.is_ranked || user->op == OP_MAX || user->op == OP_MIN;
         demand->is_compared |=
             through.is_compared || (is_elementwise(user->op) && user->type.dtype == BOOL);
+        demand->may_decide |= is_view(user->op) || is_arithmetic(user->op)
+                                  ? materialiser->demands[user->id].may_decide
+                                  : user->op != OP_SUM && user->op != OP_CONTRACT;
         demand->is_computed_with |= is_elementwise(user->op);
         demand->is_reread |= through.is_reread || points > element_count(operand->type);
         demand->is_swept |=
@@ -257,6 +266,22 @@ static bool should_store_elementwise(const Materialiser *materialiser, const Nod
     return node->type.dtype != BOOL || demand.is_elsewhere || inlined.cost > DEAREST_REPEATED_MASK;
 }
 
+/* Such as points whitened for each of many centres: short sums of small factors take less time than
+ * a trip to memory and back. A second copy may round otherwise, so nothing may be decided by it. */
+static bool is_product_worth_remaking(const Materialiser *materialiser, const Node *node) {
+    UseSummary demand = materialiser->demands[node->id];
+    if (node->op != OP_CONTRACT || !demand.is_later || demand.needs_buffer || demand.may_decide ||
+        demand.is_elsewhere || !materialiser->target->cache_bytes)
+        return false;
+    int64_t elements = element_count(node->type);
+    Type space = iteration_space(materialiser->cx, node);
+    double terms = (double)element_count(space) / (double)elements *
+                   band_share(materialiser->facts[node->id].terms, space);
+    return terms <= MOST_TERMS_TO_REMAKE &&
+           elements * dtypes[node->type.dtype].bytes >= 2L * materialiser->target->cache_bytes &&
+           measure_inlined(materialiser, node).reads * LEAST_GROWTH <= elements;
+}
+
 static void decide_storage(Materialiser *materialiser, const Node *node) {
     NodeFacts *facts = &materialiser->facts[node->id];
     UseSummary demand = materialiser->demands[node->id];
@@ -272,6 +297,7 @@ static void decide_storage(Materialiser *materialiser, const Node *node) {
                            grows_cheaply(materialiser, node, inlined, LEAST_GROWTH);
     } else {
         facts->is_stored = node->op != OP_IOTA || demand.needs_buffer;
+        facts->is_remade = is_product_worth_remaking(materialiser, node);
     }
     bool is_tensor = node->type.rank > 0;
     if (facts->is_stored)

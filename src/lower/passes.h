@@ -4,6 +4,7 @@
 
 #include "graph/program.h"
 #include "loops/loop_code.h"
+#include "lower/bands.h"
 #include "target/target.h"
 
 /* Leaves only scalar assertions as checks, and lets a reshaped value be stored in any layout. */
@@ -29,14 +30,18 @@ typedef struct {
      * the caller may have changed those. */
     bool is_unchecked;
     int function;
-    Nodes exits;                 /* of an owner */
-    Node *twin;                  /* a small sine's cosine, and the other way round */
+    Nodes exits; /* of an owner */
+    Band terms;  /* those that a product must compute, on the axes of its iteration space */
+    Node *twin;  /* a small sine's cosine, and the other way round */
     const char *name, *variable; /* as a Buffer's `label` and `variable` */
 } NodeFacts;
 
 /* These fill in `facts`, which is indexed by id. */
 void split_forward_backward(Context *cx, const Graph *graph, const CallingConvention *convention,
                             NodeFacts *facts);
+void decide_in_forward(Context *cx, const Graph *graph, const CallingConvention *convention,
+                       const Target *target, NodeFacts *facts);
+void find_banded_products(Context *cx, const Graph *graph, const Target *target, NodeFacts *facts);
 void choose_materialised_nodes(Context *cx, const Graph *graph, const CallingConvention *convention,
                                const Target *target, NodeFacts *facts);
 void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *convention,
@@ -44,7 +49,7 @@ void name_nodes_for_c(Context *cx, const Graph *graph, const CallingConvention *
 
 /* A kernel and a new buffer for each stored node, and a copy wherever a value changes buffers. */
 LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConvention *convention,
-                          const NodeFacts *facts);
+                          const Target *target, const NodeFacts *facts);
 
 /* For a target with no vector variables: makes one kernel of scalar code that was batched. */
 void merge_lane_kernels(Context *cx, LoopCode *code, const Target *target);

@@ -103,7 +103,19 @@ static Node *prepare_node(Copier *copier, Node *node) {
     return stored ? stored : copy_node(copier, node);
 }
 
+/* Such as `relu`'s mask, which can be made along with the value. */
+static void discount_comparisons(const Region *region, int *uses) {
+    FOR_EACH(node, region->nodes) {
+        for (int i = 0; i < region_count(node); i++) discount_comparisons(node->regions[i], uses);
+        if (uses[node->id] && has_trait(node->op, TRAIT_COMPARES) && node->type.rank &&
+            node->operands[1]->op == OP_CONSTANT && uses[node->operands[0]->id] > 1)
+            uses[node->operands[0]->id]--;
+    }
+}
+
 Graph *prepare_graph(Context *cx, const Graph *graph) {
-    Preparation preparation = {tally_uses(cx, graph), find_exits(cx, graph)};
+    int *uses = tally_uses(cx, graph);
+    discount_comparisons(graph->root, uses);
+    Preparation preparation = {uses, find_exits(cx, graph)};
     return copy_graph(cx, graph, prepare_node, &preparation);
 }

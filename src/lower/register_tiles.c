@@ -11,6 +11,7 @@ enum {
     MOST_COPIES_WITHOUT_A_TERM = 4,
     MOST_COPIES_IN_SMALL_CODE = 8,
     MOST_OPERATIONS_IN_A_TILE = 96,
+    MOST_UNROLLED_TERMS = 160,
     ADD_LATENCY = 4,
     SHORT_AXIS = 5,
 };
@@ -130,6 +131,18 @@ static bool spans_panels(const Kernel *kernel, const int *copies) {
     return packed && copies_over(kernel, copies, packed->varies & ~kernel->combined) > copies[axis];
 }
 
+/* Of the terms: a tile that meets the edge of a band does some that it need not. */
+static double share_computed(const Kernel *kernel, const Schedule *schedule) {
+    if (!kernel->band.diagonal) return 1;
+    double share = kernel->band.share;
+    for (int axis = 0; axis < kernel->rank && !schedule->unrolled; axis++) {
+        int extent = schedule->copies[axis] * (axis == schedule->vector_axis ? schedule->lanes : 1);
+        if (has_axis(kernel->band.diagonal->varies, axis))
+            share += (extent - 1) / 2.0 / (double)kernel->dims[axis];
+    }
+    return fmin(share, 1);
+}
+
 static bool consider(Tiler *tiler, Schedule schedule) {
     const Kernel *kernel = tiler->kernel;
     bool is_small = tiler->target->saves_code;
@@ -143,7 +156,8 @@ static bool consider(Tiler *tiler, Schedule schedule) {
     if (spans_panels(kernel, schedule.copies)) return false;
     if (!is_product(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
     int bodies = 0;
-    double cycles = nest_cycles(tiler, schedule.copies, 0, &bodies);
+    double cycles =
+        nest_cycles(tiler, schedule.copies, 0, &bodies) * share_computed(kernel, &schedule);
     if (kernel->term) cycles += finishing_cycles(tiler, &schedule);
     /* Code has a price too: in flash, in compile time and for the reader. */
     int body_cost = tiler->term_cost + 2 + (kernel->term ? operation_cost(kernel, false) : 0);
@@ -190,8 +204,19 @@ static bool tile_for_transposing(Kernel *kernel) {
     return false;
 }
 
+/* Written out term by term, a small band loses nothing at its edges. */
+static unsigned axes_to_unroll(const Kernel *kernel, const Target *target) {
+    const Access *diagonal = kernel->band.diagonal;
+    if (!diagonal || diagonal->flat.run_time.count || target->saves_code) return 0;
+    int vector_axis = kernel->schedule.vector_axis;
+    double terms = point_count(kernel, diagonal->varies) * kernel->band.share;
+    bool is_along_lanes = vector_axis != NO_AXIS && has_axis(diagonal->varies, vector_axis);
+    return terms <= MOST_UNROLLED_TERMS && !is_along_lanes ? diagonal->varies : 0;
+}
+
 void choose_tile(Kernel *kernel, const Target *target) {
     Schedule *schedule = &kernel->schedule;
+    schedule->unrolled = axes_to_unroll(kernel, target);
     /* Plain scalar loops are best left to the C compiler, unless it is asked for small code. */
     bool is_plain = !kernel->term && schedule->vector_axis == NO_AXIS && !target->saves_code;
     if (is_plain || tile_for_transposing(kernel)) return;

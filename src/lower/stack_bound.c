@@ -22,9 +22,11 @@ static int64_t kernel_bytes(const Kernel *kernel) {
     const Schedule *schedule = &kernel->schedule;
     FOR_EACH(expr, kernel->exprs) {
         int64_t copies = schedule->lanes > 1 ? SLOTS_FOR_A_VECTOR * schedule->lanes : 1;
-        for (int axis = 0; axis < kernel->rank; axis++)
-            if (has_axis(expr->varies, axis) && schedule->copies[axis] > 1)
-                copies *= schedule->copies[axis];
+        for (int axis = 0; axis < kernel->rank; axis++) {
+            int64_t along =
+                has_axis(schedule->unrolled, axis) ? kernel->dims[axis] : schedule->copies[axis];
+            if (has_axis(expr->varies, axis) && along > 1) copies *= along;
+        }
         bytes += copies * in_slots(dtypes[expr->dtype].bytes);
     }
     return bytes;

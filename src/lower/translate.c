@@ -121,6 +121,49 @@ static void move_together(Translator *t, ParallelMoves moves, Span at) {
         if (move.from != move.to) copy_buffer(t, move.to, move.from, at);
 }
 
+static KernelBand kernel_band(Context *cx, Band band, Type space, const Index *point) {
+    if (is_whole(band)) return (KernelBand){0};
+    Index diagonal = point[band.column_axis];
+    add_index(cx, &diagonal, &point[band.row_axis], -1);
+    return (KernelBand){new_access(cx, NULL, &diagonal),
+                        band.lowest,
+                        band.highest,
+                        .is_open_below = band.lowest <= 1 - space.dims[band.row_axis],
+                        .is_open_above = band.highest >= space.dims[band.column_axis] - 1,
+                        .share = band_share(band, space)};
+}
+
+/* As in pooling. Without a loop of its own, it can fuse with another kernel over the same windows.
+ */
+static bool ranks_small_windows(const Translator *t, const Node *node) {
+    enum { MOST_ELEMENTS_IN_A_WINDOW = 9, FEWEST_WINDOWS = 64 };
+    int64_t windows = element_count(node->type);
+    return (node->op == OP_MAX || node->op == OP_MIN) && t->unrolls_windows &&
+           windows >= FEWEST_WINDOWS && __builtin_popcount(node->axes) > 1 &&
+           element_count(node->operands[0]->type) <= MOST_ELEMENTS_IN_A_WINDOW * windows;
+}
+
+static void translate_windows(Translator *t, const Node *node, Buffer *result) {
+    Type space = node->operands[0]->type;
+    Index *kept = begin_kernel(t, node->type);
+    KernelExpr *extreme = NULL;
+    for (int64_t tap = 0; tap < element_count(space) / element_count(node->type); tap++) {
+        Index *at = NEW_ARRAY(t->cx, Index, space.rank);
+        int64_t rest = tap;
+        for (int axis = space.rank - 1, next = node->type.rank; axis >= 0; axis--) {
+            bool is_within = has_axis(node->axes, axis);
+            at[axis] = is_within ? (Index){.offset = rest % space.dims[axis]} : kept[--next];
+            if (is_within) rest /= space.dims[axis];
+        }
+        KernelExpr *element = element_of(t, node->operands[0], at);
+        KernelExpr both = {EXPR_OPERATION, node->type.dtype, .op = combining_op(node->op),
+                           .operands = {extreme, element}};
+        extreme = extreme ? kernel_expr(t->cx, both) : element;
+    }
+    add_store(t, result, kept, extreme, USE_DEFINE);
+    end_kernel(t, node->at);
+}
+
 static void translate_reduction(Translator *t, const Node *node, Buffer *result) {
     Type space = iteration_space(t->cx, node);
     Index *point = begin_kernel(t, space);
@@ -147,6 +190,7 @@ static void translate_reduction(Translator *t, const Node *node, Buffer *result)
     if (kernel->combined) {
         kernel->reduction = node->op;
         kernel->term = value;
+        kernel->band = kernel_band(t->cx, t->facts[node->id].terms, space, point);
         value = kernel_expr(t->cx, (KernelExpr){EXPR_TOTAL, node->type.dtype, .name = NULL});
     }
     add_store(t, result, kept, value, USE_DEFINE);
@@ -311,7 +355,9 @@ static void translate_call(Translator *t, const Node *node) {
 
 static void translate_value(Translator *t, const Node *node) {
     Buffer *result = buffer_like(t, node);
-    if (is_reduction(node->op))
+    if (ranks_small_windows(t, node))
+        translate_windows(t, node, result);
+    else if (is_reduction(node->op))
         translate_reduction(t, node, result);
     else if (node->op == OP_PUT || node->op == OP_PUT_ADD)
         translate_put(t, node, result);
@@ -420,7 +466,7 @@ static void save_variables(Translator *t, const Graph *graph) {
 }
 
 LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConvention *convention,
-                          const NodeFacts *facts) {
+                          const Target *target, const NodeFacts *facts) {
     LoopCode *code = NEW(cx, LoopCode);
     code->function_count = 1 + convention->has_backward;
     code->guard = new_buffer(cx, code, IN_INPUT, scalar_type(BOOL), NULL, NOWHERE);
@@ -429,7 +475,8 @@ LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConventi
                     facts,
                     NEW_ARRAY(cx, Buffer *, graph->node_count),
                     NEW_ARRAY(cx, Memo, graph->node_count),
-                    .block = &code->functions[0]};
+                    .block = &code->functions[0],
+                    .unrolls_windows = !target->saves_code};
     bind_inputs(&t, graph, convention);
     translate_region(&t, graph->root, 0);
     write_outputs(&t, graph, convention, 0);

@@ -20,6 +20,7 @@ typedef struct {
     Block *block;     /* being filled */
     Kernel *kernel;   /* being made */
     bool is_backward;
+    bool unrolls_windows;
 } Translator;
 
 /* Stores the node anew, ahead of the statement of backward that is being made. */

@@ -1,11 +1,16 @@
 #include "lower/vectorise.h"
 
+#include "loops/plan.h"
+
 #include <math.h>
 
 enum { NARROWEST_VECTOR_BYTES = 16, LEAST_REUSE_TO_PACK = 4 };
 
 /* A row is at least so many times as long as its padding, unless all that comes to little. */
 enum { SMALLEST_SHARE_TO_PAD = 2, FREE_PADDING_BYTES = 1024 };
+
+/* Rows that lie a multiple of this apart share a few sets of the cache. */
+enum { ALIASING_BYTES = 1024, FEWEST_ALIASING_ROWS = 32 };
 
 /* In cycles. */
 static const double OPERATION = 0.5;
@@ -98,6 +103,8 @@ void pad_to_vectors(Buffer *buffer, const Target *target) {
     int lanes = fewest_lanes(widest_vector_bytes(target), element, length);
     int64_t padding = (lanes - length % lanes) % lanes;
     int64_t rows = element_count(buffer->type) / length;
+    if ((length + padding) * element % ALIASING_BYTES == 0 && rows >= FEWEST_ALIASING_ROWS)
+        padding += CACHE_LINE / element;
     bool is_cheap =
         SMALLEST_SHARE_TO_PAD * padding <= length || rows * padding * element <= FREE_PADDING_BYTES;
     if (is_cheap && rows * (length + padding) <= INT32_MAX) buffer->row_padding = padding;
