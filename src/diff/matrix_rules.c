@@ -41,6 +41,11 @@ static Node *solve_rule(TapeFrame *frame, Node *node, Node *da, Node *db) {
     return build_like(b, node, (Node *[]){primal(frame, node->operands[0]), db});
 }
 
+static Node *halved_triangle(Builder *b, Node *matrix) {
+    return build_where(b, compare_row_to_column(b, OP_EQUAL, matrix->type),
+                       build_with_number(b, OP_MUL, matrix, 0.5), triangle(b, matrix, true));
+}
+
 /* dL = L H(L \ S / L^T), where H takes the lower triangle and halves the diagonal, and S is the
  * symmetric matrix with the lower triangle of dA, which is all that the factorisation reads. */
 static Node *cholesky_rule(Builder *b, Node *l, Node *da) {
@@ -48,10 +53,19 @@ static Node *cholesky_rule(Builder *b, Node *l, Node *da) {
     Node *symmetric = build_where(b, above, build_transposed(b, da), da);
     Node *half_solved = build_transposed(b, build_solve_triangular(b, l, symmetric, true));
     Node *solved = build_solve_triangular(b, l, half_solved, true);
-    Node *halved =
-        build_where(b, compare_row_to_column(b, OP_EQUAL, l->type),
-                    build_with_number(b, OP_MUL, solved, 0.5), triangle(b, solved, true));
-    return build_matmul(b, l, halved);
+    return build_matmul(b, l, halved_triangle(b, solved));
+}
+
+/* The lower triangle of L^T \ M / L with its diagonal halved, where M is the symmetric matrix with
+ * the lower triangle of L^T dL. */
+Node *cholesky_transposed(TapeFrame *frame, Node *factor, Node *cotangent) {
+    Builder *b = frame->d->b;
+    Node *upper = build_transposed(b, primal(frame, factor));
+    Node *product = build_matmul(b, upper, cotangent);
+    Node *above = compare_row_to_column(b, OP_LESS, upper->type);
+    Node *symmetric = build_where(b, above, build_transposed(b, product), product);
+    Node *half_solved = build_transposed(b, build_solve_triangular(b, upper, symmetric, false));
+    return halved_triangle(b, build_solve_triangular(b, upper, half_solved, false));
 }
 
 /* Cofactor (i, j) is the determinant with row i replaced by unit vector j. */

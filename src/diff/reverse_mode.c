@@ -75,7 +75,10 @@ static void pull_loop(const Reverse *outer, const Node *loop) {
     pull_in_segments(&r, active_nodes(r.activity, source));
     b->at = loop->at;
     const DiffState *d = r.frame->d;
-    body->loop.sums_gradients = d->options->saves_memory && !d->keeps_tape && !snapshots;
+    /* An inner loop gives each item a long tape, which is best used while it is in the cache. */
+    bool has_long_items = holds_op(source, OP_LOOP) && has_independent_trips(b->cx, source);
+    body->loop.sums_gradients =
+        (d->options->saves_memory || has_long_items) && !d->keeps_tape && !snapshots;
     FOR_EACH_INDEXED(carry_index, carry, carries) {
         Node *mirror = mirrors.items[carry_index];
         set_next(b, mirror, finished_cotangent(&r, carry));
@@ -221,8 +224,9 @@ static Node *mask_failed_factorisation(Builder *b, Node *term, Node *cotangent) 
 }
 
 static Node *matrix_op_transposed(const Reverse *r, Node *node, int i, Node *cotangent) {
-    Node *term =
-        i == 0 ? rule_transposed(r, node, cotangent) : solve_transposed(r->frame, node, cotangent);
+    Node *term = node->op == OP_CHOLESKY ? cholesky_transposed(r->frame, node, cotangent)
+                 : i == 0                ? rule_transposed(r, node, cotangent)
+                                         : solve_transposed(r->frame, node, cotangent);
     bool is_masked = may_hold_masked_zeros(r->b->cx, cotangent, &r->frame->d->masks);
     return is_masked ? mask_failed_factorisation(r->b, term, cotangent) : term;
 }

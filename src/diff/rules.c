@@ -123,9 +123,14 @@ static Node *bilinear_rule(TapeFrame *frame, const Node *node, Node *const *tang
 static Node *extreme_rule(TapeFrame *frame, Node *node, Node *tangent) {
     Builder *b = frame->d->b;
     Node *x = primal(frame, node->operands[0]);
-    Node *extreme = build_spread(b, build_like(b, node, &x), x->type, node->axes);
-    Node *wins = build_binary(b, OP_OR, build_binary(b, OP_EQUAL, x, extreme),
-                              build_binary(b, OP_NOT_EQUAL, x, x));
+    Node *extreme = build_like(b, node, &x);
+    /* Every number loses to an infinity and no NaN does, so one comparison finds both kinds. */
+    bool is_max = node->op == OP_MAX;
+    extreme = build_where(b, build_binary(b, OP_EQUAL, extreme, extreme), extreme,
+                          build_full(b, extreme->type, is_max ? INFINITY : -INFINITY));
+    extreme = build_spread(b, extreme, x->type, node->axes);
+    Node *wins = build_unary(b, OP_NOT,
+                             build_binary(b, OP_LESS, is_max ? x : extreme, is_max ? extreme : x));
     Node *winning = build_where(b, wins, tangent, build_zeros(b, x->type));
     Node *count = build_reduce(b, OP_SUM, build_convert(b, wins, x->type.dtype), node->axes);
     return build_binary(b, OP_DIV, build_reduce(b, OP_SUM, winning, node->axes), count);

@@ -18,6 +18,9 @@ Node *matrix_tangent_rule(TapeFrame *frame, Node *node, Node *const *tangents);
 /* The transpose of a solve in its right-hand side. */
 Node *solve_transposed(TapeFrame *frame, const Node *solve, Node *cotangent);
 
+/* The cotangent of the matrix that was factorised. */
+Node *cholesky_transposed(TapeFrame *frame, Node *factor, Node *cotangent);
+
 /* Names a tangent or a cotangent after its node, if it is new and has no name. Returns it. */
 Node *name_after(const DiffState *d, const Node *node, Node *derivative);
 

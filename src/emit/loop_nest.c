@@ -433,13 +433,40 @@ static void write_inner(Nest *nest, int level, bool begins_combining) {
     if (is_needed) close_block(nest->tile.writer);
 }
 
+/* Plain products differ from masked ones only by giving NaN, so the tile tries them first. */
+static void write_speculation(Nest *nest, int level) {
+    Tile *tile = &nest->tile;
+    CWriter *writer = tile->writer;
+    Context *cx = writer->cx;
+    tile->drops_mask = true;
+    write_inner(nest, level, true);
+    tile->drops_mask = false;
+    Strings totals = {0};
+    for (int i = 0; i < copy_count(&nest->declared, ~0U); i++)
+        PUSH(cx, totals, nest->accumulators[i].text);
+    CValue all = nest->accumulators[0];
+    if (totals.count > 1)
+        all = (CValue){join(cx, totals, " + "), BINDS_SUM, all.dtype, .is_vector = true};
+    all = named_value(tile, all, "all");
+    CValue is_nan = apply_operation(tile, OP_NOT_EQUAL, BOOL, (CValue[]){all, all});
+    open_block(writer, format(cx, "if (%s)",
+                              call_piece(tile, "any", tile->mask_type, true, is_nan.text).text));
+    write_line(writer, "%s = %s;", join(cx, totals, " = "),
+               as_vector(tile, identity_of(tile)).text);
+    write_inner(nest, level, true);
+    close_block(writer);
+}
+
 static void write_level(Nest *nest, int level) {
     const Kernel *kernel = nest->tile.kernel;
     bool begins_combining =
         kernel->term && level == kernel->rank - __builtin_popcount(kernel->combined);
     const CValue *outer = sums_apart(&nest->tile, level) ? nest->accumulators : NULL;
     if (begins_combining || outer) declare_accumulators(nest);
-    write_inner(nest, level, begins_combining);
+    if (begins_combining && kernel->schedule.speculates)
+        write_speculation(nest, level);
+    else
+        write_inner(nest, level, begins_combining);
     if (outer) add_back(nest, outer);
     if (begins_combining) write_totals(nest);
 }

@@ -391,7 +391,8 @@ static CValue compute(Tile *tile, const KernelExpr *expr) {
         weight += operands[i].weight;
     }
     if (compute_with_twin(tile, expr, operands[0])) return *known_value(tile, expr);
-    CValue result = apply_operation(tile, expr->op, expr->dtype, operands);
+    Op op = tile->drops_mask && expr == tile->kernel->term ? OP_MUL : expr->op;
+    CValue result = apply_operation(tile, op, expr->dtype, operands);
     result.weight = result.binding == BINDS_NAME ? 0 : weight + (result.binding == BINDS_TERM);
     return result;
 }

@@ -40,8 +40,9 @@ typedef struct {
     int vector_axis, lanes;
     int last_lanes; /* in use in the last copy along the vector axis */
     DType mask_type;
-    CValue *known; /* by expression and copy */
-    CValue total;  /* of the copy in hand */
+    bool drops_mask; /* of the term, which is a masked product */
+    CValue *known;   /* by expression and copy */
+    CValue total;    /* of the copy in hand */
 } Tile;
 
 /* Forgets the values written so far, as a new C block must. */

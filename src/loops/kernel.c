@@ -106,8 +106,8 @@ void index_kernel(Context *cx, Kernel *kernel) {
     if (kernel->term) index_expr(cx, kernel, &kernel->term, true);
     /* A store beside each term needs them all. */
     FOR_EACH(store, kernel->stores)
-        if (store.per_term || !kernel->term) kernel->band.diagonal = NULL;
-    if (kernel->band.diagonal) index_access(cx, kernel, kernel->band.diagonal, true);
+        if (store.per_term || !kernel->term) kernel->bands.count = 0;
+    FOR_EACH(band, kernel->bands) index_access(cx, kernel, band.diagonal, true);
     index_stores(cx, kernel, true);
     index_stores(cx, kernel, false);
 }
@@ -134,9 +134,10 @@ Kernel *clone_kernel(Context *cx, const Kernel *kernel) {
     *clone = (Kernel){kernel->rank, .combined = kernel->combined, .reduction = kernel->reduction};
     memcpy(clone->dims, kernel->dims, sizeof clone->dims);
     if (kernel->term) clone->term = clones[kernel->term->number];
-    clone->band = kernel->band;
-    if (kernel->band.diagonal)
-        clone->band.diagonal = clone_access(cx, kernel->band.diagonal, clones);
+    FOR_EACH(band, kernel->bands) {
+        band.diagonal = clone_access(cx, band.diagonal, clones);
+        PUSH(cx, clone->bands, band);
+    }
     FOR_EACH(store, kernel->stores) {
         store.access = clone_access(cx, store.access, clones);
         store.value = clones[store.value->number];
@@ -170,7 +171,18 @@ void flatten_accesses(Context *cx, Kernel *kernel) {
         for (int i = 0; i < operand_count(expr); i++) expr->varies |= expr->operands[i]->varies;
     }
     FOR_EACH(store, kernel->stores) flatten_access(cx, kernel, store.access);
-    if (kernel->band.diagonal) flatten_access(cx, kernel, kernel->band.diagonal);
+    FOR_EACH(band, kernel->bands) flatten_access(cx, kernel, band.diagonal);
+}
+
+int sole_axis(const Kernel *kernel, const Index *index, int64_t size) {
+    int found = NO_AXIS;
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        if (!index->steps[axis]) continue;
+        if (found != NO_AXIS || index->steps[axis] != 1 || kernel->dims[axis] != size)
+            return NO_AXIS;
+        found = axis;
+    }
+    return index->offset || index->run_time.count ? NO_AXIS : found;
 }
 
 bool same_index(const Index *a, const Index *b) {
@@ -199,7 +211,9 @@ double point_count(const Kernel *kernel, unsigned axes) {
 }
 
 double term_count(const Kernel *kernel) {
-    return point_count(kernel, ~0U) * (kernel->band.diagonal ? kernel->band.share : 1);
+    double count = point_count(kernel, ~0U);
+    FOR_EACH(band, kernel->bands) count *= band.share;
+    return count;
 }
 
 int longest_axis(const Kernel *kernel, unsigned axes) {

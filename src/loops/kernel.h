@@ -70,7 +70,7 @@ typedef struct {
 /* The terms whose `diagonal` is outside these limits may be left out: they are 0, or nothing needs
  * their total. */
 typedef struct {
-    Access *diagonal; /* a position; NULL if all terms count */
+    Access *diagonal; /* a position */
     int64_t lowest, highest;
     bool is_open_below, is_open_above; /* no term lies past that limit */
     double share;                      /* of the terms, that count */
@@ -86,6 +86,7 @@ typedef struct {
     int order[MAX_RANK];  /* outermost first; the combined axes come last */
     int copies[MAX_RANK]; /* the register tile: elements or vectors along each axis */
     unsigned unrolled;    /* axes that have no loop, so that a band is exact */
+    bool speculates;      /* a tile masks its terms only if it comes to NaN without */
     /* Instead of a tile, a matrix product that gradc itself runs. */
     bool calls_host;
     int host_axes[3]; /* its rows, columns and terms; each may be NO_AXIS */
@@ -97,7 +98,7 @@ typedef struct {
     unsigned combined; /* axes */
     Op reduction;
     KernelExpr *term; /* NULL if nothing is combined */
-    KernelBand band;
+    VECTOR(KernelBand) bands;
     VECTOR(Store) stores;
 
     /* From index_kernel. */
@@ -110,6 +111,8 @@ typedef struct {
     const Schedule *variants; /* NULL, or one for each of the target's; `schedule` is the first */
     bool uses_vector_variables;
 } Kernel;
+
+typedef VECTOR(Kernel *) Kernels;
 
 /* Whether its C stands among the statements, and not in a function of its own. */
 static inline bool is_written_in_place(const Kernel *kernel) {
@@ -141,6 +144,9 @@ Kernel *clone_kernel(Context *cx, const Kernel *kernel);
 
 /* Works out addresses, from the layouts that the buffers have now. */
 void flatten_accesses(Context *cx, Kernel *kernel);
+
+/* The one kernel axis that steps through a whole buffer axis, or NO_AXIS. */
+int sole_axis(const Kernel *kernel, const Index *index, int64_t size);
 
 /* False if either has a run-time part. */
 bool same_index(const Index *a, const Index *b);

@@ -128,23 +128,35 @@ static void list_nodes(BandFinder *finder, const Region *region) {
     }
 }
 
-/* On the axes of its iteration space. */
-static Band narrowest_band(const BandFinder *finder, const Node *product) {
+/* On the axes of the product's iteration space. A substitution masks the rows still to be found. */
+static Band band_of_factor(const BandFinder *finder, const Node *product, int operand) {
+    const Node *factor = product->operands[operand];
+    const uint8_t *labels = product->labels->of[operand];
+    if (factor->type.rank == 1 && factor->op == OP_WHERE && is_uniformly(factor->operands[2], 0)) {
+        Band band = band_of_trip(factor->operands[0]);
+        if (band.counter) band.column_axis = labels[0];
+        return band;
+    }
+    Band band = bands_of(finder, factor)->nonzero;
+    return band_on_axes(band, labels[band.row_axis], labels[band.column_axis]);
+}
+
+static Band if_worthwhile(Band band, Type space) {
+    double share = band_share(band, space);
+    return share > 0 && share <= GREATEST_SHARE_OF_A_BAND && space.dims[band.column_axis] > 1 &&
+                   (band.counter || space.dims[band.row_axis] > 1)
+               ? band
+               : WHOLE_BAND;
+}
+
+static const ProductBands *bands_of_product(const BandFinder *finder, const Node *product) {
     Type space = iteration_space(finder->cx, product);
-    Band choices[3] = {[2] = finder->bands[product->id].needed};
-    for (int k = 0; k < 2; k++) {
-        Band band = bands_of(finder, product->operands[k])->nonzero;
-        const uint8_t *labels = product->labels->of[k];
-        choices[k] = band_on_axes(band, labels[band.row_axis], labels[band.column_axis]);
-    }
-    Band best = WHOLE_BAND;
-    for (int i = 0; i < COUNT_OF(choices); i++) {
-        double share = band_share(choices[i], space);
-        if (share > 0 && share <= GREATEST_SHARE_OF_A_BAND && share < band_share(best, space) &&
-            space.dims[choices[i].row_axis] > 1 && space.dims[choices[i].column_axis] > 1)
-            best = choices[i];
-    }
-    return best;
+    Band first = if_worthwhile(band_of_factor(finder, product, 0), space);
+    Band second = if_worthwhile(band_of_factor(finder, product, 1), space);
+    ProductBands bands = {band_share(first, space) <= band_share(second, space) ? first : second,
+                          if_worthwhile(finder->bands[product->id].needed, space)};
+    if (is_whole(bands.factors) && is_whole(bands.results)) return NULL;
+    return duplicate(finder->cx, &bands, 1, sizeof bands);
 }
 
 void find_banded_products(Context *cx, const Graph *graph, const Target *target, NodeFacts *facts) {
@@ -157,6 +169,6 @@ void find_banded_products(Context *cx, const Graph *graph, const Target *target,
         const Node *node = POP(finder.nodes);
         for (int i = 0; i < node->operand_count; i++)
             need(&finder, node->operands[i], needed_of_operand(&finder, node, i));
-        if (node->op == OP_CONTRACT) facts[node->id].terms = narrowest_band(&finder, node);
+        if (node->op == OP_CONTRACT) facts[node->id].bands = bands_of_product(&finder, node);
     }
 }

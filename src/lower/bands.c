@@ -26,20 +26,23 @@ static int64_t most(int64_t a, int64_t b) {
 Band band_union(Band a, Band b) {
     if (is_empty(a) || is_empty(b)) return is_empty(a) ? b : a;
     if (!on_same_axes(a, b)) return WHOLE_BAND;
-    return (Band){a.row_axis, a.column_axis, least(a.lowest, b.lowest), most(a.highest, b.highest)};
+    return (Band){a.row_axis, a.column_axis, least(a.lowest, b.lowest), most(a.highest, b.highest),
+                  NULL};
 }
 
 Band band_intersection(Band a, Band b) {
     if (is_empty(a) || is_empty(b)) return EMPTY_BAND;
     if (!on_same_axes(a, b)) return is_whole(a) ? b : a;
-    return (Band){a.row_axis, a.column_axis, most(a.lowest, b.lowest), least(a.highest, b.highest)};
+    return (Band){a.row_axis, a.column_axis, most(a.lowest, b.lowest), least(a.highest, b.highest),
+                  NULL};
 }
 
 Band band_on_axes(Band band, int row_axis, int column_axis) {
     if (is_empty(band) || is_whole(band)) return band;
     if (row_axis < 0 || column_axis < 0 || row_axis == column_axis) return WHOLE_BAND;
-    return row_axis < column_axis ? (Band){row_axis, column_axis, band.lowest, band.highest}
-                                  : (Band){column_axis, row_axis, -band.highest, -band.lowest};
+    return row_axis < column_axis
+               ? (Band){row_axis, column_axis, band.lowest, band.highest, NULL}
+               : (Band){column_axis, row_axis, -band.highest, -band.lowest, NULL};
 }
 
 /* The view's axis that alone moves along this one of the viewed tensor, by 1; or -1. */
@@ -54,7 +57,7 @@ static int axis_in_view(const Node *take, int axis) {
 }
 
 static Band shifted(Band band, int64_t by) {
-    return (Band){band.row_axis, band.column_axis, band.lowest + by, band.highest + by};
+    return (Band){band.row_axis, band.column_axis, band.lowest + by, band.highest + by, NULL};
 }
 
 Band band_in_view(const Node *take, Band band) {
@@ -84,7 +87,7 @@ Band band_of_table(const Node *constant, bool of_zeros) {
     if (type.rank < 2) return WHOLE_BAND;
     int64_t rows = type.dims[type.rank - 2];
     int64_t columns = type.dims[type.rank - 1];
-    Band band = {type.rank - 2, type.rank - 1, FAR, -FAR};
+    Band band = {type.rank - 2, type.rank - 1, FAR, -FAR, NULL};
     for (int64_t i = 0, count = element_count(type); i < count; i++) {
         Scalar element = constant->constant.elements[i];
         if ((is_float(type.dtype) ? element.real == 0 : !element.whole) != of_zeros) continue;
@@ -160,14 +163,32 @@ Band band_of_comparison(const Node *comparison, bool of_zeros) {
     }
     /* The two sides are equal on this diagonal, and the first is less below it. */
     int64_t level = y.offset - x.offset;
-    Band band = {0, 1, level, level};
+    Band band = {0, 1, level, level, NULL};
     if (comparison->op == OP_LESS || comparison->op == OP_LESS_EQUAL) {
         int64_t last = level - (comparison->op == OP_LESS);
-        band = of_zeros ? (Band){0, 1, last + 1, FAR} : (Band){0, 1, -FAR, last};
+        band = of_zeros ? (Band){0, 1, last + 1, FAR, NULL} : (Band){0, 1, -FAR, last, NULL};
     } else if (of_zeros != (comparison->op == OP_NOT_EQUAL)) {
         return WHOLE_BAND;
     }
     return band_on_axes(band, row, column);
+}
+
+Band band_of_trip(const Node *comparison) {
+    if (comparison->type.rank != 1 ||
+        (comparison->op != OP_LESS && comparison->op != OP_LESS_EQUAL))
+        return WHOLE_BAND;
+    int64_t margin = comparison->op == OP_LESS;
+    for (int side = 0; side < 2; side++) {
+        const Node *spread = comparison->operands[!side];
+        Ramp positions;
+        if (spread->op != OP_TAKE || spread->operands[0]->op != OP_COUNTER ||
+            !find_ramp(comparison->operands[side], DEEPEST_POSITION, &positions) ||
+            positions.steps[0] != 1)
+            continue;
+        return (Band){-1, 0, side ? margin - positions.offset : -FAR,
+                      side ? FAR : -margin - positions.offset, spread->operands[0]};
+    }
+    return WHOLE_BAND;
 }
 
 /* How many elements lie on or below that diagonal. */
@@ -181,7 +202,7 @@ static double count_up_to(int64_t diagonal, int64_t rows, int64_t columns) {
 
 double band_share(Band band, Type type) {
     if (is_empty(band) || is_whole(band)) return is_whole(band);
-    int64_t rows = type.dims[band.row_axis];
+    int64_t rows = band.counter ? band.counter->region->loop.trips : type.dims[band.row_axis];
     int64_t columns = type.dims[band.column_axis];
     return (count_up_to(band.highest, rows, columns) -
             count_up_to(band.lowest - 1, rows, columns)) /

@@ -9,6 +9,7 @@
 typedef struct {
     int row_axis, column_axis;
     int64_t lowest, highest;
+    const Node *counter; /* of a loop, that stands for the row; then `row_axis` is -1 */
 } Band;
 
 static const Band WHOLE_BAND = {0};
@@ -34,6 +35,9 @@ Band band_of_table(const Node *constant, bool of_zeros);
 
 /* Where a comparison of positions is true; or with `of_zeros`, where it is false. */
 Band band_of_comparison(const Node *comparison, bool of_zeros);
+
+/* Where a vector of positions compares true with a loop's counter, as if that were the row. */
+Band band_of_trip(const Node *comparison);
 
 /* Of the elements of a tensor of that type. */
 double band_share(Band band, Type type);

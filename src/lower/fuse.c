@@ -62,18 +62,6 @@ static bool is_free_since(Fuser *fuser, const Statement *statement, int place) {
     return true;
 }
 
-/* The one kernel axis that steps through a whole buffer axis, or NO_AXIS. */
-static int sole_axis(const Kernel *kernel, const Index *index, int64_t size) {
-    int found = NO_AXIS;
-    for (int axis = 0; axis < kernel->rank; axis++) {
-        if (!index->steps[axis]) continue;
-        if (found != NO_AXIS || index->steps[axis] != 1 || kernel->dims[axis] != size)
-            return NO_AXIS;
-        found = axis;
-    }
-    return index->offset || index->run_time.count ? NO_AXIS : found;
-}
-
 /* How the axes of the guest, which has no reduction, map to those of the host. */
 typedef struct {
     Kernel *host, *guest;

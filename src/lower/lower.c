@@ -132,6 +132,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     merge_lane_kernels(cx, code, target);
     fuse_kernels(cx, code, target);
     remove_dead_stores(cx, code);
+    fill_stacks_in_place(cx, code);
     order_statements(cx, code);
     coalesce_copies(cx, code);
     bound_rows(cx, code);

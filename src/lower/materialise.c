@@ -275,8 +275,9 @@ static bool is_product_worth_remaking(const Materialiser *materialiser, const No
         return false;
     int64_t elements = element_count(node->type);
     Type space = iteration_space(materialiser->cx, node);
-    double terms = (double)element_count(space) / (double)elements *
-                   band_share(materialiser->facts[node->id].terms, space);
+    double terms = (double)element_count(space) / (double)elements;
+    const ProductBands *bands = materialiser->facts[node->id].bands;
+    if (bands) terms *= band_share(bands->factors, space);
     return terms <= MOST_TERMS_TO_REMAKE &&
            elements * dtypes[node->type.dtype].bytes >= 2L * materialiser->target->cache_bytes &&
            measure_inlined(materialiser, node).reads * LEAST_GROWTH <= elements;

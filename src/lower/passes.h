@@ -20,6 +20,12 @@ typedef struct {
     bool accumulates; /* the last inputs are the gradients' old values */
 } CallingConvention;
 
+/* On the axes of its iteration space: where both its factors may be nonzero, and which results are
+ * needed. */
+typedef struct {
+    Band factors, results;
+} ProductBands;
+
 /* What is settled about each node before any code is made. */
 typedef struct {
     bool is_live;
@@ -30,9 +36,9 @@ typedef struct {
      * the caller may have changed those. */
     bool is_unchecked;
     int function;
-    Nodes exits; /* of an owner */
-    Band terms;  /* those that a product must compute, on the axes of its iteration space */
-    Node *twin;  /* a small sine's cosine, and the other way round */
+    Nodes exits;                 /* of an owner */
+    const ProductBands *bands;   /* NULL unless it is a product that may leave terms out */
+    Node *twin;                  /* a small sine's cosine, and the other way round */
     const char *name, *variable; /* as a Buffer's `label` and `variable` */
 } NodeFacts;
 
@@ -60,6 +66,9 @@ void chain_integer_layers(Context *cx, LoopCode *code, const Target *target);
 /* Joins kernels that run over the same points, and drops the stores that nothing then reads. */
 void fuse_kernels(Context *cx, LoopCode *code, const Target *target);
 void remove_dead_stores(Context *cx, LoopCode *code);
+
+/* Drops the copy of a tensor into a stack, where its parts can be written there at once. */
+void fill_stacks_in_place(Context *cx, LoopCode *code);
 
 /* Reorders each block so that memory is freed early and updates can be made in place. */
 void order_statements(Context *cx, LoopCode *code);

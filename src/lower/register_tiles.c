@@ -133,14 +133,17 @@ static bool spans_panels(const Kernel *kernel, const int *copies) {
 
 /* Of the terms: a tile that meets the edge of a band does some that it need not. */
 static double share_computed(const Kernel *kernel, const Schedule *schedule) {
-    if (!kernel->band.diagonal) return 1;
-    double share = kernel->band.share;
-    for (int axis = 0; axis < kernel->rank && !schedule->unrolled; axis++) {
-        int extent = schedule->copies[axis] * (axis == schedule->vector_axis ? schedule->lanes : 1);
-        if (has_axis(kernel->band.diagonal->varies, axis))
-            share += (extent - 1) / 2.0 / (double)kernel->dims[axis];
+    double product = 1;
+    FOR_EACH(band, kernel->bands) {
+        for (int axis = 0; axis < kernel->rank && !schedule->unrolled; axis++) {
+            int lanes = axis == schedule->vector_axis ? schedule->lanes : 1;
+            if (has_axis(band.diagonal->varies, axis))
+                band.share +=
+                    (schedule->copies[axis] * lanes - 1) / 2.0 / (double)kernel->dims[axis];
+        }
+        product *= fmin(band.share, 1);
     }
-    return fmin(share, 1);
+    return product;
 }
 
 static bool consider(Tiler *tiler, Schedule schedule) {
@@ -206,17 +209,38 @@ static bool tile_for_transposing(Kernel *kernel) {
 
 /* Written out term by term, a small band loses nothing at its edges. */
 static unsigned axes_to_unroll(const Kernel *kernel, const Target *target) {
-    const Access *diagonal = kernel->band.diagonal;
-    if (!diagonal || diagonal->flat.run_time.count || target->saves_code) return 0;
+    if (target->saves_code) return 0;
     int vector_axis = kernel->schedule.vector_axis;
-    double terms = point_count(kernel, diagonal->varies) * kernel->band.share;
-    bool is_along_lanes = vector_axis != NO_AXIS && has_axis(diagonal->varies, vector_axis);
-    return terms <= MOST_UNROLLED_TERMS && !is_along_lanes ? diagonal->varies : 0;
+    FOR_EACH(band, kernel->bands) {
+        unsigned axes = band.diagonal->varies;
+        if (!band.diagonal->flat.run_time.count &&
+            (vector_axis == NO_AXIS || !has_axis(axes, vector_axis)) &&
+            point_count(kernel, axes) * band.share <= MOST_UNROLLED_TERMS)
+            return axes;
+    }
+    return 0;
+}
+
+/* Where the mask is most of a term's cost, and the slope is too simple to be NaN as a rule. */
+static bool gains_from_speculating(const Kernel *kernel, const Target *target) {
+    enum { FEWEST_TERMS = 16, FEWEST_POINTS = 1 << 14, DEAREST_TERM = 3 };
+    const Schedule *schedule = &kernel->schedule;
+    if (!kernel->term || kernel->term->kind != EXPR_OPERATION ||
+        kernel->term->op != OP_MUL_MASKED || kernel->reduction != OP_SUM ||
+        schedule->vector_axis == NO_AXIS || target->saves_code)
+        return false;
+    FOR_EACH(store, kernel->stores)
+        if (store.per_term) return false;
+    int lanes = has_axis(kernel->combined, schedule->vector_axis) ? schedule->lanes : 1;
+    return operation_cost(kernel, true) <= DEAREST_TERM &&
+           point_count(kernel, ~0U) >= FEWEST_POINTS &&
+           point_count(kernel, kernel->combined) >= FEWEST_TERMS * lanes;
 }
 
 void choose_tile(Kernel *kernel, const Target *target) {
     Schedule *schedule = &kernel->schedule;
     schedule->unrolled = axes_to_unroll(kernel, target);
+    schedule->speculates = gains_from_speculating(kernel, target);
     /* Plain scalar loops are best left to the C compiler, unless it is asked for small code. */
     bool is_plain = !kernel->term && schedule->vector_axis == NO_AXIS && !target->saves_code;
     if (is_plain || tile_for_transposing(kernel)) return;

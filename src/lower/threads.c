@@ -24,8 +24,6 @@ typedef struct {
     Map use_counts; /* by home, in all the code as it was at first */
 } ThreadPlanner;
 
-typedef VECTOR(Kernel *) Kernels;
-
 static double kernel_work(const Kernel *kernel) {
     return point_count(kernel, ~0U) * (1 + operation_cost(kernel, kernel->term));
 }

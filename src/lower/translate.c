@@ -121,16 +121,20 @@ static void move_together(Translator *t, ParallelMoves moves, Span at) {
         if (move.from != move.to) copy_buffer(t, move.to, move.from, at);
 }
 
-static KernelBand kernel_band(Context *cx, Band band, Type space, const Index *point) {
-    if (is_whole(band)) return (KernelBand){0};
-    Index diagonal = point[band.column_axis];
-    add_index(cx, &diagonal, &point[band.row_axis], -1);
-    return (KernelBand){new_access(cx, NULL, &diagonal),
-                        band.lowest,
-                        band.highest,
-                        .is_open_below = band.lowest <= 1 - space.dims[band.row_axis],
-                        .is_open_above = band.highest >= space.dims[band.column_axis] - 1,
-                        .share = band_share(band, space)};
+static void add_band(Translator *t, Band band, Type space, Index *point) {
+    if (is_whole(band)) return;
+    Index diagonal = {0};
+    add_index(t->cx, &diagonal, &point[band.column_axis], 1);
+    if (band.counter)
+        PUSH(t->cx, diagonal.run_time, (ScaledIndex){element_of(t, band.counter, point), -1});
+    else
+        add_index(t->cx, &diagonal, &point[band.row_axis], -1);
+    int64_t rows = band.counter ? band.counter->region->loop.trips : space.dims[band.row_axis];
+    PUSH(t->cx, t->kernel->bands,
+         (KernelBand){new_access(t->cx, NULL, &diagonal), band.lowest, band.highest,
+                      .is_open_below = band.lowest <= 1 - rows,
+                      .is_open_above = band.highest >= space.dims[band.column_axis] - 1,
+                      .share = band_share(band, space)});
 }
 
 /* As in pooling. Without a loop of its own, it can fuse with another kernel over the same windows.
@@ -190,7 +194,9 @@ static void translate_reduction(Translator *t, const Node *node, Buffer *result)
     if (kernel->combined) {
         kernel->reduction = node->op;
         kernel->term = value;
-        kernel->band = kernel_band(t->cx, t->facts[node->id].terms, space, point);
+        const ProductBands *bands = t->facts[node->id].bands;
+        if (bands) add_band(t, bands->factors, space, point);
+        if (bands) add_band(t, bands->results, space, point);
         value = kernel_expr(t->cx, (KernelExpr){EXPR_TOTAL, node->type.dtype, .name = NULL});
     }
     add_store(t, result, kept, value, USE_DEFINE);

@@ -95,47 +95,33 @@ static Node *slogdet(Builder *b, const Factors *factors) {
     return build_concat(b, parts, 2, 0);
 }
 
-/* The Cholesky factor that the node is, or is the transpose of; or NULL. */
-static const Node *factor_in(const Node *node, bool *is_transposed) {
-    *is_transposed =
-        node->op == OP_TAKE && node->operand_count == 1 && node->operands[0]->op == OP_CHOLESKY &&
-        same_shape(node->type, node->operands[0]->type) && node->map[0].steps[0] == 0 &&
-        node->map[0].steps[1] == 1 && node->map[1].steps[0] == 1 && node->map[1].steps[1] == 0;
-    if (*is_transposed) node = node->operands[0];
-    return node->op == OP_CHOLESKY ? node : NULL;
+/* Saying that its upper triangle is 0 lets products leave that out. */
+static Node *lower_triangle(Builder *b, Node *x) {
+    Node *positions = build_iota(b, I32, x->type.dims[0]);
+    Node *is_above =
+        build_binary(b, OP_LESS, build_spread(b, positions, x->type, 1U << 1), positions);
+    return build_where(b, is_above, build_full(b, x->type, 0), x);
 }
 
-/* Half of a large factor is zeros, which its products with a matrix can leave out. Or NULL. */
-static Node *product_with_factor(Copier *copier, const Node *product) {
+static Node *product_of_factors(Copier *copier, const Node *product) {
     Builder *b = copier->b;
-    for (int i = 0; i < 2 && product->type.rank == 2; i++) {
-        bool is_transposed = false;
-        const Node *factor = factor_in(product->operands[i], &is_transposed);
-        const uint8_t *own = product->labels->of[i];
-        const uint8_t *other = product->labels->of[1 - i];
-        enum { SUMMED = 2 };
-        if (!factor || product->operands[1 - i]->type.rank != 2 ||
-            own[0] + own[1] + other[0] + other[1] != 2 * SUMMED + 1 ||
-            (own[0] != SUMMED && own[1] != SUMMED) || (other[0] != SUMMED && other[1] != SUMMED))
+    Node *factors[2];
+    for (int i = 0; i < 2; i++) {
+        Node *old = product->operands[i];
+        Node *whole = old->op == OP_TAKE && old->operand_count == 1 ? old->operands[0] : old;
+        factors[i] = copy_of(copier, old);
+        bool is_reused = element_count(product->type) >= element_count(whole->type);
+        if (whole->op != OP_CHOLESKY || !is_reused ||
+            block_for(copier, whole) == whole->type.dims[0])
             continue;
-        int64_t block = block_for(copier, factor);
-        Node *a = copy_of(copier, product->operands[i]);
-        Node *x = copy_of(copier, product->operands[1 - i]);
-        if (own[0] == SUMMED) a = build_transposed(b, a);
-        if (other[1] == SUMMED) x = build_transposed(b, x);
-        Type type = x->type;
-        if (block == type.dims[0] || type.dims[1] < LEAST_COLUMNS_FOR_TILES) continue;
-        unsigned triangle = is_transposed == (own[0] == SUMMED) ? LOWER : UPPER;
-        x = with_zero_rows(b, x, padded_size(a, block));
-        x = unpadded(b, multiply_triangular(b, padded(b, a, block), x, triangle, block), type);
-        return own[0] + own[1] == SUMMED ? x : build_transposed(b, x);
+        factors[i] = lower_triangle(b, copy_of(copier, whole));
+        if (whole != old) factors[i] = build_like(b, old, &factors[i]);
     }
-    return NULL;
+    return build_like(b, product, factors);
 }
 
 static Node *expand(Copier *copier, Node *node) {
-    Node *product = node->op == OP_CONTRACT ? product_with_factor(copier, node) : NULL;
-    if (product) return product;
+    if (node->op == OP_CONTRACT) return product_of_factors(copier, node);
     if (!has_trait(node->op, TRAIT_MATRIX)) return copy_node(copier, node);
     Node *a = copy_of(copier, node->operands[0]);
     if (node->op == OP_DET) return factors_of(copier, a, &(bool){false})->det;

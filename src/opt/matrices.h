@@ -26,9 +26,6 @@ Factors factorise(Builder *b, Node *a, int64_t block);
 Node *substitute(Builder *b, Node *a, Node *rhs, unsigned triangle, int64_t block);
 Node *cholesky(Builder *b, Node *a, int64_t block);
 
-/* `a @ x`, where `a` is known to be zero outside that triangle. */
-Node *multiply_triangular(Builder *b, Node *a, Node *x, unsigned triangle, int64_t block);
-
 /* With fewer right-hand sides, products of tiles are no quicker than rows. */
 enum { LEAST_COLUMNS_FOR_TILES = 4 };
 

@@ -75,17 +75,6 @@ Node *substitute(Builder *b, Node *a, Node *rhs, unsigned triangle, int64_t bloc
     return end_carrying_one(b, substitute_tile(t, a, x, body->counter, triangle));
 }
 
-Node *multiply_triangular(Builder *b, Node *a, Node *x, unsigned triangle, int64_t block) {
-    Tiling t = tiling_of(b, a, block);
-    Region *body = begin_loop(b, (LoopSpec){.trips = t.count});
-    Node *k = body->counter;
-    Node *first = triangle & LOWER ? build_index(b, 0) : k;
-    Node *end = triangle & LOWER ? build_with_number(b, OP_ADD, k, 1) : build_index(b, t.count);
-    Node *zeros = build_full(b, tile_of(t, x, k, NULL)->type, 0);
-    Node *rows = build_unary(b, OP_NEG, minus_products(t, zeros, a, k, x, NULL, first, end));
-    return build_reshape(b, build_stack(b, end_loop(b), rows), 2, x->type.dims);
-}
-
 static Node *reordered(Builder *b, Node *x, Node *rows) {
     View view = rows_view(b, x->type, rows);
     return build_take(b, x, &view);

@@ -103,7 +103,8 @@ Node *cholesky_by_rows(Builder *b, Node *a) {
     Region *body = begin_loop(b, (LoopSpec){.trips = a->type.dims[0]});
     Node *k = body->counter;
     Node *upper = build_carry(b, body, build_full(b, a->type, 0));
-    Node *known = build_matmul(b, column_of(b, upper, k), upper);
+    Node *is_found = build_binary(b, OP_LESS, positions, k);
+    Node *known = build_matmul(b, or_zero(b, is_found, column_of(b, upper, k)), upper);
     Node *rest = build_binary(b, OP_SUB, column_of(b, a, k), known);
     Node *diagonal = build_unary(b, OP_SQRT, build_item(b, rest, k));
     Node *below =

@@ -2,6 +2,8 @@
  * are added to zeros become a concatenation. */
 #include "opt/passes.h"
 
+#include <math.h>
+
 /* As one contraction, whose builder first sums each operand over the axes that only it has. */
 static Node *sum_inside_product(Copier *copier, const Node *sum) {
     const Node *product = sum->operands[0];
@@ -19,6 +21,21 @@ static Node *negate_after_sum(Copier *copier, Node *sum) {
     inner.operands = sum->operands[0]->operands;
     Node *total = copier->rewrite(copier, &inner);
     return build_unary(copier->b, OP_NEG, total);
+}
+
+/* Such as the 2 in the slope of a square, which need not multiply every term. Or NULL. */
+static Node *scale_after_sum(Copier *copier, const Node *sum, const int *uses) {
+    const Node *product = sum->operands[0];
+    const Node *slope = product->operands[1];
+    if (slope->op != OP_MUL || uses[slope->id] != 1 || slope->operands[1]->op != OP_CONSTANT ||
+        !slope->operands[1]->constant.is_uniform)
+        return NULL;
+    double scale = constant_element(slope->operands[1], 0).real;
+    if (!isfinite(scale)) return NULL;
+    Builder *b = copier->b;
+    Node *terms = build_binary(b, OP_MUL_MASKED, copy_of(copier, product->operands[0]),
+                               copy_of(copier, slope->operands[0]));
+    return build_with_number(b, OP_MUL, build_like(b, sum, &terms), scale);
 }
 
 /* The axis along which the PUT writes a run of whole slices, or -1. */
@@ -149,6 +166,8 @@ static Node *rewrite_node(Copier *copier, Node *node) {
     if (node->op == OP_SUM && rewriter->uses[node->operands[0]->id] == 1) {
         if (node->operands[0]->op == OP_NEG) rewritten = negate_after_sum(copier, node);
         if (node->operands[0]->op == OP_CONTRACT) rewritten = sum_inside_product(copier, node);
+        if (node->operands[0]->op == OP_MUL_MASKED)
+            rewritten = scale_after_sum(copier, node, rewriter->uses);
     }
     if (!rewritten && rewriter->is_last && node->op == OP_SUM && !node->type.rank)
         rewritten = sum_of_vectors(copier->b, copy_of(copier, node->operands[0]), rewriter->target);

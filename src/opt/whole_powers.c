@@ -86,11 +86,16 @@ static Node *power_from_table(Builder *b, Node *x, unsigned repeated, Node *n, i
     }
     powers.axes[0].index = build_convert(b, n, I32);
     Node *base = build_take(b, x, &bases);
-    Node *ones = build_full(b, base->type, 1);
-    Node *power = build_carry(b, begin_loop(b, (LoopSpec){.trips = highest + 1}), ones);
-    power->name = "power";
-    set_next(b, power, build_binary(b, OP_MUL, power, base));
-    return build_take(b, build_stack(b, end_loop(b), power), &powers);
+    Node *rows[HIGHEST_VARYING_POWER + 1];
+    Node *power = build_full(b, base->type, 1);
+    int64_t dims[MAX_RANK] = {1};
+    for (int axis = 0; axis < bases.rank; axis++) dims[axis + 1] = bases.dims[axis];
+    for (int k = 0; k <= highest; k++) {
+        if (k) power = build_binary(b, OP_MUL, power, base);
+        if (k > 1 && !power->name) power->name = "power";
+        rows[k] = build_reshape(b, power, bases.rank + 1, dims);
+    }
+    return build_take(b, build_concat(b, rows, highest + 1, 0), &powers);
 }
 
 Node *expand_power(Builder *b, Node *x, Node *exponent, const Target *target) {

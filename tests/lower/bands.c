@@ -22,7 +22,7 @@ static void only_triangles_are_left_out(Context *cx) {
         Occurrences statements = all_statements(cx, lowered.plain->code);
         bool is_dense = true;
         FOR_EACH(found, statements)
-            if (found.statement->kernel && found.statement->kernel->band.diagonal) is_dense = false;
+            if (found.statement->kernel && found.statement->kernel->bands.count) is_dense = false;
         if (is_dense != (strstr(loaded->name, "dense") != NULL))
             fail_msg("%s is %s", loaded->name, is_dense ? "dense" : "banded");
     }
@@ -37,7 +37,7 @@ static void a_share_counts_the_elements_of_its_band(Context *cx) {
             for (int i = 0; i < ROWS * COLUMNS; i++)
                 count +=
                     lowest <= i % COLUMNS - i / COLUMNS && i % COLUMNS - i / COLUMNS <= highest;
-            double share = band_share((Band){0, 1, lowest, highest}, type);
+            double share = band_share((Band){0, 1, lowest, highest, NULL}, type);
             assert_int_equal(lround(share * ROWS * COLUMNS), count);
         }
     }

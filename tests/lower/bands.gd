@@ -55,3 +55,16 @@ export fn dense_when_filled_in(a: f64[40, 40], x: f64[40, 9]) = (tril(a) + triu(
 export fn dense_when_flipped(a: f64[40, 40], x: f64[40, 9]) = tril(a)[::-1] @ x
 
 export fn dense_off_the_diagonal(a: f64[70, 70], x: f64[70, 9]) = where(arange(70) == arange(70)[:, None], 0, a) @ x
+
+# Only the rows before this trip's count, or only those from it on.
+export fn rows_so_far(a: f64[45, 45], x: f64[45, 19]) {
+    y = x
+    for k in range(45) {
+        before = where(arange(45) < k, a[k], 0) @ y
+        after = where(k <= arange(45) - 2, a[k], 0) @ x[:, 0]
+        y[k] = tanh(before + after)
+    }
+    return y
+}
+
+export fn cholesky_factor(param a: f64[70, 70], param x: f64[70, 75]) = cholesky(a @ a.T / 70 + eye(70)) @ x

@@ -283,4 +283,61 @@ END
     at_most "$(grep -c '= 0.0;' m.c)" 20
 }
 
+test_pooling_tapes_positions_and_not_activations() {
+    echo 'export fn f(param x: f32[8, 8, 32, 32], param b: f32) = sum(max_pool2d(relu(x + b), 2)^2)' >m.gd
+    gradc build m.gd --target avx2
+    at_most "$(bytes f_forward)" $((8 * 8 * 32 * 32 * 4 * 7 / 4))
+}
+
+test_items_with_inner_loops_are_reversed_as_they_come() {
+    gradc build "$SOURCE_DIR/bench/spellings/branches.gd" --target avx2 -o m.c
+    at_most "$(bytes plain)" 65536
+}
+
+test_a_short_product_is_made_again_rather_than_taped() {
+    gradc build "$workloads/gmm.gd" --target avx2 -o m.c
+    at_most "$(bytes gmm_forward)" $((25 * 1000 * 10 * 8 / 2))
+}
+
+test_a_tape_may_lie_anywhere_and_be_moved() {
+    echo 'export fn f(param x: f32[3000]) = sum(tanh(x)^2)' >m.gd
+    gradc build m.gd
+    cat >main.c <<'END'
+#include "m.h"
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+static float x[3000], d_x[3000];
+int main(void) {
+    for (int i = 0; i < 3000; i++) x[i] = (float)sin(i);
+    for (size_t shift = 0; shift < 64; shift += 4) {
+        char *first = malloc(shift + sizeof(m_f_tape)), *second = malloc(20 + sizeof(m_f_tape));
+        float y;
+        m_f_forward((m_f_tape *)(first + shift), x, &y);
+        memcpy(second + 20, first + shift, sizeof(m_f_tape));
+        free(first);
+        m_f_backward((m_f_tape *)(second + 20), x, 1, d_x);
+        free(second);
+        for (int i = 0; i < 3000; i++)
+            if (!(fabs(d_x[i] - 2 * tanh(x[i]) / pow(cosh(x[i]), 2)) < 1e-5)) return 1;
+    }
+    return 0;
+}
+END
+    contains m.c '(uintptr_t)'
+    gcc -O1 -fsanitize=address,undefined -fno-sanitize-recover=all main.c m.c -lm -o main
+    ./main
+}
+
+test_a_tight_budget_is_not_spent_on_alignment() {
+    echo 'export fn f(x: f32[1001, 3]) = exp(x) / sum(exp(x), 0) + sum(exp(x))' >m.gd
+    gradc build m.gd --target avx2
+    local roomy
+    roomy=$(bytes f)
+    gradc build m.gd --target avx2 --max-ram 1M
+    equals "$(bytes f)" "$roomy"
+    gradc build m.gd --target avx2 --max-ram $((roomy - 1))
+    lacks m.c '(uintptr_t)'
+}
+
 run_tests "$@"
