@@ -9,14 +9,14 @@ typedef struct {
     bool moves; /* with a counter */
 } DiagonalRange;
 
-typedef enum { OUTER_AXES, ALL_TERMS, ONE_COPY } Reach;
+typedef enum { OUTER_AXES, ALL_TERMS, ONE_COPY } TermExtent;
 
 static void extend(DiagonalRange *range, int64_t step, int64_t first, int64_t count) {
     range->least += step * (step > 0 ? first : first + count - 1);
     range->most += step * (step > 0 ? first + count - 1 : first);
 }
 
-static DiagonalRange range_of(const Tile *tile, KernelBand band, int level, Reach reach) {
+static DiagonalRange range_of(const Tile *tile, KernelBand band, int level, TermExtent extent) {
     const Kernel *kernel = tile->kernel;
     const Index *diagonal = &band.diagonal->flat;
     DiagonalRange range = {diagonal->offset, diagonal->offset, diagonal->run_time.count};
@@ -26,8 +26,8 @@ static DiagonalRange range_of(const Tile *tile, KernelBand band, int level, Reac
         int64_t step = diagonal->steps[axis];
         int64_t width = axis == tile->vector_axis ? tile->lanes : 1;
         if (at >= level) {
-            if (reach == ALL_TERMS) extend(&range, step, 0, kernel->dims[axis]);
-        } else if (reach == ONE_COPY) {
+            if (extent == ALL_TERMS) extend(&range, step, 0, kernel->dims[axis]);
+        } else if (extent == ONE_COPY) {
             extend(&range, step, place->start + place->copy * width, width);
         } else {
             extend(&range, step, place->start, place->copies * width);
@@ -37,9 +37,9 @@ static DiagonalRange range_of(const Tile *tile, KernelBand band, int level, Reac
     return range;
 }
 
-static bool misses_a_band(const Tile *tile, int level, Reach reach) {
+static bool misses_a_band(const Tile *tile, int level, TermExtent extent) {
     FOR_EACH(band, tile->kernel->bands) {
-        DiagonalRange range = range_of(tile, band, level, reach);
+        DiagonalRange range = range_of(tile, band, level, extent);
         if (!range.moves && (range.most < band.lowest || range.least > band.highest)) return true;
     }
     return false;

@@ -3,6 +3,7 @@
 #include "emit/comments.h"
 #include "graph/ops.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -72,6 +73,17 @@ static Buffer *scalar_result(const Kernel *kernel) {
     return NULL;
 }
 
+static bool is_name_character(char c) {
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+static bool has_word(const char *text, const char *word) {
+    size_t length = strlen(word);
+    for (const char *at = text; (at = strstr(at, word)); at++)
+        if (at > text && !is_name_character(at[-1]) && !is_name_character(at[length])) return true;
+    return false;
+}
+
 static KernelDraft *draft_function(Context *cx, TranslationUnit *unit, const Kernel *kernel,
                                    bool is_anonymous) {
     KernelDraft *draft = NEW(cx, KernelDraft);
@@ -88,6 +100,12 @@ static KernelDraft *draft_function(Context *cx, TranslationUnit *unit, const Ker
     FOR_EACH(expr, kernel->exprs)
         if (expr->kind == EXPR_LOAD) buffer_text(body, expr->access->buffer);
     const char *returned = write_nest(body, kernel);
+    /* A band may leave out all the terms that read one, or be too short for a loop to limit. */
+    FOR_EACH(home, draft->parameters) {
+        const char *name = buffer_text(body, home);
+        if (kernel->bands.count && !has_word(text_string(&body->text), name))
+            write_line(body, "(void)%s;", name);
+    }
     if (returned) write_line(body, "return %s;", returned);
     draft->type = returned ? variable_type(unit, scalar_result(kernel)->type.dtype) : "void";
     FOR_EACH(home, draft->parameters) PUSH(cx, draft->declarations, declaration_of(draft, home));

@@ -335,7 +335,7 @@ test_a_tight_budget_is_not_spent_on_alignment() {
     local roomy
     roomy=$(bytes f)
     gradc build m.gd --target avx2 --max-ram 1M
-    equals "$(bytes f)" "$roomy"
+    [ "$(bytes f)" -eq "$roomy" ]
     gradc build m.gd --target avx2 --max-ram $((roomy - 1))
     lacks m.c '(uintptr_t)'
 }
