@@ -215,8 +215,11 @@ static bool should_recompute(TapeFrame *frame, const Node *node) {
     if (is_small_frozen_result(home, node)) return false;
     bool avoids_storing = frame->d->options->saves_memory || is_deep_arm(home->source);
     if (avoids_storing && !is_slice_of_state(node)) return true;
+    /* A long one, such as a shift, is put together in the tape itself, and then never copied. */
+    bool is_long_concat = node->op == OP_CONCAT && element_count(node->type) > SMALL_ELEMENTS;
     return is_cheap_to_recompute(node) &&
-           bytes_to_recompute(frame, node, LOOK_AHEAD) <= stored_bytes(frame, node);
+           bytes_to_recompute(frame, node, LOOK_AHEAD) <=
+               stored_bytes(frame, node) * (is_long_concat ? 0.9 : 1);
 }
 
 static Node *store(TapeFrame *home, Node *node) {

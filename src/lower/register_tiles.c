@@ -131,6 +131,20 @@ static bool spans_panels(const Kernel *kernel, const int *copies) {
     return packed && copies_over(kernel, copies, packed->varies & ~kernel->combined) > copies[axis];
 }
 
+/* Rows that lie whole pages apart all fall in one set of the nearest cache. */
+static bool overflows_a_cache_set(const Tiler *tiler, const int *copies) {
+    enum { CACHE_WAYS = 8, PAGE_BYTES = 4096 };
+    const Kernel *kernel = tiler->kernel;
+    FOR_EACH(expr, kernel->exprs) {
+        if (!tiler->target->vector_bytes || !is_in_inner_loop(kernel, expr)) continue;
+        for (int axis = 0; axis < kernel->rank; axis++) {
+            int64_t bytes = expr->access->flat.steps[axis] * dtypes[expr->dtype].bytes;
+            if (bytes && bytes % PAGE_BYTES == 0 && copies[axis] > CACHE_WAYS) return true;
+        }
+    }
+    return false;
+}
+
 /* Of the terms: a tile that meets the edge of a band does some that it need not. */
 static double share_computed(const Kernel *kernel, const Schedule *schedule) {
     double product = 1;
@@ -156,7 +170,8 @@ static bool consider(Tiler *tiler, Schedule schedule) {
     if (size > 1 && (size > most || size * tiler->term_cost > MOST_OPERATIONS_IN_A_TILE ||
                      registers_needed(kernel, schedule.copies) > tiler->target->registers))
         return false;
-    if (spans_panels(kernel, schedule.copies)) return false;
+    if (spans_panels(kernel, schedule.copies) || overflows_a_cache_set(tiler, schedule.copies))
+        return false;
     if (!is_product(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
     int bodies = 0;
     double cycles =
