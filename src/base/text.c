@@ -126,6 +126,11 @@ const char *nearest_name(const char *name, Strings candidates) {
     return nearest;
 }
 
+bool is_name_character(char character) {
+    return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z') ||
+           (character >= '0' && character <= '9') || character == '_';
+}
+
 bool is_listed(Strings strings, const char *wanted) {
     FOR_EACH(string, strings)
         if (strcmp(string, wanted) == 0) return true;

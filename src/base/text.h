@@ -31,6 +31,9 @@ const char *real_text(Context *cx, double value, bool single);
 /* The candidate that `name` is most likely a misspelling of, or NULL. */
 const char *nearest_name(const char *name, Strings candidates);
 
+/* An ASCII letter or digit, or `_`. */
+bool is_name_character(char character);
+
 bool is_listed(Strings strings, const char *wanted);
 
 /* Whether `word` is one of those in "a list like this". */

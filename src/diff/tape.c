@@ -4,8 +4,9 @@
 #include "graph/ops.h"
 
 enum {
-    CHEAP_COST = 3,      /* about that of a store and a load */
-    LOOK_AHEAD = 3,      /* how many operations deep to look for values that are stored anyway */
+    CHEAP_COST = 3, /* about that of a store and a load */
+    LOOK_AHEAD =
+        6, /* for values that are stored anyway; a step through an index counts 1, and others 2 */
     SMALL_ELEMENTS = 64, /* a tensor up to this size is stored whole rather than slice by slice */
     DEEPEST_STORING_ARM = 32,
 };
@@ -118,7 +119,14 @@ static Node *known_value(TapeFrame *frame, Node *node) {
     return map_get(&frame->cuts_crossed, node) ? NULL : node;
 }
 
+/* It is exact, and runs beside the floats rather than among them. */
+static bool is_index_arithmetic(const Node *node) {
+    return !node->type.rank && is_elementwise(node->op) && node->op != OP_POW &&
+           !is_float(node->type.dtype) && !is_float(node->operands[0]->type.dtype);
+}
+
 bool is_cheap_to_recompute(const Node *node) {
+    if (is_index_arithmetic(node)) return true;
     switch (node->op) {
     case OP_TAKE:
     case OP_RESHAPE:
@@ -144,8 +152,9 @@ static double bytes_to_provide(TapeFrame *frame, Node *node, int depth) {
     const TapeFrame *home = owning_frame(frame, node);
     if (!home->source || known_value(frame, node) || map_get(&home->stored, node)) return 0;
     double stored = stored_bytes(frame, node);
-    if (depth == 0 || !is_cheap_to_recompute(node)) return stored;
-    double recomputed = bytes_to_recompute(frame, node, depth - 1);
+    if (depth <= 0 || !is_cheap_to_recompute(node)) return stored;
+    bool is_index = is_index_arithmetic(node) || node->op == OP_CHECKED_INDEX;
+    double recomputed = bytes_to_recompute(frame, node, depth - (is_index ? 1 : 2));
     return recomputed < stored ? recomputed : stored;
 }
 

@@ -3,7 +3,6 @@
 #include "emit/comments.h"
 #include "graph/ops.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -71,10 +70,6 @@ static Buffer *scalar_result(const Kernel *kernel) {
     FOR_EACH(store, kernel->stores)
         if (store.access->buffer->type.rank == 0) return store.access->buffer;
     return NULL;
-}
-
-static bool is_name_character(char c) {
-    return isalnum((unsigned char)c) || c == '_';
 }
 
 static bool has_word(const char *text, const char *word) {

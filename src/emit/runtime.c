@@ -17,9 +17,6 @@ struct Runtime {
     bool has_variants;
 };
 
-static const char word_characters[] =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-
 Runtime *new_runtime(Context *cx, const Target *target) {
     Runtime *runtime = NEW(cx, Runtime);
     *runtime = (Runtime){.cx = cx, .target = target, .templates = read_templates(cx)};
@@ -80,7 +77,8 @@ static void add_function(Runtime *runtime, const char *code) {
     Context *cx = runtime->cx;
     Text linked = {0};
     while (*code) {
-        size_t length = strspn(code, word_characters);
+        size_t length = 0;
+        while (is_name_character(code[length])) length++;
         if (length) {
             const char *word = copy_string(cx, code, length);
             text_printf(cx, &linked, "%s", use_word(runtime, word, code[length] == '('));

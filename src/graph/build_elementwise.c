@@ -103,6 +103,15 @@ static Node *simplify_convert(Builder *b, Node *x, DType to) {
     return can_skip ? build_convert(b, x->operands[0], to) : NULL;
 }
 
+/* (-1)^n needs no `pow`, and no place in a tape. Or NULL. */
+static Node *alternating_sign(Builder *b, Node *x, const Node *exponent) {
+    if (!is_uniform_real(x) || !is_uniformly(x, -1) || exponent->op != OP_CONVERT) return NULL;
+    Node *n = exponent->operands[0];
+    if (n->type.dtype != I32 && n->type.dtype != I64) return NULL;
+    Node *is_even = build_with_number(b, OP_EQUAL, build_with_number(b, OP_MOD, n, 2), 0);
+    return build_where(b, is_even, build_full(b, x->type, 1), x);
+}
+
 /* A constant is the second operand of an op that commutes. */
 static Node *simplify(Builder *b, const Node *draft) {
     Node *x = draft->operands[0];
@@ -120,7 +129,7 @@ static Node *simplify(Builder *b, const Node *draft) {
     case OP_DIV: return simplify_product(b, draft->op, x, y);
     case OP_POW:
         if (is_uniformly(y, 0)) return build_full(b, draft->type, 1);
-        return is_uniformly(y, 1) ? x : NULL;
+        return is_uniformly(y, 1) ? x : alternating_sign(b, x, y);
     case OP_AND:
     case OP_OR:
         if (x == y || is_uniformly(y, draft->op == OP_AND)) return x;

@@ -233,6 +233,10 @@ int operation_cost(const Kernel *kernel, bool per_term) {
     return cost;
 }
 
+double kernel_work(const Kernel *kernel) {
+    return point_count(kernel, ~0U) * (1 + operation_cost(kernel, kernel->term));
+}
+
 int transposing_axis(const Kernel *kernel, const KernelExpr *expr) {
     const Schedule *schedule = &kernel->schedule;
     if (expr->kind != EXPR_LOAD || !is_float(expr->dtype) || expr->access->gathers ||

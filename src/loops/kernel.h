@@ -169,6 +169,9 @@ int longest_axis(const Kernel *kernel, unsigned axes);
 /* In additions, for one point: inside the combining loops, or outside them. */
 int operation_cost(const Kernel *kernel, bool per_term);
 
+/* In additions, for all its points. */
+double kernel_work(const Kernel *kernel);
+
 /* For a load of floats that is strided along the vector axis: another axis, over half a vector
  * long, along which it is contiguous. Otherwise NO_AXIS. */
 int transposing_axis(const Kernel *kernel, const KernelExpr *expr);

@@ -158,8 +158,7 @@ Block block_for_cache(Context *cx, LoopCode *code, const Statement *statement,
         add_depths(&blocker, &out, kernel);
         return out;
     }
-    for (int i = 0; i < kernel->stores.count; i++)
-        if (kernel->stores.items[i].use == USE_DEFINE) kernel->stores.items[i].use = USE_FILL;
+    store_in_parts(kernel);
     add_widths(&blocker, &out, kernel);
     return out;
 }

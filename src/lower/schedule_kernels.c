@@ -205,9 +205,8 @@ static Schedule schedule_for_variant(const Kernel *planned, const Target *varian
 
 /* A light kernel is only written plain, for the C compiler to do what it can with. */
 static void schedule_variants(KernelScheduler *s, Kernel *kernel) {
-    double work = point_count(kernel, ~0U) * (1 + operation_cost(kernel, kernel->term));
-    bool is_heavy =
-        kernel->schedule.vector_axis != NO_AXIS && work * s->runs >= LEAST_WORK_FOR_VARIANTS;
+    bool is_heavy = kernel->schedule.vector_axis != NO_AXIS &&
+                    kernel_work(kernel) * s->runs >= LEAST_WORK_FOR_VARIANTS;
     Schedule *variants = NEW_ARRAY(s->cx, Schedule, MOST_VARIANTS);
     for (int i = 0; i < (is_heavy ? MOST_VARIANTS : 1); i++)
         variants[i] = schedule_for_variant(kernel, s->target->variants[i]);

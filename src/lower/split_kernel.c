@@ -28,6 +28,11 @@ Statement *new_loop_of_parts(Context *cx, LoopCode *code, int64_t trips, const c
     return loop;
 }
 
+void store_in_parts(Kernel *kernel) {
+    for (int i = 0; i < kernel->stores.count; i++)
+        if (kernel->stores.items[i].use == USE_DEFINE) kernel->stores.items[i].use = USE_FILL;
+}
+
 void note_fills(Context *cx, Statement *loop, const Kernel *kernel) {
     FOR_EACH(store, kernel->stores)
         if (store.use == USE_FILL) PUSH(cx, loop->stacks, store.access->buffer);

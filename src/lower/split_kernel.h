@@ -12,6 +12,9 @@ Kernel *slice_kernel(Context *cx, const Kernel *whole, int axis, int64_t start, 
 /* Its counter has that name. */
 Statement *new_loop_of_parts(Context *cx, LoopCode *code, int64_t trips, const char *name, Span at);
 
+/* For a kernel that is sliced: what it defined, it now only helps to fill. */
+void store_in_parts(Kernel *kernel);
+
 /* Tells the loop which buffers its trips fill between them. */
 void note_fills(Context *cx, Statement *loop, const Kernel *kernel);
 

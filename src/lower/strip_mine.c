@@ -193,8 +193,7 @@ static Statement *part_in_strip(StripMiner *s, StripLink link, int64_t start, in
                                 Statement *loop) {
     Kernel *part = slice_kernel(s->cx, link.statement->kernel, link.axis, start, length,
                                 loop ? loop->variable : NULL);
-    for (int i = 0; i < part->stores.count; i++)
-        if (part->stores.items[i].use == USE_DEFINE) part->stores.items[i].use = USE_FILL;
+    store_in_parts(part);
     FOR_EACH(strip_use, s->chain.strip_uses) {
         if (!strip_use->shrinks) continue;
         FOR_EACH(access, part->accesses) {

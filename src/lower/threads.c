@@ -24,10 +24,6 @@ typedef struct {
     Map use_counts; /* by home, in all the code as it was at first */
 } ThreadPlanner;
 
-static double kernel_work(const Kernel *kernel) {
-    return point_count(kernel, ~0U) * (1 + operation_cost(kernel, kernel->term));
-}
-
 /* Returns their work, or NaN if something in the statement cannot run in a thread. */
 static double list_kernels(Context *cx, const Statement *statement, Kernels *kernels) {
     if (statement->kind == STATEMENT_CHECK || statement->kind == STATEMENT_CALL) return NAN;
@@ -252,8 +248,7 @@ static double cost_of_cut(const ThreadPlanner *p, const Kernel *kernel, int axis
 static Statement *part_of(Context *cx, const Statement *whole, const Kernel *kernel, int axis,
                           int64_t start, int64_t length, Statement *loop) {
     Kernel *part = slice_kernel(cx, kernel, axis, start, length, loop ? loop->variable : NULL);
-    for (int i = 0; i < part->stores.count; i++)
-        if (part->stores.items[i].use == USE_DEFINE) part->stores.items[i].use = USE_FILL;
+    store_in_parts(part);
     if (loop) note_fills(cx, loop, part);
     return kernel_statement(cx, part, whole->at);
 }

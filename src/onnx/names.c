@@ -25,11 +25,6 @@ static bool is_digit(char character) {
     return character >= '0' && character <= '9';
 }
 
-bool is_name_character(char character) {
-    return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z') ||
-           is_digit(character) || character == '_';
-}
-
 const char *clean_name(Context *cx, const char *name) {
     Text clean = {0};
     if (!*name || is_digit(*name)) text_append(cx, &clean, "v", 1);

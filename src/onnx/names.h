@@ -7,8 +7,6 @@
 /* Where `word` is among the space-separated `words`, or -1. */
 int word_position(const char *words, const char *word);
 
-bool is_name_character(char character);
-
 /* The documented rule: `_` for what a name cannot hold, `v` before a digit, `_` after a keyword. */
 const char *clean_name(Context *cx, const char *name);
 

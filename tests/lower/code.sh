@@ -340,4 +340,17 @@ test_a_tight_budget_is_not_spent_on_alignment() {
     lacks m.c '(uintptr_t)'
 }
 
+test_signs_and_indices_of_the_counter_are_not_taped() {
+    cat >m.gd <<'END'
+export fn f(param x: f64[1000]) {
+    s = 1.0
+    for i in range(1000) { s = s / 2 + (-1)^(i - 7) * x[(i + 1) % 1000] + x[(i // 10 * 3 + 7) % 1000] }
+    return s
+}
+END
+    gradc build m.gd
+    at_most "$(bytes f_forward)" 64
+    lacks m.c 'pow('
+}
+
 run_tests "$@"
