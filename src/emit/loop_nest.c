@@ -471,44 +471,6 @@ static void write_level(Nest *nest, int level) {
     if (begins_combining) write_totals(nest);
 }
 
-static const char *host_operand(Tile *tile, const Access *access, int row, int column) {
-    return format(tile->writer->cx, "%s, %" PRId64 ", %" PRId64, address_text(tile, access),
-                  row == NO_AXIS ? 0 : access->flat.steps[row],
-                  column == NO_AXIS ? 0 : access->flat.steps[column]);
-}
-
-static void write_host_call(Nest *nest) {
-    Tile *tile = &nest->tile;
-    const Kernel *kernel = tile->kernel;
-    CWriter *writer = tile->writer;
-    Context *cx = writer->cx;
-    const int *axes = kernel->schedule.host_axes;
-    const char *accumulates = "0";
-    int depth = writer->depth;
-    for (int level = 0; level < kernel->rank; level++) {
-        int axis = kernel->schedule.order[level];
-        if (kernel->dims[axis] == 1 || axis == axes[0] || axis == axes[1] || axis == axes[2])
-            continue;
-        const char *i = tile->places[axis].counter = nest->counters[axis];
-        open_block(writer, format(cx, "for (int %s = 0; %s < %" PRId64 "; %s++)", i, i,
-                                  kernel->dims[axis], i));
-        if (has_axis(kernel->combined, axis)) accumulates = format(cx, "%s || %s", accumulates, i);
-    }
-    begin_values(tile);
-    Strings arguments = {0};
-    for (int i = 0; i < 3; i++)
-        PUSH(cx, arguments, format(cx, "%" PRId64, axes[i] == NO_AXIS ? 1 : kernel->dims[axes[i]]));
-    PUSH(cx, arguments, host_operand(tile, kernel->term->operands[0]->access, axes[0], axes[2]));
-    PUSH(cx, arguments, host_operand(tile, kernel->term->operands[1]->access, axes[2], axes[1]));
-    PUSH(cx, arguments, host_operand(tile, kernel->stores.items[0].access, axes[0], axes[1]));
-    PUSH(cx, arguments, accumulates);
-    write_line(
-        writer, "%s;",
-        call_piece(tile, "host_matmul", kernel->term->dtype, false, join(cx, arguments, ", "))
-            .text);
-    while (writer->depth > depth) close_block(writer);
-}
-
 static DType mask_type_of(const Kernel *kernel) {
     FOR_EACH(expr, kernel->exprs)
         if (dtypes[expr->dtype].bytes == 8 && kernel->schedule.lanes > 1 &&
@@ -531,7 +493,7 @@ const char *write_nest(CWriter *writer, const Kernel *kernel) {
                 claim_name(writer->cx, writer->scope, copy_string(writer->cx, letters++, 1));
     }
     if (schedule->calls_host)
-        write_host_call(&nest);
+        write_host_product(&nest.tile, nest.counters);
     else
         write_level(&nest, 0);
     return nest.returned;

@@ -73,4 +73,7 @@ const char *index_text(Tile *tile, const Index *index);
 const char *address_text(Tile *tile, const Access *access);
 void write_store(Tile *tile, const Store *store, CValue value);
 
+/* For a schedule that `calls_host`. `counters` has a name for each axis. */
+void write_host_product(Tile *tile, const char *const *counters);
+
 #endif

@@ -11,7 +11,7 @@ enum {
     DEAREST_REPEATED_INPUT = 3,
     LEAST_GROWTH = 4,
     LEAST_SWEEPS = 16,
-    MOST_TERMS_TO_REMAKE = 10,
+    MOST_TERMS_OF_A_SHORT_PRODUCT = 10,
     SHARE_WORTH_RECOMPUTING = 8,
 };
 
@@ -266,19 +266,16 @@ static bool should_store_elementwise(const Materialiser *materialiser, const Nod
     return node->type.dtype != BOOL || demand.is_elsewhere || inlined.cost > DEAREST_REPEATED_MASK;
 }
 
-/* Such as points whitened for each of many centres: short sums of small factors take less time than
- * a trip to memory and back. A second copy may round otherwise, so nothing may be decided by it. */
-static bool is_product_worth_remaking(const Materialiser *materialiser, const Node *node) {
-    UseSummary demand = materialiser->demands[node->id];
-    if (node->op != OP_CONTRACT || !demand.is_later || demand.needs_buffer || demand.may_decide ||
-        demand.is_elsewhere || !materialiser->target->cache_bytes)
-        return false;
+/* Such as points whitened for each of many centres: it takes less time than a trip to memory and
+ * back. */
+static bool is_short_product(const Materialiser *materialiser, const Node *node) {
+    if (node->op != OP_CONTRACT || !materialiser->target->cache_bytes) return false;
     int64_t elements = element_count(node->type);
     Type space = iteration_space(materialiser->cx, node);
     double terms = (double)element_count(space) / (double)elements;
     const ProductBands *bands = materialiser->facts[node->id].bands;
     if (bands) terms *= band_share(bands->factors, space);
-    return terms <= MOST_TERMS_TO_REMAKE &&
+    return terms <= MOST_TERMS_OF_A_SHORT_PRODUCT &&
            elements * dtypes[node->type.dtype].bytes >= 2L * materialiser->target->cache_bytes &&
            measure_inlined(materialiser, node).reads * LEAST_GROWTH <= elements;
 }
@@ -298,7 +295,10 @@ static void decide_storage(Materialiser *materialiser, const Node *node) {
                            grows_cheaply(materialiser, node, inlined, LEAST_GROWTH);
     } else {
         facts->is_stored = node->op != OP_IOTA || demand.needs_buffer;
-        facts->is_remade = is_product_worth_remaking(materialiser, node);
+        facts->is_short_product = is_short_product(materialiser, node);
+        /* A second copy may round otherwise, so nothing may be decided by it. */
+        facts->is_remade = facts->is_short_product && demand.is_later && !demand.needs_buffer &&
+                           !demand.may_decide && !demand.is_elsewhere;
     }
     bool is_tensor = node->type.rank > 0;
     if (facts->is_stored)

@@ -29,9 +29,10 @@ typedef struct {
 /* What is settled about each node before any code is made. */
 typedef struct {
     bool is_live;
-    bool is_stored; /* else it is computed inside each kernel that uses it */
-    bool is_saved;  /* backward reads what forward stored */
-    bool is_remade; /* instead, backward stores it anew */
+    bool is_stored;        /* else it is computed inside each kernel that uses it */
+    bool is_saved;         /* backward reads what forward stored */
+    bool is_remade;        /* instead, backward stores it anew */
+    bool is_short_product; /* a large one of small factors, whose sums have few terms */
     /* As backward finds it, it may not be what forward checked: it comes from the arguments, and
      * the caller may have changed those. */
     bool is_unchecked;

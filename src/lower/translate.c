@@ -11,19 +11,18 @@ static void append(Translator *t, Statement *statement) {
     PUSH(t->cx, *t->block, statement);
 }
 
-static Index *begin_kernel(Translator *t, Type space) {
+Index *begin_kernel(Translator *t, Type space) {
     t->kernel = NEW(t->cx, Kernel);
     return add_axes(t->cx, t->kernel, space);
 }
 
-static Store *add_store(Translator *t, Buffer *buffer, Index *at, KernelExpr *value,
-                        BufferUse use) {
+Store *add_store(Translator *t, Buffer *buffer, Index *at, KernelExpr *value, BufferUse use) {
     PUSH(t->cx, t->kernel->stores,
          (Store){new_access(t->cx, buffer, at), value, use, .adds = false});
     return &LAST(t->kernel->stores);
 }
 
-static void end_kernel(Translator *t, Span at) {
+void end_kernel(Translator *t, Span at) {
     append(t, kernel_statement(t->cx, t->kernel, at));
 }
 
@@ -119,88 +118,6 @@ static void move_together(Translator *t, ParallelMoves moves, Span at) {
     }
     FOR_EACH(move, moves)
         if (move.from != move.to) copy_buffer(t, move.to, move.from, at);
-}
-
-static void add_band(Translator *t, Band band, Type space, Index *point) {
-    if (is_whole(band)) return;
-    Index diagonal = {0};
-    add_index(t->cx, &diagonal, &point[band.column_axis], 1);
-    if (band.counter)
-        PUSH(t->cx, diagonal.run_time, (ScaledIndex){element_of(t, band.counter, point), -1});
-    else
-        add_index(t->cx, &diagonal, &point[band.row_axis], -1);
-    int64_t rows = band.counter ? band.counter->region->loop.trips : space.dims[band.row_axis];
-    PUSH(t->cx, t->kernel->bands,
-         (KernelBand){new_access(t->cx, NULL, &diagonal), band.lowest, band.highest,
-                      .is_open_below = band.lowest <= 1 - rows,
-                      .is_open_above = band.highest >= space.dims[band.column_axis] - 1,
-                      .share = band_share(band, space)});
-}
-
-/* As in pooling. Without a loop of its own, it can fuse with another kernel over the same windows.
- */
-static bool ranks_small_windows(const Translator *t, const Node *node) {
-    enum { MOST_ELEMENTS_IN_A_WINDOW = 9, FEWEST_WINDOWS = 64 };
-    int64_t windows = element_count(node->type);
-    return (node->op == OP_MAX || node->op == OP_MIN) && t->unrolls_windows &&
-           windows >= FEWEST_WINDOWS && __builtin_popcount(node->axes) > 1 &&
-           element_count(node->operands[0]->type) <= MOST_ELEMENTS_IN_A_WINDOW * windows;
-}
-
-static void translate_windows(Translator *t, const Node *node, Buffer *result) {
-    Type space = node->operands[0]->type;
-    Index *kept = begin_kernel(t, node->type);
-    KernelExpr *extreme = NULL;
-    for (int64_t tap = 0; tap < element_count(space) / element_count(node->type); tap++) {
-        Index *at = NEW_ARRAY(t->cx, Index, space.rank);
-        int64_t rest = tap;
-        for (int axis = space.rank - 1, next = node->type.rank; axis >= 0; axis--) {
-            bool is_within = has_axis(node->axes, axis);
-            at[axis] = is_within ? (Index){.offset = rest % space.dims[axis]} : kept[--next];
-            if (is_within) rest /= space.dims[axis];
-        }
-        KernelExpr *element = element_of(t, node->operands[0], at);
-        KernelExpr both = {EXPR_OPERATION, node->type.dtype, .op = combining_op(node->op),
-                           .operands = {extreme, element}};
-        extreme = extreme ? kernel_expr(t->cx, both) : element;
-    }
-    add_store(t, result, kept, extreme, USE_DEFINE);
-    end_kernel(t, node->at);
-}
-
-static void translate_reduction(Translator *t, const Node *node, Buffer *result) {
-    Type space = iteration_space(t->cx, node);
-    Index *point = begin_kernel(t, space);
-    Kernel *kernel = t->kernel;
-    unsigned combined = node->op == OP_CONTRACT ? ~0U << node->type.rank : node->axes;
-    Index *kept = NEW_ARRAY(t->cx, Index, node->type.rank);
-    for (int axis = 0, own = 0, next = 0; axis < space.rank; axis++) {
-        if (!has_axis(combined, axis)) kept[next++] = point[axis];
-        if (space.dims[axis] > 1) kernel->combined |= (unsigned)has_axis(combined, axis) << own++;
-    }
-    KernelExpr *value = NULL;
-    if (node->op == OP_CONTRACT) {
-        value = kernel_expr(t->cx, (KernelExpr){EXPR_OPERATION, node->type.dtype, .op = OP_MUL});
-        for (int k = 0; k < 2; k++) {
-            const Node *factor = node->operands[k];
-            Index *at = NEW_ARRAY(t->cx, Index, factor->type.rank);
-            for (int axis = 0; axis < factor->type.rank; axis++)
-                at[axis] = point[node->labels->of[k][axis]];
-            value->operands[k] = element_of(t, factor, at);
-        }
-    } else {
-        value = element_of(t, node->operands[0], point);
-    }
-    if (kernel->combined) {
-        kernel->reduction = node->op;
-        kernel->term = value;
-        const ProductBands *bands = t->facts[node->id].bands;
-        if (bands) add_band(t, bands->factors, space, point);
-        if (bands) add_band(t, bands->results, space, point);
-        value = kernel_expr(t->cx, (KernelExpr){EXPR_TOTAL, node->type.dtype, .name = NULL});
-    }
-    add_store(t, result, kept, value, USE_DEFINE);
-    end_kernel(t, node->at);
 }
 
 /* Proved by each axis stepping further than all those with smaller steps can reach. */
@@ -361,9 +278,7 @@ static void translate_call(Translator *t, const Node *node) {
 
 static void translate_value(Translator *t, const Node *node) {
     Buffer *result = buffer_like(t, node);
-    if (ranks_small_windows(t, node))
-        translate_windows(t, node, result);
-    else if (is_reduction(node->op))
+    if (is_reduction(node->op))
         translate_reduction(t, node, result);
     else if (node->op == OP_PUT || node->op == OP_PUT_ADD)
         translate_put(t, node, result);
@@ -482,7 +397,7 @@ LoopCode *translate_graph(Context *cx, const Graph *graph, const CallingConventi
                     NEW_ARRAY(cx, Buffer *, graph->node_count),
                     NEW_ARRAY(cx, Memo, graph->node_count),
                     .block = &code->functions[0],
-                    .unrolls_windows = !target->saves_code};
+                    .target = target};
     bind_inputs(&t, graph, convention);
     translate_region(&t, graph->root, 0);
     write_outputs(&t, graph, convention, 0);

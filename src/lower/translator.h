@@ -1,4 +1,4 @@
-/* What translate.c, which makes statements, shares with translate_expressions.c. */
+/* What translate.c, which makes statements, shares with the other translate_*.c files. */
 #ifndef GRADC_LOWER_TRANSLATOR_H
 #define GRADC_LOWER_TRANSLATOR_H
 
@@ -20,8 +20,15 @@ typedef struct {
     Block *block;     /* being filled */
     Kernel *kernel;   /* being made */
     bool is_backward;
-    bool unrolls_windows;
+    const Target *target;
 } Translator;
+
+/* The first returns the indices that visit all of `space`. */
+Index *begin_kernel(Translator *t, Type space);
+Store *add_store(Translator *t, Buffer *buffer, Index *at, KernelExpr *value, BufferUse use);
+void end_kernel(Translator *t, Span at);
+
+void translate_reduction(Translator *t, const Node *node, Buffer *result);
 
 /* Stores the node anew, ahead of the statement of backward that is being made. */
 void rematerialise(Translator *t, const Node *node);

@@ -68,3 +68,8 @@ export fn rows_so_far(a: f64[45, 45], x: f64[45, 19]) {
 }
 
 export fn cholesky_factor(param a: f64[70, 70], param x: f64[70, 75]) = cholesky(a @ a.T / 70 + eye(70)) @ x
+
+export fn lengths_summed_on_the_tile(l: f64[9, 6, 6], mu: f64[9, 6], x: f64[2501, 6]) {
+    whitened = (x - mu[:, None]) @ tril(l).T
+    return sum(whitened^2, axis = 2), sum(-abs(x @ triu(l)), axis = [0, 2]), whitened[3, 7]
+}
