@@ -318,9 +318,6 @@ extern fn _is_float(x)
 # Whether the value is known at compile time.
 extern fn _is_constant(x)
 
-# The `x` of which `y` is `relu(x)`, or else None.
-extern fn _relu_input(y)
-
 # The tensors of a struct or tuple, as a flat tuple.
 extern fn _leaves(x)
 

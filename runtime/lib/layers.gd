@@ -135,8 +135,6 @@ fn _pool_windows(n, x, sizes, stride, padding, dilation, fill) {
 }
 
 fn _max_pool(n, x, sizes, stride, padding, dilation) {
-    # The two commute, and after pooling `relu` has fewer elements to work on and to keep.
-    if _kind(_relu_input(x)) != "None" { return relu(_max_pool(n, _relu_input(x), sizes, stride, padding, dilation)) }
     windows = _pool_windows(n, x, sizes, stride, padding, dilation, -inf)
     within, count = arange(-n, 0), prod(shape(windows)[-n:])
     top = max(windows, axis = within, keepdims = true)

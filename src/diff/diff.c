@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "diff/binding_conflicts.h"
 #include "diff/checkpoint_loops.h"
+#include "diff/pool_before_relu.h"
 #include "diff/stable_forms.h"
 #include "diff/stack_trajectories.h"
 #include "graph/callee.h"
@@ -145,7 +146,7 @@ static DiffState new_state(Context *cx, const DiffOptions *options, Span at, Map
 static const Graph *made_ready(DiffState *d, const Graph *graph) {
     graph = settle_integer_layers(d->cx, graph, d->options->spells_out_layers);
     if (!d->options->keeps_calls) graph = inline_calls(d->cx, graph);
-    return stack_trajectories(d->cx, resolve_conflicts(d, graph));
+    return stack_trajectories(d->cx, resolve_conflicts(d, pool_before_relu(d->cx, graph)));
 }
 
 Graph *expand_apart(const DiffState *outer, const Graph *graph) {

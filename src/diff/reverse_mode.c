@@ -224,9 +224,11 @@ static Node *mask_failed_factorisation(Builder *b, Node *term, Node *cotangent) 
 }
 
 static Node *matrix_op_transposed(const Reverse *r, Node *node, int i, Node *cotangent) {
-    Node *term = node->op == OP_CHOLESKY ? cholesky_transposed(r->frame, node, cotangent)
-                 : i == 0                ? rule_transposed(r, node, cotangent)
-                                         : solve_transposed(r->frame, node, cotangent);
+    /* The direct rule is faster, but holds one more matrix. */
+    bool is_direct = node->op == OP_CHOLESKY && !r->frame->d->options->saves_memory;
+    Node *term = is_direct ? cholesky_transposed(r->frame, node, cotangent)
+                 : i == 0  ? rule_transposed(r, node, cotangent)
+                           : solve_transposed(r->frame, node, cotangent);
     bool is_masked = may_hold_masked_zeros(r->b->cx, cotangent, &r->frame->d->masks);
     return is_masked ? mask_failed_factorisation(r->b, term, cotangent) : term;
 }

@@ -124,7 +124,7 @@ static Node *extreme_rule(TapeFrame *frame, Node *node, Node *tangent) {
     Builder *b = frame->d->b;
     Node *x = primal(frame, node->operands[0]);
     Node *extreme = build_like(b, node, &x);
-    /* Every number loses to an infinity and no NaN does, so one comparison finds both kinds. */
+    /* No NaN loses to an infinity and all finite numbers do, so one comparison finds both kinds. */
     bool is_max = node->op == OP_MAX;
     extreme = build_where(b, build_binary(b, OP_EQUAL, extreme, extreme), extreme,
                           build_full(b, extreme->type, is_max ? INFINITY : -INFINITY));

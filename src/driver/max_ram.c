@@ -205,12 +205,12 @@ static _Noreturn void fail_to_fit(Context *cx, const RamSearch *search, const Pl
 LoweredExport fit_export(Context *cx, const Export *loaded, const CompileOptions *options) {
     RamSearch search = {loaded, *options, .least_bytes = INT64_MAX};
     Target *tight = duplicate(cx, options->target, 1, sizeof *tight);
-    tight->spares_memory = false;
+    tight->spends_memory = false;
     search.options.target = tight;
     search_for_fit(&search);
-    if (fits(&search) && options->target->spares_memory) {
-        tight->spares_memory = true;
-        tight->spares_memory = bytes_needed(&search, search.best) <= options->max_ram;
+    if (fits(&search) && options->target->spends_memory) {
+        tight->spends_memory = true;
+        tight->spends_memory = bytes_needed(&search, search.best) <= options->max_ram;
     }
     attempt_frugal_target(cx, &search);
     search.options.differentiation = search.best;

@@ -41,26 +41,6 @@ static Value type(Elab *e, const Value *arguments) {
     return string_value(describe(e->cx, arguments[0]));
 }
 
-/* Whether `node` is where(tested <= 0, 0, x). */
-static bool zeroes_negatives(const Node *node, const Node *tested, const Node *x) {
-    const Node *test = node->op == OP_WHERE ? node->operands[0] : node;
-    return test != node && test->op == OP_LESS_EQUAL && test->operands[0] == tested &&
-           is_uniformly(test->operands[1], 0) && is_uniformly(node->operands[1], 0) &&
-           node->operands[2] == x;
-}
-
-/* A result that a derivative names is bound, and so stays on the way to the loss. */
-static Value relu_input(Elab *e, const Value *arguments) {
-    Value y = tensor_of(e, arguments[0]);
-    if (y.node->op != OP_WITH_GRADIENT || y.node->operands[0]->op != OP_WHERE) return NONE;
-    const Node *value = y.node->operands[0];
-    Node *x = value->operands[2];
-    if (!zeroes_negatives(value, x, x) || !zeroes_negatives(y.node->operands[1], value, x))
-        return NONE;
-    y.node = x;
-    return y;
-}
-
 static Value has_float_type(Elab *e, const Value *arguments) {
     return bool_value(&e->b, is_float_tensor(tensor_of(e, arguments[0])));
 }
@@ -149,7 +129,6 @@ const Builtin query_builtins[] = {
     {"_type", type, NULL},
     {"_is_float", has_float_type, NULL},
     {"_is_constant", is_constant, NULL},
-    {"_relu_input", relu_input, NULL},
     {"_table", table, NULL},
     {"_leaves", leaves, NULL},
     {"_with_leaves", on_leaves, NULL},

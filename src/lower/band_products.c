@@ -11,7 +11,7 @@ typedef struct {
     Band nonzero;  /* outside it the node is 0, or 0 times something */
     Band zero;     /* outside it a bool is true */
     Band unmasked; /* outside it a score is -inf */
-    Band needed;
+    Band needed;   /* outside it no user cares what the node holds */
     bool is_known, has_users;
 } NodeBands;
 

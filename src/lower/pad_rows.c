@@ -26,7 +26,7 @@ static void note_kernel(Context *cx, RowUses *uses, Kernel *kernel, const Target
 }
 
 void pad_rows(Context *cx, LoopCode *code, const Target *target) {
-    if (!target->spares_memory) return;
+    if (!target->spends_memory) return;
     Context *scratch = open_scratch(cx);
     RowUses *uses = NEW_ARRAY(scratch, RowUses, code->buffers.count);
     Occurrences statements = all_statements(scratch, code);

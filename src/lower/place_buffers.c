@@ -93,7 +93,7 @@ static void lay_out_array(Context *cx, Plan *plan, const Allocation *allocations
     }
     int element = dtypes[dtype].bytes;
     plan->is_realigned[dtype] =
-        target->spares_memory && !plan->is_callee && element >= 4 &&
+        target->spends_memory && !plan->is_callee && element >= 4 &&
         plan->workspace_elements[dtype] * element >= FEWEST_BYTES_TO_REALIGN;
     if (plan->is_realigned[dtype]) plan->workspace_elements[dtype] += CACHE_LINE / element;
 }

@@ -95,7 +95,7 @@ static void pack(KernelScheduler *s, Statement *statement, KernelExpr *load) {
     const char *name = format(s->cx, "%s_packed", name_or(source->buffer, "operand"));
     Type type = tensor_type(s->cx, load->dtype, rank, dims);
     Buffer *packed = new_buffer(s->cx, s->code, IN_WORKSPACE, type, name, statement->at);
-    if (s->target->spares_memory && run_length(kernel, axes[rank - 1]) == dims[rank - 1])
+    if (s->target->spends_memory && run_length(kernel, axes[rank - 1]) == dims[rank - 1])
         pad_to_vectors(packed, s->target);
     Kernel *copy = NEW(s->cx, Kernel);
     Store store = {new_access(s->cx, packed, add_axes(s->cx, copy, type)), .use = USE_DEFINE};
@@ -114,7 +114,7 @@ static bool gains_from_aligning(const Kernel *kernel, const KernelExpr *load,
                                 const Target *target) {
     enum { LEAST_REPEATS = 32, LEAST_REPEATS_OF_ODD_ROWS = 8, FEWEST_VECTORS = 32 };
     const Schedule *schedule = &kernel->schedule;
-    if (!target->spares_memory || !multiplies_loads(kernel) || load->kind != EXPR_LOAD ||
+    if (!target->spends_memory || !multiplies_loads(kernel) || load->kind != EXPR_LOAD ||
         !load->per_term || load->access->gathers || point_count(kernel, ~load->varies) > 2 ||
         load->access->flat.steps[schedule->vector_axis] != 1 ||
         home_of(load->access->buffer)->storage == IN_WORKSPACE)

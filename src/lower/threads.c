@@ -14,7 +14,6 @@
 enum {
     LEAST_SHARED_WORK = 400000,     /* in additions: many times the cost of waking the threads */
     WORK_FOR_EACH_PARTIAL_SUM = 32, /* or adding those up would undo the gain */
-
 };
 
 typedef struct {

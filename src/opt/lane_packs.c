@@ -25,6 +25,7 @@ typedef struct {
     int lanes, lane_axis;
     Map packs; /* by first scalar */
     double cost;
+    double scalar_cost; /* of all that lanes own: past it, packs cannot pay */
 } PackSearch;
 
 bool is_broadcast(const LanePack *pack) {
@@ -89,7 +90,9 @@ static LanePack *pack_of(PackSearch *search, Node *const *scalars, int depth);
 
 static bool follow_leader(PackSearch *search, LanePack *pack, int leading, int depth) {
     const Node *leader = pack->scalars[leading];
-    if (depth > DEEPEST_PACK || !is_owned_by(search, leader, leading)) return false;
+    if (depth > DEEPEST_PACK || search->cost > search->scalar_cost ||
+        !is_owned_by(search, leader, leading))
+        return false;
     Node *operands[2][MOST_PACKED_LANES] = {{0}};
     for (int lane = 0; lane < pack->lanes; lane++) {
         Node *own[2] = {leader->operands[0], leader->operands[leader->operand_count - 1]};
@@ -249,6 +252,7 @@ static void search_region(PackSearch *search, const Region *region) {
     Nodes matrices = choose_matrices(search);
     if (!matrices.count) return;
     find_owners(search, matrices);
+    search->scalar_cost = cost_saved(search);
     PackedMatrix *packed = NEW_ARRAY(search->cx, PackedMatrix, matrices.count);
     FOR_EACH_INDEXED(i, matrix, matrices) packed[i] = pack_matrix(search, matrix);
     if (cost_saved(search) < 1.1 * search->cost + LEAST_SAVING) return;

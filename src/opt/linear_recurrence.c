@@ -55,10 +55,9 @@ static bool is_only_added_to(const RecurrenceSearch *search, const Node *carry) 
     for (const Node *total = carry;;) {
         const Node *reader = map_get(&search->readers, total);
         if (reader == carry) return true;
-        if (!reader ||
-            (reader->op != OP_ADD &&
-             (reader->operands[0] != total || (reader->op != OP_SUB && reader->op != OP_PUT_ADD))))
-            return false;
+        if (!reader) return false;
+        bool adds_to_first = reader->op == OP_SUB || reader->op == OP_PUT_ADD;
+        if (reader->op != OP_ADD && !(adds_to_first && reader->operands[0] == total)) return false;
         total = reader;
     }
 }

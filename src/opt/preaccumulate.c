@@ -16,7 +16,7 @@ static const double SHARE_WORTH_STRIPS = 0.8;
 /* What an old node equals: the sum of `plain` and `scaled` times the state, and a constant term.
  * Folded into the rest, the 1 of `1 + dt * slope` would round the same way on every trip. */
 typedef struct {
-    int plain[MOST_STATES];
+    double plain[MOST_STATES];
     Node *scaled[MOST_STATES + 1];
 } AffineForm;
 
@@ -275,7 +275,7 @@ static bool is_adjoint_loop(const Node *node) {
 }
 
 Graph *preaccumulate(Context *cx, Graph *graph, const Target *target) {
-    if (!target->spares_memory || !holds_node(graph->root, is_adjoint_loop)) return graph;
+    if (!target->spends_memory || !holds_node(graph->root, is_adjoint_loop)) return graph;
     Context *scratch = open_scratch(cx);
     RecurrenceSurvey survey = survey_graph(scratch, graph, target, SHARE_WORTH_REGROUPING);
     if (survey.recurrences.count) {

@@ -23,7 +23,7 @@ static const Target avx2 = {.name = "avx2",
                             .matrix_block = HOST_BLOCK,
                             .cache_bytes = 256 * KIB,
                             .large_bytes = 256 * KIB,
-                            .spares_memory = true,
+                            .spends_memory = true,
                             .inlines_maths = true,
                             .condition =
                                 "defined(__x86_64__) && defined(__AVX2__) && defined(__FMA__)",
@@ -38,7 +38,7 @@ static const Target avx512 = {
     .matrix_block = HOST_BLOCK,
     .cache_bytes = 512 * KIB,
     .large_bytes = 512 * KIB,
-    .spares_memory = true,
+    .spends_memory = true,
     .inlines_maths = true,
     .condition = "defined(__x86_64__) && defined(__AVX512VL__) && \\\n"
                  "    defined(__AVX512DQ__) && defined(__AVX512BW__) && defined(__FMA__)",
@@ -52,7 +52,7 @@ static const Target portable = {.name = "portable",
                                 .matrix_block = HOST_BLOCK,
                                 .cache_bytes = 256 * KIB,
                                 .large_bytes = 256 * KIB,
-                                .spares_memory = true,
+                                .spends_memory = true,
                                 .cc_flags = "",
                                 .variants = {&plain_c, &vectors_128, &avx2, &avx512}};
 
@@ -64,7 +64,7 @@ static const Target neon = {.name = "neon",
                             .matrix_block = HOST_BLOCK,
                             .cache_bytes = 256 * KIB,
                             .large_bytes = 256 * KIB,
-                            .spares_memory = true,
+                            .spends_memory = true,
                             .inlines_maths = true,
                             .cc_flags = ""};
 

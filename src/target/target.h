@@ -21,7 +21,7 @@ struct Target {
     int matrix_block;      /* about the rows in a tile of a factorisation; 0 for no tiles */
     int threads;           /* that may share large kernels; 0 unless the user asks */
     bool saves_memory;     /* prefers the least RAM to speed */
-    bool spares_memory;    /* takes a little more RAM for speed, as to align its vectors */
+    bool spends_memory;    /* takes a little more RAM for speed, as to align its vectors */
     bool saves_code;       /* prefers small code to speed */
     bool is_single_issue;  /* runs one instruction at a time, so that loads hide behind nothing */
     bool is_freestanding;  /* its C library may have no headers, and be slow */

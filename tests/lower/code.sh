@@ -289,6 +289,40 @@ test_pooling_tapes_positions_and_not_activations() {
     at_most "$(bytes f_forward)" $((8 * 8 * 32 * 32 * 4 * 7 / 4))
 }
 
+test_a_relu_that_others_read_stays_before_its_pool() {
+    cat >m.gd <<'END'
+export fn f(param w: f32[8, 1, 3, 3], x: f32[1, 32, 32], u: f32[8, 32, 32]) {
+    y = relu(conv2d(x, w, padding = 1))
+    return sum(max_pool2d(y, 2)^2) + sum((y - u)^2)
+}
+END
+    gradc show m.gd >shown.gd
+    [ "$(grep -c '<= 0' shown.gd)" -eq 2 ]
+}
+
+test_the_gradient_of_cholesky_holds_three_matrices_on_a_microcontroller() {
+    echo 'export fn f(a: f32[40, 40]) = grad(sum(log(diag(cholesky(a)))), a)' >m.gd
+    gradc build m.gd --target mcu
+    at_most "$(bytes f)" $((40 * 40 * 4 * 7 / 2))
+}
+
+test_the_search_for_packs_gives_up_on_rows_that_only_look_alike() {
+    awk 'BEGIN {
+        print "export fn f(x: f32[4]) {"
+        for (row = 0; row < 4; row++) {
+            for (i = 0; i < 4; i++) print "r" row "_" i " = x[" i "] * " row + 2
+            for (; i < 80; i++) {
+                seed = (seed * 75 + 74) % 65537
+                print "r" row "_" i " = r" row "_" i - 1 - seed % 2 " - r" row "_" i - 3 - int(seed / 2) % 2
+            }
+            rows = rows "[r" row "_79, r" row "_78, r" row "_77, r" row "_76, r" row "_75], "
+        }
+        print "return [" rows "] }"
+    }' >m.gd
+    gradc build m.gd --target avx2
+    at_most "$(wc -l <m.c)" 2000
+}
+
 test_items_with_inner_loops_are_reversed_as_they_come() {
     gradc build "$SOURCE_DIR/bench/spellings/branches.gd" --target avx2 -o m.c
     at_most "$(bytes plain)" 65536

@@ -73,6 +73,22 @@ export fn unread_infinite_slope(param x: f64[2], param u: f64[40]) {
     return where(u[0] > 2, spare, x[0])
 }
 
+# The sums alone multiply the state by more than 2^31.
+export fn many_sums(param x: f64[2], param u: f64[40]) {
+    for force in u {
+        x = step(x, force, 0.3)
+        a, b = sin(x[0]) * 1e-10, x[1] * 1e-10
+        for _ in (0, 1, 2, 3) {
+            for _ in (0, 1, 2, 3, 4, 5) {
+                a += b
+                b += a
+            }
+        }
+        x = [a, b]
+    }
+    return x @ x
+}
+
 export fn serial_with_a_choice(param x: f64[2], param u: f64[40]) {
     for force in u {
         x = step(x, force, 0.3)

@@ -1,0 +1,100 @@
+/* Both layers are known by the rules that the library gives them. */
+#include "diff/pool_before_relu.h"
+
+#include "graph/copy.h"
+
+#include <math.h>
+
+/* Whether `node` is where(tested <= 0, 0, x). */
+static bool zeroes_negatives(const Node *node, const Node *tested, const Node *x) {
+    if (node->op != OP_WHERE) return false;
+    const Node *test = node->operands[0];
+    return test->op == OP_LESS_EQUAL && test->operands[0] == tested &&
+           is_uniformly(test->operands[1], 0) && is_uniformly(node->operands[1], 0) &&
+           node->operands[2] == x;
+}
+
+/* The `x` of which `y` is relu(x), or NULL. */
+static Node *relu_input(const Node *y) {
+    if (y->op != OP_WITH_GRADIENT || y->operands[0]->op != OP_WHERE) return NULL;
+    const Node *value = y->operands[0];
+    Node *x = value->operands[2];
+    return zeroes_negatives(value, x, x) && zeroes_negatives(y->operands[1], value, x) ? x : NULL;
+}
+
+static Node *build_relu(Builder *b, Node *x) {
+    Node *zero = build_full(b, x->type, 0);
+    Node *value = build_where(b, build_with_number(b, OP_LESS_EQUAL, x, 0), zero, x);
+    Node *slope = build_where(b, build_with_number(b, OP_LESS_EQUAL, value, 0), zero, x);
+    return build_with_gradient(b, value, slope);
+}
+
+/* The MAX over windows, if `node` is a max pool. */
+static const Node *pooled_maximum(const Node *node) {
+    if (node->op != OP_WITH_GRADIENT) return NULL;
+    const Node *top = node->operands[0];
+    const Node *sum = node->operands[1];
+    if (top->op != OP_MAX || sum->op != OP_SUM || sum->operands[0]->op != OP_WHERE) return NULL;
+    const Node *windows = top->operands[0];
+    return sum->operands[0]->operands[1] == windows && windows->op == OP_TAKE ? top : NULL;
+}
+
+/* A window of padding alone has the maximum -inf, which a later `relu` would make 0. */
+static bool windows_reach_inside(const Node *top, const Node *padded) {
+    const Node *windows = top->operands[0];
+    Type inside = padded->operands[1]->type;
+    if (windows->operand_count > 1 || padded->operand_count > 2 || inside.rank != padded->type.rank)
+        return false;
+    for (int axis = 0; axis < inside.rank; axis++) {
+        const AxisMap *read = &windows->map[axis];
+        const AxisMap *written = &padded->map[axis];
+        if (inside.dims[axis] > 1 && written->steps[axis] != 1) return false;
+        int64_t first_end = read->offset;
+        int64_t last_start = read->offset;
+        for (int j = 0; j < windows->type.rank; j++) {
+            bool is_within = has_axis(top->axes, j);
+            if (read->steps[j] < 0 || (is_within && read->steps[j] > 1)) return false;
+            *(is_within ? &first_end : &last_start) += read->steps[j] * (windows->type.dims[j] - 1);
+        }
+        if (first_end < written->offset || last_start >= written->offset + inside.dims[axis])
+            return false;
+    }
+    return true;
+}
+
+/* The `relu` that only this pool reads, or NULL. */
+static const Node *relu_under(const Node *pool, const int *uses) {
+    const Node *top = pooled_maximum(pool);
+    if (!top) return NULL;
+    const Node *y = top->operands[0]->operands[0];
+    if (y->op == OP_PUT) {
+        if (!is_uniformly(y->operands[0], -INFINITY) || !windows_reach_inside(top, y)) return NULL;
+        y = y->operands[1];
+    }
+    return relu_input(y) && uses[y->id] == 1 && y->region == pool->region ? y : NULL;
+}
+
+/* A copy of `node` that reads the input of `relu` in place of its result. */
+static Node *without_relu(Copier *copier, Node *node, const Node *relu) {
+    if (node == relu) return copy_of(copier, relu_input(relu));
+    if (node->id < relu->id || !node->is_runtime) return copy_of(copier, node);
+    Node *operands[MAX_RANK + 2];
+    for (int i = 0; i < node->operand_count; i++)
+        operands[i] = without_relu(copier, node->operands[i], relu);
+    return build_like(copier->b, node, operands);
+}
+
+static Node *swap_layers(Copier *copier, Node *node) {
+    const Node *relu = relu_under(node, copier->state);
+    if (!relu || !node->is_runtime) return copy_node(copier, node);
+    return build_relu(copier->b, without_relu(copier, node, relu));
+}
+
+static bool is_max_pool(const Node *node) {
+    return pooled_maximum(node) != NULL;
+}
+
+const Graph *pool_before_relu(Context *cx, const Graph *graph) {
+    if (!holds_node(graph->root, is_max_pool)) return graph;
+    return copy_graph(cx, graph, swap_layers, tally_uses(cx, graph));
+}
