@@ -311,16 +311,16 @@ test_the_search_for_packs_gives_up_on_rows_that_only_look_alike() {
         print "export fn f(x: f32[4]) {"
         for (row = 0; row < 4; row++) {
             for (i = 0; i < 4; i++) print "r" row "_" i " = x[" i "] * " row + 2
-            for (; i < 80; i++) {
+            for (; i < 300; i++) {
                 seed = (seed * 75 + 74) % 65537
                 print "r" row "_" i " = r" row "_" i - 1 - seed % 2 " - r" row "_" i - 3 - int(seed / 2) % 2
             }
-            rows = rows "[r" row "_79, r" row "_78, r" row "_77, r" row "_76, r" row "_75], "
+            rows = rows "[r" row "_299, r" row "_298, r" row "_297, r" row "_296, r" row "_295], "
         }
         print "return [" rows "] }"
     }' >m.gd
     gradc build m.gd --target avx2
-    at_most "$(wc -l <m.c)" 2000
+    at_most "$(wc -l <m.c)" 4000
 }
 
 test_items_with_inner_loops_are_reversed_as_they_come() {
