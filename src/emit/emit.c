@@ -9,7 +9,8 @@ Emitted emit_program(Context *cx, const Program *program, LoweredExports exports
     const Interface *interface = make_interface(cx, program, options->prefix, options->style);
     EmitOptions common = *options;
     if (options->target->variants[0]) common.target = options->target->variants[0];
-    TranslationUnit unit = {cx, &common, interface, .runtime = new_runtime(cx, common.target)};
+    TranslationUnit unit = {cx, &common, interface, .runtime = new_runtime(cx, common.target),
+                            .variants = options->target->variants};
     FOR_EACH(export, exports) {
         declare_externs(&unit, export.plain);
         declare_externs(&unit, export.gradient);
@@ -37,7 +38,7 @@ Emitted emit_program(Context *cx, const Program *program, LoweredExports exports
         bool adds = names->backward_add.name;
         write_function(&unit, adds ? &names->backward_add : &names->backward, &names->forward,
                        gradient);
-        if (adds) write_overwriting_backward(&unit, names, gradient->code);
+        if (adds) write_overwriting_backward(&unit, names, gradient);
     }
     const char *header = header_text(cx, program, interface, exports, options);
     const char *opening =
@@ -45,7 +46,7 @@ Emitted emit_program(Context *cx, const Program *program, LoweredExports exports
             ? header
             : format(cx, "/* %s */\n#include \"%s\"\n",
                      join(cx, banner_lines(cx, program, options), "\n * "), options->header_name);
-    const char *variants = kernel_variants_text(&unit, options->target);
+    const char *variants = kernel_variants_text(&unit);
     const char *pieces = runtime_text(unit.runtime, options->target);
     Requirements required = requirements_of(cx, interface, exports, options->target);
     const char *source = CONCATENATE(

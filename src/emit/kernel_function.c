@@ -133,18 +133,36 @@ static TranslationUnit *unit_for(const TranslationUnit *unit, Runtime *runtime,
     return variant;
 }
 
+/* A kernel's pieces must stay out of the common ones until it is written for good. */
+static KernelDraft *draft_variant(Context *scratch, TranslationUnit *unit, const Kernel *planned,
+                                  int variant) {
+    const Target *target = unit->variants[variant];
+    if (!unit->for_drafts[variant])
+        unit->for_drafts[variant] = unit_for(unit, new_runtime(unit->cx, target), target);
+    Kernel *kernel = duplicate(scratch, planned, 1, sizeof *kernel);
+    kernel->schedule = kernel->variants[variant];
+    return draft_function(scratch, unit->for_drafts[variant], kernel, true);
+}
+
+/* Kernels may share a function only if all their variants agree: plain C does not show whether a
+ * vector may run over into a row's padding. */
+static const char *sharing_key(Context *scratch, TranslationUnit *unit, const KernelDraft *draft) {
+    Text key = {0};
+    text_printf(scratch, &key, "%s(%s)%s", draft->type, join(scratch, draft->declarations, ","),
+                text_string(&draft->writer.text));
+    for (int i = 1; draft->kernel->variants && i < MOST_VARIANTS; i++)
+        text_printf(scratch, &key, "#%s",
+                    text_string(&draft_variant(scratch, unit, draft->kernel, i)->writer.text));
+    return text_string(&key);
+}
+
 void declare_kernel(TranslationUnit *unit, Occurrence occurrence, const char *pass) {
     const Statement *statement = occurrence.statement;
     Context *cx = unit->cx;
     Context *scratch = open_scratch(cx); /* kept only for the first kernel of a function */
-    TranslationUnit *drafting = unit;
-    if (statement->kernel->variants) { /* whose pieces must stay out of the common ones */
-        if (!unit->for_drafts)
-            unit->for_drafts =
-                unit_for(unit, new_runtime(cx, unit->options->target), unit->options->target);
-        drafting = unit->for_drafts;
-    }
-    KernelDraft *draft = draft_function(scratch, drafting, statement->kernel, true);
+    KernelDraft *draft = statement->kernel->variants
+                             ? draft_variant(scratch, unit, statement->kernel, 0)
+                             : draft_function(scratch, unit, statement->kernel, true);
     Text names = {0};
     FOR_EACH(home, draft->parameters) {
         const Buffer *occupant = buffer_in_home(draft->kernel, home);
@@ -152,9 +170,7 @@ void declare_kernel(TranslationUnit *unit, Occurrence occurrence, const char *pa
                     !occupant->name && occupant->variable ? occupant->variable
                                                           : name_or(occupant, ""));
     }
-    const char *key =
-        format(scratch, "%d%s(%s)%s", drafting != unit, draft->type,
-               join(scratch, draft->declarations, ","), text_string(&draft->writer.text));
+    const char *key = sharing_key(scratch, unit, draft);
     KernelFunction *function = name_get(&unit->kernels_by_text, key);
     if (!function) {
         function = NEW(cx, KernelFunction);
@@ -240,12 +256,12 @@ void define_kernels(TranslationUnit *unit) {
     }
 }
 
-const char *kernel_variants_text(TranslationUnit *unit, const Target *target) {
-    if (!unit->for_drafts) return "";
+const char *kernel_variants_text(TranslationUnit *unit) {
+    if (!unit->for_drafts[0]) return "";
     Context *cx = unit->cx;
     Text text = {0};
     for (int i = 0; i < MOST_VARIANTS; i++) {
-        const Target *variant = target->variants[i];
+        const Target *variant = unit->variants[i];
         TranslationUnit *own = unit_for(unit, new_variant_runtime(unit->runtime, variant), variant);
         own->long_quotes = unit->long_quotes;
         FOR_EACH(function, unit->kernels) {

@@ -21,15 +21,11 @@ static const char *gradient_bytes(Context *cx, const CFunction *function, CParam
     return count == 1 ? bytes : format(cx, "%s * %" PRId64, bytes, count);
 }
 
-void write_overwriting_backward(TranslationUnit *unit, const CExport *named, const LoopCode *code) {
+void write_overwriting_backward(TranslationUnit *unit, const CExport *named, const Plan *plan) {
     Context *cx = unit->cx;
     const CFunction *function = &named->backward;
     CWriter writer = {cx, unit, function->scope, .depth = 1};
-    if (code->status) {
-        const char *status = format(cx, "%s->%s[%" PRId64 "]", function->memory_name,
-                                    workspace_field(I32), home_of(code->status)->offset);
-        write_line(&writer, "if (%s) return %s; /* forward failed */", status, status);
-    }
+    text_printf(cx, &writer.text, "%s", forward_check_text(unit, function, plan));
     Strings arguments = {0};
     PUSH(cx, arguments, function->memory_name);
     FOR_EACH(parameter, function->parameters) {

@@ -252,6 +252,21 @@ const char *callee_body(TranslationUnit *unit, const CFunction *function, const 
     return body_text(&own);
 }
 
+static void write_forward_check(FunctionWriter *own) {
+    if (!own->plan->code->status) return;
+    const char *status = buffer_text(&own->writer, own->plan->code->status);
+    write_line(&own->writer, "if (%s) return %s; /* forward failed */", status, status);
+}
+
+const char *forward_check_text(TranslationUnit *unit, const CFunction *function, const Plan *plan) {
+    FunctionWriter own = {{unit->cx, unit, function->scope, .depth = 1, .introduce = introduce},
+                          function,
+                          plan,
+                          .is_backward = true};
+    write_forward_check(&own);
+    return CONCATENATE(unit->cx, text_string(&own.pointers), text_string(&own.writer.text));
+}
+
 void write_function(TranslationUnit *unit, const CFunction *function, const CFunction *forward,
                     const Plan *plan) {
     Context *cx = unit->cx;
@@ -266,10 +281,7 @@ void write_function(TranslationUnit *unit, const CFunction *function, const CFun
     /* Forward keeps the shift even of an array that only backward uses. */
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
         if (plan->is_realigned[dtype] && !is_backward) array_text(&own, dtype);
-    if (is_backward && code->status) {
-        const char *status = buffer_text(&own.writer, code->status);
-        write_line(&own.writer, "if (%s) return %s; /* forward failed */", status, status);
-    }
+    if (is_backward) write_forward_check(&own);
     write_block(&own, &code->functions[is_backward]);
     write_line(&own.writer, "%s%s;", return_text(&own), unit->interface->status_names[STATUS_OK]);
 

@@ -29,8 +29,9 @@ struct TranslationUnit {
     Map callee_names; /* by Plan */
     Strings externs;
     Failures failures;
-    Map long_quotes;             /* the source lines that are not to be quoted again */
-    TranslationUnit *for_drafts; /* of the kernels that have variants; NULL if none has */
+    Map long_quotes;               /* the source lines that are not to be quoted again */
+    const Target *const *variants; /* of the target that was asked for */
+    TranslationUnit *for_drafts[MOST_VARIANTS]; /* NULL if no kernel has variants */
 };
 
 /* The body of a C function. */
@@ -75,7 +76,7 @@ const char *constant_array(TranslationUnit *unit, Buffer *buffer);
 void declare_kernel(TranslationUnit *unit, Occurrence occurrence, const char *pass);
 void define_kernels(TranslationUnit *unit);
 /* Those kernels that are written for each of the target's variants. This comes after all else. */
-const char *kernel_variants_text(TranslationUnit *unit, const Target *target);
+const char *kernel_variants_text(TranslationUnit *unit);
 
 /* In place, or as a call of its own function. */
 void write_kernel(CWriter *writer, const Statement *statement);
@@ -99,8 +100,11 @@ const char *failure_text(TranslationUnit *unit, const Statement *check, int colu
 /* What those need, once all are written. */
 const char *failure_hook_text(const TranslationUnit *unit);
 
+/* The first lines of a backward function, which return the status of a forward one that failed. */
+const char *forward_check_text(TranslationUnit *unit, const CFunction *function, const Plan *plan);
+
 /* The `_backward` of an export that accumulates. */
-void write_overwriting_backward(TranslationUnit *unit, const CExport *named, const LoopCode *code);
+void write_overwriting_backward(TranslationUnit *unit, const CExport *named, const Plan *plan);
 
 /* `forward` is the function itself, unless that is a backward one. */
 void write_function(TranslationUnit *unit, const CFunction *function, const CFunction *forward,

@@ -333,6 +333,50 @@ test_a_short_product_is_made_again_rather_than_taped() {
     at_most "$(bytes gmm_forward)" $((25 * 1000 * 10 * 8 / 2))
 }
 
+test_a_kernel_that_writes_into_padding_is_not_shared_with_one_that_has_none() {
+    cat >m.gd <<'END'
+export fn f(x: f32[63], a: f32[63, 63]) = a @ tanh(x)
+export fn g(x: f32[63]) = tanh(x)
+END
+    gradc build m.gd
+    cat >main.c <<'END'
+#include "m.h"
+int main(void) {
+    static m_g_workspace workspace;
+    float x[63] = {0}, y[64] = {[63] = 7};
+    m_g(&workspace, x, y);
+    return y[63] != 7;
+}
+END
+    gcc -O1 main.c m.c -lm -o main
+    ./main
+}
+
+test_backward_finds_the_status_in_a_tape_that_aligns_itself() {
+    echo 'export fn f(param x: f64[600], n: i32) = sum(x[argsort(x)]^2) * x[n]' >m.gd
+    gradc build m.gd --accumulate
+    cat >main.c <<'END'
+#include "m.h"
+#include <stdlib.h>
+static double x[600], d_x[600];
+int main(void) {
+    for (int i = 0; i < 600; i++) x[i] = i % 7;
+    char *memory = malloc(64 + sizeof(m_f_tape));
+    for (int shift = 0; shift < 64; shift += 8) {
+        m_f_tape *tape = (m_f_tape *)(memory + shift);
+        double y;
+        d_x[1] = 0;
+        if (m_f_forward(tape, x, 3, &y) || m_f_backward(tape, x, 3, 1, d_x) || d_x[1] != 6) return 1;
+        if (!m_f_forward(tape, x, 600, &y) || !m_f_backward(tape, x, 600, 1, d_x) || d_x[1] != 6) return 2;
+    }
+    free(memory);
+    return 0;
+}
+END
+    gcc -O1 main.c m.c -lm -o main
+    ./main
+}
+
 test_a_tape_may_lie_anywhere_and_be_moved() {
     echo 'export fn f(param x: f32[3000]) = sum(tanh(x)^2)' >m.gd
     gradc build m.gd
