@@ -14,23 +14,19 @@ heading() {
 
 # loop_rows MODEL T...
 loop_rows() {
-    local model=$1 trips us bytes same
+    local model=$1 trips us bytes
     shift
-    rm -f first.c
     for trips; do
         generate "$model" -D "T=$trips"
         us=$(time_model model.c)
         read -r bytes _ < <(model_cost)
-        tr -d ' \n' <model.c | sed -E 's/int32_t/int/g; s/[0-9][0-9.]*(e[-+][0-9]+)?/0/g' >masked.c
-        [ -f first.c ] || cp masked.c first.c
-        same=$(cmp -s first.c masked.c && echo yes || echo no)
-        calculate "| $(basename "$model" .gd) | $trips | %.1f | %.1f | $bytes | $(wc -c <model.c) | $same |\n" \
+        calculate "| $(basename "$model" .gd) | $trips | %.1f | %.1f | $bytes | $(wc -c <model.c) |\n" \
             "$us, 1000 * $us / $trips"
     done
 }
 
 part_loops() {
-    heading "The gradient of a long loop" model T us "ns a trip" "tape bytes" "C bytes" "same C but for numbers"
+    heading "The gradient of a long loop" model T us "ns a trip" "tape bytes" "C bytes"
     loop_rows "$bench/workloads/rollout.gd" 200 2000 20000 200000
     loop_rows "$bench/recurrence.gd" 400 4000 40000 400000
 }
@@ -64,10 +60,10 @@ END
     local first line before after
     first=$(best_milliseconds "$GRADC" run "$bench/workloads/mlp.gd" --inputs inputs --grad --jit tcc)
     calculate "| run --grad --jit tcc on mlp | %.1f |\n" "$first"
-    for line in 50 500 2000; do
-        before=$(best_milliseconds repl_session $((line - 48)))
-        after=$(best_milliseconds repl_session $((line + 52)))
-        calculate "| a result in the REPL, around line $line | %.1f |\n" "($after - $before) / 50"
+    for line in 100 500 2000; do
+        before=$(best_milliseconds repl_session $((line / 2)))
+        after=$(best_milliseconds repl_session $((3 * line / 2)))
+        calculate "| a result in the REPL, around line $line | %.1f |\n" "($after - $before) / ($line / 2)"
     done
 }
 

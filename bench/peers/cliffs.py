@@ -12,13 +12,14 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 from compiled import aligned, load_repeat, pointers
-from timing import microseconds_per_call
+from timing import microseconds_in_turn
 
 BENCH = Path(__file__).resolve().parent.parent
 NATIVE = ("--target", "native")
@@ -31,8 +32,8 @@ long repeat(long count, void **p) {{
 """
 
 
-class Run(NamedTuple):
-    microseconds: float
+class Build(NamedTuple):
+    run: Callable[[int], int]
     workspace_bytes: int
     results: np.ndarray
 
@@ -49,23 +50,25 @@ def arrays_for(name: str, header: str) -> tuple[list[np.ndarray], list[np.ndarra
     return inputs, results
 
 
-def measure(model: Path, name: str, *flags: str) -> Run:
+def build(model: Path, name: str, *flags: str) -> Build:
     gradc = os.path.abspath(os.environ.get("GRADC", "gradc"))
     with TemporaryDirectory() as folder:
         subprocess.run([gradc, "build", model, "-o", "model.c", *flags], cwd=folder, check=True)
         inputs, results = arrays_for(name, Path(folder, "model.h").read_text())
-        arrays = pointers(inputs + results)
-        arguments = ", ".join(f"p[{i}]" for i in range(len(arrays)))
+        arguments = ", ".join(f"p[{i}]" for i in range(len(inputs + results)))
         driver = DRIVER.format(name=name, arguments=arguments)
         repeat = load_repeat(Path(folder), driver, "-fopenmp")
-    time = min(microseconds_per_call(lambda n: repeat(ctypes.c_long(n), arrays)) for _ in range(2))
-    return Run(time, repeat(ctypes.c_long(1), arrays), np.concatenate(results))
+
+    def run(count: int) -> int:
+        return repeat(ctypes.c_long(count), pointers(inputs + results))
+
+    return Build(run, run(1), np.concatenate(results))
 
 
-def require_agreement(model: Path, run: Run, reference: Run) -> None:
-    tolerance = 1e-3 if run.results.dtype == np.float32 else 1e-9
+def require_agreement(model: Path, built: Build, reference: Build) -> None:
+    tolerance = 1e-3 if built.results.dtype == np.float32 else 1e-9
     allowed = tolerance * np.abs(reference.results).max()
-    if not np.abs(run.results - reference.results).max() <= allowed:
+    if not np.abs(built.results - reference.results).max() <= allowed:
         sys.exit(f"{model.stem}: the results differ")
 
 
@@ -73,23 +76,24 @@ def compare_spellings() -> None:
     print("| model | plain us | over contrived | workspace bytes | contrived's |")
     print("| --- | ---: | ---: | ---: | ---: |")
     for model in sorted(BENCH.glob("spellings/*.gd")):
-        plain, contrived = (measure(model, name, *NATIVE) for name in ("plain", "contrived"))
+        plain, contrived = (build(model, name, *NATIVE) for name in ("plain", "contrived"))
         require_agreement(model, plain, contrived)
-        time, ratio = plain.microseconds, plain.microseconds / contrived.microseconds
+        time, other = microseconds_in_turn(plain.run, contrived.run)
         memory = f"{plain.workspace_bytes} | {contrived.workspace_bytes}"
-        print(f"| {model.stem} | {time:.4g} | {ratio:.2f}x | {memory} |", flush=True)
+        print(f"| {model.stem} | {time:.4g} | {time / other:.2f}x | {memory} |", flush=True)
 
 
 def compare_targets() -> None:
     print("| model | native us | speed of the default | of two threads |")
     print("| --- | ---: | ---: | ---: |")
     for model in sorted(BENCH.glob("targets/*.gd")):
-        native = measure(model, "plain", *NATIVE)
-        others = [measure(model, "plain"), measure(model, "plain", *NATIVE, "--threads", "2")]
-        for run in others:
-            require_agreement(model, run, native)
-        speeds = " | ".join(f"{native.microseconds / run.microseconds:.2f}x" for run in others)
-        print(f"| {model.stem} | {native.microseconds:.4g} | {speeds} |", flush=True)
+        native = build(model, "plain", *NATIVE)
+        others = [build(model, "plain"), build(model, "plain", *NATIVE, "--threads", "2")]
+        for other in others:
+            require_agreement(model, other, native)
+        time, *times = microseconds_in_turn(native.run, *(other.run for other in others))
+        speeds = " | ".join(f"{time / other:.2f}x" for other in times)
+        print(f"| {model.stem} | {time:.4g} | {speeds} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from compare import ENVIRONMENT
 from compiled import load_repeat, pointers
-from timing import microseconds_per_call, python_loop
+from timing import microseconds_in_turn, python_loop
 
 MODELS = Path(__file__).resolve().parent / "models"
 PARAMETERS = {"robertson": np.zeros(3), "predators": np.array([1.5, 1, 3, 1])}
@@ -130,8 +130,8 @@ def accurate(make: Callable[[float], Contender], reference: np.ndarray) -> Conte
 
 
 def report(title: str, ours: Contender, peer: str, theirs: list[Contender], miss: float) -> None:
-    time = microseconds_per_call(ours.run)
-    best = min(microseconds_per_call(each.run) for each in theirs)
+    time, *others = microseconds_in_turn(ours.run, *(each.run for each in theirs))
+    best = min(others)
     print(f"| {title} | {miss:.0e} | {time:.4g} | {peer} | {best:.4g} | {best / time:.2f}x |")
 
 
