@@ -106,6 +106,20 @@ static void move_if_smaller(const DecisionSearch *search, const Node *tensor) {
     }
 }
 
+/* By id: whether it comes from the arguments element by element. */
+static bool *find_plain_functions(Context *cx, const Graph *graph) {
+    bool *is_plain = NEW_ARRAY(cx, bool, graph->node_count);
+    FOR_EACH(node, graph->root->nodes) {
+        is_plain[node->id] = is_elementwise(node->op) || is_plain_view(node);
+        for (int i = 0; i < node->operand_count; i++) {
+            const Node *operand = node->operands[i];
+            is_plain[node->id] &=
+                is_plain[operand->id] || !operand->operand_count || !operand->type.rank;
+        }
+    }
+    return is_plain;
+}
+
 void decide_in_forward(Context *cx, const Graph *graph, const CallingConvention *convention,
                        const Target *target, NodeFacts *facts) {
     if (!convention->has_backward || !target->large_bytes) return;
@@ -115,7 +129,9 @@ void decide_in_forward(Context *cx, const Graph *graph, const CallingConvention 
     note_readers(&search, graph->root, false);
     for (int i = convention->result_count; i < graph->outputs.count; i++)
         search.is_read_elsewhere[graph->outputs.items[i]->id] = true;
+    const bool *is_plain = find_plain_functions(cx, graph);
     FOR_EACH(node, graph->root->nodes) {
+        if (target->saves_memory && is_plain[node->id]) continue; /* it may need no tape at all */
         bool is_computed = is_elementwise(node->op) || is_reduction(node->op);
         if (facts[node->id].is_live && !facts[node->id].function && is_computed &&
             is_float(node->type.dtype) && node->type.rank &&

@@ -289,6 +289,12 @@ test_pooling_tapes_positions_and_not_activations() {
     at_most "$(bytes f_forward)" $((8 * 8 * 32 * 32 * 4 * 7 / 4))
 }
 
+test_a_microcontroller_tapes_no_decision_that_the_arguments_give() {
+    echo 'export fn f(param x: f32[500], param lo: f32, param hi: f32) = clip(x, lo, hi)' >m.gd
+    gradc build m.gd --target mcu
+    at_most "$(bytes f_forward)" 16
+}
+
 test_a_relu_that_others_read_stays_before_its_pool() {
     cat >m.gd <<'END'
 export fn f(param w: f32[8, 1, 3, 3], x: f32[1, 32, 32], u: f32[8, 32, 32]) {
