@@ -146,7 +146,8 @@ static DiffState new_state(Context *cx, const DiffOptions *options, Span at, Map
 static const Graph *made_ready(DiffState *d, const Graph *graph) {
     graph = settle_integer_layers(d->cx, graph, d->options->spells_out_layers);
     if (!d->options->keeps_calls) graph = inline_calls(d->cx, graph);
-    return stack_trajectories(d->cx, resolve_conflicts(d, pool_before_relu(d->cx, graph)));
+    graph = pool_before_relu(d->cx, graph, d->options->saves_memory);
+    return stack_trajectories(d->cx, resolve_conflicts(d, graph));
 }
 
 Graph *expand_apart(const DiffState *outer, const Graph *graph) {

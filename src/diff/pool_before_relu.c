@@ -5,6 +5,14 @@
 
 #include <math.h>
 
+/* The swap adds a tensor of the pool's size, which must be small where memory counts. */
+enum { LEAST_SHRINKING_TO_SAVE_MEMORY = 4 };
+
+typedef struct {
+    const int *uses;
+    int least_shrinking;
+} PoolSearch;
+
 /* Whether `node` is where(tested <= 0, 0, x). */
 static bool zeroes_negatives(const Node *node, const Node *tested, const Node *x) {
     if (node->op != OP_WHERE) return false;
@@ -63,7 +71,7 @@ static bool windows_reach_inside(const Node *top, const Node *padded) {
 }
 
 /* The `relu` that only this pool reads, or NULL. */
-static const Node *relu_under(const Node *pool, const int *uses) {
+static const Node *relu_under(const Node *pool, const PoolSearch *search) {
     const Node *top = pooled_maximum(pool);
     if (!top) return NULL;
     const Node *y = top->operands[0]->operands[0];
@@ -71,7 +79,8 @@ static const Node *relu_under(const Node *pool, const int *uses) {
         if (!is_uniformly(y->operands[0], -INFINITY) || !windows_reach_inside(top, y)) return NULL;
         y = y->operands[1];
     }
-    return relu_input(y) && uses[y->id] == 1 && y->region == pool->region ? y : NULL;
+    if (element_count(pool->type) * search->least_shrinking > element_count(y->type)) return NULL;
+    return relu_input(y) && search->uses[y->id] == 1 && y->region == pool->region ? y : NULL;
 }
 
 /* A copy of `node` that reads the input of `relu` in place of its result. */
@@ -94,7 +103,8 @@ static bool is_max_pool(const Node *node) {
     return pooled_maximum(node) != NULL;
 }
 
-const Graph *pool_before_relu(Context *cx, const Graph *graph) {
+const Graph *pool_before_relu(Context *cx, const Graph *graph, bool saves_memory) {
     if (!holds_node(graph->root, is_max_pool)) return graph;
-    return copy_graph(cx, graph, swap_layers, tally_uses(cx, graph));
+    PoolSearch search = {tally_uses(cx, graph), saves_memory ? LEAST_SHRINKING_TO_SAVE_MEMORY : 1};
+    return copy_graph(cx, graph, swap_layers, &search);
 }

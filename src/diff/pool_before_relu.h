@@ -5,6 +5,6 @@
 
 #include "graph/graph.h"
 
-const Graph *pool_before_relu(Context *cx, const Graph *graph);
+const Graph *pool_before_relu(Context *cx, const Graph *graph, bool saves_memory);
 
 #endif
