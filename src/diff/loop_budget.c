@@ -67,10 +67,6 @@ static void note_reads_in(PrimalReads *reads, const Region *region) {
     }
 }
 
-static double bytes_of(const Node *node) {
-    return (double)element_count(node->type) * dtypes[node->type.dtype].bytes;
-}
-
 /* An overestimate. A checkpoint has no tape, and a long dynamic loop is put in one. */
 static double tape_bytes(const PrimalReads *reads, const Region *region) {
     if (region->kind == REGION_CHECKPOINT) return 0;

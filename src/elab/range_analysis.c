@@ -1,5 +1,7 @@
 #include "elab/range_analysis.h"
 
+#include "base/extremes.h"
+
 enum { MOST_TERMS = 6, MOST_VISITS = 300, MOST_CONJUNCTS = 32 };
 
 /* constant + sum(factor * atom), which equals a node unless its arithmetic wraps. */
@@ -25,14 +27,6 @@ typedef struct {
 } RangeQuery;
 
 static IntRange node_range(RangeQuery *query, const Node *node);
-
-static int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t larger(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
 
 static IntRange exactly(int64_t value) {
     return (IntRange){value, value};

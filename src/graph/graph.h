@@ -147,6 +147,10 @@ static inline Type view_type(const Node *node) {
     return node->op == OP_TAKE ? node->type : node->operands[1]->type;
 }
 
+static inline double bytes_of(const Node *node) {
+    return (double)element_count(node->type) * dtypes[node->type.dtype].bytes;
+}
+
 static inline bool has_axis(unsigned axes, int axis) {
     return axes >> axis & 1;
 }

@@ -1,5 +1,7 @@
 #include "lower/bands.h"
 
+#include "base/extremes.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,26 +17,18 @@ static bool on_same_axes(Band a, Band b) {
     return a.row_axis == b.row_axis && a.column_axis == b.column_axis;
 }
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t most(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
 Band band_union(Band a, Band b) {
     if (is_empty(a) || is_empty(b)) return is_empty(a) ? b : a;
     if (!on_same_axes(a, b)) return WHOLE_BAND;
-    return (Band){a.row_axis, a.column_axis, least(a.lowest, b.lowest), most(a.highest, b.highest),
-                  NULL};
+    return (Band){a.row_axis, a.column_axis, smaller(a.lowest, b.lowest),
+                  larger(a.highest, b.highest), NULL};
 }
 
 Band band_intersection(Band a, Band b) {
     if (is_empty(a) || is_empty(b)) return EMPTY_BAND;
     if (!on_same_axes(a, b)) return is_whole(a) ? b : a;
-    return (Band){a.row_axis, a.column_axis, most(a.lowest, b.lowest), least(a.highest, b.highest),
-                  NULL};
+    return (Band){a.row_axis, a.column_axis, larger(a.lowest, b.lowest),
+                  smaller(a.highest, b.highest), NULL};
 }
 
 Band band_on_axes(Band band, int row_axis, int column_axis) {
@@ -92,8 +86,8 @@ Band band_of_table(const Node *constant, bool of_zeros) {
         Scalar element = constant->constant.elements[i];
         if ((is_float(type.dtype) ? element.real == 0 : !element.whole) != of_zeros) continue;
         int64_t diagonal = i % columns - i / columns % rows;
-        band.lowest = least(band.lowest, diagonal);
-        band.highest = most(band.highest, diagonal);
+        band.lowest = smaller(band.lowest, diagonal);
+        band.highest = larger(band.highest, diagonal);
     }
     return band.lowest == 1 - rows && band.highest == columns - 1 ? WHOLE_BAND : band;
 }

@@ -18,12 +18,8 @@ static bool is_late(const DecisionSearch *search, const Node *node) {
                                 : search->facts[node->id].function;
 }
 
-static bool is_plain_view(const Node *node) {
+static bool is_fixed_view(const Node *node) {
     return node->op == OP_TAKE && node->operand_count == 1;
-}
-
-static double bytes_of(const Node *node) {
-    return (double)element_count(node->type) * dtypes[node->type.dtype].bytes;
 }
 
 /* Adds the backward nodes that it needs, and itself, to `steps`. False if they cannot all move. */
@@ -31,7 +27,7 @@ static bool gather_steps(const DecisionSearch *search, Node *node, Nodes *steps)
     if (!is_late(search, node)) return true;
     FOR_EACH(step, *steps)
         if (step == node) return true;
-    bool is_cheap = is_plain_view(node) || node->op == OP_MIN || node->op == OP_MAX ||
+    bool is_cheap = is_fixed_view(node) || node->op == OP_MIN || node->op == OP_MAX ||
                     node->op == OP_IOTA ||
                     (is_elementwise(node->op) && !is_float(node->type.dtype));
     if (!is_cheap || steps->count == MOST_STEPS) return false;
@@ -43,7 +39,7 @@ static bool gather_steps(const DecisionSearch *search, Node *node, Nodes *steps)
 
 /* Whether forward could compute it, and would not just spread it out. */
 static bool continues_decision(const DecisionSearch *search, Node *reader) {
-    return !is_float(reader->type.dtype) && !is_plain_view(reader) &&
+    return !is_float(reader->type.dtype) && !is_fixed_view(reader) &&
            gather_steps(search, reader, &(Nodes){0});
 }
 
@@ -63,7 +59,7 @@ static bool follow_decision(const DecisionSearch *search, Node *node, int depth,
 static bool find_decisions(const DecisionSearch *search, const Node *tensor, Nodes *decisions) {
     if (search->is_read_elsewhere[tensor->id]) return false;
     FOR_EACH(reader, search->readers[tensor->id]) {
-        if (is_plain_view(reader) || reader->op == OP_RESHAPE) {
+        if (is_fixed_view(reader) || reader->op == OP_RESHAPE) {
             if (!find_decisions(search, reader, decisions)) return false;
         } else if (is_late(search, reader)) {
             if (!continues_decision(search, reader) ||
@@ -110,7 +106,7 @@ static void move_if_smaller(const DecisionSearch *search, const Node *tensor) {
 static bool *find_plain_functions(Context *cx, const Graph *graph) {
     bool *is_plain = NEW_ARRAY(cx, bool, graph->node_count);
     FOR_EACH(node, graph->root->nodes) {
-        is_plain[node->id] = is_elementwise(node->op) || is_plain_view(node);
+        is_plain[node->id] = is_elementwise(node->op) || is_fixed_view(node);
         for (int i = 0; i < node->operand_count; i++) {
             const Node *operand = node->operands[i];
             is_plain[node->id] &=
@@ -129,9 +125,9 @@ void decide_in_forward(Context *cx, const Graph *graph, const CallingConvention 
     note_readers(&search, graph->root, false);
     for (int i = convention->result_count; i < graph->outputs.count; i++)
         search.is_read_elsewhere[graph->outputs.items[i]->id] = true;
-    const bool *is_plain = find_plain_functions(cx, graph);
+    const bool *is_plain = target->saves_memory ? find_plain_functions(cx, graph) : NULL;
     FOR_EACH(node, graph->root->nodes) {
-        if (target->saves_memory && is_plain[node->id]) continue; /* it may need no tape at all */
+        if (is_plain && is_plain[node->id]) continue; /* it may need no tape at all */
         bool is_computed = is_elementwise(node->op) || is_reduction(node->op);
         if (facts[node->id].is_live && !facts[node->id].function && is_computed &&
             is_float(node->type.dtype) && node->type.rank &&

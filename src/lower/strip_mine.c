@@ -1,5 +1,6 @@
 /* Strip mining. Runs a chain of kernels in one loop over strips, so that the values passed between
  * them stay in the cache, and the buffers that only they use shrink to one strip. */
+#include "base/extremes.h"
 #include "lower/passes.h"
 #include "lower/split_kernel.h"
 #include "lower/strip_chains.h"
@@ -53,10 +54,6 @@ static void count_buffer_uses(StripMiner *s, const Statement *statement, int cha
 static bool can_shrink(const StripMiner *s, const StripUse *strip_use) {
     return strip_use->home->storage == IN_WORKSPACE && strip_use->axis != NO_AXIS &&
            strip_use->is_defined_first && strip_use->accesses == s->uses.items[strip_use->home->id];
-}
-
-static int64_t larger(int64_t a, int64_t b) {
-    return a > b ? a : b;
 }
 
 static void refine_grain(const StripMiner *s, StripLink link, StripConstraint *grain) {
