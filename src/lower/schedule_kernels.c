@@ -2,11 +2,10 @@
  * tile. */
 #include "base/text.h"
 #include "lower/cache_blocking.h"
+#include "lower/loop_order.h"
 #include "lower/passes.h"
 #include "lower/register_tiles.h"
 #include "lower/vectorise.h"
-
-#include <stdlib.h>
 
 enum { LEAST_PRODUCTS_FOR_THE_HOST = 256, LEAST_WORK_FOR_VARIANTS = 256 };
 
@@ -23,49 +22,6 @@ struct KernelScheduler {
 
 static void schedule_statement(KernelScheduler *s, Statement *statement);
 static void schedule_block(KernelScheduler *outer, Block *block, double trips);
-
-static bool keeps_order(const Kernel *kernel) {
-    FOR_EACH(store, kernel->stores)
-        if (store.may_repeat && !store.adds) return true;
-    return false;
-}
-
-/* How far memory moves with each step along the axis, over the accesses that are made most. */
-static int64_t stride_of(const Kernel *kernel, int axis) {
-    int64_t stride = 0;
-    if (has_axis(kernel->combined, axis)) {
-        FOR_EACH(expr, kernel->exprs)
-            if (expr->kind == EXPR_LOAD) stride += llabs(expr->access->flat.steps[axis]);
-        return stride;
-    }
-    FOR_EACH(store, kernel->stores) {
-        stride += llabs(store.access->flat.steps[axis]);
-        if (has_axis(store.access->gathers, axis))
-            stride += element_count(store.access->buffer->type);
-    }
-    return stride;
-}
-
-static bool goes_inside(const Kernel *kernel, int a, int b) {
-    if (has_axis(kernel->combined, a) != has_axis(kernel->combined, b))
-        return has_axis(kernel->combined, a);
-    if (keeps_order(kernel)) return false;
-    if (a == kernel->schedule.vector_axis || b == kernel->schedule.vector_axis)
-        return a == kernel->schedule.vector_axis;
-    if (is_batch_axis(kernel, a) != is_batch_axis(kernel, b)) return is_batch_axis(kernel, b);
-    return stride_of(kernel, a) < stride_of(kernel, b);
-}
-
-static void order_loops(Kernel *kernel) {
-    int *order = kernel->schedule.order;
-    for (int axis = 0; axis < kernel->rank; axis++) {
-        int place = axis;
-        for (; place && goes_inside(kernel, order[place - 1], axis); place--)
-            order[place] = order[place - 1];
-        order[place] = axis;
-        kernel->schedule.copies[axis] = 1;
-    }
-}
 
 /* Has the load read a copy that is laid out as the loops visit it, with the vector axis last.
  * The copy is made outside the loops that would only make it again. */
@@ -140,35 +96,6 @@ static void pack_operands(KernelScheduler *s, Statement *statement) {
     flatten_accesses(s->cx, kernel);
 }
 
-/* Makes one loop of two. The outer axis stays, with size 1. */
-static void join_axes(Kernel *kernel) {
-    for (int inner = 0; inner < kernel->rank; inner++) {
-        for (int outer = 0; outer < kernel->rank && kernel->dims[inner] > 1; outer++) {
-            if (kernel->dims[outer] == 1 || outer == kernel->schedule.vector_axis ||
-                !can_merge_axes(kernel, outer, inner, kernel->dims[inner]) ||
-                point_count(kernel, 1U << outer | 1U << inner) > INT32_MAX)
-                continue;
-            kernel->dims[inner] *= kernel->dims[outer];
-            kernel->dims[outer] = 1;
-            outer = -1;
-        }
-    }
-}
-
-/* Axes of size 1 make no loop, so they may as well go first among their kind. */
-static void raise_joined_axes(Kernel *kernel) {
-    int *order = kernel->schedule.order;
-    for (int place = 1; place < kernel->rank; place++) {
-        for (int at = place; at && kernel->dims[order[at]] == 1; at--) {
-            int axis = order[at];
-            if (has_axis(kernel->combined, axis) != has_axis(kernel->combined, order[at - 1]))
-                break;
-            order[at] = order[at - 1];
-            order[at - 1] = axis;
-        }
-    }
-}
-
 static void hand_to_host(Kernel *kernel) {
     if (!multiplies_loads(kernel) || !is_float(kernel->term->dtype) || kernel->stores.count != 1)
         return;
@@ -192,14 +119,20 @@ static void hand_to_host(Kernel *kernel) {
                                   (kernel->term->dtype != F32 || calls <= MOST_CALLS_IN_A_SUM);
 }
 
-/* Keeps the loop order and the packing, which the variants share. */
+static void tile_loops(Kernel *kernel, const Target *target) {
+    if (keeps_order(kernel)) return;
+    choose_tile(kernel, target);
+    order_tiles_for_cache(kernel, target);
+}
+
+/* Keeps the vector axis and the packing, which the variants share. */
 static Schedule schedule_for_variant(const Kernel *planned, const Target *variant) {
     Kernel kernel = *planned;
     int axis = kernel.schedule.vector_axis =
         variant->vector_bytes ? kernel.schedule.vector_axis : NO_AXIS;
     kernel.schedule.lanes =
         axis == NO_AXIS ? 1 : lanes_for(&kernel, variant, axis, kernel.dims[axis]);
-    if (!keeps_order(&kernel)) choose_tile(&kernel, variant);
+    tile_loops(&kernel, variant);
     return kernel.schedule;
 }
 
@@ -232,14 +165,13 @@ static void schedule_statement(KernelScheduler *s, Statement *statement) {
         kernel->schedule.lanes = vectors.lanes;
         order_loops(kernel);
         pack_operands(s, statement);
-        join_axes(kernel);
-        raise_joined_axes(kernel);
+        join_loops(kernel);
         if (s->target->calls_host)
             hand_to_host(kernel);
         else if (s->target->variants[0])
             schedule_variants(s, kernel);
-        else if (!keeps_order(kernel))
-            choose_tile(kernel, s->target);
+        else
+            tile_loops(kernel, s->target);
     }
     PUSH(s->cx, s->scheduled, statement);
 }
