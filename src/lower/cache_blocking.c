@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    BLOCK_DEPTH = 256,
+    BLOCK_DEPTH = 768,
     LEAST_SWEEPS = 12, /* with fewer, blocking costs more than it saves */
     REGISTERS_FOR_EACH_PANEL_VECTOR = 8,
     MOST_SWEEPS_OF_A_SLAB = 64,
