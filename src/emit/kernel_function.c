@@ -95,10 +95,12 @@ static KernelDraft *draft_function(Context *cx, TranslationUnit *unit, const Ker
     FOR_EACH(expr, kernel->exprs)
         if (expr->kind == EXPR_LOAD) buffer_text(body, expr->access->buffer);
     const char *returned = write_nest(body, kernel);
-    /* A band may leave out all the terms that read one, or be too short for a loop to limit. */
+    /* A band may leave out all the terms that read one, or be too short for a loop to limit; and
+     * only vectors skip zeros. */
+    bool may_ignore_some = kernel->bands.count || kernel->nonzeros[0];
     FOR_EACH(home, draft->parameters) {
         const char *name = buffer_text(body, home);
-        if (kernel->bands.count && !has_word(text_string(&body->text), name))
+        if (may_ignore_some && !has_word(text_string(&body->text), name))
             write_line(body, "(void)%s;", name);
     }
     if (returned) write_line(body, "return %s;", returned);

@@ -1,6 +1,7 @@
 /* The C for a kernel's loop nest. Along each axis, whole tiles run in a loop and the remainder is
  * unrolled after it. */
 #include "emit/band_limits.h"
+#include "emit/nonzero_terms.h"
 #include "graph/ops.h"
 
 #include <inttypes.h>
@@ -16,6 +17,7 @@ typedef struct {
     const CValue *accumulators; /* by copy, as numbered when they were declared */
     Tile declared;              /* the tile then */
     const char *returned;       /* the C of a scalar result */
+    unsigned idle_rows;         /* of a tile that skips zeros: those without the term in hand */
 } Nest;
 
 static void write_level(Nest *nest, int level);
@@ -167,12 +169,18 @@ static void write_term(Nest *nest) {
     write_stores(nest, true);
 }
 
+static bool is_copy_idle(const Nest *nest) {
+    const Tile *tile = &nest->tile;
+    return nest->idle_rows &&
+           nest->idle_rows >> tile->places[axis_of_nonzeros(tile->kernel)].copy & 1;
+}
+
 static void write_innermost(Nest *nest) {
     begin_values(&nest->tile);
     do {
         if (!nest->tile.kernel->term)
             write_stores(nest, false);
-        else if (!is_copy_outside_band(&nest->tile))
+        else if (!is_copy_outside_band(&nest->tile) && !is_copy_idle(nest))
             write_term(nest);
     } while (next_copy(&nest->tile));
 }
@@ -373,6 +381,21 @@ static void write_loop(Nest *nest, int level, TileRun run) {
     close_block(writer);
 }
 
+/* A loop for each set of the tile's rows, over the terms that just those have. */
+static void write_nonzero_terms(Nest *nest, int level) {
+    Tile *tile = &nest->tile;
+    int axis = tile->kernel->schedule.order[level];
+    Strings rows = declare_nonzeros(tile);
+    tile->places[axis] = (TileAxis){nest->counters[axis], .copies = 1};
+    for (; nest->idle_rows < (1U << rows.count) - 1; nest->idle_rows++) {
+        open_nonzero_terms(tile, rows, nest->idle_rows, nest->counters[axis]);
+        write_level(nest, level + 1);
+        close_block(tile->writer);
+    }
+    nest->idle_rows = 0;
+    tile->places[axis] = (TileAxis){.copies = 1};
+}
+
 static void write_axis(Nest *nest, int level) {
     Tile *tile = &nest->tile;
     int axis = tile->kernel->schedule.order[level];
@@ -426,7 +449,9 @@ static void write_inner(Nest *nest, int level, bool begins_combining) {
     const char *is_needed = begins_combining ? meets_band(&nest->tile, level) : NULL;
     if (is_needed)
         open_block(nest->tile.writer, format(nest->tile.writer->cx, "if (%s)", is_needed));
-    if (level < kernel->rank)
+    if (kernel->schedule.skips_zeros && level == kernel->rank - 1)
+        write_nonzero_terms(nest, level);
+    else if (level < kernel->rank)
         write_axis(nest, level);
     else
         write_innermost(nest);

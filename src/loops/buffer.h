@@ -33,6 +33,8 @@ struct Buffer {
     int64_t row_padding; /* unused elements after each run along the innermost axis */
     int lanes;           /* of a variable that is a vector; otherwise 0 */
 
+    bool is_rectified; /* as by relu, so that about half its elements are likely to be 0 */
+
     /* For the reader of the C. Either may be NULL. */
     const char *label;    /* the model's name, or one made from the names around it */
     const char *variable; /* the model's variable that it is part of, or goes towards */

@@ -108,6 +108,8 @@ void index_kernel(Context *cx, Kernel *kernel) {
     FOR_EACH(store, kernel->stores)
         if (store.per_term || !kernel->term) kernel->bands.count = 0;
     FOR_EACH(band, kernel->bands) index_access(cx, kernel, band.diagonal, true);
+    for (int i = 0; i < NONZERO_WORDS && kernel->nonzeros[i]; i++)
+        index_expr(cx, kernel, &kernel->nonzeros[i], false);
     index_stores(cx, kernel, true);
     index_stores(cx, kernel, false);
 }
@@ -134,6 +136,8 @@ Kernel *clone_kernel(Context *cx, const Kernel *kernel) {
     *clone = (Kernel){kernel->rank, .combined = kernel->combined, .reduction = kernel->reduction};
     memcpy(clone->dims, kernel->dims, sizeof clone->dims);
     if (kernel->term) clone->term = clones[kernel->term->number];
+    for (int i = 0; i < NONZERO_WORDS && kernel->nonzeros[i]; i++)
+        clone->nonzeros[i] = clones[kernel->nonzeros[i]->number];
     FOR_EACH(band, kernel->bands) {
         band.diagonal = clone_access(cx, band.diagonal, clones);
         PUSH(cx, clone->bands, band);
@@ -223,6 +227,10 @@ int longest_axis(const Kernel *kernel, unsigned axes) {
             (longest == NO_AXIS || kernel->dims[axis] > kernel->dims[longest]))
             longest = axis;
     return longest;
+}
+
+int axis_of_nonzeros(const Kernel *kernel) {
+    return kernel->nonzeros[0] ? longest_axis(kernel, kernel->nonzeros[0]->varies) : NO_AXIS;
 }
 
 int operation_cost(const Kernel *kernel, bool per_term) {

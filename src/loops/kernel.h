@@ -76,7 +76,7 @@ typedef struct {
     double share;                      /* of the terms, that count */
 } KernelBand;
 
-enum { NO_AXIS = -1 };
+enum { NO_AXIS = -1, TERMS_IN_A_WORD = 32, NONZERO_WORDS = 2 };
 
 typedef struct {
     int vector_axis; /* or NO_AXIS */
@@ -87,6 +87,7 @@ typedef struct {
     int copies[MAX_RANK]; /* the register tile: elements or vectors along each axis */
     unsigned unrolled;    /* axes that have no loop, so that a band is exact */
     bool speculates;      /* a tile masks its terms only if it comes to NaN without */
+    bool skips_zeros;     /* it visits only the terms that `nonzeros` lists */
     /* Instead of a tile, a matrix product that gradc itself runs. */
     bool calls_host;
     int host_axes[3]; /* its rows, columns and terms; each may be NO_AXIS */
@@ -99,6 +100,8 @@ typedef struct {
     Op reduction;
     KernelExpr *term; /* NULL if nothing is combined */
     VECTOR(KernelBand) bands;
+    /* NULL, or loads of a bit for each term of a product's row. Those whose bit is clear are 0. */
+    KernelExpr *nonzeros[NONZERO_WORDS];
     VECTOR(Store) stores;
 
     /* From index_kernel. */
@@ -165,6 +168,9 @@ double term_count(const Kernel *kernel);
 
 /* Among these, or NO_AXIS if none is longer than 1. */
 int longest_axis(const Kernel *kernel, unsigned axes);
+
+/* The rows along which `nonzeros` differ, or NO_AXIS. */
+int axis_of_nonzeros(const Kernel *kernel);
 
 /* In additions, for one point: inside the combining loops, or outside them. */
 int operation_cost(const Kernel *kernel, bool per_term);

@@ -46,17 +46,10 @@ typedef void AddPart(const CacheBlocker *blocker, Block *out, Kernel *kernel);
 /* Adds as many parts of that length as fit from `start` on, and returns where they end. */
 static int64_t add_parts(const CacheBlocker *blocker, Block *out, const Kernel *kernel, int axis,
                          int64_t start, int64_t length, AddPart *add) {
-    Context *cx = blocker->cx;
-    int64_t count = length ? (kernel->dims[axis] - start) / length : 0;
-    if (count == 1) add(blocker, out, slice_kernel(cx, kernel, axis, start, length, NULL));
-    if (count > 1) {
-        Statement *loop = new_loop_of_parts(cx, blocker->code, count, "block", blocker->at);
-        note_fills(cx, loop, kernel);
-        add(blocker, &loop->blocks[0],
-            slice_kernel(cx, kernel, axis, start, length, loop->variable));
-        PUSH(cx, *out, loop);
-    }
-    return start + count * length;
+    KernelParts parts =
+        split_in_parts(blocker->cx, blocker->code, out, kernel, axis, start, length, blocker->at);
+    if (parts.kernel) add(blocker, parts.block, parts.kernel);
+    return parts.end;
 }
 
 static void add_widths(const CacheBlocker *blocker, Block *out, Kernel *kernel) {

@@ -52,7 +52,7 @@ void order_loops(Kernel *kernel) {
     }
 }
 
-static void join_axes(Kernel *kernel) {
+void join_axes(Kernel *kernel) {
     for (int inner = 0; inner < kernel->rank; inner++) {
         for (int outer = 0; outer < kernel->rank && kernel->dims[inner] > 1; outer++) {
             if (kernel->dims[outer] == 1 || outer == kernel->schedule.vector_axis ||
@@ -66,8 +66,7 @@ static void join_axes(Kernel *kernel) {
     }
 }
 
-/* Axes of size 1 make no loop, so they may as well go first among their kind. */
-static void raise_joined_axes(Kernel *kernel) {
+void raise_joined_axes(Kernel *kernel) {
     int *order = kernel->schedule.order;
     for (int place = 1; place < kernel->rank; place++) {
         for (int at = place; at && kernel->dims[order[at]] == 1; at--) {
@@ -78,11 +77,6 @@ static void raise_joined_axes(Kernel *kernel) {
             order[at - 1] = axis;
         }
     }
-}
-
-void join_loops(Kernel *kernel) {
-    join_axes(kernel);
-    raise_joined_axes(kernel);
 }
 
 static int64_t tile_extent(const Kernel *kernel, int axis) {

@@ -12,7 +12,10 @@ bool keeps_order(const Kernel *kernel);
 void order_loops(Kernel *kernel);
 
 /* Makes one loop of any that continue each other. The outer axes stay, with size 1. */
-void join_loops(Kernel *kernel);
+void join_axes(Kernel *kernel);
+
+/* Axes of size 1 make no loop, so they may as well go first among their kind. */
+void raise_joined_axes(Kernel *kernel);
 
 /* Interchanges the loops around a product's register tile, if far less is then fetched again. */
 void order_tiles_for_cache(Kernel *kernel, const Target *target);

@@ -252,8 +252,27 @@ static bool gains_from_speculating(const Kernel *kernel, const Target *target) {
            point_count(kernel, kernel->combined) >= FEWEST_TERMS * lanes;
 }
 
+/* Two rows share the vectors of a quarter of their terms. More would need a loop for each subset.
+ */
+static bool tile_for_skipping(Kernel *kernel, const Target *target) {
+    enum { ROWS = 2, OPERAND_REGISTERS = ROWS + 2 };
+    Schedule *schedule = &kernel->schedule;
+    int rows = axis_of_nonzeros(kernel);
+    if (rows == NO_AXIS || schedule->vector_axis == NO_AXIS ||
+        point_count(kernel, kernel->combined) == 1)
+        return false;
+    int64_t vectors = (kernel->dims[schedule->vector_axis] + schedule->lanes - 1) / schedule->lanes;
+    int most = (target->registers - OPERAND_REGISTERS) / ROWS;
+    int64_t tiles = (vectors + most - 1) / most;
+    schedule->copies[rows] = ROWS;
+    schedule->copies[schedule->vector_axis] = (int)((vectors + tiles - 1) / tiles);
+    return true;
+}
+
 void choose_tile(Kernel *kernel, const Target *target) {
     Schedule *schedule = &kernel->schedule;
+    schedule->skips_zeros = tile_for_skipping(kernel, target);
+    if (schedule->skips_zeros) return;
     schedule->unrolled = axes_to_unroll(kernel, target);
     schedule->speculates = gains_from_speculating(kernel, target);
     /* Plain scalar loops are best left to the C compiler, unless it is asked for small code. */

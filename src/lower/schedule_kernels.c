@@ -5,6 +5,7 @@
 #include "lower/loop_order.h"
 #include "lower/passes.h"
 #include "lower/register_tiles.h"
+#include "lower/skip_zeros.h"
 #include "lower/vectorise.h"
 
 enum { LEAST_PRODUCTS_FOR_THE_HOST = 256, LEAST_WORK_FOR_VARIANTS = 256 };
@@ -153,7 +154,8 @@ static void schedule_statement(KernelScheduler *s, Statement *statement) {
         flatten_accesses(s->cx, kernel);
         kernel->schedule = (Schedule){.vector_axis = NO_AXIS, .lanes = 1, .total_axis = NO_AXIS};
     }
-    Block blocked = kernel ? block_for_cache(s->cx, s->code, statement, s->target) : (Block){0};
+    Block blocked = kernel ? block_to_skip_zeros(s->cx, s->code, statement, s->target) : (Block){0};
+    if (kernel && !blocked.count) blocked = block_for_cache(s->cx, s->code, statement, s->target);
     FOR_EACH(part, blocked) schedule_statement(s, part);
     if (blocked.count) return;
     for (int i = 0; i < block_count(statement); i++)
@@ -165,7 +167,8 @@ static void schedule_statement(KernelScheduler *s, Statement *statement) {
         kernel->schedule.lanes = vectors.lanes;
         order_loops(kernel);
         pack_operands(s, statement);
-        join_loops(kernel);
+        join_axes(kernel);
+        raise_joined_axes(kernel);
         if (s->target->calls_host)
             hand_to_host(kernel);
         else if (s->target->variants[0])

@@ -38,6 +38,21 @@ void note_fills(Context *cx, Statement *loop, const Kernel *kernel) {
         if (store.use == USE_FILL) PUSH(cx, loop->stacks, store.access->buffer);
 }
 
+KernelParts split_in_parts(Context *cx, LoopCode *code, Block *out, const Kernel *kernel, int axis,
+                           int64_t start, int64_t length, Span at) {
+    int64_t count = length ? (kernel->dims[axis] - start) / length : 0;
+    KernelParts parts = {.block = out, .end = start + count * length};
+    if (count > 1) {
+        Statement *loop = new_loop_of_parts(cx, code, count, "block", at);
+        note_fills(cx, loop, kernel);
+        PUSH(cx, *out, loop);
+        parts.block = &loop->blocks[0];
+        parts.counter = loop->variable;
+    }
+    if (count) parts.kernel = slice_kernel(cx, kernel, axis, start, length, parts.counter);
+    return parts;
+}
+
 static void keep_stores(Kernel *kernel, bool per_term) {
     int kept = 0;
     FOR_EACH(store, kernel->stores)
@@ -107,12 +122,8 @@ static const Store *plain_store(const Kernel *kernel, int vector_axis) {
     return is_scalar || found->access->flat.steps[vector_axis] == 1 ? found : NULL;
 }
 
-Accumulation split_accumulation(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
-                                Span at) {
+static Accumulation accumulate_in(Context *cx, const Kernel *kernel, Store totals) {
     DType dtype = kernel->term->dtype;
-    const Store *plain = plain_store(kernel, vector_axis);
-    Store totals =
-        plain ? *plain : (Store){new_totals(cx, code, kernel, vector_axis, at), .use = USE_DEFINE};
     Accumulation steps = {.adding = clone_kernel(cx, kernel)};
     store_totals(cx, steps.adding, totals, (KernelExpr){EXPR_TOTAL, dtype, .name = NULL},
                  USE_UPDATE);
@@ -121,11 +132,24 @@ Accumulation split_accumulation(Context *cx, LoopCode *code, const Kernel *kerne
         store_totals(cx, steps.clear, totals, (KernelExpr){EXPR_CONSTANT, dtype, .name = NULL},
                      USE_DEFINE);
     }
-    if (plain) return steps;
+    return steps;
+}
+
+Accumulation accumulate_apart(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
+                              Span at) {
+    Store totals = {new_totals(cx, code, kernel, vector_axis, at), .use = USE_DEFINE};
+    Accumulation steps = accumulate_in(cx, kernel, totals);
     steps.finish = outer_part(cx, kernel);
     FOR_EACH(expr, steps.finish->exprs)
         if (expr->kind == EXPR_TOTAL)
             *expr = *new_load(cx, totals.access->buffer, totals.access->indices);
     index_kernel(cx, steps.finish);
     return steps;
+}
+
+Accumulation split_accumulation(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
+                                Span at) {
+    const Store *plain = plain_store(kernel, vector_axis);
+    return plain ? accumulate_in(cx, kernel, *plain)
+                 : accumulate_apart(cx, code, kernel, vector_axis, at);
 }

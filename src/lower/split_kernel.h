@@ -12,6 +12,19 @@ Kernel *slice_kernel(Context *cx, const Kernel *whole, int axis, int64_t start, 
 /* Its counter has that name. */
 Statement *new_loop_of_parts(Context *cx, LoopCode *code, int64_t trips, const char *name, Span at);
 
+/* Equal parts of a kernel, side by side along one axis. */
+typedef struct {
+    Kernel *kernel;  /* one of them; NULL if none fits */
+    Block *block;    /* where its statements go: the body of their loop, if they are several */
+    Buffer *counter; /* of that loop, or NULL */
+    int64_t end;
+} KernelParts;
+
+/* As many of that length as fit from `start` on. Their loop, if they need one, is added to `out`.
+ */
+KernelParts split_in_parts(Context *cx, LoopCode *code, Block *out, const Kernel *kernel, int axis,
+                           int64_t start, int64_t length, Span at);
+
 /* For a kernel that is sliced: what it defined, it now only helps to fill. */
 void store_in_parts(Kernel *kernel);
 
@@ -27,5 +40,9 @@ typedef struct {
 
 Accumulation split_accumulation(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
                                 Span at);
+
+/* The same, but the totals always have a buffer of their own. */
+Accumulation accumulate_apart(Context *cx, LoopCode *code, const Kernel *kernel, int vector_axis,
+                              Span at);
 
 #endif

@@ -1,4 +1,5 @@
 /* Turns the nodes that are not stored into expressions and index arithmetic. */
+#include "lower/skip_zeros.h"
 #include "lower/translator.h"
 
 enum { DEEPEST_ABSORBED = 4 };
@@ -7,6 +8,7 @@ Buffer *buffer_for(Translator *t, const Node *node, Storage storage) {
     Buffer *buffer = new_buffer(t->cx, t->code, storage, node->type, node->name, node->at);
     buffer->label = t->facts[node->id].name;
     buffer->variable = t->facts[node->id].variable;
+    buffer->is_rectified = is_rectified(node);
     return buffer;
 }
 
