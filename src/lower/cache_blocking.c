@@ -121,6 +121,52 @@ static void plan_packed_blocks(CacheBlocker *blocker, const Kernel *kernel, cons
     blocker->block_width = blocker->panel_width * (1 + (int64_t)(room / 2.0 / (panel_bytes + 1)));
 }
 
+/* Whether each lane of a vector goes to another row, and those rows share a few sets of the cache.
+ */
+static bool stores_across_aliasing_rows(const Kernel *kernel, int vector_axis) {
+    FOR_EACH(store, kernel->stores) {
+        int64_t step = llabs(store.access->flat.steps[vector_axis]);
+        if (rows_alias(step * dtypes[store.value->dtype].bytes, kernel->dims[vector_axis]) &&
+            !store.may_repeat && !store.access->gathers)
+            return true;
+    }
+    return false;
+}
+
+/* Adds nothing if the swept operand fits the cache as it is. */
+static void add_blocks(CacheBlocker blocker, Block *out, Kernel *kernel, const Target *target) {
+    const KernelExpr *swept = swept_operand(kernel, blocker.width_axis);
+    int64_t element = dtypes[swept->dtype].bytes;
+    double depth = point_count(kernel, kernel->combined);
+    /* An operand that must be packed anyway shares the cache with its copy. */
+    double room =
+        target->cache_bytes / (wants_packing(kernel, swept, blocker.width_axis) ? 4.0 : 1);
+    if (depth * (double)(kernel->dims[blocker.width_axis] * element) <= room) return;
+    if (!plan_slabs(&blocker, kernel, swept, target->cache_bytes))
+        plan_packed_blocks(&blocker, kernel, swept, target->cache_bytes);
+    if (blocker.block_depth < kernel->dims[blocker.depth_axis]) {
+        add_depths(&blocker, out, kernel);
+        return;
+    }
+    store_in_parts(kernel);
+    add_widths(&blocker, out, kernel);
+}
+
+/* The totals go to a buffer of their own, which is then transposed a square at a time. */
+static void transpose_afterwards(CacheBlocker blocker, Block *out, const Kernel *kernel,
+                                 const Target *target) {
+    Context *cx = blocker.cx;
+    Accumulation steps = accumulate_apart(cx, blocker.code, kernel, blocker.width_axis, blocker.at);
+    Store *totals = &LAST(steps.adding->stores);
+    totals->adds = false;
+    totals->use = USE_DEFINE;
+    pad_to_vectors(totals->access->buffer, target);
+    flatten_accesses(cx, steps.adding);
+    add_blocks(blocker, out, steps.adding, target);
+    if (!out->count) add_panels(&blocker, out, steps.adding);
+    PUSH(cx, *out, kernel_statement(cx, steps.finish, blocker.at));
+}
+
 Block block_for_cache(Context *cx, LoopCode *code, const Statement *statement,
                       const Target *target) {
     Kernel *kernel = statement->kernel;
@@ -132,12 +178,6 @@ Block block_for_cache(Context *cx, LoopCode *code, const Statement *statement,
         return out;
     FOR_EACH(store, kernel->stores)
         if (store.per_term || (store.may_repeat && !store.adds)) return out;
-    int64_t element = dtypes[swept->dtype].bytes;
-    double depth = point_count(kernel, kernel->combined);
-    /* An operand that must be packed anyway shares the cache with its copy. */
-    double room = target->cache_bytes / (wants_packing(kernel, swept, vectors.axis) ? 4.0 : 1);
-    if (depth * (double)(kernel->dims[vectors.axis] * element) <= room) return out;
-
     CacheBlocker blocker = {cx,
                             code,
                             statement->at,
@@ -145,13 +185,9 @@ Block block_for_cache(Context *cx, LoopCode *code, const Statement *statement,
                             vectors.axis,
                             .panel_width = (int64_t)vectors.lanes *
                                            (target->registers / REGISTERS_FOR_EACH_PANEL_VECTOR)};
-    if (!plan_slabs(&blocker, kernel, swept, target->cache_bytes))
-        plan_packed_blocks(&blocker, kernel, swept, target->cache_bytes);
-    if (blocker.block_depth < kernel->dims[blocker.depth_axis]) {
-        add_depths(&blocker, &out, kernel);
-        return out;
-    }
-    store_in_parts(kernel);
-    add_widths(&blocker, &out, kernel);
+    if (target->spends_memory && stores_across_aliasing_rows(kernel, vectors.axis))
+        transpose_afterwards(blocker, &out, kernel, target);
+    else
+        add_blocks(blocker, &out, kernel, target);
     return out;
 }

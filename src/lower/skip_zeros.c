@@ -14,9 +14,9 @@ enum {
     NARROWEST_PANEL = 6,
     LINES_THAT_HIDE_LATENCY = 4,
     /* With less, the copies cost more than the skipping saves. */
-    FEWEST_ROWS = 96,
-    FEWEST_COLUMN_BYTES = 1024,
-    FEWEST_TERMS = 128,
+    FEWEST_ROWS = 48,
+    FEWEST_COLUMN_BYTES = 512,
+    FEWEST_TERMS = 96,
     MOST_BLOCKS = 512, /* each adds once more to a total */
     MOST_STEPS_FROM_A_RECTIFIER = 4,
 };

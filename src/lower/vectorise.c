@@ -9,7 +9,6 @@ enum { NARROWEST_VECTOR_BYTES = 16, LEAST_REUSE_TO_PACK = 4 };
 /* A row is at least so many times as long as its padding, unless all that comes to little. */
 enum { SMALLEST_SHARE_TO_PAD = 2, FREE_PADDING_BYTES = 1024 };
 
-/* Rows that lie a multiple of this apart share a few sets of the cache. */
 enum { ALIASING_BYTES = 1024, FEWEST_ALIASING_ROWS = 32 };
 
 /* In cycles. */
@@ -96,6 +95,10 @@ int lanes_for(const Kernel *kernel, const Target *target, int axis, int64_t leng
     return fewest_lanes(target->vector_bytes, widest, length);
 }
 
+bool rows_alias(int64_t row_bytes, int64_t rows) {
+    return row_bytes && row_bytes % ALIASING_BYTES == 0 && rows >= FEWEST_ALIASING_ROWS;
+}
+
 void pad_to_vectors(Buffer *buffer, const Target *target) {
     int64_t length = row_length(buffer);
     int element = dtypes[buffer->type.dtype].bytes;
@@ -103,8 +106,7 @@ void pad_to_vectors(Buffer *buffer, const Target *target) {
     int lanes = fewest_lanes(widest_vector_bytes(target), element, length);
     int64_t padding = (lanes - length % lanes) % lanes;
     int64_t rows = element_count(buffer->type) / length;
-    if ((length + padding) * element % ALIASING_BYTES == 0 && rows >= FEWEST_ALIASING_ROWS)
-        padding += CACHE_LINE / element;
+    if (rows_alias((length + padding) * element, rows)) padding += CACHE_LINE / element;
     bool is_cheap =
         SMALLEST_SHARE_TO_PAD * padding <= length || rows * padding * element <= FREE_PADDING_BYTES;
     if (is_cheap && rows * (length + padding) <= INT32_MAX) buffer->row_padding = padding;

@@ -33,6 +33,9 @@ bool wants_packing(const Kernel *kernel, const KernelExpr *load, int axis);
 /* Of the axis, once the outer ones that continue it are joined to it. */
 int64_t run_length(const Kernel *kernel, int axis);
 
+/* Whether so many rows, that far apart, overflow the few sets of the cache that they share. */
+bool rows_alias(int64_t row_bytes, int64_t rows);
+
 /* Gives its rows the padding that makes them whole vectors, unless that takes too much memory. */
 void pad_to_vectors(Buffer *buffer, const Target *target);
 
