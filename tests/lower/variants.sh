@@ -16,6 +16,10 @@ export fn layers(x: f32[IN]) -> f32[OUT] {
     a, w, v = part(x, 0, [101, 190]), part(x, 20000, [190, 131]), part(x, 50000, [131, 7])
     return padded(concat([ravel(grad(sum(logsumexp(tanh(a @ w / 9) @ v, -1)), v, w))]))
 }
+export fn rectified(x: f32[IN]) -> f32[OUT] {
+    a, w = part(x, 0, [171, 190]), part(x, 33000, [190, 139])
+    return padded(ravel(grad(sum(sin(relu(relu(a) @ w / 9))), w)))
+}
 export fn pictures(x: f32[IN]) -> f32[OUT] {
     a, k, l = part(x, 0, [9, 3, 21, 21]), part(x, 20000, [10, 3, 3, 3]), part(x, 50000, [5, 10, 3, 3])
     return padded(concat([ravel(grad(sum(conv2d(tanh(conv2d(a, k, padding = 1)), l)^2), k, l, a))]))
@@ -56,7 +60,7 @@ static int differ(const char *name) {
     if (m_##f(&a, x, got) || plain_##f(&b, x, want) || differ(#f)) return 1; }
 int main(void) {
     for (int i = 0; i < M_IN; i++) x[i] = (float)sin(i * (double)i);
-    CHECK(layers) CHECK(pictures) CHECK(mixture) CHECK(totals)
+    CHECK(layers) CHECK(rectified) CHECK(pictures) CHECK(mixture) CHECK(totals)
     return 0;
 }
 END

@@ -1,0 +1,61 @@
+/* Blocking a product, and skipping its zeros, keep its results. */
+#include "diff/evaluation.h"
+#include "loops/loop_code.h"
+#include "lower/comparison.h"
+#include "support/test.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char model[] = "tests/lower/products.gd";
+
+static void results_are_those_of_plain_code(Context *cx) {
+    compare_with_plain_code(cx, model);
+}
+
+static bool skips_zeros(Context *cx, const Export *loaded, const char *target) {
+    LoweredExport lowered =
+        compile_export(cx, loaded, &(CompileOptions){.target = find_target(target)});
+    Occurrences statements = all_statements(cx, lowered.plain->code);
+    FOR_EACH(found, statements)
+        if (found.statement->kernel && found.statement->kernel->schedule.skips_zeros) return true;
+    return false;
+}
+
+static void only_large_rectified_factors_on_hosts_are_skipped(Context *cx) {
+    const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
+    FOR_EACH(loaded, program->exports) {
+        if (skips_zeros(cx, loaded, "avx2") != (strstr(loaded->name, "skips") != NULL))
+            fail_msg("%s belies its name", loaded->name);
+        assert_false(skips_zeros(cx, loaded, "cortex-m55"));
+    }
+}
+
+static void what_is_not_finite_still_spreads_past_a_zero(Context *cx) {
+    enum { DEPTH = 128, COLUMNS = 128, INFINITE_COLUMN = 5, NAN_COLUMN = 120, NAN_ROW = 9 };
+    const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
+    const Target *target = find_target("native");
+    const Export *fast =
+        transform_export(cx, program->exports.items[0], &(CompileOptions){.target = target});
+    ValueList inputs = {0};
+    FOR_EACH(input, fast->graph->inputs) PUSH(cx, inputs, new_values(cx, input->type));
+    double *a = inputs.items[0].items, *b = inputs.items[1].items;
+    for (int i = 0; i < inputs.items[0].count; i++) a[i] = -1;
+    for (int i = 0; i < inputs.items[1].count; i++) b[i] = 1;
+    a[NAN_ROW * DEPTH + 31] = NAN;
+    b[63 * COLUMNS + INFINITE_COLUMN] = INFINITY;
+    b[64 * COLUMNS + NAN_COLUMN] = NAN;
+    Values product = evaluate_as_code(cx, program, fast, target, inputs).items[0];
+    for (int i = 0; i < product.count; i++) {
+        bool is_spoilt =
+            i / COLUMNS == NAN_ROW || i % COLUMNS == INFINITE_COLUMN || i % COLUMNS == NAN_COLUMN;
+        assert_true(is_spoilt ? isnan(product.items[i]) : product.items[i] == 0);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {TEST(results_are_those_of_plain_code),
+                                       TEST(only_large_rectified_factors_on_hosts_are_skipped),
+                                       TEST(what_is_not_finite_still_spreads_past_a_zero)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
