@@ -97,7 +97,7 @@ static void write_stores(Nest *nest, bool per_term) {
     for (int i = 0; i < kernel->stores.count; i++) {
         const Store *store = &kernel->stores.items[i];
         if (store->per_term != per_term) continue;
-        values[i] = value_of(tile, store->value);
+        values[i] = (kernel->zips_rows ? zipped_value : value_of)(tile, store->value);
         if (is_stored_at_once(kernel, store)) {
             write_store(tile, store, values[i]);
             values[i].text = NULL;
@@ -221,7 +221,17 @@ static void declare_accumulators(Nest *nest) {
     }
 }
 
-/* Of the accumulators that share the output in hand, pairwise. */
+/* Of `count` parts, `step` apart, which it overwrites. */
+static CValue combine_pairwise(Tile *tile, CValue *parts, int count, ptrdiff_t step) {
+    for (; count > 1; count = (count + 1) / 2)
+        for (int i = 0; i < count; i += 2)
+            parts[i / 2 * step] = i + 1 < count
+                                      ? combine(tile, parts[i * step], parts[(i + 1) * step])
+                                      : parts[i * step];
+    return parts[0];
+}
+
+/* Of the accumulators that share the output in hand. */
 static CValue gather_splits(Nest *nest, Tile *tile) {
     const Kernel *kernel = tile->kernel;
     Tile splits = nest->declared;
@@ -237,10 +247,11 @@ static CValue gather_splits(Nest *nest, Tile *tile) {
             if (has_axis(kernel->combined, axis)) at.places[axis].copy = splits.places[axis].copy;
         parts[count++] = *accumulator_of(nest, &at);
     } while (next_copy(&splits));
-    for (; count > 1; count = (count + 1) / 2)
-        for (int i = 0; i < count; i += 2)
-            parts[i / 2] = i + 1 < count ? combine(tile, parts[i], parts[i + 1]) : parts[i];
-    return parts[0];
+    if (!kernel->pairs_terms) return combine_pairwise(tile, parts, count, 1);
+    const char *halves =
+        format(tile->writer->cx, "%s, %s", combine_pairwise(tile, parts, count / 2, 2).text,
+               combine_pairwise(tile, parts + 1, count / 2, 2).text);
+    return call_piece(tile, "sum_pairs", parts->dtype, true, halves);
 }
 
 static CValue sum_each_row(Nest *nest, Tile *rows) {

@@ -195,6 +195,15 @@ static const char *alternate_lanes(Context *cx, int lanes, int group, int run, b
     return join(cx, runs, ", ");
 }
 
+/* Of two vectors, in turn, from one half of each block. */
+static const char *zipped_lanes(Context *cx, int lanes, int block, bool is_high) {
+    Strings pairs = {0};
+    for (int first = is_high ? block / 2 : 0; first < lanes; first += block)
+        for (int lane = first; lane < first + block / 2; lane++)
+            PUSH(cx, pairs, format(cx, "%d, %d", lane, lanes + lane));
+    return join(cx, pairs, ", ");
+}
+
 static bool skip(const char **text, const char *word) {
     size_t length = strlen(word);
     if (strncmp(*text, word, length) != 0) return false;
@@ -220,6 +229,8 @@ static const char *placeholder(const Instance *instance, const char **text) {
     if (skip(text, "ODDS")) return alternate_lanes(cx, lanes, block, 1, true);
     if (skip(text, "EVEN_BLOCKS")) return alternate_lanes(cx, lanes, lanes, block, false);
     if (skip(text, "ODD_BLOCKS")) return alternate_lanes(cx, lanes, lanes, block, true);
+    if (skip(text, "ZIP_LOW")) return zipped_lanes(cx, lanes, block, false);
+    if (skip(text, "ZIP_HIGH")) return zipped_lanes(cx, lanes, block, true);
     if (skip(text, "LOG2_N")) return format(cx, "%d", __builtin_ctz((unsigned)lanes));
     if (skip(text, "N")) return format(cx, "%d", lanes);
     if (skip(text, "F")) return form.bits == 32 ? "f" : "";

@@ -370,10 +370,37 @@ static CValue list_lanes(Tile *tile, const KernelExpr *expr) {
         BINDS_TERM, expr->dtype, .is_vector = true, .weight = 2};
 }
 
+/* The scalars of two terms, in alternate lanes. */
+static CValue load_pair(Tile *tile, const KernelExpr *expr) {
+    Tile first = *tile;
+    int *copy = &first.places[longest_axis(tile->kernel, tile->kernel->combined)].copy;
+    *copy -= *copy % 2;
+    if (known_value(&first, expr)->text) return *known_value(&first, expr);
+    CValue pair =
+        call_piece(tile, "splat_pair", expr->dtype, true, address_text(&first, expr->access));
+    return named_value(tile, pair, name_of(tile, expr));
+}
+
+CValue zipped_value(Tile *tile, const KernelExpr *expr) {
+    Tile row = *tile;
+    int copy = tile->places[0].copy;
+    Strings both = {0};
+    for (int i = 0; i < 2; i++) {
+        row.places[0].copy = copy - copy % 2 + i;
+        CValue value = named_value(tile, value_of(&row, expr), name_of(tile, expr));
+        PUSH(tile->writer->cx, both, (*known_value(&row, expr) = value).text);
+    }
+    return call_piece(tile, copy % 2 ? "zip_high" : "zip_low", expr->dtype, true,
+                      join(tile->writer->cx, both, ", "));
+}
+
 static CValue compute(Tile *tile, const KernelExpr *expr) {
     switch (expr->kind) {
     case EXPR_CONSTANT: return literal_value(tile, expr->dtype, expr->constant);
     case EXPR_LOAD:
+        if (tile->kernel->pairs_terms && expr->varies & tile->kernel->combined &&
+            !has_axis(expr->varies, tile->vector_axis))
+            return load_pair(tile, expr);
         return load_transposed(tile, expr) ? *known_value(tile, expr) : load(tile, expr->access);
     case EXPR_POSITION: return position(tile, expr->access);
     case EXPR_TOTAL: return tile->total;

@@ -53,6 +53,8 @@ int copy_count(const Tile *tile, unsigned axes);
 int lanes_in_hand(const Tile *tile);
 
 CValue value_of(Tile *tile, const KernelExpr *expr);
+/* For a kernel that `zips_rows`. */
+CValue zipped_value(Tile *tile, const KernelExpr *expr);
 /* For a variable that holds it; may be NULL. */
 const char *name_of(const Tile *tile, const KernelExpr *expr);
 CValue named_value(Tile *tile, CValue value, const char *name);

@@ -108,8 +108,11 @@ typedef struct {
     VECTOR(KernelExpr *) exprs; /* operands first */
     VECTOR(Access *) accesses;
 
-    int block_axis;   /* 1 + the vector axis, if this is one cache block of a product */
+    int block_axis; /* 1 + the vector axis, if that is settled, as in a cache block of a product */
     bool packs_block; /* or reads it where it lies */
+    /* A product may take two terms in one vector, so that one load gives both scalars. The copy
+     * that packs its other factor zips each two rows. */
+    bool pairs_terms, zips_rows;
     Schedule schedule;
     const Schedule *variants; /* NULL, or one for each of the target's; `schedule` is the first */
     bool uses_vector_variables;

@@ -160,6 +160,10 @@ static double share_computed(const Kernel *kernel, const Schedule *schedule) {
     return product;
 }
 
+static bool splits_a_pair(const Kernel *kernel, const int *copies) {
+    return kernel->pairs_terms && copies_over(kernel, copies, kernel->combined) % 2;
+}
+
 static bool consider(Tiler *tiler, Schedule schedule) {
     const Kernel *kernel = tiler->kernel;
     bool is_small = tiler->target->saves_code;
@@ -172,6 +176,7 @@ static bool consider(Tiler *tiler, Schedule schedule) {
         return false;
     if (spans_panels(kernel, schedule.copies) || overflows_a_cache_set(tiler, schedule.copies))
         return false;
+    if (splits_a_pair(kernel, schedule.copies)) return true;
     if (!is_product(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
     int bodies = 0;
     double cycles =
@@ -278,6 +283,10 @@ void choose_tile(Kernel *kernel, const Target *target) {
     /* Plain scalar loops are best left to the C compiler, unless it is asked for small code. */
     bool is_plain = !kernel->term && schedule->vector_axis == NO_AXIS && !target->saves_code;
     if (is_plain || tile_for_transposing(kernel)) return;
+    if (kernel->zips_rows) {
+        schedule->copies[0] = 2;
+        return;
+    }
     Tiler tiler = {kernel, target, .best = *schedule, .least = INFINITY};
     for (int axis = 0; axis < kernel->rank; axis++) {
         int lanes = axis == schedule->vector_axis ? schedule->lanes : 1;

@@ -24,10 +24,33 @@ struct KernelScheduler {
 static void schedule_statement(KernelScheduler *s, Statement *statement);
 static void schedule_block(KernelScheduler *outer, Block *block, double trips);
 
+/* A product of a vector and a narrow matrix is bound by its loads, and many of those are scalars.
+ */
+static bool gains_from_pairing(const Kernel *kernel, const KernelExpr *load, const Target *target) {
+    enum { BLOCK_BYTES = 16, MOST_VECTORS = 4, FEWEST_TERMS = 16, LEAST_REPEATS = 8 };
+    const Schedule *schedule = &kernel->schedule;
+    if ((target->isa != ISA_AVX2 && target->isa != ISA_AVX512) || !multiplies_loads(kernel) ||
+        !is_float(load->dtype) || load != swept_operand(kernel, schedule->vector_axis) ||
+        kernel->bands.count || keeps_order(kernel) || load->access->repeats < LEAST_REPEATS)
+        return false;
+    FOR_EACH(store, kernel->stores)
+        if (store.per_term) return false;
+    const KernelExpr *scalars = kernel->term->operands[kernel->term->operands[0] == load];
+    int terms = longest_axis(kernel, kernel->combined & load->varies);
+    int64_t width = kernel->dims[schedule->vector_axis], element = dtypes[load->dtype].bytes;
+    return terms != NO_AXIS && load->uses == 1 && scalars->uses == 1 && !scalars->access->gathers &&
+           scalars->access->flat.steps[terms] == 1 &&
+           point_count(kernel, ~(1U << terms)) == (double)width && kernel->dims[terms] % 2 == 0 &&
+           kernel->dims[terms] >= FEWEST_TERMS && width * element % BLOCK_BYTES == 0 &&
+           schedule->lanes * element > BLOCK_BYTES &&
+           width <= (int64_t)MOST_VECTORS * schedule->lanes;
+}
+
 /* Has the load read a copy that is laid out as the loops visit it, with the vector axis last.
  * The copy is made outside the loops that would only make it again. */
 static void pack(KernelScheduler *s, Statement *statement, KernelExpr *load) {
-    const Kernel *kernel = statement->kernel;
+    Kernel *kernel = statement->kernel;
+    bool pairs_terms = gains_from_pairing(kernel, load, s->target);
     int axes[MAX_RANK];
     int rank = 0;
     for (int place = 0; place < kernel->rank; place++) {
@@ -60,8 +83,13 @@ static void pack(KernelScheduler *s, Statement *statement, KernelExpr *load) {
     PUSH(s->cx, copy->stores, store);
     index_kernel(s->cx, copy);
     for (int i = 0; i < load->access->invariant_loops && s->outer; i++) s = s->outer;
-    /* Cloned, since it shares its run-time indices with the kernel. */
-    schedule_statement(s, kernel_statement(s->cx, clone_kernel(s->cx, copy), statement->at));
+    copy = clone_kernel(s->cx, copy); /* since it shares its run-time indices with the kernel */
+    if (pairs_terms) {
+        /* Its rows are the terms, and its vectors must lie as the product's do. */
+        kernel->pairs_terms = copy->zips_rows = true;
+        copy->block_axis = copy->rank;
+    }
+    schedule_statement(s, kernel_statement(s->cx, copy, statement->at));
     load->access = new_access(s->cx, packed, in_kernel);
 }
 
@@ -167,7 +195,7 @@ static void schedule_statement(KernelScheduler *s, Statement *statement) {
         kernel->schedule.lanes = vectors.lanes;
         order_loops(kernel);
         pack_operands(s, statement);
-        join_axes(kernel);
+        if (!kernel->zips_rows) join_axes(kernel);
         raise_joined_axes(kernel);
         if (s->target->calls_host)
             hand_to_host(kernel);
