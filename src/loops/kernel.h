@@ -6,6 +6,7 @@
 #include "loops/buffer.h"
 
 typedef struct KernelExpr KernelExpr;
+typedef VECTOR(KernelExpr *) KernelExprs;
 
 typedef struct {
     KernelExpr *value;
@@ -105,7 +106,7 @@ typedef struct {
     VECTOR(Store) stores;
 
     /* From index_kernel. */
-    VECTOR(KernelExpr *) exprs; /* operands first */
+    KernelExprs exprs; /* operands first */
     VECTOR(Access *) accesses;
 
     int block_axis; /* 1 + the vector axis, if that is settled, as in a cache block of a product */

@@ -133,6 +133,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     fuse_kernels(cx, code, target);
     remove_dead_stores(cx, code);
     fill_stacks_in_place(cx, code);
+    overlap_gates(cx, code, target);
     order_statements(cx, code);
     coalesce_copies(cx, code);
     bound_rows(cx, code);

@@ -71,6 +71,9 @@ void remove_dead_stores(Context *cx, LoopCode *code);
 /* Drops the copy of a tensor into a stack, where its parts can be written there at once. */
 void fill_stacks_in_place(Context *cx, LoopCode *code);
 
+/* Has the products of a small recurrent layer run while it waits for its activations. */
+void overlap_gates(Context *cx, LoopCode *code, const Target *target);
+
 /* Reorders each block so that memory is freed early and updates can be made in place. */
 void order_statements(Context *cx, LoopCode *code);
 

@@ -115,7 +115,7 @@ static bool gains_from_aligning(const Kernel *kernel, const KernelExpr *load,
 static void pack_operands(KernelScheduler *s, Statement *statement) {
     Kernel *kernel = statement->kernel;
     int axis = kernel->schedule.vector_axis;
-    VECTOR(KernelExpr *) loads = {0};
+    KernelExprs loads = {0};
     FOR_EACH(expr, kernel->exprs)
         if (axis != NO_AXIS &&
             (wants_packing(kernel, expr, axis) || gains_from_aligning(kernel, expr, s->target)))
