@@ -31,16 +31,19 @@ test_widest_vectors_on_any_processor() {
     agrees generic64 gcc -O0 -Wno-psabi -fsanitize=address,undefined -fno-sanitize-recover
 }
 
-# avx512_with COMPILER: a processor that cannot run the code still checks that it compiles.
+# avx512_with COMPILER FLAG...: a processor that cannot run the code still checks that it compiles.
 avx512_with() {
     need_cpu sse2
-    build avx512 "$1" -O0
+    build avx512 "$@" -O0
     need_cpu avx512bw
     verify avx512
 }
 
 test_avx512_gcc() { avx512_with gcc; }
 test_avx512_clang() { avx512_with clang; }
+
+test_avx2_in_intel_syntax() { need_cpu avx2 && agrees avx2 gcc -O0 -masm=intel; }
+test_avx512_in_intel_syntax() { avx512_with gcc -masm=intel; }
 
 test_neon() {
     need qemu-aarch64
