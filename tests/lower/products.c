@@ -38,7 +38,8 @@ static void what_is_not_finite_still_spreads_past_a_zero(Context *cx) {
     const Export *fast =
         transform_export(cx, program->exports.items[0], &(CompileOptions){.target = target});
     ValueList inputs = {0};
-    FOR_EACH(input, fast->graph->inputs) PUSH(cx, inputs, new_values(cx, input->type));
+    for (int i = 0; i < 2; i++)
+        PUSH(cx, inputs, new_values(cx, fast->graph->inputs.items[i]->type));
     double *a = inputs.items[0].items, *b = inputs.items[1].items;
     for (int i = 0; i < inputs.items[0].count; i++) a[i] = -1;
     for (int i = 0; i < inputs.items[1].count; i++) b[i] = 1;
