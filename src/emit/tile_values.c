@@ -23,6 +23,23 @@ int copy_number(const Tile *tile, unsigned axes) {
     return number;
 }
 
+/* The axis with the fewest copies runs fastest, so that the fewest shared operands stay in
+ * registers. */
+bool next_copy(Tile *tile) {
+    for (unsigned done = 0;;) {
+        TileAxis *fastest = NULL;
+        for (int level = tile->kernel->rank - 1; level >= 0; level--) {
+            int axis = tile->kernel->schedule.order[level];
+            if (!has_axis(done, axis) && (!fastest || tile->places[axis].copies < fastest->copies))
+                fastest = &tile->places[axis];
+        }
+        if (!fastest) return false;
+        if (++fastest->copy < fastest->copies) return true;
+        fastest->copy = 0;
+        done |= 1U << (fastest - tile->places);
+    }
+}
+
 int lanes_in_hand(const Tile *tile) {
     const TileAxis *place = &tile->places[tile->vector_axis];
     return place->copy == place->copies - 1 ? tile->last_lanes : tile->lanes;

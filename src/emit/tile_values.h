@@ -51,6 +51,8 @@ void begin_values(Tile *tile);
 int copy_number(const Tile *tile, unsigned axes);
 int copy_count(const Tile *tile, unsigned axes);
 int lanes_in_hand(const Tile *tile);
+/* Steps to the next copy, and returns false after the last. */
+bool next_copy(Tile *tile);
 
 CValue value_of(Tile *tile, const KernelExpr *expr);
 /* For a kernel that `zips_rows`. */
