@@ -5,6 +5,7 @@
 #include "lower/passes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     Context *cx;
@@ -133,9 +134,15 @@ void coalesce_copies(Context *cx, LoopCode *code) {
     close_scratch(scratch);
 }
 
+/* The kernels' addresses are settled by now, so a buffer that moves must keep its strides. */
 static bool same_layout(Buffer *a, Buffer *b) {
-    return same_type(a->type, b->type) && innermost_axis(a) == innermost_axis(b) &&
-           a->row_padding == b->row_padding;
+    if (!same_type(a->type, b->type) || innermost_axis(a) != innermost_axis(b) ||
+        a->row_padding != b->row_padding)
+        return false;
+    int64_t a_strides[MAX_RANK] = {0}, b_strides[MAX_RANK] = {0};
+    buffer_strides(a, a_strides);
+    buffer_strides(b, b_strides);
+    return memcmp(a_strides, b_strides, sizeof a_strides) == 0;
 }
 
 void overwrite_dead_buffers(Context *cx, LoopCode *code) {

@@ -130,6 +130,31 @@ static void average(void) {
     REQUIRE(fabsf(out - 0.1f) < 1e-7f);
 }
 
+static double *copies_of(double value, int count) {
+    double *x = blocks[block_count++] = malloc((size_t)count * sizeof *x);
+    for (int i = 0; i < count; i++) x[i] = value;
+    return x;
+}
+
+static void require_units(const model_Unit *units, double gain, double weight) {
+    for (int i = 0; i < 2; i++) {
+        REQUIRE(units[i].gain == gain);
+        for (int j = 0; j < 48; j++) REQUIRE_CLOSE(units[i].weights[j], weight);
+    }
+}
+
+static void sums_in_a_field(void) {
+    static model_used_twice_tape tape;
+    static model_set_to_a_sum_workspace workspace;
+    model_Unit units[2] = {{.gain = 5}, {.gain = 5}}, d_units[2];
+    double *x = copies_of(1, 9 * 48), *y = copies_of(2, 9 * 48), out;
+    REQUIRE(!model_used_twice_forward(&tape, units, x, y, &out));
+    REQUIRE(!model_used_twice_backward(&tape, units, x, y, 1, d_units));
+    require_units(d_units, 0, 27);
+    REQUIRE(!model_set_to_a_sum(&workspace, units, x, x, y));
+    require_units(units, 5, 27);
+}
+
 static void run(void (*test)(void), int32_t rows) {
     n = rows;
     test();
@@ -142,5 +167,6 @@ int main(void) {
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++)
         for (size_t j = 0; j < sizeof lengths / sizeof *lengths; j++) run(tests[i], lengths[j]);
     run(average, 4000000);
+    run(sums_in_a_field, 0);
     return 0;
 }

@@ -26,3 +26,13 @@ export fn copied(n: i32, x: f64[n]) -> f32[n] = x
 export fn picked(n: i32, param x: f64[n], i: i32) = x[i]^2
 
 export fn average(n: i32, x: f32[n]) = mean([v for v in x])
+
+struct Unit { gain: f64, weights: f64[48] }
+
+# Each adds two products up in a field, where the first could be mistaken for a dense tensor.
+export fn used_twice(param units: Unit[2], x: f64[9, 2], y: f64[9, 2]) =
+    sum(sin(x @ units.weights)) + sum(sin(y @ units.weights))
+
+export fn set_to_a_sum(inout units: Unit[2], x: f64[2, 9], w: f64[9, 48], v: f64[9, 48]) {
+    units.weights = x @ w + x @ v
+}
