@@ -7,6 +7,7 @@
 
 enum {
     BLOCK_DEPTH = 768,
+    FRUGAL_BLOCK_DEPTH = 256,
     LEAST_SWEEPS = 12, /* with fewer, blocking costs more than it saves */
     REGISTERS_FOR_EACH_PANEL_VECTOR = 8,
     MOST_SWEEPS_OF_A_SLAB = 64,
@@ -110,11 +111,13 @@ static bool plan_slabs(CacheBlocker *blocker, const Kernel *kernel, const Kernel
 }
 
 static void plan_packed_blocks(CacheBlocker *blocker, const Kernel *kernel, const KernelExpr *swept,
-                               int room) {
+                               const Target *target) {
+    int room = target->cache_bytes;
+    int64_t usual = target->spends_memory ? BLOCK_DEPTH : FRUGAL_BLOCK_DEPTH;
     double depth = point_count(kernel, kernel->combined);
     int64_t length = kernel->dims[blocker->depth_axis];
     blocker->packs = true;
-    blocker->block_depth = block_length(length, ((int64_t)depth + BLOCK_DEPTH / 2) / BLOCK_DEPTH);
+    blocker->block_depth = block_length(length, ((int64_t)depth + usual / 2) / usual);
     double panel_bytes =
         depth / (double)length *
         (double)(blocker->block_depth * blocker->panel_width * dtypes[swept->dtype].bytes);
@@ -143,7 +146,7 @@ static void add_blocks(CacheBlocker blocker, Block *out, Kernel *kernel, const T
         target->cache_bytes / (wants_packing(kernel, swept, blocker.width_axis) ? 4.0 : 1);
     if (depth * (double)(kernel->dims[blocker.width_axis] * element) <= room) return;
     if (!plan_slabs(&blocker, kernel, swept, target->cache_bytes))
-        plan_packed_blocks(&blocker, kernel, swept, target->cache_bytes);
+        plan_packed_blocks(&blocker, kernel, swept, target);
     if (blocker.block_depth < kernel->dims[blocker.depth_axis]) {
         add_depths(&blocker, out, kernel);
         return;

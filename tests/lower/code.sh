@@ -424,6 +424,12 @@ test_a_tight_budget_is_not_spent_on_alignment() {
     lacks m.c '(uintptr_t)'
 }
 
+test_a_budget_takes_shallower_blocks_of_a_product() {
+    echo 'export fn f(param a: f64[48, 768], param b: f64[768, 128]) = tanh(a @ b)' >m.gd
+    gradc build m.gd --max-ram 180224
+    at_most "$(bytes f_forward)" 180224
+}
+
 test_signs_and_indices_of_the_counter_are_not_taped() {
     cat >m.gd <<'END'
 export fn f(param x: f64[1000]) {
