@@ -135,6 +135,7 @@ static CValue gather_splits(Nest *nest, Tile *tile) {
         parts[count++] = *accumulator_of(nest, &at);
     } while (next_copy(&splits));
     if (!kernel->pairs_terms) return combine_pairwise(tile, parts, count, 1);
+    REQUIRE(tile->writer->cx, count % 2 == 0);
     const char *halves =
         format(tile->writer->cx, "%s, %s", combine_pairwise(tile, parts, count / 2, 2).text,
                combine_pairwise(tile, parts + 1, count / 2, 2).text);

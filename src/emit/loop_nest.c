@@ -121,6 +121,8 @@ static void write_loop(Nest *nest, int level, TileRun run) {
 static void write_nonzero_terms(Nest *nest, int level) {
     Tile *tile = &nest->tile;
     int axis = tile->kernel->schedule.order[level];
+    REQUIRE(tile->writer->cx,
+            point_count(tile->kernel, tile->kernel->combined & ~(1U << axis)) == 1);
     Strings rows = declare_nonzeros(tile);
     tile->places[axis] = (TileAxis){nest->counters[axis], .copies = 1};
     for (; nest->idle_rows < (1U << rows.count) - 1; nest->idle_rows++) {

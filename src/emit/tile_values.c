@@ -399,6 +399,7 @@ static CValue load_pair(Tile *tile, const KernelExpr *expr) {
 }
 
 CValue zipped_value(Tile *tile, const KernelExpr *expr) {
+    REQUIRE(tile->writer->cx, tile->vector_axis != NO_AXIS && tile->places[0].copies % 2 == 0);
     Tile row = *tile;
     int copy = tile->places[0].copy;
     Strings both = {0};

@@ -160,7 +160,7 @@ typedef struct {
     int64_t first, end;
 } ColumnRange;
 
-/* Of a vector that a kernel of one axis reads. It is empty if they are not known. */
+/* Of a tensor of one row, that a kernel of one axis reads. It is empty if they are not known. */
 static ColumnRange columns_read(const Kernel *kernel, const Buffer *vector) {
     ColumnRange range = {INT64_MAX, 0};
     FOR_EACH(access, kernel->accesses) {
@@ -256,7 +256,7 @@ static void overlap_block(Overlapper *o, Block *block) {
 }
 
 void overlap_gates(Context *cx, LoopCode *code, const Target *target) {
-    if (!target->spends_memory) return;
+    if (!target->spends_memory || !target->vector_bytes) return;
     Context *scratch = open_scratch(cx);
     Overlapper o = {cx, scratch, code, target, NEW_ARRAY(scratch, int, code->buffers.count)};
     Effects effects = {0};

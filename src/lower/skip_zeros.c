@@ -7,7 +7,7 @@
 #include "lower/vectorise.h"
 
 enum {
-    BLOCK_DEPTH = NONZERO_WORDS * TERMS_IN_A_WORD,
+    TERMS_IN_A_BLOCK = NONZERO_WORDS * TERMS_IN_A_WORD,
     /* Of a panel, in cache lines. A row's sums wait for each other if it has fewer than the last.
      */
     WIDEST_PANEL = 8,
@@ -238,8 +238,8 @@ static int64_t panel_width(int64_t columns, int element_bytes) {
 static void add_rows(const ZeroSkipper *s, KernelParts rows) {
     const Kernel *kernel = rows.kernel;
     if (!kernel) return;
-    int64_t rest = kernel->dims[s->terms] % BLOCK_DEPTH, whole = kernel->dims[s->terms] - rest;
-    TermBlocks blocks[2] = {{.count = whole / BLOCK_DEPTH, .depth = BLOCK_DEPTH},
+    int64_t rest = kernel->dims[s->terms] % TERMS_IN_A_BLOCK, whole = kernel->dims[s->terms] - rest;
+    TermBlocks blocks[2] = {{.count = whole / TERMS_IN_A_BLOCK, .depth = TERMS_IN_A_BLOCK},
                             {.start = whole, .count = 1, .depth = rest}};
     for (int i = 0; i < 2; i++) blocks[i] = pack_scalars(s, rows.block, kernel, blocks[i]);
     int64_t columns = kernel->dims[s->columns];
@@ -276,7 +276,7 @@ static bool find_axes(ZeroSkipper *s, const Kernel *kernel, int rectified) {
     const int64_t *dims = kernel->dims;
     return point_count(kernel, ~(1U << s->rows | 1U << s->columns | 1U << s->terms)) == 1 &&
            dims[s->rows] >= FEWEST_ROWS && dims[s->terms] >= FEWEST_TERMS &&
-           dims[s->terms] / BLOCK_DEPTH <= MOST_BLOCKS &&
+           dims[s->terms] / TERMS_IN_A_BLOCK <= MOST_BLOCKS &&
            dims[s->columns] * dtypes[kernel->term->dtype].bytes >= FEWEST_COLUMN_BYTES;
 }
 
