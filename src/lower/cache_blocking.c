@@ -1,5 +1,6 @@
 #include "lower/cache_blocking.h"
 
+#include "base/extremes.h"
 #include "lower/split_kernel.h"
 #include "lower/vectorise.h"
 
@@ -11,7 +12,9 @@ enum {
     LEAST_SWEEPS = 12, /* with fewer, blocking costs more than it saves */
     REGISTERS_FOR_EACH_PANEL_VECTOR = 8,
     MOST_SWEEPS_OF_A_SLAB = 64,
-    SLAB_PAGES = 16, /* that a hardware prefetcher follows at once */
+    MOST_SWEEPS_OF_SHORT_ROWS = 48,
+    NEAR_SLAB_BYTES = 28 * 1024, /* for the nearest cache */
+    SLAB_PAGES = 16,             /* that a hardware prefetcher follows at once */
     PAGE_BYTES = 4096,
     MOST_SLABS = 512, /* each adds once more to a total */
 };
@@ -84,21 +87,27 @@ static int64_t block_length(int64_t length, int64_t blocks) {
     return (length + blocks - 1) / blocks;
 }
 
+/* Of an operand that is read where it lies, or 0 if it is better packed. */
+static int64_t rows_in_a_slab(int64_t row_bytes, double sweeps, const Target *target) {
+    /* Rows of whole half pages fall in the same sets of the cache. */
+    if (sweeps > MOST_SWEEPS_OF_A_SLAB || row_bytes % (PAGE_BYTES / 2) == 0) return 0;
+    if (row_bytes >= PAGE_BYTES) return SLAB_PAGES;
+    if (row_bytes > PAGE_BYTES / 2) return SLAB_PAGES * (int64_t)PAGE_BYTES / row_bytes;
+    /* Short rows are cheap to pack, more so if a vector is a whole line. */
+    if (sweeps > MOST_SWEEPS_OF_SHORT_ROWS || target->vector_bytes >= CACHE_LINE) return 0;
+    return larger(NEAR_SLAB_BYTES / row_bytes, SLAB_PAGES);
+}
+
 static bool plan_slabs(CacheBlocker *blocker, const Kernel *kernel, const KernelExpr *swept,
-                       int room) {
+                       const Target *target) {
     const int64_t *steps = swept->access->flat.steps;
-    int64_t element = dtypes[swept->dtype].bytes;
+    int64_t element = dtypes[swept->dtype].bytes, room = target->cache_bytes;
     int64_t length = kernel->dims[blocker->depth_axis];
-    int64_t row_bytes = llabs(steps[blocker->depth_axis]) * element;
     double sweeps = point_count(kernel, ~swept->varies);
-    if (sweeps > MOST_SWEEPS_OF_A_SLAB || steps[blocker->width_axis] != 1 ||
+    int64_t rows = rows_in_a_slab(llabs(steps[blocker->depth_axis]) * element, sweeps, target);
+    if (!rows || steps[blocker->width_axis] != 1 ||
         point_count(kernel, kernel->combined) > (double)length)
         return false;
-    /* Short rows are cheap to pack, and rows of whole half pages fall in the same sets of the
-     * cache. */
-    if (row_bytes < PAGE_BYTES / 2 || row_bytes % (PAGE_BYTES / 2) == 0) return false;
-    int64_t rows =
-        row_bytes < PAGE_BYTES ? SLAB_PAGES * (int64_t)PAGE_BYTES / row_bytes : SLAB_PAGES;
     if (length <= rows || length / rows > MOST_SLABS) return false;
     blocker->block_depth = block_length(length, (length + rows - 1) / rows);
     /* The totals share the cache with the slab. */
@@ -145,7 +154,7 @@ static void add_blocks(CacheBlocker blocker, Block *out, Kernel *kernel, const T
     double room =
         target->cache_bytes / (wants_packing(kernel, swept, blocker.width_axis) ? 4.0 : 1);
     if (depth * (double)(kernel->dims[blocker.width_axis] * element) <= room) return;
-    if (!plan_slabs(&blocker, kernel, swept, target->cache_bytes))
+    if (!plan_slabs(&blocker, kernel, swept, target))
         plan_packed_blocks(&blocker, kernel, swept, target);
     if (blocker.block_depth < kernel->dims[blocker.depth_axis]) {
         add_depths(&blocker, out, kernel);

@@ -44,3 +44,5 @@ export fn transposed_afterwards(a: f32[37, 40], b: f32[256, 40], bias: f32[256])
 export fn transposed_after_blocks(a: f64[48, 700], b: f64[128, 700]) = a @ b.T
 
 export fn in_several_depths(a: f32[70, 2100], b: f32[2100, 80]) = a @ b / 8
+
+export fn in_slabs_of_short_rows(a: f32[19, 811], b: f32[811, 131], bias: f32[131]) = a @ b / 8 + bias
