@@ -2,6 +2,7 @@
  * loop, gives each thread a fixed run of trips. Each run has its own scratch buffers and its own
  * partial sums, which are added up in order, so the result does not depend on how many threads
  * really run. */
+#include "base/extremes.h"
 #include "base/text.h"
 #include "graph/ops.h"
 #include "lower/passes.h"
@@ -53,12 +54,20 @@ static void count_uses(ThreadPlanner *p, const Statement *statement, Map *counts
     }
 }
 
+/* A core prefetches many strides past the end of its copy, and would take lines that the next core
+ * is writing. */
+static int64_t gap_after_copy(int64_t bytes, const Target *target) {
+    enum { WIDEST_GAP = 32 * 1024, LENGTHS_IN_A_GAP = 8 };
+    return target->spends_memory ? smaller(WIDEST_GAP, LENGTHS_IN_A_GAP * bytes) : 0;
+}
+
 /* Moves the home into one that holds a copy for each thread, and returns the step between those. */
-static int64_t replicate(Context *cx, LoopCode *code, Buffer *home, int copies) {
+static int64_t replicate(const ThreadPlanner *p, Buffer *home, int copies) {
     int64_t line = CACHE_LINE / dtypes[home->type.dtype].bytes;
-    int64_t step = (buffer_bytes(home) + CACHE_LINE - 1) / CACHE_LINE * line;
-    Type type = tensor_type(cx, home->type.dtype, 2, (int64_t[]){copies, step});
-    Buffer *pool = new_buffer(cx, code, IN_WORKSPACE, type, home->name, home->at);
+    int64_t bytes = buffer_bytes(home) + gap_after_copy(buffer_bytes(home), p->target);
+    int64_t step = (bytes + CACHE_LINE - 1) / CACHE_LINE * line;
+    Type type = tensor_type(p->cx, home->type.dtype, 2, (int64_t[]){copies, step});
+    Buffer *pool = new_buffer(p->cx, p->code, IN_WORKSPACE, type, home->name, home->at);
     pool->is_row_major = home->is_row_major;
     pool->innermost = home->innermost;
     home->moved_to = pool;
@@ -146,7 +155,7 @@ static void sum_apart(ThreadPlanner *p, Statement *loop, SharedSum sum, Block *b
     const char *name = format(cx, "%s_by_thread", name_or(total, "sum"));
     Buffer *partial = new_buffer(cx, p->code, IN_WORKSPACE, total->type, name, total->at);
     partial->innermost = innermost_axis(total);
-    int64_t step = replicate(cx, p->code, partial, threads);
+    int64_t step = replicate(p, partial, threads);
     PUSH(cx, loop->team->shared, partial);
     sum.store->access = new_access(cx, partial, sum.store->access->indices);
     use_own_copy(cx, sum.store->access, loop->team, step);
@@ -306,8 +315,8 @@ void share_among_threads(Context *cx, LoopCode *code, const Target *target) {
     for (int i = 0; i < code->function_count; i++) share_block(&p, &code->functions[i]);
 }
 
-static void replicate_scratch_of(Context *cx, LoopCode *code, Statement *loop, int threads,
-                                 Map *is_replicated) {
+static void replicate_scratch_of(const ThreadPlanner *p, Statement *loop, Map *is_replicated) {
+    Context *cx = p->cx;
     Kernels kernels = {0};
     list_kernels(cx, loop, &kernels);
     Map is_shared = {0};
@@ -318,7 +327,7 @@ static void replicate_scratch_of(Context *cx, LoopCode *code, Statement *loop, i
             Buffer *home = home_of(store.access->buffer);
             if (home->storage != IN_WORKSPACE || map_get(&is_shared, home)) continue;
             if (!map_get(is_replicated, home)) {
-                replicate(cx, code, home, threads);
+                replicate(p, home, p->target->threads);
                 map_put(cx, is_replicated, home_of(home), home);
             }
             if (map_get(&is_scratch, home_of(home))) continue;
@@ -339,9 +348,9 @@ static void replicate_scratch_of(Context *cx, LoopCode *code, Statement *loop, i
 
 void replicate_scratch(Context *cx, LoopCode *code, const Target *target) {
     if (target->threads < 2) return;
+    ThreadPlanner p = {cx, code, target, {0}};
     Map is_replicated = {0};
     Occurrences statements = all_statements(cx, code);
     FOR_EACH(found, statements)
-        if (found.statement->team)
-            replicate_scratch_of(cx, code, found.statement, target->threads, &is_replicated);
+        if (found.statement->team) replicate_scratch_of(&p, found.statement, &is_replicated);
 }
