@@ -10,6 +10,14 @@
 
 enum { LEAST_PRODUCTS_FOR_THE_HOST = 256, LEAST_WORK_FOR_VARIANTS = 256 };
 
+typedef struct {
+    Access *source;
+    Buffer *packed;
+    bool zips_rows;
+} PackedCopy;
+
+typedef VECTOR(PackedCopy) PackedCopies;
+
 typedef struct KernelScheduler KernelScheduler;
 
 struct KernelScheduler {
@@ -19,6 +27,7 @@ struct KernelScheduler {
     KernelScheduler *outer; /* of the block around this one */
     double runs;            /* of this block, in one call */
     Block scheduled;
+    PackedCopies copies; /* that end `scheduled`, so that their sources are unchanged */
 };
 
 static void schedule_statement(KernelScheduler *s, Statement *statement);
@@ -44,6 +53,35 @@ static bool gains_from_pairing(const Kernel *kernel, const KernelExpr *load, con
            kernel->dims[terms] >= FEWEST_TERMS && width * element % BLOCK_BYTES == 0 &&
            schedule->lanes * element > BLOCK_BYTES &&
            width <= (int64_t)MOST_VECTORS * schedule->lanes;
+}
+
+static bool same_copy(PackedCopy a, PackedCopy b) {
+    return a.source->buffer == b.source->buffer && same_elements(a.source, b.source) &&
+           same_type(a.packed->type, b.packed->type) &&
+           a.packed->row_padding == b.packed->row_padding && a.zips_rows == b.zips_rows;
+}
+
+/* Returns the buffer that holds the copy: an earlier one, if another kernel has just asked for the
+ * same. */
+static Buffer *schedule_copy(KernelScheduler *s, PackedCopy wanted, Span at) {
+    FOR_EACH(made, s->copies)
+        if (same_copy(made, wanted)) return made.packed;
+    Kernel *copy = NEW(s->cx, Kernel);
+    Store store = {new_access(s->cx, wanted.packed, add_axes(s->cx, copy, wanted.packed->type)),
+                   .use = USE_DEFINE};
+    store.value = kernel_expr(
+        s->cx, (KernelExpr){EXPR_LOAD, wanted.packed->type.dtype, .access = wanted.source});
+    PUSH(s->cx, copy->stores, store);
+    index_kernel(s->cx, copy);
+    copy = clone_kernel(s->cx, copy); /* since it shares its run-time indices with the kernel */
+    copy->zips_rows = wanted.zips_rows;
+    /* Its rows are the terms, and its vectors must lie as the product's do. */
+    if (copy->zips_rows) copy->block_axis = copy->rank;
+    PackedCopies copies = s->copies;
+    schedule_statement(s, kernel_statement(s->cx, copy, at));
+    PUSH(s->cx, copies, wanted);
+    s->copies = copies;
+    return wanted.packed;
 }
 
 /* Has the load read a copy that is laid out as the loops visit it, with the vector axis last.
@@ -77,19 +115,9 @@ static void pack(KernelScheduler *s, Statement *statement, KernelExpr *load) {
     Buffer *packed = new_buffer(s->cx, s->code, IN_WORKSPACE, type, name, statement->at);
     if (s->target->spends_memory && run_length(kernel, axes[rank - 1]) == dims[rank - 1])
         pad_to_vectors(packed, s->target);
-    Kernel *copy = NEW(s->cx, Kernel);
-    Store store = {new_access(s->cx, packed, add_axes(s->cx, copy, type)), .use = USE_DEFINE};
-    store.value = kernel_expr(s->cx, (KernelExpr){EXPR_LOAD, load->dtype, .access = source});
-    PUSH(s->cx, copy->stores, store);
-    index_kernel(s->cx, copy);
     for (int i = 0; i < load->access->invariant_loops && s->outer; i++) s = s->outer;
-    copy = clone_kernel(s->cx, copy); /* since it shares its run-time indices with the kernel */
-    if (pairs_terms) {
-        /* Its rows are the terms, and its vectors must lie as the product's do. */
-        kernel->pairs_terms = copy->zips_rows = true;
-        copy->block_axis = copy->rank;
-    }
-    schedule_statement(s, kernel_statement(s->cx, copy, statement->at));
+    kernel->pairs_terms |= pairs_terms;
+    packed = schedule_copy(s, (PackedCopy){source, packed, pairs_terms}, statement->at);
     load->access = new_access(s->cx, packed, in_kernel);
 }
 
@@ -205,15 +233,16 @@ static void schedule_statement(KernelScheduler *s, Statement *statement) {
             tile_loops(kernel, s->target);
     }
     PUSH(s->cx, s->scheduled, statement);
+    s->copies = (PackedCopies){0};
 }
 
 static void schedule_block(KernelScheduler *outer, Block *block, double trips) {
-    KernelScheduler s = {outer->cx, outer->code, outer->target, outer, outer->runs * trips, {0}};
+    KernelScheduler s = {outer->cx, outer->code, outer->target, outer, .runs = outer->runs * trips};
     FOR_EACH(statement, *block) schedule_statement(&s, statement);
     *block = s.scheduled;
 }
 
 void schedule_kernels(Context *cx, LoopCode *code, const Target *target) {
     for (int i = 0; i < code->function_count; i++)
-        schedule_block(&(KernelScheduler){cx, code, target, NULL, 1, {0}}, &code->functions[i], 1);
+        schedule_block(&(KernelScheduler){cx, code, target, .runs = 1}, &code->functions[i], 1);
 }
