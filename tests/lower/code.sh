@@ -95,6 +95,34 @@ test_a_loop_packs_its_weights_once() {
     lacks loop.c m_copy_w
 }
 
+test_a_layer_of_a_stack_is_packed_outside_its_steps() {
+    cat >m.gd <<'END'
+export fn f(w: f32[9, 64, 64], x: f32[16, 64]) {
+    for layer in w { for _ in range(50) { x = tanh(x @ layer.T) } }
+    return x
+}
+END
+    gradc build m.gd --target avx2
+    contains m.c m_copy_w
+    sed -n '/^int m_f/,$p' m.c | sed -n '/ < 50; /,$p' >loop.c
+    contains loop.c m_multiply
+    lacks loop.c m_copy_w
+}
+
+test_two_products_in_a_loop_share_one_packed_copy() {
+    echo 'export fn f(w: f32[64, 64], x: f32[16, 64]) { for _ in range(50) { x = tanh(x @ w.T) @ w.T } return x }' >m.gd
+    gradc build m.gd --target avx2
+    [ "$(grep -c '^    m_copy_w' m.c)" -eq 1 ]
+}
+
+test_a_budget_closes_the_gaps_between_threads() {
+    local model=$SOURCE_DIR/bench/targets/mixture.gd spread
+    gradc build "$model" --target avx2 --threads 2 -o m.c
+    spread=$(bytes plain)
+    gradc build "$model" --target avx2 --threads 2 -o m.c --max-ram $((spread - 1))
+    at_most "$(bytes plain)" $((spread - 2 * 32768))
+}
+
 test_equal_layers_share_their_code() {
     echo 'export fn f(a: f32[64, 64], b: f32[64, 64], x: f32[16, 64]) = tanh(tanh(x @ a) @ b)' >m.gd
     gradc build m.gd --target avx2
@@ -154,12 +182,16 @@ test_a_wide_product_is_packed_only_for_many_rows() {
     contains m.c w_packed
 }
 
-test_short_rows_and_rows_of_whole_half_pages_are_packed() {
+test_rows_of_whole_half_pages_are_packed_and_short_ones_for_wide_vectors() {
     printf 'const H\nexport fn f(x: f32[32, 784], w: f32[784, H]) = x @ w\n' >m.gd
-    for width in 400 1024 1536; do
+    for width in 1024 1536; do
         gradc build m.gd --target avx2 -D H=$width
         contains m.c w_packed
     done
+    gradc build m.gd --target avx512 -D H=400
+    contains m.c w_packed
+    gradc build m.gd --target avx2 -D H=400
+    lacks m.c w_packed
 }
 
 test_a_rolled_loop_differs_only_in_its_numbers() {

@@ -46,3 +46,8 @@ export fn transposed_after_blocks(a: f64[48, 700], b: f64[128, 700]) = a @ b.T
 export fn in_several_depths(a: f32[70, 2100], b: f32[2100, 80]) = a @ b / 8
 
 export fn in_slabs_of_short_rows(a: f32[19, 811], b: f32[811, 131], bias: f32[131]) = a @ b / 8 + bias
+
+export fn in_a_stack_of_layers(param w: f32[5, 34, 34], param x: f32[34]) {
+    for layer in w { for _ in range(12) { x = tanh(layer @ tanh(layer @ x / 4) / 4 + 0.1) } }
+    return x
+}
