@@ -72,6 +72,11 @@ void write_term(Nest *nest) {
     write_stores(nest, true);
 }
 
+void store_absent_term(Tile *tile) {
+    FOR_EACH(store, tile->kernel->stores)
+        if (store.per_term) write_store(tile, &store, identity_of(tile));
+}
+
 void declare_accumulators(Nest *nest) {
     Tile *tile = &nest->declared;
     const Kernel *kernel = nest->tile.kernel;

@@ -49,8 +49,15 @@ bool is_copy_outside_band(const Tile *tile) {
     return misses_a_band(tile, tile->kernel->rank, ONE_COPY);
 }
 
+/* Then its loops visit every term, and only the work on each may be left out. */
+static bool stores_its_terms(const Kernel *kernel) {
+    FOR_EACH(store, kernel->stores)
+        if (store.per_term) return true;
+    return false;
+}
+
 bool is_tile_outside_band(const Tile *tile, int level) {
-    return misses_a_band(tile, level, ALL_TERMS);
+    return !stores_its_terms(tile->kernel) && misses_a_band(tile, level, ALL_TERMS);
 }
 
 /* `sign` times what the counters add to the diagonal, plus a number. */
@@ -87,6 +94,7 @@ typedef struct {
 /* The first or last position on the axis at which the tile meets a band. */
 static BandEdge edge_at(Tile *tile, int level, bool is_last) {
     const Kernel *kernel = tile->kernel;
+    if (stores_its_terms(kernel)) return (BandEdge){0};
     FOR_EACH(band, kernel->bands) {
         int direction = direction_at(kernel, band, level);
         bool is_highest = is_last == (direction > 0);
@@ -120,10 +128,13 @@ const char *stays_in_band(Tile *tile, int level, const char *counter) {
 
 const char *meets_band(Tile *tile, int level) {
     Context *cx = tile->writer->cx;
+    const Kernel *kernel = tile->kernel;
     Strings tests = {0};
-    FOR_EACH(band, tile->kernel->bands) {
+    if (stores_its_terms(kernel) != (level == kernel->rank)) return NULL;
+    unsigned unopened = level == kernel->rank ? 0 : kernel->combined;
+    FOR_EACH(band, kernel->bands) {
         DiagonalRange range = range_of(tile, band, level, OUTER_AXES);
-        if (band.diagonal->varies & tile->kernel->combined || !range.moves) continue;
+        if (band.diagonal->varies & unopened || !range.moves) continue;
         const char *counted = counted_text(tile, band, level, 1, 0);
         if (!band.is_open_below)
             PUSH(cx, tests, format(cx, "%s >= %" PRId64, counted, band.lowest - range.most));

@@ -17,7 +17,8 @@ bool is_tile_outside_band(const Tile *tile, int level);
 const char *first_in_band(Tile *tile, int level, int64_t span);
 const char *stays_in_band(Tile *tile, int level, const char *counter);
 
-/* Under which the tile's results are needed; NULL if there is nothing to test. */
+/* Under which the tile's results are needed; or, inside all the loops of a kernel that stores its
+ * terms, under which those must be computed. NULL if there is nothing to test. */
 const char *meets_band(Tile *tile, int level);
 
 #endif

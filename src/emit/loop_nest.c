@@ -20,14 +20,27 @@ static bool is_copy_idle(const Nest *nest) {
            nest->idle_rows >> tile->places[axis_of_nonzeros(tile->kernel)].copy & 1;
 }
 
-static void write_innermost(Nest *nest) {
+static void write_copies(Nest *nest, bool is_in_band) {
     begin_values(&nest->tile);
     do {
         if (!nest->tile.kernel->term)
             write_stores(nest, false);
-        else if (!is_copy_outside_band(&nest->tile) && !is_copy_idle(nest))
+        else if (!is_in_band || is_copy_outside_band(&nest->tile))
+            store_absent_term(&nest->tile);
+        else if (!is_copy_idle(nest))
             write_term(nest);
     } while (next_copy(&nest->tile));
+}
+
+static void write_innermost(Nest *nest) {
+    CWriter *writer = nest->tile.writer;
+    const char *is_in_band = meets_band(&nest->tile, nest->tile.kernel->rank);
+    if (is_in_band) open_block(writer, format(writer->cx, "if (%s)", is_in_band));
+    write_copies(nest, true);
+    if (!is_in_band) return;
+    open_else(writer);
+    write_copies(nest, false);
+    close_block(writer);
 }
 
 /* Of whole tiles along an axis: `length` points from `start` on, or up to `end` if that is nearer.

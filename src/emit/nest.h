@@ -20,6 +20,8 @@ CValue identity_of(Tile *tile);
 void declare_accumulators(Nest *nest);
 /* Combines the term of the copy in hand with its accumulator. */
 void write_term(Nest *nest);
+/* In its place, outside the band: what would have stored the term stores the identity. */
+void store_absent_term(Tile *tile);
 /* Adds the accumulators to the `outer` ones, which take their place again. */
 void add_back(Nest *nest, const CValue *outer);
 /* Finishes each total of the tile, and stores what is made from it. */

@@ -198,8 +198,7 @@ static void write_branch(FunctionWriter *own, const Statement *branch) {
     open_block(writer, format(writer->cx, "if (%s)", buffer_text(writer, branch->variable)));
     write_block(own, &branch->blocks[0]);
     if (branch->blocks[1].count) {
-        writer->depth--;
-        open_block(writer, "} else");
+        open_else(writer);
         write_block(own, &branch->blocks[1]);
     }
     close_block(writer);

@@ -58,6 +58,11 @@ void open_block(CWriter *writer, const char *head) {
     writer->depth++;
 }
 
+void open_else(CWriter *writer) {
+    writer->depth--;
+    open_block(writer, "} else");
+}
+
 void close_block(CWriter *writer) {
     writer->depth--;
     write_line(writer, "}");

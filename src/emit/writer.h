@@ -53,6 +53,7 @@ struct CWriter {
 void write_line(CWriter *writer, const char *pattern, ...) PRINTF_LIKE(2);
 /* `head {` */
 void open_block(CWriter *writer, const char *head);
+void open_else(CWriter *writer);
 void close_block(CWriter *writer);
 
 /* A new local name: the model's if there is one, and the writer may use it. */

@@ -100,13 +100,19 @@ static void index_stores(Context *cx, Kernel *kernel, bool per_term) {
     }
 }
 
+/* Outside the band of a sum or a maximum, the term itself is known: it is the identity. */
+static bool needs_every_term(const Kernel *kernel, Store store) {
+    const KernelExpr *value = store.value;
+    while (value->kind == EXPR_FORWARDED) value = value->operands[0];
+    return store.per_term && (kernel->reduction == OP_CONTRACT || value != kernel->term);
+}
+
 void index_kernel(Context *cx, Kernel *kernel) {
     kernel->exprs.count = 0;
     kernel->accesses.count = 0;
     if (kernel->term) index_expr(cx, kernel, &kernel->term, true);
-    /* A store beside each term needs them all. */
     FOR_EACH(store, kernel->stores)
-        if (store.per_term || !kernel->term) kernel->bands.count = 0;
+        if (!kernel->term || needs_every_term(kernel, store)) kernel->bands.count = 0;
     FOR_EACH(band, kernel->bands) index_access(cx, kernel, band.diagonal, true);
     for (int i = 0; i < NONZERO_WORDS && kernel->nonzeros[i]; i++)
         index_expr(cx, kernel, &kernel->nonzeros[i], false);

@@ -1,5 +1,6 @@
 /* Finds the products that may leave out a triangle of their terms: where a factor is 0 by
- * structure, as after `tril`, or where a mask discards the result, as in causal attention. */
+ * structure, as after `tril`, or where a mask discards the result, as in causal attention. The
+ * softmax between two such products leaves out the same triangle. */
 #include "graph/element_positions.h"
 #include "lower/passes.h"
 
@@ -159,8 +160,23 @@ static const ProductBands *bands_of_product(const BandFinder *finder, const Node
     return duplicate(finder->cx, &bands, 1, sizeof bands);
 }
 
+/* Of a softmax under a mask: its exponentials are 0 where its scores are -inf. */
+static const ProductBands *bands_of_terms(const BandFinder *finder, const Node *reduction) {
+    enum { FEWEST_TERMS = 24 };
+    const Node *terms = reduction->operands[0];
+    if ((reduction->op == OP_SUM && terms->op != OP_EXP) ||
+        element_count(terms->type) < FEWEST_TERMS * element_count(reduction->type))
+        return NULL;
+    const NodeBands *own = bands_of(finder, terms);
+    Band band = if_worthwhile(reduction->op == OP_SUM ? own->nonzero : own->unmasked, terms->type);
+    ProductBands bands = {band, WHOLE_BAND};
+    return is_whole(band) ? NULL : duplicate(finder->cx, &bands, 1, sizeof bands);
+}
+
 void find_banded_products(Context *cx, const Graph *graph, const Target *target, NodeFacts *facts) {
-    if (target->calls_host || !holds_op(graph->root, OP_CONTRACT)) return;
+    if (target->calls_host ||
+        !(holds_op(graph->root, OP_CONTRACT) || holds_op(graph->root, OP_EXP)))
+        return;
     BandFinder finder = {cx, facts, NEW_ARRAY(cx, NodeBands, graph->node_count), {0}};
     list_nodes(&finder, graph->root);
     FOR_EACH(node, finder.nodes) find_zeros(&finder, node);
@@ -170,5 +186,7 @@ void find_banded_products(Context *cx, const Graph *graph, const Target *target,
         for (int i = 0; i < node->operand_count; i++)
             need(&finder, node->operands[i], needed_of_operand(&finder, node, i));
         if (node->op == OP_CONTRACT) facts[node->id].bands = bands_of_product(&finder, node);
+        if (node->op == OP_SUM || node->op == OP_MAX)
+            facts[node->id].bands = bands_of_terms(&finder, node);
     }
 }

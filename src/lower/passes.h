@@ -38,7 +38,7 @@ typedef struct {
     bool is_unchecked;
     int function;
     Nodes exits;                 /* of an owner */
-    const ProductBands *bands;   /* NULL unless it is a product that may leave terms out */
+    const ProductBands *bands;   /* NULL unless it is a reduction that may leave terms out */
     Node *twin;                  /* a small sine's cosine, and the other way round */
     const char *name, *variable; /* as a Buffer's `label` and `variable` */
 } NodeFacts;

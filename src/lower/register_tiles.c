@@ -229,7 +229,7 @@ static bool tile_for_transposing(Kernel *kernel) {
 
 /* Written out term by term, a small band loses nothing at its edges. */
 static unsigned axes_to_unroll(const Kernel *kernel, const Target *target) {
-    if (target->saves_code) return 0;
+    if (target->saves_code || !is_product(kernel)) return 0;
     int vector_axis = kernel->schedule.vector_axis;
     FOR_EACH(band, kernel->bands) {
         unsigned axes = band.diagonal->varies;

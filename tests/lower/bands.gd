@@ -29,6 +29,18 @@ export fn sliding_window(param q: f64[100, 5], param k: f64[100, 5]) {
     return softmax(where(hidden, -inf, q @ k.T)) @ k
 }
 
+export fn weights_alone(param s: f32[3, 45, 45]) = softmax(mask_fill(s, after(45, 45), -inf))
+
+export fn down_the_columns(param s: f64[50, 37]) = softmax(mask_fill(s, after(50, 37), -inf), axis = 0)
+
+export fn with_empty_columns(param s: f64[30, 70]) = sum(exp(where(after(30, 70), -inf, s)), axis = 0)
+
+export fn log_partition(param s: f32[83, 100]) = logsumexp(where(after(83, 100), s, -inf), axis = -1)
+
+export fn over_both_axes(param s: f64[40, 41]) = logsumexp(where(after(40, 41), -inf, s))
+
+export fn in_strips(param s: f32[2, 300, 300]) = sum(softmax(mask_fill(s, after(300, 300), -inf)) * s)
+
 # These are cut into blocks and strips.
 export fn blocked(l: f32[530, 530], x: f32[530, 300]) = (tril(l) @ x / 50, x.T @ tril(l) / 50)
 
