@@ -1,5 +1,6 @@
 #include "gradcheck/gradcheck.h"
 
+#include "gradcheck/flat_gradient.h"
 #include "gradcheck/probe.h"
 #include "gradcheck/written_rules.h"
 
@@ -81,7 +82,10 @@ static ProbeCode compile_probe(const Checker *checker, const DerivativeSite *sit
     Probe probe = make_probe(checker->cx, checker->export, site, is_unstopped);
     int64_t calls = expected_evaluations(site->x_leaves);
     ProbeCode code = {.has_forward_mode = probe.has_forward_mode};
-    code.reverse = compile(checker, probe.value, (CallOptions){.with_gradient = true});
+    /* The export's own gradient, where there is one, since that is the code that users call. */
+    bool is_own = !site->derivative && !is_unstopped && has_mark(checker->export, MARK_PARAM);
+    code.reverse = compile(checker, is_own ? checker->export : probe.value,
+                           (CallOptions){.with_gradient = true});
     code.forward =
         compile(checker, probe.tangent, (CallOptions){.expected_calls = calls / MOST_STEPS});
     code.value = compile(checker, probe.value, (CallOptions){.expected_calls = calls});
@@ -105,8 +109,7 @@ static Finding *run_probe(const Checker *checker, const DerivativeSite *site, Pr
         .value = {run, value, LAST(value->arguments).array.data, result(value, 0)},
         .forward = {run, forward, LAST(forward->arguments).array.data,
                     result(forward, TANGENT_FORWARD)},
-        .reverse = {run, reverse, LAST(reverse->cotangents).array.data,
-                    LAST(reverse->gradients).array.data},
+        .reverse = flat_gradient(checker->cx, reverse),
     };
     if (!code.has_forward_mode) subject.forward.run = NULL;
     if (result_size(forward, TANGENT_JACOBIAN) > 0)
