@@ -61,14 +61,56 @@ static bool indexes_tensor(Elab *e, const Expr *target) {
            has_elements_to_assign(evaluate_expression(e, target->parts.items[0]));
 }
 
+/* Whether a subscript is a tensor of indices, which may name an element twice. */
+static bool gathers(Elab *e, const Expr *access) {
+    for (int i = 1; access->kind == EXPR_INDEX && i < access->parts.count; i++) {
+        const Expr *subscript = access->parts.items[i];
+        if (subscript->kind == EXPR_SLICE || subscript->kind == EXPR_ELLIPSIS) continue;
+        Value index = evaluate_expression(e, subscript);
+        if (index.kind == VALUE_TENSOR && index.node->type.rank) return true;
+    }
+    return false;
+}
+
+static const Expr *with_owner(Elab *e, const Expr *access, const Expr *owner) {
+    Expr *moved = duplicate(e->cx, access, 1, sizeof *access);
+    moved->parts = (Exprs){0};
+    FOR_EACH_INDEXED(i, part, access->parts) PUSH(e->cx, moved->parts, i ? part : (Expr *)owner);
+    return moved;
+}
+
+/* `s[ids].a` as `s.a[ids]`, which has the same elements; any other target as it is. */
+static const Expr *with_gather_last(Elab *e, const Expr *target) {
+    if (target->kind != EXPR_FIELD) return target;
+    const Expr *access = with_gather_last(e, target->parts.items[0]);
+    if (!gathers(e, access) || !is_struct_array(evaluate_expression(e, access->parts.items[0])))
+        return target;
+    FOR_EACH(subscript, access->parts)
+        if (subscript->kind == EXPR_ELLIPSIS) return target;
+    evaluate_expression(e, target); /* for its errors, as the user wrote it */
+    return with_owner(e, access, with_owner(e, target, access->parts.items[0]));
+}
+
+static void warn_of_inner_gather(Elab *e, const Expr *target) {
+    while (target->kind == EXPR_INDEX || target->kind == EXPR_FIELD) {
+        target = target->parts.items[0];
+        if (gathers(e, target))
+            warn_at(e->cx, target->at,
+                    "if these indices repeat, only the last of their additions is kept\n"
+                    "help: put them in the last subscript, as in x[ids, 0] += e or s.a[ids] += e");
+    }
+}
+
 static void run_assignment(Elab *e, const Stmt *stmt) {
     int first_id = e->b.graph->node_count;
     Value value = evaluate_expression(e, stmt->value);
     bool adds = stmt->update == OPERATOR_PLUS || stmt->update == OPERATOR_MINUS;
-    if (adds && indexes_tensor(e, stmt->target)) {
+    const Expr *total = adds ? with_gather_last(e, stmt->target) : NULL;
+    if (adds) warn_of_inner_gather(e, total);
+    if (adds && indexes_tensor(e, total)) {
         /* Not a read and a write, so that repeated indices all add. */
         set_location(e, stmt->at);
-        assign_elements(e, stmt->target, OP_PUT_ADD, apply_unary(e, stmt->update, value));
+        assign_elements(e, total, OP_PUT_ADD, apply_unary(e, stmt->update, value));
         return;
     }
     if (stmt->update != OPERATOR_NONE) {

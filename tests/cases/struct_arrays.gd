@@ -64,3 +64,11 @@ export fn grid(a: f64) -> Point[2, 2] {
 # given: {"points": {"x": [1, 2, 3, 4, 5, 6, 7, 8, 9], "y": [9, 8, 7, 6, 5, 4, 3, 2, 1]}}
 # expect: {"out": 165, "d_points": {"x": [9, 8, 7, 6, 5, 4, 3, 2, 1], "y": [1, 2, 3, 4, 5, 6, 7, 8, 9]}}
 export fn in_vectors(param points: Point[9]) = points.x @ points.y
+
+# given: {"points": {"x": [1, 2, 3], "y": [4, 5, 6]}, "push": [1, 2, 4], "ids": [1, 1, 0]}
+# expect: {"out": 67, "d_push": [9, 9, 9]}
+export fn added_at_repeated_indices(points: Point[3], param push: f64[3], ids: i32[3]) {
+    points[ids].x += push
+    points[ids].y -= push
+    return sum(points.x^2) + sum(points.y)
+}

@@ -55,6 +55,7 @@ return argmax(m)|argmax(x, axis = None)
 return argmin(m)|argmin(x, axis = -1)
 return cumsum(m)|NumPy's flattens it
 return cumprod(m)|NumPy's flattens it
+m[[i, i]][:, 0] += 1; return m|only the last of their additions is kept
 END
 
 while read -r body; do
@@ -77,6 +78,7 @@ scale = norm(p); for _ in range(N) { for u in x { if u > 0 { p -= grad(sin(p[0] 
 scale = norm(s); for t in range(N) { if x[t] > 0 { s -= grad(sum(s.a) * s.b / scale, s) } } return s
 return max(m, axis = 1), maximum(m, 1), max(m, 1.0), max(m, 2), max(s.b, 0), max(m, i)
 return norm(m, axis = 1), norm(m), norm(m, [0, 1])
+m[[i, i], 0] += 1; m[i][0] += 1; m[:1][:, [i, i]] -= 1; m[[i, i]][:, 0] = 1; return m
 return zeros(concat([shape(q), 2])), stack(shape(q)) + [2], shape(m) + 1, (q, p) + (p, q)
 return rand([3], 2), rand(3, seed = 2), rand(3, SEED), rand(3, i), rand(3, 0), rand(3, (1, 2))
 return argmax(m, axis = -1), argmin(m, 1), cumsum(m, axis = None), cumprod(x), argmax(x)
