@@ -200,8 +200,7 @@ static Node *checkpoint_loop(Copier *copier, Node *node) {
     return NULL;
 }
 
-const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes params) {
-    if (!may_checkpoint_loops(d->options, graph)) return graph;
+static LoopCheckpointer choose_loops(DiffState *d, const Graph *graph, Nodes params) {
     LoopCheckpointer blocker = {d, .loop_exits = find_exits(d->cx, graph)};
     Nodes derivatives = find_derivatives(d->cx, graph);
     FOR_EACH(node, derivatives) {
@@ -211,6 +210,15 @@ const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes param
     }
     blocker.derivative = NULL;
     mark_activity(d, &blocker, graph->outputs, params, graph->root);
+    return blocker;
+}
+
+const Graph *checkpoint_long_loops(DiffState *d, const Graph *graph, Nodes params) {
+    if (!may_checkpoint_loops(d->options, graph)) return graph;
+    bool reversed_twice = d->reverses_twice;
+    LoopCheckpointer blocker = choose_loops(d, graph, params);
+    /* That shrinks the budget by which the earlier loops were chosen. */
+    if (d->reverses_twice != reversed_twice) blocker = choose_loops(d, graph, params);
     if (!blocker.is_blocked.count && !blocker.runs_again.count && !blocker.is_unrolled.count)
         return graph;
     return copy_graph(d->cx, graph, checkpoint_loop, &blocker);

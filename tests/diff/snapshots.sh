@@ -115,6 +115,16 @@ test_three_reversals_agree_with_forward_mode() {
     exits 0 gradc run m.gd k=0.05 n=7000 --jit tcc
 }
 
+test_two_reversals_of_large_trips_match_a_fixed_loop() {
+    echo 'fn slope(w, n) {
+        h = reshape(sin(arange(4000.0)), [100, 40])
+        for _ in range(n) { for _ in range(9) { h = sin(h @ (w * eye(40))) } }
+        return grad(sum(h), w)
+    }
+    export fn f(w: f64, n: i32) { assert abs(grad(slope(w, n), w) / grad(slope(w, 3), w) - 1) < 1e-9; return w }' >m.gd
+    exits 0 gradc run m.gd w=0.9 n=3 --jit tcc
+}
+
 test_a_link_between_trips_is_refused() {
     echo 'export fn f(x: f64, n: i32) {
         y = x
