@@ -102,6 +102,16 @@ static bool must_stay_rolled(const Kernel *kernel, int axis, int64_t trips) {
            point_count(kernel, kernel->combined) > (double)kernel->dims[axis];
 }
 
+/* A tile's loop leaves few slots idle, so its own counting costs time if another thread shares the
+ * core. */
+static bool gains_from_doubling(const Tile *tile, int level, int64_t trips) {
+    enum { FEWEST_TRIPS = 24 };
+    const Kernel *kernel = tile->kernel;
+    return multiplies_loads(kernel) && tile->vector_axis != NO_AXIS && level == kernel->rank - 1 &&
+           !tile->writer->unit->options->target->saves_code && trips >= FEWEST_TRIPS &&
+           trips % 2 == 0 && copy_count(tile, kernel->combined) == 1;
+}
+
 /* A long sum goes in runs, and runs of runs, each with accumulators of its own. */
 static void write_loop(Nest *nest, int level, TileRun run) {
     CWriter *writer = nest->tile.writer;
@@ -117,6 +127,9 @@ static void write_loop(Nest *nest, int level, TileRun run) {
         if (!run.start && !run.limit &&
             must_stay_rolled(nest->tile.kernel, axis, run.length / step))
             text_printf(writer->cx, &writer->text, "#pragma GCC unroll 1\n");
+        else if (!run.start && !run.first && !run.limit &&
+                 gains_from_doubling(&nest->tile, level, run.length / step))
+            text_printf(writer->cx, &writer->text, "#pragma GCC unroll 2\n");
         open_run(&nest->tile, run, nest->tile.places[axis].counter = nest->counters[axis], step);
         write_level(nest, level + 1);
     } else {
