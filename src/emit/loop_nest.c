@@ -102,14 +102,22 @@ static bool must_stay_rolled(const Kernel *kernel, int axis, int64_t trips) {
            point_count(kernel, kernel->combined) > (double)kernel->dims[axis];
 }
 
-/* A tile's loop leaves few slots idle, so its own counting costs time if another thread shares the
- * core. */
-static bool gains_from_doubling(const Tile *tile, int level, int64_t trips) {
-    enum { FEWEST_TRIPS = 24 };
+/* The trips that the C compiler should make one, or 0 to leave it be. GCC at -O2 keeps a state of a
+ * few vectors in registers only if their loop is gone. A product's loop leaves few slots idle, so
+ * its own counting costs time if another thread shares the core. */
+static int64_t trips_to_unroll(const Tile *tile, int level, int64_t trips) {
+    enum { MOST_VECTORS_OF_A_STATE = 4, FEWEST_TRIPS_OF_A_PRODUCT = 24 };
     const Kernel *kernel = tile->kernel;
-    return multiplies_loads(kernel) && tile->vector_axis != NO_AXIS && level == kernel->rank - 1 &&
-           !tile->writer->unit->options->target->saves_code && trips >= FEWEST_TRIPS &&
-           trips % 2 == 0 && copy_count(tile, kernel->combined) == 1;
+    if (must_stay_rolled(kernel, kernel->schedule.order[level], trips)) return 1;
+    if (tile->vector_axis == NO_AXIS || level < kernel->rank - 1 ||
+        tile->writer->unit->options->target->saves_code)
+        return 0;
+    if (!kernel->term)
+        return point_count(kernel, ~0U) <= MOST_VECTORS_OF_A_STATE * tile->lanes ? trips : 0;
+    return multiplies_loads(kernel) && trips >= FEWEST_TRIPS_OF_A_PRODUCT && trips % 2 == 0 &&
+                   copy_count(tile, kernel->combined) == 1
+               ? 2
+               : 0;
 }
 
 /* A long sum goes in runs, and runs of runs, each with accumulators of its own. */
@@ -124,12 +132,9 @@ static void write_loop(Nest *nest, int level, TileRun run) {
             run.first = first_in_band(&nest->tile, level, step);
             run.limit = stays_in_band(&nest->tile, level, nest->counters[axis]);
         }
-        if (!run.start && !run.limit &&
-            must_stay_rolled(nest->tile.kernel, axis, run.length / step))
-            text_printf(writer->cx, &writer->text, "#pragma GCC unroll 1\n");
-        else if (!run.start && !run.first && !run.limit &&
-                 gains_from_doubling(&nest->tile, level, run.length / step))
-            text_printf(writer->cx, &writer->text, "#pragma GCC unroll 2\n");
+        int64_t unrolled = trips_to_unroll(&nest->tile, level, run.length / step);
+        if (!run.start && !run.limit && unrolled && (!run.first || unrolled == 1))
+            text_printf(writer->cx, &writer->text, "#pragma GCC unroll %" PRId64 "\n", unrolled);
         open_run(&nest->tile, run, nest->tile.places[axis].counter = nest->counters[axis], step);
         write_level(nest, level + 1);
     } else {
