@@ -123,6 +123,17 @@ test_a_budget_closes_the_gaps_between_threads() {
     at_most "$(bytes plain)" $((spread - 2 * 32768))
 }
 
+test_the_loop_over_a_small_state_is_unrolled() {
+    echo 'export fn f(param p: f64[8], end: f64) {
+        x, t = 0.5 + 0.1 * p, 0.0
+        while t < end { x += 0.0001 * p * x * (1 - x); t += 1 }
+        return sum(x)
+    }' >m.gd
+    gradc build m.gd --target avx2
+    grep -B1 'for (int i = 0; i < 8; i += 4)' m.c >loops.c
+    [ "$(grep -c 'pragma GCC unroll 2' loops.c)" -eq "$(grep -c 'for (' loops.c)" ]
+}
+
 test_equal_layers_share_their_code() {
     echo 'export fn f(a: f32[64, 64], b: f32[64, 64], x: f32[16, 64]) = tanh(tanh(x @ a) @ b)' >m.gd
     gradc build m.gd --target avx2
