@@ -49,13 +49,7 @@ bool is_copy_outside_band(const Tile *tile) {
     return misses_a_band(tile, tile->kernel->rank, ONE_COPY);
 }
 
-/* Then its loops visit every term, and only the work on each may be left out. */
-static bool stores_its_terms(const Kernel *kernel) {
-    FOR_EACH(store, kernel->stores)
-        if (store.per_term) return true;
-    return false;
-}
-
+/* A kernel that stores its terms visits them all, and only the work on each may be left out. */
 bool is_tile_outside_band(const Tile *tile, int level) {
     return !stores_its_terms(tile->kernel) && misses_a_band(tile, level, ALL_TERMS);
 }

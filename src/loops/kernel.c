@@ -235,6 +235,12 @@ int longest_axis(const Kernel *kernel, unsigned axes) {
     return longest;
 }
 
+bool stores_its_terms(const Kernel *kernel) {
+    FOR_EACH(store, kernel->stores)
+        if (store.per_term) return true;
+    return false;
+}
+
 int axis_of_nonzeros(const Kernel *kernel) {
     return kernel->nonzeros[0] ? longest_axis(kernel, kernel->nonzeros[0]->varies) : NO_AXIS;
 }

@@ -173,6 +173,9 @@ double term_count(const Kernel *kernel);
 /* Among these, or NO_AXIS if none is longer than 1. */
 int longest_axis(const Kernel *kernel, unsigned axes);
 
+/* Whether it stores anything inside its combining loops. */
+bool stores_its_terms(const Kernel *kernel);
+
 /* The rows along which `nonzeros` differ, or NO_AXIS. */
 int axis_of_nonzeros(const Kernel *kernel);
 

@@ -249,8 +249,7 @@ static bool gains_from_speculating(const Kernel *kernel, const Target *target) {
         kernel->term->op != OP_MUL_MASKED || kernel->reduction != OP_SUM ||
         schedule->vector_axis == NO_AXIS || target->saves_code)
         return false;
-    FOR_EACH(store, kernel->stores)
-        if (store.per_term) return false;
+    if (stores_its_terms(kernel)) return false;
     int lanes = has_axis(kernel->combined, schedule->vector_axis) ? schedule->lanes : 1;
     return operation_cost(kernel, true) <= DEAREST_TERM &&
            point_count(kernel, ~0U) >= FEWEST_POINTS &&

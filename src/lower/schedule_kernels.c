@@ -42,8 +42,7 @@ static bool gains_from_pairing(const Kernel *kernel, const KernelExpr *load, con
         !is_float(load->dtype) || load != swept_operand(kernel, schedule->vector_axis) ||
         kernel->bands.count || keeps_order(kernel) || load->access->repeats < LEAST_REPEATS)
         return false;
-    FOR_EACH(store, kernel->stores)
-        if (store.per_term) return false;
+    if (stores_its_terms(kernel)) return false;
     const KernelExpr *scalars = kernel->term->operands[kernel->term->operands[0] == load];
     int terms = longest_axis(kernel, kernel->combined & load->varies);
     int64_t width = kernel->dims[schedule->vector_axis], element = dtypes[load->dtype].bytes;
