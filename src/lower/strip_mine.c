@@ -134,10 +134,11 @@ static double chain_bytes(const Chain *chain, bool sliced) {
 static double traffic_saved(const StripMiner *s, int64_t strip, double share) {
     double room = s->target->cache_bytes;
     double sliced = chain_bytes(&s->chain, true);
-    if (sliced <= 2 * room || chain_bytes(&s->chain, false) > fmax(room, sliced * share) / 3)
-        return 0;
+    if (sliced <= 2 * room) return 0;
+    /* What every strip reads whole comes from memory each time, unless it is small. */
+    double whole = chain_bytes(&s->chain, false);
     double before = 0;
-    double after = 0;
+    double after = whole > fmax(room, sliced * share) / 3 ? whole / share : 0;
     FOR_EACH(strip_use, s->chain.strip_uses) {
         if (strip_use->axis == NO_AXIS) continue;
         before += strip_use->bytes * strip_use->kernels;
