@@ -268,12 +268,18 @@ int transposing_axis(const Kernel *kernel, const KernelExpr *expr) {
     return NO_AXIS;
 }
 
-/* A load, or one operation on two loads whose result a tile can share. */
+/* Whether cheap binary operations make it from loads and constants. It takes them off `steps`. */
+static bool is_made_within(const KernelExpr *expr, int *steps) {
+    if (expr->kind == EXPR_LOAD || expr->kind == EXPR_CONSTANT) return true;
+    return operand_count(expr) == 2 && op_table[expr->op].cost == 1 && --*steps >= 0 &&
+           is_made_within(expr->operands[0], steps) && is_made_within(expr->operands[1], steps);
+}
+
+/* A load, or a few operations on loads whose result a tile can share. */
 static bool is_factor(const Kernel *kernel, const KernelExpr *expr) {
-    if (expr->kind == EXPR_LOAD) return true;
-    return expr->kind == EXPR_OPERATION && operand_count(expr) == 2 &&
-           op_table[expr->op].cost == 1 && point_count(kernel, ~expr->varies) > 1 &&
-           expr->operands[0]->kind == EXPR_LOAD && expr->operands[1]->kind == EXPR_LOAD;
+    if (expr->kind != EXPR_OPERATION) return expr->kind == EXPR_LOAD;
+    return point_count(kernel, ~expr->varies) > 1 &&
+           is_made_within(expr, &(int){MOST_STEPS_OF_A_FACTOR});
 }
 
 bool is_product(const Kernel *kernel) {

@@ -77,7 +77,7 @@ typedef struct {
     double share;                      /* of the terms, that count */
 } KernelBand;
 
-enum { NO_AXIS = -1, TERMS_IN_A_WORD = 32, NONZERO_WORDS = 2 };
+enum { NO_AXIS = -1, TERMS_IN_A_WORD = 32, NONZERO_WORDS = 2, MOST_STEPS_OF_A_FACTOR = 2 };
 
 typedef struct {
     int vector_axis; /* or NO_AXIS */

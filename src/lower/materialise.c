@@ -20,6 +20,7 @@ typedef struct {
     int users;
     bool is_reread;        /* one user reads an element more than once */
     bool is_swept;         /* a product reads each element many times */
+    bool is_spread;        /* a user that is no product reads an element more than once */
     bool is_not_a_factor;  /* of a product, to some user */
     bool is_elsewhere;     /* used in another region */
     bool is_later;         /* used in the backward function */
@@ -38,6 +39,7 @@ typedef struct {
     bool reads_workspace;
     bool reads_unsaved; /* workspace that the tape has no other reason to hold */
     bool adds_product;
+    bool is_irregular; /* has an operation that is dear, or not binary */
 } InlineCost;
 
 typedef struct {
@@ -161,8 +163,10 @@ static void propagate_uses(Materialiser *materialiser, const Node *user) {
         demand->is_swept |=
             through.is_swept ||
             (user->op == OP_CONTRACT && points / LEAST_SWEEPS >= element_count(operand->type));
-        demand->is_not_a_factor |=
-            looks_through ? through.is_not_a_factor : user->op != OP_CONTRACT;
+        bool is_not_a_factor = looks_through ? through.is_not_a_factor : user->op != OP_CONTRACT;
+        demand->is_not_a_factor |= is_not_a_factor;
+        demand->is_spread |=
+            through.is_spread || (is_not_a_factor && points > element_count(operand->type));
         demand->is_elsewhere |= through.is_elsewhere || region_of_use(user, i) != operand->region;
         demand->is_later |=
             through.is_later || facts[user->id].function > facts[operand->id].function;
@@ -181,12 +185,15 @@ static InlineCost measure_inlined(const Materialiser *materialiser, const Node *
         if (!i || operand != node->operands[i - 1]) total.reads += part.reads;
         total.reads_workspace |= part.reads_workspace;
         total.reads_unsaved |= part.reads_unsaved;
+        total.is_irregular |= part.is_irregular;
         total.adds_product |=
             part.adds_product || (is_float(node->type.dtype) && operand->op == OP_MUL &&
                                   (node->op == OP_ADD || node->op == OP_SUB));
         if (part.depth > total.depth) total.depth = part.depth;
     }
     if (is_elementwise(node->op)) total.cost += op_table[node->op].cost;
+    total.is_irregular |=
+        is_elementwise(node->op) && (op_table[node->op].cost != 1 || node->operand_count != 2);
     total.depth += is_elementwise(node->op) || node->operand_count > 1;
     return total;
 }
@@ -223,13 +230,13 @@ static bool grows_cheaply(const Materialiser *materialiser, const Node *node, In
 }
 
 /* Such as points less their centres, in a product that reads each a few times: a register tile
- * shares the one operation, which costs less than a trip through memory. */
+ * shares an operation or two, which cost less than a trip through memory. */
 static bool is_shared_by_a_tile(const Materialiser *materialiser, const Node *node,
                                 InlineCost inlined) {
     UseSummary demand = materialiser->demands[node->id];
-    return !demand.is_not_a_factor && !demand.is_swept && !demand.is_elsewhere &&
-           inlined.cost == 1 && node->operand_count == 2 && is_float(node->type.dtype) &&
-           materialiser->target->cache_bytes &&
+    return !demand.is_spread && !demand.is_swept && !demand.is_elsewhere &&
+           inlined.cost <= MOST_STEPS_OF_A_FACTOR && !inlined.is_irregular &&
+           is_float(node->type.dtype) && materialiser->target->cache_bytes &&
            grows_cheaply(materialiser, node, inlined, LEAST_GROWTH);
 }
 

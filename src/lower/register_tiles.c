@@ -21,9 +21,16 @@ typedef struct {
     const Target *target;
     int64_t counts[MAX_RANK]; /* of elements, or of vectors */
     int term_cost;
+    const KernelBand *exact_band; /* whose axes are unrolled; or NULL */
     Schedule best;
     double least;
 } Tiler;
+
+/* A tile, and where it starts along the axes of an exact band. */
+typedef struct {
+    int *copies;
+    int64_t starts[MAX_RANK];
+} PlacedTile;
 
 static int copies_over(const Kernel *kernel, const int *copies, unsigned axes) {
     int product = 1;
@@ -38,33 +45,63 @@ static bool is_in_inner_loop(const Kernel *kernel, const KernelExpr *expr) {
                         : has_axis(expr->varies, kernel->schedule.order[kernel->rank - 1]);
 }
 
+/* What a computed factor is made from need not stay in a register. */
+static bool is_operand_of_terms(const Kernel *kernel, const KernelExpr *expr) {
+    if (!is_product(kernel) || multiplies_loads(kernel)) return is_in_inner_loop(kernel, expr);
+    return expr == kernel->term->operands[0] || expr == kernel->term->operands[1];
+}
+
 /* Accumulators, the operands that are shared across the tile but for the most numerous one, and
- * one to work in. */
+ * one or two to work in. */
 static int registers_needed(const Kernel *kernel, const int *copies) {
     int size = copies_over(kernel, copies, ~0U);
     int shared = 0;
     int most = 0;
     FOR_EACH(expr, kernel->exprs) {
-        int loads = is_in_inner_loop(kernel, expr) ? copies_over(kernel, copies, expr->varies) : 0;
+        int loads =
+            is_operand_of_terms(kernel, expr) ? copies_over(kernel, copies, expr->varies) : 0;
         if (loads < size) shared += loads;
         if (loads > most) most = loads;
     }
-    return (kernel->term ? size : 0) + shared - (most < size ? most : 0) + 1;
+    int working = 1 + (is_product(kernel) && !multiplies_loads(kernel));
+    return (kernel->term ? size : 0) + shared - (most < size ? most : 0) + working;
+}
+
+/* Leaves out those that no term within an exact band needs. */
+static int copies_needed(const Tiler *tiler, const PlacedTile *tile, unsigned axes) {
+    const KernelBand *band = tiler->exact_band;
+    if (!band) return copies_over(tiler->kernel, tile->copies, axes);
+    unsigned unrolled = band->diagonal->varies;
+    int row = __builtin_ctz(unrolled), column = __builtin_ctz(unrolled & (unrolled - 1));
+    const Index *diagonal = &band->diagonal->flat;
+    unsigned needed = 0;
+    for (int i = 0; i < tile->copies[row]; i++) {
+        for (int j = 0; j < tile->copies[column]; j++) {
+            int64_t at = diagonal->offset + diagonal->steps[row] * (tile->starts[row] + i) +
+                         diagonal->steps[column] * (tile->starts[column] + j);
+            if (at >= band->lowest && at <= band->highest)
+                needed |= 1U << (i * has_axis(axes, row) * tile->copies[column] +
+                                 j * has_axis(axes, column));
+        }
+    }
+    return __builtin_popcount(needed) * copies_over(tiler->kernel, tile->copies, axes & ~unrolled);
 }
 
 /* One pass of the innermost loop. */
-static double pass_cycles(const Tiler *tiler, const int *copies) {
+static double pass_cycles(const Tiler *tiler, const PlacedTile *tile) {
     const Kernel *kernel = tiler->kernel;
-    int size = copies_over(kernel, copies, ~0U);
-    double operations = is_product(kernel) ? size : size * tiler->term_cost;
-    for (int i = 0; i < 2 && is_product(kernel); i++) {
-        const KernelExpr *factor = kernel->term->operands[i];
-        if (factor->kind != EXPR_LOAD) operations += copies_over(kernel, copies, factor->varies);
-    }
+    int size = copies_needed(tiler, tile, ~0U);
+    if (!size) return 0;
+    bool shares_factors = is_product(kernel);
+    double operations = shares_factors ? size : size * tiler->term_cost;
     double loads = 0;
     double stores = 0;
-    FOR_EACH(expr, kernel->exprs)
-        if (is_in_inner_loop(kernel, expr)) loads += copies_over(kernel, copies, expr->varies);
+    FOR_EACH(expr, kernel->exprs) {
+        if (is_in_inner_loop(kernel, expr)) loads += copies_needed(tiler, tile, expr->varies);
+        if (shares_factors && expr->kind == EXPR_OPERATION && expr->per_term &&
+            expr != kernel->term && expr->dtype == kernel->term->dtype)
+            operations += copies_needed(tiler, tile, expr->varies);
+    }
     FOR_EACH(store, kernel->stores) stores += store.per_term || !kernel->term ? size : 0;
     if (tiler->target->is_single_issue) return operations + loads + stores + 4;
     double bound = fmax(fmax(operations, loads) / 2, stores);
@@ -73,17 +110,24 @@ static double pass_cycles(const Tiler *tiler, const int *copies) {
 }
 
 /* Over the whole tiles and the remainders, from `axis` on. */
-static double nest_cycles(const Tiler *tiler, int *copies, int axis, int *bodies) {
+static double nest_cycles(const Tiler *tiler, PlacedTile *tile, int axis, int *bodies) {
     if (axis == tiler->kernel->rank) {
-        *bodies += copies_over(tiler->kernel, copies, ~0U);
-        return pass_cycles(tiler, copies);
+        *bodies += copies_needed(tiler, tile, ~0U);
+        return pass_cycles(tiler, tile);
     }
-    int whole = copies[axis];
+    int whole = tile->copies[axis];
     lldiv_t tiles = lldiv(tiler->counts[axis], whole);
-    double cycles = (double)tiles.quot * nest_cycles(tiler, copies, axis + 1, bodies);
-    copies[axis] = (int)tiles.rem;
-    if (copies[axis]) cycles += nest_cycles(tiler, copies, axis + 1, bodies);
-    copies[axis] = whole;
+    double cycles = 0;
+    if (tiler->exact_band && has_axis(tiler->exact_band->diagonal->varies, axis)) {
+        for (tile->starts[axis] = 0; tile->starts[axis] < tiles.quot * whole;
+             tile->starts[axis] += whole)
+            cycles += nest_cycles(tiler, tile, axis + 1, bodies);
+    } else {
+        cycles = (double)tiles.quot * nest_cycles(tiler, tile, axis + 1, bodies);
+    }
+    tile->copies[axis] = (int)tiles.rem;
+    if (tiles.rem) cycles += nest_cycles(tiler, tile, axis + 1, bodies);
+    tile->copies[axis] = whole;
     return cycles;
 }
 
@@ -146,9 +190,11 @@ static bool overflows_a_cache_set(const Tiler *tiler, const int *copies) {
 }
 
 /* Of the terms: a tile that meets the edge of a band does some that it need not. */
-static double share_computed(const Kernel *kernel, const Schedule *schedule) {
+static double share_computed(const Tiler *tiler, const Schedule *schedule) {
+    const Kernel *kernel = tiler->kernel;
     double product = 1;
     FOR_EACH(band, kernel->bands) {
+        if (tiler->exact_band && band.diagonal == tiler->exact_band->diagonal) continue;
         for (int axis = 0; axis < kernel->rank && !schedule->unrolled; axis++) {
             int lanes = axis == schedule->vector_axis ? schedule->lanes : 1;
             if (has_axis(band.diagonal->varies, axis))
@@ -179,8 +225,8 @@ static bool consider(Tiler *tiler, Schedule schedule) {
     if (splits_a_pair(kernel, schedule.copies)) return true;
     if (!is_product(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
     int bodies = 0;
-    double cycles =
-        nest_cycles(tiler, schedule.copies, 0, &bodies) * share_computed(kernel, &schedule);
+    double cycles = nest_cycles(tiler, &(PlacedTile){.copies = schedule.copies}, 0, &bodies) *
+                    share_computed(tiler, &schedule);
     if (kernel->term) cycles += finishing_cycles(tiler, &schedule);
     /* Code has a price too: in flash, in compile time and for the reader. */
     int body_cost = tiler->term_cost + 2 + (kernel->term ? operation_cost(kernel, false) : 0);
@@ -228,17 +274,17 @@ static bool tile_for_transposing(Kernel *kernel) {
 }
 
 /* Written out term by term, a small band loses nothing at its edges. */
-static unsigned axes_to_unroll(const Kernel *kernel, const Target *target) {
-    if (target->saves_code || !is_product(kernel)) return 0;
+static const KernelBand *band_to_unroll(const Kernel *kernel, const Target *target) {
+    if (target->saves_code || !is_product(kernel)) return NULL;
     int vector_axis = kernel->schedule.vector_axis;
-    FOR_EACH(band, kernel->bands) {
+    FOR_EACH_INDEXED(i, band, kernel->bands) {
         unsigned axes = band.diagonal->varies;
-        if (!band.diagonal->flat.run_time.count &&
+        if (!band.diagonal->flat.run_time.count && __builtin_popcount(axes) == 2 &&
             (vector_axis == NO_AXIS || !has_axis(axes, vector_axis)) &&
             point_count(kernel, axes) * band.share <= MOST_UNROLLED_TERMS)
-            return axes;
+            return &kernel->bands.items[i];
     }
-    return 0;
+    return NULL;
 }
 
 /* Where the mask is most of a term's cost, and the slope is too simple to be NaN as a rule. */
@@ -277,7 +323,8 @@ void choose_tile(Kernel *kernel, const Target *target) {
     Schedule *schedule = &kernel->schedule;
     schedule->skips_zeros = tile_for_skipping(kernel, target);
     if (schedule->skips_zeros) return;
-    schedule->unrolled = axes_to_unroll(kernel, target);
+    const KernelBand *exact_band = band_to_unroll(kernel, target);
+    schedule->unrolled = exact_band ? exact_band->diagonal->varies : 0;
     schedule->speculates = gains_from_speculating(kernel, target);
     /* Plain scalar loops are best left to the C compiler, unless it is asked for small code. */
     bool is_plain = !kernel->term && schedule->vector_axis == NO_AXIS && !target->saves_code;
@@ -286,7 +333,7 @@ void choose_tile(Kernel *kernel, const Target *target) {
         schedule->copies[0] = 2;
         return;
     }
-    Tiler tiler = {kernel, target, .best = *schedule, .least = INFINITY};
+    Tiler tiler = {kernel, target, .exact_band = exact_band, .best = *schedule, .least = INFINITY};
     for (int axis = 0; axis < kernel->rank; axis++) {
         int lanes = axis == schedule->vector_axis ? schedule->lanes : 1;
         tiler.counts[axis] = (kernel->dims[axis] + lanes - 1) / lanes;
