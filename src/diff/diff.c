@@ -4,6 +4,7 @@
 #include "diff/binding_conflicts.h"
 #include "diff/checkpoint_loops.h"
 #include "diff/pool_before_relu.h"
+#include "diff/second_moments.h"
 #include "diff/stable_forms.h"
 #include "diff/stack_trajectories.h"
 #include "graph/callee.h"
@@ -81,6 +82,7 @@ static Node *strip_marker(Copier *copier, Node *node) {
 
 static Graph *strip_markers(Context *cx, const Graph *graph) {
     Graph *stripped = copy_graph(cx, graph, strip_marker, NULL);
+    stripped = supersede(stripped, regroup_as_second_moments(cx, stripped));
     return supersede(stripped, drop_needless_masks(cx, stripped));
 }
 

@@ -4,24 +4,14 @@
 /* Past this size, det's derivative at a singular matrix is NaN, since n^2 minors cost too much. */
 enum { MOST_ROWS_FOR_MINORS = 32 };
 
-/* The row of each element for axis 0, its column for axis 1. */
-static Node *coordinates(Builder *b, Type square, int axis) {
-    return build_spread(b, build_iota(b, I32, square.dims[0]), square, 1U << (1 - axis));
-}
-
-static Node *compare_row_to_column(Builder *b, Op op, Type square) {
-    return build_binary(b, op, coordinates(b, square, 0), coordinates(b, square, 1));
-}
-
 static Node *triangle(Builder *b, Node *matrix, bool lower) {
     Node *zeros = build_zeros(b, matrix->type);
-    if (lower)
-        return build_where(b, compare_row_to_column(b, OP_LESS, matrix->type), zeros, matrix);
-    return build_where(b, compare_row_to_column(b, OP_LESS_EQUAL, matrix->type), matrix, zeros);
+    if (lower) return build_where(b, build_row_to_column(b, OP_LESS, matrix->type), zeros, matrix);
+    return build_where(b, build_row_to_column(b, OP_LESS_EQUAL, matrix->type), matrix, zeros);
 }
 
 static Node *identity(Builder *b, Type square) {
-    return build_convert(b, compare_row_to_column(b, OP_EQUAL, square), square.dtype);
+    return build_convert(b, build_row_to_column(b, OP_EQUAL, square), square.dtype);
 }
 
 Node *solve_transposed(TapeFrame *frame, const Node *solve, Node *cotangent) {
@@ -42,15 +32,14 @@ static Node *solve_rule(TapeFrame *frame, Node *node, Node *da, Node *db) {
 }
 
 static Node *halved_triangle(Builder *b, Node *matrix) {
-    return build_where(b, compare_row_to_column(b, OP_EQUAL, matrix->type),
+    return build_where(b, build_row_to_column(b, OP_EQUAL, matrix->type),
                        build_with_number(b, OP_MUL, matrix, 0.5), triangle(b, matrix, true));
 }
 
 /* dL = L H(L \ S / L^T), where H takes the lower triangle and halves the diagonal, and S is the
  * symmetric matrix with the lower triangle of dA, which is all that the factorisation reads. */
 static Node *cholesky_rule(Builder *b, Node *l, Node *da) {
-    Node *above = compare_row_to_column(b, OP_LESS, l->type);
-    Node *symmetric = build_where(b, above, build_transposed(b, da), da);
+    Node *symmetric = build_symmetric(b, da);
     Node *half_solved = build_transposed(b, build_solve_triangular(b, l, symmetric, true));
     Node *solved = build_solve_triangular(b, l, half_solved, true);
     return build_matmul(b, l, halved_triangle(b, solved));
@@ -62,8 +51,7 @@ Node *cholesky_transposed(TapeFrame *frame, Node *factor, Node *cotangent) {
     Builder *b = frame->d->b;
     Node *upper = build_transposed(b, primal(frame, factor));
     Node *product = build_matmul(b, upper, cotangent);
-    Node *above = compare_row_to_column(b, OP_LESS, upper->type);
-    Node *symmetric = build_where(b, above, build_transposed(b, product), product);
+    Node *symmetric = build_symmetric(b, product);
     Node *half_solved = build_transposed(b, build_solve_triangular(b, upper, symmetric, false));
     return halved_triangle(b, build_solve_triangular(b, upper, half_solved, false));
 }
@@ -72,8 +60,8 @@ Node *cholesky_transposed(TapeFrame *frame, Node *factor, Node *cotangent) {
 static Node *cofactors_by_minors(Builder *b, Node *a) {
     Node *row = begin_loop(b, (LoopSpec){.trips = a->type.dims[0]})->counter;
     Node *column = begin_loop(b, (LoopSpec){.trips = a->type.dims[0]})->counter;
-    Node *in_row = build_binary(b, OP_EQUAL, coordinates(b, a->type, 0), row);
-    Node *in_column = build_binary(b, OP_EQUAL, coordinates(b, a->type, 1), column);
+    Node *in_row = build_binary(b, OP_EQUAL, build_positions(b, a->type, 0), row);
+    Node *in_column = build_binary(b, OP_EQUAL, build_positions(b, a->type, 1), column);
     Node *minor =
         build_det(b, build_where(b, in_row, build_convert(b, in_column, a->type.dtype), a));
     Node *minors = build_stack(b, end_loop(b), minor);

@@ -60,6 +60,13 @@ bool find_splitting_view(Type from, Type to, View *view);
 /* The axes longer than 1 along which the node is known to repeat one value. */
 unsigned repeated_axes(const Node *node);
 
+/* Whether the node is a TAKE that shows each element once, in another order. If so, `places` has
+ * the view's axis for each one of the viewed tensor that is longer than 1, and -1 for the others.
+ */
+bool find_rearrangement(const Node *node, int *places);
+/* The axes of the viewed tensor that lie at these. */
+unsigned axes_under(const Node *take, const int *places, unsigned axes);
+
 Node *build_take(Builder *b, Node *x, const View *view);
 /* `op` is OP_PUT or OP_PUT_ADD. `values` broadcasts to the view's shape. */
 Node *build_put(Builder *b, Op op, Node *base, Node *values, const View *view);
@@ -67,7 +74,7 @@ Node *build_put(Builder *b, Op op, Node *base, Node *values, const View *view);
 /* Common views. Axes count from 0, and slices are already in range. */
 Node *build_broadcast(Builder *b, Node *x, int rank, const int64_t *dims);
 Node *build_transpose(Builder *b, Node *x, const int *order); /* result axis j is x's order[j] */
-Node *build_transposed(Builder *b, Node *matrix);
+Node *build_transposed(Builder *b, Node *matrices);           /* swaps the last two axes */
 Node *build_slice(Builder *b, Node *x, int axis, int64_t start, int64_t count, int64_t step);
 Node *build_item(Builder *b, Node *x, Node *index);
 Node *build_with_item(Builder *b, Node *x, Node *index, Node *item); /* x[index] = item */
@@ -85,6 +92,13 @@ Node *build_contract(Builder *b, Node *x, const uint8_t *x_labels, Node *y, cons
                      int rank, const uint8_t *labels);
 /* NumPy's matmul. */
 Node *build_matmul(Builder *b, Node *x, Node *y);
+
+/* Where each element of a tensor of that shape lies along the axis. */
+Node *build_positions(Builder *b, Type type, int axis);
+/* Of matrices in the last two axes: each element's row compared with its column. */
+Node *build_row_to_column(Builder *b, Op comparison, Type matrices);
+/* The symmetric matrices that have the lower triangles of these. */
+Node *build_symmetric(Builder *b, Node *matrices);
 
 Node *build_solve(Builder *b, Node *a, Node *rhs);
 Node *build_solve_triangular(Builder *b, Node *a, Node *rhs, bool lower);

@@ -210,6 +210,20 @@ Node *build_matmul(Builder *b, Node *x, Node *y) {
     return build_contract(b, x, x_labels, y, y_labels, rank, labels);
 }
 
+Node *build_positions(Builder *b, Type type, int axis) {
+    return build_spread(b, build_iota(b, I32, type.dims[axis]), type, ~(1U << axis));
+}
+
+Node *build_row_to_column(Builder *b, Op comparison, Type matrices) {
+    return build_binary(b, comparison, build_positions(b, matrices, matrices.rank - 2),
+                        build_positions(b, matrices, matrices.rank - 1));
+}
+
+Node *build_symmetric(Builder *b, Node *matrices) {
+    Node *above = build_row_to_column(b, OP_LESS, matrices->type);
+    return build_where(b, above, build_transposed(b, matrices), matrices);
+}
+
 static Node *build_matrix_op(Builder *b, Op op, Node *a, Node *rhs, bool lower) {
     Context *cx = b->cx;
     if (a->type.rank != 2 || a->type.dims[0] != a->type.dims[1])

@@ -61,6 +61,30 @@ unsigned repeated_axes(const Node *node) {
     return axes;
 }
 
+bool find_rearrangement(const Node *node, int *places) {
+    if (node->op != OP_TAKE || node->operand_count > 1) return false;
+    Type whole = node->operands[0]->type;
+    unsigned used = 0;
+    for (int axis = 0; axis < whole.rank; axis++) {
+        int along = 0;
+        while (along < node->type.rank && node->map[axis].steps[along] != 1) along++;
+        places[axis] = whole.dims[axis] == 1 ? -1 : along;
+        if (whole.dims[axis] == 1) continue;
+        if (along == node->type.rank || has_axis(used, along) ||
+            node->type.dims[along] != whole.dims[axis])
+            return false;
+        used |= 1U << along;
+    }
+    return element_count(node->type) == element_count(whole);
+}
+
+unsigned axes_under(const Node *take, const int *places, unsigned axes) {
+    unsigned under = 0;
+    for (int axis = 0; axis < take->operands[0]->type.rank; axis++)
+        if (places[axis] >= 0 && has_axis(axes, places[axis])) under |= 1U << axis;
+    return under;
+}
+
 Node *drop_axes(Builder *b, Node *x, unsigned axes) {
     if (!axes) return x;
     View view = view_without(x->type, axes);
@@ -286,9 +310,12 @@ Node *build_transpose(Builder *b, Node *x, const int *order) {
     return build_take(b, x, &view);
 }
 
-Node *build_transposed(Builder *b, Node *matrix) {
-    REQUIRE(b->cx, matrix->type.rank == 2);
-    return build_transpose(b, matrix, (int[]){1, 0});
+Node *build_transposed(Builder *b, Node *matrices) {
+    int rank = matrices->type.rank;
+    REQUIRE(b->cx, rank >= 2);
+    int order[MAX_RANK];
+    for (int j = 0; j < rank; j++) order[j] = j < rank - 2 ? j : 2 * rank - 3 - j;
+    return build_transpose(b, matrices, order);
 }
 
 Node *build_slice(Builder *b, Node *x, int axis, int64_t start, int64_t count, int64_t step) {

@@ -4,15 +4,23 @@
 
 #include <math.h>
 
-/* As one contraction, whose builder first sums each operand over the axes that only it has. */
-static Node *sum_inside_product(Copier *copier, const Node *sum) {
-    const Node *product = sum->operands[0];
+/* As one contraction, whose builder first sums each operand over the axes that only it has. NULL if
+ * the sum is not of a product, as it is or transposed. */
+static Node *sum_inside_product(Copier *copier, const Node *sum, const int *uses) {
+    const Node *terms = sum->operands[0];
+    int places[MAX_RANK];
+    bool is_rearranged = find_rearrangement(terms, places);
+    const Node *product = is_rearranged ? terms->operands[0] : terms;
+    if (product->op != OP_CONTRACT || uses[product->id] != 1) return NULL;
     uint8_t labels[MAX_RANK];
-    for (int axis = 0, kept = 0; axis < product->type.rank; axis++)
-        if (!has_axis(sum->axes, axis)) labels[kept++] = (uint8_t)axis;
-    return build_contract(copier->b, copy_of(copier, product->operands[0]), product->labels->of[0],
-                          copy_of(copier, product->operands[1]), product->labels->of[1],
-                          sum->type.rank, labels);
+    int kept = 0;
+    for (int place = 0; place < terms->type.rank; place++)
+        for (int axis = 0; axis < product->type.rank && !has_axis(sum->axes, place); axis++)
+            if ((is_rearranged ? places[axis] : axis) == place) labels[kept++] = (uint8_t)axis;
+    Node *total =
+        build_contract(copier->b, copy_of(copier, product->operands[0]), product->labels->of[0],
+                       copy_of(copier, product->operands[1]), product->labels->of[1], kept, labels);
+    return build_reshape(copier->b, total, sum->type.rank, sum->type.dims);
 }
 
 /* So that a sum or a contraction sees what made its operand. */
@@ -77,27 +85,11 @@ static Node *concatenate_slices(Builder *b, Node *last) {
     return covered == last->type.dims[axis] ? build_concat(b, parts, count, axis) : last;
 }
 
-/* Whether the TAKE shows each element once, in another order. */
-static bool only_rearranges(const Node *take) {
-    Type whole = take->operands[0]->type;
-    if (take->operand_count > 1 || element_count(take->type) != element_count(whole)) return false;
-    unsigned used = 0;
-    for (int axis = 0; axis < whole.rank; axis++) {
-        int along = 0;
-        while (along < take->type.rank && take->map[axis].steps[along] != 1) along++;
-        if (whole.dims[axis] == 1) continue;
-        if (along == take->type.rank || has_axis(used, along) ||
-            take->type.dims[along] != whole.dims[axis])
-            return false;
-        used |= 1U << along;
-    }
-    return true;
-}
-
 /* Adds the vectors that `x` is put together from to `totals`, which holds one for each shape. False
  * if `x` has a part that is no single vector. */
 static bool add_vectors_of(Builder *b, Node *x, Nodes *totals, const Target *target) {
-    if (x->op == OP_RESHAPE || (x->op == OP_TAKE && only_rearranges(x)))
+    int places[MAX_RANK];
+    if (x->op == OP_RESHAPE || find_rearrangement(x, places))
         return add_vectors_of(b, x->operands[0], totals, target);
     for (int i = 0; x->op == OP_CONCAT && i < x->operand_count; i++)
         if (!add_vectors_of(b, x->operands[i], totals, target)) return false;
@@ -164,8 +156,8 @@ static Node *rewrite_node(Copier *copier, Node *node) {
         rewritten = expand_power(copier->b, copy_of(copier, node->operands[0]),
                                  copy_of(copier, node->operands[1]), rewriter->target);
     if (node->op == OP_SUM && rewriter->uses[node->operands[0]->id] == 1) {
+        rewritten = sum_inside_product(copier, node, rewriter->uses);
         if (node->operands[0]->op == OP_NEG) rewritten = negate_after_sum(copier, node);
-        if (node->operands[0]->op == OP_CONTRACT) rewritten = sum_inside_product(copier, node);
         if (node->operands[0]->op == OP_MUL_MASKED)
             rewritten = scale_after_sum(copier, node, rewriter->uses);
     }

@@ -5,6 +5,7 @@
 #include "jit/jit.h"
 #include "jit/trampoline.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,20 @@ static Scalar to_scalar(double value, DType dtype) {
 
 Values new_values(Context *cx, Type type) {
     return (Values){NEW_ARRAY(cx, double, element_count(type)), element_count(type)};
+}
+
+ValueList random_values(Context *cx, const Graph *graph) {
+    enum { INDEX_LIMIT = 8 };
+    unsigned short state[3] = {1, 2, 3};
+    ValueList inputs = {0};
+    FOR_EACH(input, graph->inputs) {
+        Values values = new_values(cx, input->type);
+        for (int64_t i = 0; i < values.count; i++)
+            values.items[i] = is_float(input->type.dtype) ? 2 * erand48(state) - 1
+                                                          : floor(INDEX_LIMIT * erand48(state));
+        PUSH(cx, inputs, values);
+    }
+    return inputs;
 }
 
 static Node *unroll(Copier *copier, Node *node) {

@@ -4,28 +4,12 @@
 #include "support/test.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-enum { INDEX_LIMIT = 8 };
-
-static ValueList random_inputs(Context *cx, const Export *export) {
-    unsigned short state[3] = {1, 2, 3};
-    ValueList inputs = {0};
-    FOR_EACH(input, (export->gradient ? export->gradient : export->graph)->inputs) {
-        Values values = new_values(cx, input->type);
-        for (int64_t i = 0; i < values.count; i++)
-            values.items[i] = is_float(input->type.dtype) ? 2 * erand48(state) - 1
-                                                          : floor(INDEX_LIMIT * erand48(state));
-        PUSH(cx, inputs, values);
-    }
-    return inputs;
-}
 
 static void compare_on(Context *cx, const Program *program, const Export *loaded,
                        const Target *target) {
     const Export *plain =
         transform_export(cx, loaded, &(CompileOptions){&tcc_target, .skips_optimisation = true});
-    ValueList inputs = random_inputs(cx, plain);
+    ValueList inputs = random_values(cx, plain->gradient ? plain->gradient : plain->graph);
     ValueList want = evaluate_as_code(cx, program, plain, &tcc_target, inputs);
     const Export *fast = transform_export(cx, loaded, &(CompileOptions){.target = target});
     ValueList got = evaluate_as_code(cx, program, fast, target, inputs);

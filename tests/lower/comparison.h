@@ -5,7 +5,7 @@
 #include "base/vector.h"
 
 /* Fails unless each export gives finite results, and the same ones as it does unoptimised on
- * libtcc. Its floats lie between -1 and 1, and its integers from 0 to 7. */
+ * libtcc, on `random_values`. */
 void compare_with_plain_code(Context *cx, const char *model);
 
 #endif
