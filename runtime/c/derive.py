@@ -83,14 +83,16 @@ def estrin(coefficients: list[str]) -> list[str]:
     """Statements that return the polynomial in x."""
     lines = []
     terms, power, level = coefficients, "x", 0
-    while len(terms) > 2:
+    while len(terms) > 3:
         names = [f"{'pqrs'[level]}{i}" for i in range(len(terms) // 2)]
         for i, name in enumerate(names):
             lines.append(f"$V {name} = {terms[2 * i]} + {power} * {terms[2 * i + 1]};")
         terms, level = names + terms[2 * len(names) :], level + 1
         lines.append(f"$V x{2**level} = {power} * {power};")
         power = f"x{2**level}"
-    return [*lines, f"return {terms[0]} + {power} * {terms[1]};"]
+    # Horner's rule is as shallow for the last three, and needs no further power.
+    rest = terms[1] if len(terms) == 2 else f"({terms[1]} + {power} * {terms[2]})"
+    return [*lines, f"return {terms[0]} + {power} * {rest};"]
 
 
 def print_piece(heading: str, comment: str, signature: str, body: list[str]) -> None:

@@ -165,13 +165,33 @@ static void write_nonzero_terms(Nest *nest, int level) {
     tile->places[axis] = (TileAxis){.copies = 1};
 }
 
+/* Under the few rows that are left over, a product's tile is wider, or its sums would wait for one
+ * another. */
+static int copies_along(const Tile *tile, int axis) {
+    enum { SUMS_IN_FLIGHT = 8 };
+    const Kernel *kernel = tile->kernel;
+    const Schedule *schedule = &kernel->schedule;
+    int copies = schedule->copies[axis];
+    if (axis != tile->vector_axis || has_axis(kernel->combined, axis) ||
+        !multiplies_loads(kernel) || schedule->skips_zeros || kernel->bands.count ||
+        tile->writer->unit->options->target->saves_code)
+        return copies;
+    int planned = 1, rows = 1;
+    for (int level = 0; schedule->order[level] != axis; level++) {
+        planned *= schedule->copies[schedule->order[level]];
+        rows *= tile->places[schedule->order[level]].copies;
+    }
+    bool is_starved = rows * copies < SUMS_IN_FLIGHT && 2 * rows <= planned;
+    return is_starved && kernel->dims[axis] >= 2L * copies * tile->lanes ? 2 * copies : copies;
+}
+
 static void write_axis(Nest *nest, int level) {
     Tile *tile = &nest->tile;
     int axis = tile->kernel->schedule.order[level];
     int64_t size = tile->kernel->dims[axis];
     bool is_vector = axis == tile->vector_axis;
     int width = is_vector ? tile->lanes : 1;
-    int copies = tile->kernel->schedule.copies[axis];
+    int copies = copies_along(tile, axis);
     int64_t span = (int64_t)copies * width;
     int64_t rest = size % span;
     tile->places[axis] = (TileAxis){.copies = copies};
