@@ -164,9 +164,7 @@ static const ProductBands *bands_of_product(const BandFinder *finder, const Node
 static const ProductBands *bands_of_terms(const BandFinder *finder, const Node *reduction) {
     enum { FEWEST_TERMS = 24 };
     const Node *terms = reduction->operands[0];
-    if ((reduction->op == OP_SUM && terms->op != OP_EXP) ||
-        element_count(terms->type) < FEWEST_TERMS * element_count(reduction->type))
-        return NULL;
+    if (element_count(terms->type) < FEWEST_TERMS * element_count(reduction->type)) return NULL;
     const NodeBands *own = bands_of(finder, terms);
     Band band = if_worthwhile(reduction->op == OP_SUM ? own->nonzero : own->unmasked, terms->type);
     ProductBands bands = {band, WHOLE_BAND};
