@@ -302,19 +302,19 @@ static bool gains_from_speculating(const Kernel *kernel, const Target *target) {
            point_count(kernel, kernel->combined) >= FEWEST_TERMS * lanes;
 }
 
-/* Two rows share the vectors of a quarter of their terms. More would need a loop for each subset.
- */
+/* Two rows share the vectors of a quarter of their terms, and more would need a loop for each
+ * subset. With few registers, each of two would have too few sums to hide their latency. */
 static bool tile_for_skipping(Kernel *kernel, const Target *target) {
-    enum { ROWS = 2, OPERAND_REGISTERS = ROWS + 2 };
+    enum { REGISTERS_FOR_TWO_ROWS = 32 };
     Schedule *schedule = &kernel->schedule;
-    int rows = axis_of_nonzeros(kernel);
-    if (rows == NO_AXIS || schedule->vector_axis == NO_AXIS ||
+    int row_axis = axis_of_nonzeros(kernel);
+    if (row_axis == NO_AXIS || schedule->vector_axis == NO_AXIS ||
         point_count(kernel, kernel->combined) == 1)
         return false;
+    int rows = schedule->copies[row_axis] = target->registers < REGISTERS_FOR_TWO_ROWS ? 1 : 2;
     int64_t vectors = (kernel->dims[schedule->vector_axis] + schedule->lanes - 1) / schedule->lanes;
-    int most = (target->registers - OPERAND_REGISTERS) / ROWS;
+    int most = target->registers / rows - 2;
     int64_t tiles = (vectors + most - 1) / most;
-    schedule->copies[rows] = ROWS;
     schedule->copies[schedule->vector_axis] = (int)((vectors + tiles - 1) / tiles);
     return true;
 }

@@ -218,12 +218,14 @@ static void add_panels(const ZeroSkipper *s, KernelParts panels, const TermBlock
     PUSH(cx, *panels.block, kernel_statement(cx, steps.finish, s->at));
 }
 
-/* The width that wastes least on a narrow last panel. */
-static int64_t panel_width(int64_t columns, int element_bytes) {
+/* The width that wastes least on a narrow last panel. Sixteen registers of half a line each cannot
+ * hold a row of the widest, beside its scalar. */
+static int64_t panel_width(int64_t columns, int element_bytes, const Target *target) {
+    int64_t widest = WIDEST_PANEL - (target->vector_bytes == CACHE_LINE / 2);
     int64_t line = CACHE_LINE / element_bytes;
     int64_t lines = (columns + line - 1) / line;
     int64_t best = 0, least = INT64_MAX;
-    for (int64_t width = WIDEST_PANEL; width >= NARROWEST_PANEL; width--) {
+    for (int64_t width = widest; width >= NARROWEST_PANEL; width--) {
         int64_t last = lines % width;
         /* Each panel also loads the scalars once more. */
         int64_t cost =
@@ -243,7 +245,7 @@ static void add_rows(const ZeroSkipper *s, KernelParts rows) {
                             {.start = whole, .count = 1, .depth = rest}};
     for (int i = 0; i < 2; i++) blocks[i] = pack_scalars(s, rows.block, kernel, blocks[i]);
     int64_t columns = kernel->dims[s->columns];
-    int64_t width = panel_width(columns, dtypes[kernel->term->dtype].bytes);
+    int64_t width = panel_width(columns, dtypes[kernel->term->dtype].bytes, s->target);
     for (int64_t done = 0; done < columns; width = columns - done) {
         KernelParts panels =
             split_in_parts(s->cx, s->code, rows.block, kernel, s->columns, done, width, s->at);
