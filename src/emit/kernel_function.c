@@ -228,6 +228,13 @@ static bool gains_from_inlining(const Target *target, const KernelFunction *func
            draft->writer.text.length <= MOST_CHARACTERS;
 }
 
+/* Inlined among many others, a heavy kernel would lose registers to their addresses. */
+static bool gains_from_standing_apart(const Target *target, const Kernel *kernel) {
+    enum { LEAST_WORK = 1 << 14 };
+    return kernel->schedule.vector_axis != NO_AXIS && !target->saves_code &&
+           kernel_work(kernel) >= LEAST_WORK;
+}
+
 static void write_definition(TranslationUnit *unit, const KernelFunction *function,
                              KernelDraft *draft) {
     Context *cx = unit->cx;
@@ -237,10 +244,12 @@ static void write_definition(TranslationUnit *unit, const KernelFunction *functi
         else
             text_printf(cx, &unit->functions, "/* Other lines use it too. */\n");
     }
-    const char *head = format(
-        cx, "%s %s %s",
-        gains_from_inlining(unit->options->target, function, draft) ? "GRADC_INLINE" : "static",
-        draft->type, function->name);
+    const Target *target = unit->options->target;
+    bool is_inlined = gains_from_inlining(target, function, draft);
+    if (!is_inlined && gains_from_standing_apart(target, draft->kernel))
+        text_printf(cx, &unit->functions, "__attribute__((noinline))\n");
+    const char *head =
+        format(cx, "%s %s %s", is_inlined ? "GRADC_INLINE" : "static", draft->type, function->name);
     text_printf(cx, &unit->functions, "%s\n%s}\n\n",
                 call_text(cx, 0, head, draft->declarations, " {"),
                 text_string(&draft->writer.text));
