@@ -258,6 +258,7 @@ static void write_definition(TranslationUnit *unit, const KernelFunction *functi
 void define_kernels(TranslationUnit *unit) {
     FOR_EACH(function, unit->kernels) {
         const Kernel *kernel = function->anonymous->kernel;
+        if (kernel->term) note_tiles(unit->runtime);
         KernelDraft *draft = function->is_shared || kernel->variants
                                  ? function->anonymous
                                  : draft_function(unit->cx, unit, kernel, false);

@@ -108,6 +108,7 @@ static const char *define_layer(TranslationUnit *unit, const ChainLink *link) {
 }
 
 void define_layers(TranslationUnit *unit, const LayerChain *chain) {
+    note_tiles(unit->runtime);
     for (int i = 0; i < chain->links.count; i++)
         map_put(unit->cx, &unit->callee_names, &chain->links.items[i],
                 define_layer(unit, &chain->links.items[i]));

@@ -14,7 +14,7 @@ struct Runtime {
     NameMap known; /* from the name of a piece, type or host symbol to what C calls it */
     Text types, functions;
     Runtime *outer; /* of a variant's: that of the code outside all variants */
-    bool has_variants;
+    bool has_variants, has_tiles;
 };
 
 Runtime *new_runtime(Context *cx, const Target *target) {
@@ -148,6 +148,17 @@ static const char *x86_features(const Target *target) {
 static const char vector_pragma[] =
     "#pragma GCC optimize(\"no-tree-slp-vectorize\", \"no-predictive-commoning\")\n";
 
+void note_tiles(Runtime *runtime) {
+    runtime->has_tiles = true;
+}
+
+/* Tuned for Zen, as by -march=native, GCC loads a tile's operands again at every use. Tuned for
+ * Skylake, it spills floats to integer registers, which slows scalar code if it has only sixteen.
+ */
+static int widest_vector_with_own_tuning(const Runtime *runtime) {
+    return runtime->has_tiles ? 16 : 32;
+}
+
 static void write_pragmas(Runtime *runtime, Text *out) {
     Context *cx = runtime->cx;
     const char *features = x86_features(runtime->target);
@@ -170,8 +181,10 @@ static void write_pragmas(Runtime *runtime, Text *out) {
         text_printf(
             cx, out,
             "#pragma GCC optimize(\"no-tree-loop-distribute-patterns\", \"no-tree-ter\")\n");
-    /* Tuned for Zen, as by -march=native, GCC loads a tile's operands again at every use. */
-    if (features) text_printf(cx, out, "#pragma GCC target(\"%s,tune=skylake\")\n", features);
+    bool is_retuned = runtime->target->vector_bytes > widest_vector_with_own_tuning(runtime);
+    if (features)
+        text_printf(cx, out, "#pragma GCC target(\"%s%s\")\n", features,
+                    is_retuned ? ",tune=skylake" : "");
     if (runtime->target->vector_bytes)
         text_printf(
             cx, out,
@@ -186,7 +199,8 @@ static const char inline_macro[] =
     "#define GRADC_INLINE static inline __attribute__((always_inline))\n";
 
 /* The pragmas come before all code, since GCC inlines no function that has other options. */
-static void write_choice_of_variant(Context *cx, const Target *target, Text *out) {
+static void write_choice_of_variant(const Runtime *runtime, const Target *target, Text *out) {
+    Context *cx = runtime->cx;
     text_printf(
         cx, out,
         "\n/* Heavy kernels are written in plain C, and again for each width of vector. */\n"
@@ -203,10 +217,10 @@ static void write_choice_of_variant(Context *cx, const Target *target, Text *out
                 "#pragma STDC FP_CONTRACT ON\n"
                 "#else\n"
                 "#pragma GCC optimize(\"fp-contract=fast\")\n"
-                "%s#if GRADC_VECTOR_BYTES > 16\n"
+                "%s#if GRADC_VECTOR_BYTES > %d\n"
                 "#pragma GCC target(\"tune=skylake\")\n"
                 "#endif\n#endif\n#endif\n",
-                inline_macro, vector_pragma);
+                inline_macro, vector_pragma, widest_vector_with_own_tuning(runtime));
 }
 
 const char *pieces_text(Runtime *runtime) {
@@ -218,7 +232,7 @@ const char *runtime_text(Runtime *runtime, const Target *asked_for) {
     Context *cx = runtime->cx;
     Text out = {0};
     write_declarations(runtime, &out);
-    if (runtime->has_variants) write_choice_of_variant(cx, asked_for, &out);
+    if (runtime->has_variants) write_choice_of_variant(runtime, asked_for, &out);
     if (runtime->target->inlines_maths) write_pragmas(runtime, &out);
     if (runtime->target->vector_bytes && runtime->functions.length)
         text_printf(cx, &out, "\n%s", inline_macro);

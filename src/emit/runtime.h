@@ -51,6 +51,9 @@ const char *runtime_type(Runtime *runtime, DType dtype, int lanes);
  * comment above allows: one with no vector code of its own goes lane by lane. */
 const char *runtime_function(Runtime *runtime, const char *piece, DType dtype, int lanes);
 
+/* The file has register tiles that combine terms, for which the C compiler is then tuned. */
+void note_tiles(Runtime *runtime);
+
 /* What was asked for and what that needs, in order of use, after the #include lines (or, for
  * libtcc, the declarations in their place) and the pragmas that the target needs. */
 const char *runtime_text(Runtime *runtime, const Target *asked_for);
