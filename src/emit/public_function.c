@@ -170,21 +170,30 @@ static const char *loop_head(CWriter *writer, const Statement *loop) {
                   count ? count : format(cx, "%" PRId64, loop->trips), i);
 }
 
-static void write_loop(FunctionWriter *own, const Statement *loop) {
-    CWriter *writer = &own->writer;
+static void open_shared_loop(CWriter *writer, const Statement *loop) {
     const Team *team = loop->team;
-    if (team)
-        text_printf(writer->cx, &writer->text,
-                    "#ifdef _OPENMP\n"
-                    "#pragma omp parallel for num_threads(%d) schedule(static, %" PRId64 ")\n"
-                    "#endif\n",
-                    team->threads, team->trips_each);
+    text_printf(writer->cx, &writer->text,
+                "#ifdef _OPENMP\n"
+                "#pragma omp parallel for num_threads(%d) schedule(%s, %" PRId64 ")\n"
+                "#endif\n",
+                team->threads, team->runs > team->threads ? "dynamic" : "static", team->trips_each);
     open_block(writer, loop_head(writer, loop));
-    if (team && team->has_own_copies && team->thread != loop->variable) {
-        const char *thread = buffer_text(writer, team->thread);
-        write_line(writer, "const int32_t %s = %s / %" PRId64 ";", thread,
+    if (team->run.is_read && team->run.variable != loop->variable) {
+        const char *run = buffer_text(writer, team->run.variable);
+        write_line(writer, "const int32_t %s = %s / %" PRId64 ";", run,
                    buffer_text(writer, loop->variable), team->trips_each);
     }
+    if (team->thread.is_read)
+        write_line(writer, "const int32_t %s = %s();", buffer_text(writer, team->thread.variable),
+                   runtime_function(writer->unit->runtime, "thread_number", I32, 1));
+}
+
+static void write_loop(FunctionWriter *own, const Statement *loop) {
+    CWriter *writer = &own->writer;
+    if (loop->team)
+        open_shared_loop(writer, loop);
+    else
+        open_block(writer, loop_head(writer, loop));
     write_block(own, &loop->blocks[0]);
     close_block(writer);
 }

@@ -27,6 +27,7 @@
  *   sincos(x, &sine, &cosine)               scalars and vectors
  *   to_i8, to_u8, to_i16, to_i32, to_i64    from a float scalar: saturating, and NaN gives 0
  *   infinity(), not_a_number()              scalars
+ *   thread_number()                         OpenMP's, or 0
  *   memcpy, memmove, memset                 of any type; asking is what declares them
  *   host_matmul                             for libtcc: see host/symbols.h
  */

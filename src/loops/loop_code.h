@@ -29,13 +29,20 @@ typedef struct {
     Buffers scratch; /* the callee's workspace: an array for each element type that it uses */
 } CallStatement;
 
-/* The threads that share a loop, each taking a run of its trips. */
+/* A variable that tells whose copy of a buffer is meant. */
 typedef struct {
-    int threads;
+    Buffer *variable; /* it may be the loop's counter */
+    bool is_read;
+} CopyNumber;
+
+/* The threads that share a loop. Its trips come in runs, and whichever thread is free takes the
+ * next. */
+typedef struct {
+    int threads, runs;
     int64_t trips_each;
-    Buffer *thread;      /* the variable that numbers the runs; it may be the loop's counter */
-    bool has_own_copies; /* of some buffer, so that the variable is read */
-    Buffers shared;      /* what they write besides their own scratch */
+    CopyNumber run;    /* for partial sums */
+    CopyNumber thread; /* for scratch, if there are more runs than threads */
+    Buffers shared;    /* what they write besides their own scratch */
 } Team;
 
 struct Statement {

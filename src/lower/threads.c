@@ -1,6 +1,6 @@
 /* Shares heavy work among threads. A loop whose trips are independent, or a kernel cut into such a
- * loop, gives each thread a fixed run of trips. Each run has its own scratch buffers and its own
- * partial sums, which are added up in order, so the result does not depend on how many threads
+ * loop, is divided into fixed runs of trips. Each thread has its own scratch buffers, and each run
+ * its own partial sums. Those are added up in order, so the result does not depend on which threads
  * really run. */
 #include "base/extremes.h"
 #include "base/text.h"
@@ -15,6 +15,8 @@
 enum {
     LEAST_SHARED_WORK = 400000,     /* in additions: many times the cost of waking the threads */
     WORK_FOR_EACH_PARTIAL_SUM = 32, /* or adding those up would undo the gain */
+    MOST_RUNS_OF_A_THREAD = 4,      /* so that a fast core can take some of a slow one's */
+    WORK_FOR_EACH_COST_OF_BALANCE = 64,
 };
 
 typedef struct {
@@ -61,7 +63,8 @@ static int64_t gap_after_copy(int64_t bytes, const Target *target) {
     return target->spends_memory ? smaller(WIDEST_GAP, LENGTHS_IN_A_GAP * bytes) : 0;
 }
 
-/* Moves the home into one that holds a copy for each thread, and returns the step between those. */
+/* Moves the home into one that holds a copy for each thread or run, and returns the step between
+ * those. */
 static int64_t replicate(const ThreadPlanner *p, Buffer *home, int copies) {
     int64_t line = CACHE_LINE / dtypes[home->type.dtype].bytes;
     int64_t bytes = buffer_bytes(home) + gap_after_copy(buffer_bytes(home), p->target);
@@ -75,13 +78,13 @@ static int64_t replicate(const ThreadPlanner *p, Buffer *home, int copies) {
 }
 
 /* A copy is reached by going past the end of the axis with stride 1. */
-static void use_own_copy(Context *cx, Access *access, Team *team, int64_t step) {
-    team->has_own_copies = true;
+static void use_own_copy(Context *cx, Access *access, CopyNumber *number, int64_t step) {
+    number->is_read = true;
     Index *old = access->indices;
     access->indices = NEW_ARRAY(cx, Index, index_count(access));
     for (int i = 0; i < index_count(access); i++) add_index(cx, &access->indices[i], &old[i], 1);
     Index *unit = &access->indices[innermost_axis(access->buffer)];
-    PUSH(cx, unit->run_time, (ScaledIndex){new_load(cx, team->thread, NULL), step});
+    PUSH(cx, unit->run_time, (ScaledIndex){new_load(cx, number->variable, NULL), step});
 }
 
 /* Whether one of the indices is the counter alone, plus less than the step between trips. */
@@ -138,11 +141,11 @@ static bool sort_writes(ThreadPlanner *p, const Statement *loop, Kernels kernels
     return true;
 }
 
-/* Over each element of each thread's copy. The threads are the last axis. */
-static Access *every_copy(Context *cx, Kernel *kernel, Buffer *partial, int threads, int64_t step) {
+/* Over each element of each run's copy. The runs are the last axis. */
+static Access *every_copy(Context *cx, Kernel *kernel, Buffer *partial, int runs, int64_t step) {
     Index *indices = add_axes(cx, kernel, partial->type);
     indices[innermost_axis(partial)].steps[kernel->rank] = step;
-    kernel->dims[kernel->rank++] = threads;
+    kernel->dims[kernel->rank++] = runs;
     return new_access(cx, partial, indices);
 }
 
@@ -151,24 +154,24 @@ static void sum_apart(ThreadPlanner *p, Statement *loop, SharedSum sum, Block *b
     Context *cx = p->cx;
     Buffer *total = sum.store->access->buffer;
     DType dtype = total->type.dtype;
-    int threads = loop->team->threads;
-    const char *name = format(cx, "%s_by_thread", name_or(total, "sum"));
+    int runs = loop->team->runs;
+    const char *name = format(cx, "%s_by_run", name_or(total, "sum"));
     Buffer *partial = new_buffer(cx, p->code, IN_WORKSPACE, total->type, name, total->at);
     partial->innermost = innermost_axis(total);
-    int64_t step = replicate(p, partial, threads);
+    int64_t step = replicate(p, partial, runs);
     PUSH(cx, loop->team->shared, partial);
     sum.store->access = new_access(cx, partial, sum.store->access->indices);
-    use_own_copy(cx, sum.store->access, loop->team, step);
+    use_own_copy(cx, sum.store->access, &loop->team->run, step);
     index_kernel(cx, sum.kernel);
 
     Kernel *clear = NEW(cx, Kernel);
-    Store zeros = {every_copy(cx, clear, partial, threads, step), .use = USE_DEFINE};
+    Store zeros = {every_copy(cx, clear, partial, runs, step), .use = USE_DEFINE};
     zeros.value = kernel_expr(cx, (KernelExpr){EXPR_CONSTANT, dtype, .name = NULL});
     PUSH(cx, clear->stores, zeros);
     PUSH(cx, *before, kernel_statement(cx, clear, loop->at));
 
     Kernel *combine = NEW(cx, Kernel);
-    Access *parts = every_copy(cx, combine, partial, threads, step);
+    Access *parts = every_copy(cx, combine, partial, runs, step);
     combine->term = kernel_expr(cx, (KernelExpr){EXPR_LOAD, dtype, .access = parts});
     combine->reduction = OP_SUM;
     combine->combined = 1U << (combine->rank - 1);
@@ -179,6 +182,27 @@ static void sum_apart(ThreadPlanner *p, Statement *loop, SharedSum sum, Block *b
     PUSH(cx, *after, kernel_statement(cx, combine, loop->at));
 }
 
+/* Whether more runs than threads are worth what they add to the work. */
+static bool gains_from_balancing(const ThreadPlanner *p, int runs, double work, double added) {
+    return p->target->spends_memory && work / runs >= LEAST_SHARED_WORK &&
+           added * WORK_FOR_EACH_COST_OF_BALANCE <= work;
+}
+
+static void divide_trips(const ThreadPlanner *p, Team *team, int64_t trips, double work,
+                         double sum_elements) {
+    int runs = p->target->threads * MOST_RUNS_OF_A_THREAD;
+    while (runs > p->target->threads &&
+           !gains_from_balancing(p, runs, work, runs * sum_elements * WORK_FOR_EACH_PARTIAL_SUM))
+        runs /= 2;
+    team->trips_each = (trips + runs - 1) / runs;
+    team->runs = (int)((trips + team->trips_each - 1) / team->trips_each);
+    team->threads = (int)smaller(team->runs, p->target->threads);
+}
+
+static Buffer *new_number(const ThreadPlanner *p, const char *name, Span at) {
+    return new_buffer(p->cx, p->code, IN_VARIABLE, scalar_type(I32), name, at);
+}
+
 /* Appends the loop, with what its sums need around it; or else nothing, and returns false. */
 static bool share_loop(ThreadPlanner *p, Statement *loop, Block *out) {
     Context *cx = p->cx;
@@ -186,18 +210,15 @@ static bool share_loop(ThreadPlanner *p, Statement *loop, Block *out) {
     Kernels kernels = {0};
     double work = list_kernels(cx, loop, &kernels);
     Team *team = NEW(cx, Team);
-    team->trips_each = (loop->trips + p->target->threads - 1) / p->target->threads;
-    team->threads = (int)((loop->trips + team->trips_each - 1) / team->trips_each);
     SharedSums sums = {0};
     if (!(work >= LEAST_SHARED_WORK) || !sort_writes(p, loop, kernels, team, &sums)) return false;
-    double partial_sums = 0;
-    FOR_EACH(sum, sums)
-        partial_sums += team->threads * (double)element_count(sum.store->access->buffer->type);
-    if (partial_sums * WORK_FOR_EACH_PARTIAL_SUM > work) return false;
+    double sum_elements = 0;
+    FOR_EACH(sum, sums) sum_elements += (double)element_count(sum.store->access->buffer->type);
+    divide_trips(p, team, loop->trips, work, sum_elements);
+    if (team->runs * sum_elements * WORK_FOR_EACH_PARTIAL_SUM > work) return false;
 
-    team->thread = team->trips_each == 1
-                       ? loop->variable
-                       : new_buffer(cx, p->code, IN_VARIABLE, scalar_type(I32), "thread", loop->at);
+    team->run.variable = team->trips_each == 1 ? loop->variable : new_number(p, "run", loop->at);
+    if (team->runs > team->threads) team->thread.variable = new_number(p, "thread", loop->at);
     loop->team = team;
     Block after = {0};
     FOR_EACH(sum, sums) sum_apart(p, loop, sum, out, &after);
@@ -225,21 +246,26 @@ static bool can_split_sum(const Kernel *kernel) {
     return combining_op(kernel->reduction) == OP_ADD;
 }
 
-static int64_t part_length(const ThreadPlanner *p, const Kernel *kernel, int axis,
-                           VectorChoice vectors) {
+/* A kernel's axis in equal parts. What is left over comes after them. */
+typedef struct {
+    int axis, parts;
+    int64_t length;
+} KernelCut;
+
+static KernelCut cut_along(const Kernel *kernel, int axis, int parts, VectorChoice vectors) {
     int64_t multiple = axis == vectors.axis ? vectors.lanes : 1;
-    return kernel->dims[axis] / p->target->threads / multiple * multiple;
+    return (KernelCut){axis, parts, kernel->dims[axis] / parts / multiple * multiple};
 }
 
-/* In additions: what every thread must read or sum again, and what is left for one to finish. */
-static double cost_of_cut(const ThreadPlanner *p, const Kernel *kernel, int axis,
-                          VectorChoice vectors) {
+/* In additions: what every part must read or sum again, and what is left for one to finish. */
+static double cost_of_cut(const Kernel *kernel, KernelCut cut) {
     enum { MEMORY_COST = 16, LINES_IN_A_GOOD_RUN = 16 };
+    int axis = cut.axis;
+    int64_t length = cut.length;
     bool is_summed = has_axis(kernel->combined, axis);
-    int64_t length = part_length(p, kernel, axis, vectors);
     if (!length || !(is_summed ? can_split_sum(kernel) : writes_apart_along(kernel, axis)))
         return INFINITY;
-    double left = (double)(kernel->dims[axis] - length * p->target->threads);
+    double left = (double)(kernel->dims[axis] - length * cut.parts);
     double cost = kernel_work(kernel) * left / (double)kernel->dims[axis];
     if (is_summed) cost += 2 * WORK_FOR_EACH_PARTIAL_SUM * point_count(kernel, ~kernel->combined);
     FOR_EACH(access, kernel->accesses) {
@@ -261,36 +287,44 @@ static Statement *part_of(Context *cx, const Statement *whole, const Kernel *ker
     return kernel_statement(cx, part, whole->at);
 }
 
+/* Its length is 0 if there is none. */
+static KernelCut choose_cut(const ThreadPlanner *p, const Kernel *kernel, VectorChoice vectors) {
+    int threads = p->target->threads;
+    for (int parts = threads * MOST_RUNS_OF_A_THREAD;; parts /= 2) {
+        KernelCut best = {0};
+        double least = INFINITY;
+        for (int axis = 0; axis < kernel->rank; axis++) {
+            KernelCut cut = cut_along(kernel, axis, parts, vectors);
+            double cost = cost_of_cut(kernel, cut);
+            if (cost >= least) continue;
+            least = cost;
+            best = cut;
+        }
+        if (parts == threads ||
+            gains_from_balancing(p, parts, kernel_work(kernel), least * parts / threads))
+            return best;
+    }
+}
+
 static bool share_kernel(ThreadPlanner *p, const Statement *statement, Block *out) {
     Context *cx = p->cx;
     Kernel *kernel = statement->kernel;
     if (kernel_work(kernel) < LEAST_SHARED_WORK) return false;
     flatten_accesses(cx, kernel);
     VectorChoice vectors = choose_vectors(kernel, p->target);
-    int best = NO_AXIS;
-    double least = INFINITY;
-    for (int axis = 0; axis < kernel->rank; axis++) {
-        double cost = cost_of_cut(p, kernel, axis, vectors);
-        if (cost >= least) continue;
-        least = cost;
-        best = axis;
-    }
-    if (best == NO_AXIS) return false;
+    KernelCut cut = choose_cut(p, kernel, vectors);
+    if (!cut.length) return false;
     Accumulation steps = {.adding = kernel};
-    if (has_axis(kernel->combined, best))
+    if (has_axis(kernel->combined, cut.axis))
         steps = split_accumulation(cx, p->code, kernel, vectors.axis, statement->at);
-    int threads = p->target->threads;
-    int64_t length = part_length(p, kernel, best, vectors);
-    Statement *loop = new_loop_of_parts(cx, p->code, threads, "thread", statement->at);
-    PUSH(cx, loop->blocks[0], part_of(cx, statement, steps.adding, best, 0, length, loop));
+    Statement *loop = new_loop_of_parts(cx, p->code, cut.parts, "part", statement->at);
+    PUSH(cx, loop->blocks[0], part_of(cx, statement, steps.adding, cut.axis, 0, cut.length, loop));
 
     Block made = {0};
     if (steps.clear) PUSH(cx, made, kernel_statement(cx, steps.clear, statement->at));
     if (!share_loop(p, loop, &made)) return false;
-    int64_t done = length * threads;
-    if (done < kernel->dims[best])
-        PUSH(cx, made,
-             part_of(cx, statement, steps.adding, best, done, kernel->dims[best] - done, NULL));
+    int64_t done = cut.length * cut.parts, left = kernel->dims[cut.axis] - done;
+    if (left) PUSH(cx, made, part_of(cx, statement, steps.adding, cut.axis, done, left, NULL));
     if (steps.finish) PUSH(cx, made, kernel_statement(cx, steps.finish, statement->at));
     FOR_EACH(part, made) PUSH(cx, *out, part);
     return true;
@@ -321,6 +355,7 @@ static void replicate_scratch_of(const ThreadPlanner *p, Statement *loop, Map *i
     list_kernels(cx, loop, &kernels);
     Map is_shared = {0};
     Map is_scratch = {0};
+    CopyNumber *number = loop->team->thread.variable ? &loop->team->thread : &loop->team->run;
     FOR_EACH(buffer, loop->team->shared) map_put(cx, &is_shared, home_of(buffer), buffer);
     FOR_EACH(kernel, kernels) {
         FOR_EACH(store, kernel->stores) {
@@ -340,7 +375,7 @@ static void replicate_scratch_of(const ThreadPlanner *p, Statement *loop, Map *i
     FOR_EACH(kernel, kernels) {
         FOR_EACH(access, kernel->accesses)
             if (access->buffer && map_get(&is_scratch, home_of(access->buffer)))
-                use_own_copy(cx, access, loop->team, home_of(access->buffer)->type.dims[1]);
+                use_own_copy(cx, access, number, home_of(access->buffer)->type.dims[1]);
         index_kernel(cx, kernel);
         flatten_accesses(cx, kernel);
     }

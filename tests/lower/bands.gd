@@ -37,6 +37,12 @@ export fn with_empty_columns(param s: f64[30, 70]) = sum(exp(where(after(30, 70)
 
 export fn log_partition(param s: f32[83, 100]) = logsumexp(where(after(83, 100), s, -inf), axis = -1)
 
+export fn row_sums(param a: f32[3, 50, 70], param b: f32[3, 50, 70]) = sum(tril(a, 4) * sin(b), axis = 2)
+
+export fn column_sums(param a: f64[61, 45]) = (sum(triu(a)^2 * triu(a), axis = 0), sum(tril(a, -2)))
+
+export fn sum_of_triangles(param a: f64[30, 21, 19]) = sum(triu(a), axis = 0)
+
 export fn over_both_axes(param s: f64[40, 41]) = logsumexp(where(after(40, 41), -inf, s))
 
 export fn in_strips(param s: f32[2, 300, 300]) = sum(softmax(mask_fill(s, after(300, 300), -inf)) * s)

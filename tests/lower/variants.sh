@@ -102,6 +102,8 @@ test_threads_give_one_result_however_many_run() {
     write_models
     gradc build m.gd --target native --threads 3
     [ "$(grep -c 'pragma omp parallel for num_threads' m.c)" -ge 8 ]
+    contains m.c 'schedule(dynamic'
+    contains m.c 'thread_number_i32();'
     run_with -fopenmp >three
     OMP_THREAD_LIMIT=2 ./main | diff three -
     OMP_THREAD_LIMIT=1 ./main | diff three -
