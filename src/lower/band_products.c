@@ -1,6 +1,6 @@
 /* Finds the products that may leave out a triangle of their terms: where a factor is 0 by
  * structure, as after `tril`, or where a mask discards the result, as in causal attention. The
- * softmax between two such products leaves out the same triangle. */
+ * softmax between two such products leaves out the same triangle, and so does any long sum. */
 #include "graph/element_positions.h"
 #include "lower/passes.h"
 
@@ -160,7 +160,8 @@ static const ProductBands *bands_of_product(const BandFinder *finder, const Node
     return duplicate(finder->cx, &bands, 1, sizeof bands);
 }
 
-/* Of a softmax under a mask: its exponentials are 0 where its scores are -inf. */
+/* Of a sum or a maximum. In a softmax under a mask, the exponentials are 0 where the scores are
+ * -inf. */
 static const ProductBands *bands_of_terms(const BandFinder *finder, const Node *reduction) {
     enum { FEWEST_TERMS = 24 };
     const Node *terms = reduction->operands[0];
@@ -173,7 +174,7 @@ static const ProductBands *bands_of_terms(const BandFinder *finder, const Node *
 
 void find_banded_products(Context *cx, const Graph *graph, const Target *target, NodeFacts *facts) {
     if (target->calls_host ||
-        !(holds_op(graph->root, OP_CONTRACT) || holds_op(graph->root, OP_EXP)))
+        !(holds_op(graph->root, OP_CONTRACT) || holds_op(graph->root, OP_SUM)))
         return;
     BandFinder finder = {cx, facts, NEW_ARRAY(cx, NodeBands, graph->node_count), {0}};
     list_nodes(&finder, graph->root);

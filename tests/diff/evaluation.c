@@ -23,7 +23,7 @@ Values new_values(Context *cx, Type type) {
     return (Values){NEW_ARRAY(cx, double, element_count(type)), element_count(type)};
 }
 
-ValueList random_values(Context *cx, const Graph *graph) {
+ValueList random_arguments(Context *cx, const Graph *graph) {
     enum { INDEX_LIMIT = 8 };
     unsigned short state[3] = {1, 2, 3};
     ValueList inputs = {0};

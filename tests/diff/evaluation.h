@@ -16,7 +16,7 @@ typedef VECTOR(Values) ValueList;
 Values new_values(Context *cx, Type type);
 
 /* For the graph's inputs. Floats lie between -1 and 1, and integers from 0 to 7. */
-ValueList random_values(Context *cx, const Graph *graph);
+ValueList random_arguments(Context *cx, const Graph *graph);
 
 ValueList evaluate_by_folding(Context *cx, const Graph *graph, ValueList inputs);
 

@@ -31,7 +31,7 @@ static void gradients_agree(Context *cx) {
     const Program *program = load_moments(cx);
     const Target *others[] = {&tcc_target, find_target("portable"), find_target("mcu")};
     FOR_EACH_INDEXED(i, export, program->exports) {
-        ValueList inputs = random_values(cx, export->graph);
+        ValueList inputs = random_arguments(cx, export->graph);
         double tolerance = export->graph->inputs.items[0]->type.dtype == F32 ? 1e-4 : 1e-12;
         expect_equal_pair(export, run_on(cx, program, export, find_target("native"), inputs),
                           tolerance);
@@ -44,7 +44,7 @@ static void gradients_agree(Context *cx) {
 static void flat_points_cost_only_their_condition_number(Context *cx) {
     const Program *program = load_moments(cx);
     const Export *export = find_export(cx, program, "weighted");
-    ValueList inputs = random_values(cx, export->graph);
+    ValueList inputs = random_arguments(cx, export->graph);
     Values w = inputs.items[0], x = inputs.items[1];
     enum { COORDINATES = 5, COLUMNS = 7 };
     for (int64_t i = 0; i < x.count; i += COORDINATES)

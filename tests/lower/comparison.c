@@ -9,7 +9,7 @@ static void compare_on(Context *cx, const Program *program, const Export *loaded
                        const Target *target) {
     const Export *plain =
         transform_export(cx, loaded, &(CompileOptions){&tcc_target, .skips_optimisation = true});
-    ValueList inputs = random_values(cx, plain->gradient ? plain->gradient : plain->graph);
+    ValueList inputs = random_arguments(cx, plain->gradient ? plain->gradient : plain->graph);
     ValueList want = evaluate_as_code(cx, program, plain, &tcc_target, inputs);
     const Export *fast = transform_export(cx, loaded, &(CompileOptions){.target = target});
     ValueList got = evaluate_as_code(cx, program, fast, target, inputs);

@@ -5,7 +5,7 @@
 #include "base/vector.h"
 
 /* Fails unless each export gives finite results, and the same ones as it does unoptimised on
- * libtcc, on `random_values`. */
+ * libtcc, on `random_arguments`. */
 void compare_with_plain_code(Context *cx, const char *model);
 
 #endif
