@@ -51,6 +51,8 @@ typedef struct {
 
 View whole_view(Type type);
 View view_of(const Node *take_or_put);
+/* `outer` views what `inner` shows of a tensor of that rank. Their indices are left out. */
+View composed_view(const View *inner, int rank, const View *outer);
 /* The item at `index` along the first axis. */
 View item_view(Type type, Node *index);
 

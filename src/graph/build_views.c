@@ -27,6 +27,21 @@ View view_of(const Node *take_or_put) {
     return view;
 }
 
+View composed_view(const View *inner, int rank, const View *outer) {
+    View view = {.rank = outer->rank};
+    for (int j = 0; j < view.rank; j++) view.dims[j] = outer->dims[j];
+    for (int axis = 0; axis < rank; axis++) {
+        view.axes[axis].offset = inner->axes[axis].offset;
+        for (int middle = 0; middle < inner->rank; middle++) {
+            int64_t step = inner->axes[axis].steps[middle];
+            view.axes[axis].offset += step * outer->axes[middle].offset;
+            for (int j = 0; j < view.rank; j++)
+                view.axes[axis].steps[j] += step * outer->axes[middle].steps[j];
+        }
+    }
+    return view;
+}
+
 static View view_without(Type type, unsigned axes) {
     View view = {0};
     for (int axis = 0; axis < type.rank; axis++) {
@@ -205,18 +220,13 @@ static Node *add_scaled(Builder *b, Node *sum, Node *index, int64_t factor) {
 }
 
 static Node *take_of_take(Builder *b, const Node *inner, const View *outer) {
-    View view = *outer;
+    View shown = view_of(inner);
+    View view = composed_view(&shown, inner->operands[0]->type.rank, outer);
     for (int axis = 0; axis < inner->operands[0]->type.rank; axis++) {
-        const AxisMap *map = &inner->map[axis];
-        Node *index = map->index_operand ? inner->operands[map->index_operand] : NULL;
+        Node *index = shown.axes[axis].index;
         if (index && index->type.rank) index = build_take(b, index, outer);
-        view.axes[axis].offset = map->offset;
-        for (int j = 0; j < view.rank; j++) view.axes[axis].steps[j] = 0;
-        for (int middle = 0; middle < inner->type.rank; middle++) {
-            int64_t step = map->steps[middle];
-            view.axes[axis].offset += step * outer->axes[middle].offset;
-            for (int j = 0; j < view.rank; j++)
-                view.axes[axis].steps[j] += step * outer->axes[middle].steps[j];
+        for (int middle = 0; middle < shown.rank; middle++) {
+            int64_t step = shown.axes[axis].steps[middle];
             if (step && outer->axes[middle].index)
                 index = add_scaled(b, index, outer->axes[middle].index, step);
         }

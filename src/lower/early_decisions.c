@@ -43,15 +43,25 @@ static bool continues_decision(const DecisionSearch *search, Node *reader) {
            gather_steps(search, reader, &(Nodes){0});
 }
 
-/* The last nodes before the cotangents, on the way from a comparison. */
+static double bytes_from(Nodes nodes, int first) {
+    double bytes = 0;
+    for (int i = first; i < nodes.count; i++) bytes += bytes_of(nodes.items[i]);
+    return bytes;
+}
+
+/* The smallest nodes before the cotangents, on the way from a comparison. */
 static bool follow_decision(const DecisionSearch *search, Node *node, int depth, Nodes *decisions) {
     bool is_last = search->is_read_elsewhere[node->id];
     FOR_EACH(reader, search->readers[node->id]) is_last |= !continues_decision(search, reader);
     if (is_last) PUSH(search->cx, *decisions, node);
     if (is_last || !depth) return is_last;
+    int first = decisions->count;
     FOR_EACH(reader, search->readers[node->id])
         if (decisions->count > MOST_STEPS || !follow_decision(search, reader, depth - 1, decisions))
             return false;
+    if (bytes_from(*decisions, first) <= bytes_of(node)) return true;
+    decisions->count = first;
+    PUSH(search->cx, *decisions, node);
     return true;
 }
 
@@ -91,9 +101,7 @@ static void note_readers(DecisionSearch *search, const Region *region, bool is_i
 static void move_if_smaller(const DecisionSearch *search, const Node *tensor) {
     Nodes decisions = {0};
     if (!find_decisions(search, tensor, &decisions)) return;
-    double bytes = 0;
-    FOR_EACH(decision, decisions) bytes += bytes_of(decision);
-    if (2 * bytes > bytes_of(tensor)) return;
+    if (2 * bytes_from(decisions, 0) > bytes_of(tensor)) return;
     FOR_EACH(decision, decisions) {
         Nodes steps = {0};
         gather_steps(search, decision, &steps);

@@ -1,0 +1,142 @@
+#include "opt/sparse_windows.h"
+
+#include "graph/element_positions.h"
+
+static bool counts_from_zero(const Node *table) {
+    if (table->op != OP_CONSTANT) return table->op == OP_IOTA;
+    for (int64_t i = 0; i < element_count(table->type); i++)
+        if (constant_element(table, i).whole != i) return false;
+    return true;
+}
+
+/* Whether each element is its position in its window. */
+static bool find_positions(const Node *positions, SparseWindows *found) {
+    if (positions->op != OP_TAKE || positions->operand_count > 1 || positions->type.dtype != I32 ||
+        !counts_from_zero(positions->operands[0]) || view_steps(positions, found->position_steps))
+        return false;
+    found->within = 0;
+    int64_t count = 1;
+    for (int axis = positions->type.rank - 1; axis >= 0; axis--) {
+        if (!found->position_steps[axis]) continue;
+        if (found->position_steps[axis] != count) return false;
+        count *= positions->type.dims[axis];
+        found->within |= 1U << axis;
+    }
+    return found->within;
+}
+
+/* As where(position == choice, value, 0). */
+static bool find_selection(const Node *node, SparseWindows *found) {
+    const Node *test = node->operands[0];
+    if (test->op != OP_EQUAL || !is_uniformly(node->operands[2], 0)) return false;
+    for (int side = 0; side < 2; side++) {
+        *found = (SparseWindows){node->operands[1], test->operands[!side],
+                                 .place = whole_view(node->type)};
+        if (find_positions(test->operands[side], found) &&
+            !(found->within & ~(repeated_axes(found->values) & repeated_axes(found->choices))))
+            return true;
+    }
+    return false;
+}
+
+/* The one operand that is not all zeros, and where that lies in the node. Or NULL. */
+static const Node *placed_part(const Node *node, View *view) {
+    int places[MAX_RANK];
+    const Node *part = node->operand_count ? node->operands[0] : NULL;
+    if (find_rearrangement(node, places)) {
+        *view = (View){.rank = part->type.rank};
+        for (int axis = 0; axis < view->rank; axis++)
+            if (places[axis] >= 0) view->axes[places[axis]].steps[axis] = 1;
+        return part;
+    }
+    switch (node->op) {
+    case OP_RESHAPE: return find_splitting_view(node->type, part->type, view) ? part : NULL;
+    case OP_PUT_ADD:
+        *view = view_of(node);
+        return node->operand_count == 2 && is_uniformly(part, 0) ? node->operands[1] : NULL;
+    case OP_CONCAT:
+        *view = whole_view(part->type);
+        return node->operand_count == 2 && is_uniformly(node->operands[1], 0) ? part : NULL;
+    default: return NULL;
+    }
+}
+
+static bool find_within_steps(const Node *tensor, int steps, SparseWindows *found) {
+    if (tensor->op == OP_WHERE) return find_selection(tensor, found);
+    View view;
+    const Node *part = steps ? placed_part(tensor, &view) : NULL;
+    if (!part || !find_within_steps(part, steps - 1, found)) return false;
+    found->place = composed_view(&view, tensor->type.rank, &found->place);
+    return true;
+}
+
+int axis_along(const SparseWindows *windows, int tensor_axis, unsigned axes) {
+    int found = -1;
+    for (int j = 0; j < windows->place.rank; j++) {
+        if (!has_axis(axes, j) || windows->place.dims[j] == 1 ||
+            !windows->place.axes[tensor_axis].steps[j])
+            continue;
+        if (found >= 0) return -1;
+        found = j;
+    }
+    return found;
+}
+
+bool find_sparse_windows(const Node *tensor, SparseWindows *found) {
+    enum { MOST_STEPS = 5 };
+    if (!is_float(tensor->type.dtype) || !find_within_steps(tensor, MOST_STEPS, found))
+        return false;
+    /* Each axis of the space must move along just one of the tensor. */
+    for (int j = 0; j < found->place.rank; j++) {
+        int moves = 0;
+        for (int axis = 0; axis < tensor->type.rank; axis++)
+            moves += found->place.axes[axis].steps[j] != 0;
+        if (found->place.dims[j] > 1 && moves != 1) return false;
+    }
+    return true;
+}
+
+static Node *one_for_each_window(Copier *copier, const SparseWindows *windows, Node *node) {
+    View view = whole_view(node->type);
+    for (int j = 0; j < view.rank; j++)
+        if (has_axis(windows->within, j)) view.dims[j] = 1;
+    return build_take(copier->b, copy_of(copier, node), &view);
+}
+
+/* A window that holds a NaN has no maximum, and its choice is past its end. */
+static Node *clamped_choices(Copier *copier, const SparseWindows *windows) {
+    int64_t count = 1;
+    for (int j = 0; j < windows->place.rank; j++)
+        if (has_axis(windows->within, j)) count *= windows->place.dims[j];
+    Node *choices = one_for_each_window(copier, windows, windows->choices);
+    return build_with_number(copier->b, OP_MAXIMUM,
+                             build_with_number(copier->b, OP_MINIMUM, choices, (double)count - 1),
+                             0);
+}
+
+Node *window_values(Copier *copier, const SparseWindows *windows) {
+    Builder *b = copier->b;
+    Node *values = one_for_each_window(copier, windows, windows->values);
+    Node *is_inside = build_binary(b, OP_EQUAL, clamped_choices(copier, windows),
+                                   one_for_each_window(copier, windows, windows->choices));
+    return build_where(b, is_inside, values, build_full(b, values->type, 0));
+}
+
+/* With q the choice divided by an axis's position step, its index is q less a multiple of the q
+ * before. */
+Node *chosen_offsets(Copier *copier, const SparseWindows *windows, const int64_t *steps) {
+    Builder *b = copier->b;
+    Node *choices = clamped_choices(copier, windows);
+    Node *offsets = build_full(b, choices->type, 0);
+    int64_t passed = 0;
+    for (int j = windows->place.rank - 1; j >= 0; j--) {
+        if (!has_axis(windows->within, j)) continue;
+        int64_t divisor = windows->position_steps[j];
+        Node *quotient =
+            divisor == 1 ? choices : build_with_number(b, OP_FLOOR_DIV, choices, (double)divisor);
+        offsets = build_binary(b, OP_ADD, offsets,
+                               build_with_number(b, OP_MUL, quotient, (double)(steps[j] - passed)));
+        passed = steps[j] * windows->place.dims[j];
+    }
+    return offsets;
+}

@@ -1,0 +1,27 @@
+/* A tensor that is 0 but for one element in each of its windows, as a max pool's cotangent is. */
+#ifndef GRADC_OPT_SPARSE_WINDOWS_H
+#define GRADC_OPT_SPARSE_WINDOWS_H
+
+#include "graph/copy.h"
+
+/* Its *space* has axes that count the windows, and axes within a window. */
+typedef struct {
+    Node *values;  /* over the space, and the same throughout a window */
+    Node *choices; /* likewise: the position of that element, in row-major order */
+    unsigned within;
+    int64_t position_steps[MAX_RANK];
+    View place; /* of the space in the tensor; where windows overlap, they add up */
+} SparseWindows;
+
+bool find_sparse_windows(const Node *tensor, SparseWindows *found);
+
+/* The one axis of the space, among these, that moves along that axis of the tensor; or -1. */
+int axis_along(const SparseWindows *windows, int tensor_axis, unsigned axes);
+
+/* These have an element for each window, and the axes within it have size 1. A window whose choice
+ * lies outside it has the value 0. */
+Node *window_values(Copier *copier, const SparseWindows *windows);
+/* The chosen element's index along each axis within, times the step for that axis, added up. */
+Node *chosen_offsets(Copier *copier, const SparseWindows *windows, const int64_t *steps);
+
+#endif
