@@ -189,6 +189,17 @@ static bool ends_in_padding(const Tile *tile, const Access *access, int axis, in
            count + buffer->row_padding >= tile->lanes;
 }
 
+/* Part of a vector takes shuffles to load, which a product's inner loop has no room for. The lanes
+ * that it reads from the padding instead reach no result. */
+static bool may_load_padding(const Tile *tile, const Access *access) {
+    const Kernel *kernel = tile->kernel;
+    int axis = tile->vector_axis;
+    return multiplies_loads(kernel) && !has_axis(kernel->combined, axis) &&
+           access->varies & kernel->combined &&
+           ends_in_padding(tile, access, axis, tile->places[axis].copy * tile->lanes,
+                           lanes_in_hand(tile));
+}
+
 static CValue load(Tile *tile, const Access *access) {
     Context *cx = tile->writer->cx;
     const Buffer *buffer = access->buffer;
@@ -211,7 +222,7 @@ static CValue load(Tile *tile, const Access *access) {
         if (step != 1)
             value = call_piece(tile, "load_strided", stored, true,
                                format(cx, "%s, %" PRId64 ", %d", address, step, lanes));
-        else if (lanes < tile->lanes)
+        else if (lanes < tile->lanes && !may_load_padding(tile, access))
             value = call_piece(tile, moves_masked(tile, access) ? "load_masked" : "load_part",
                                stored, true, format(cx, "%s, %d", address, lanes));
         else

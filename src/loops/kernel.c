@@ -294,6 +294,13 @@ bool multiplies_loads(const Kernel *kernel) {
            kernel->term->operands[1]->kind == EXPR_LOAD;
 }
 
+const Access *gathered_factor(const Kernel *kernel) {
+    for (int i = 0; i < 2 && multiplies_loads(kernel); i++)
+        if (kernel->term->operands[i]->access->gathers & kernel->combined)
+            return kernel->term->operands[i]->access;
+    return NULL;
+}
+
 bool is_batch_axis(const Kernel *kernel, int axis) {
     return is_product(kernel) && !has_axis(kernel->combined, axis) &&
            has_axis(kernel->term->operands[0]->varies & kernel->term->operands[1]->varies, axis);

@@ -195,6 +195,9 @@ bool is_product(const Kernel *kernel);
 /* Whether it does, and both factors are plain loads. */
 bool multiplies_loads(const Kernel *kernel);
 
+/* Of such a product: a factor whose offset is another for each term; or NULL. */
+const Access *gathered_factor(const Kernel *kernel);
+
 /* Whether it is a product that reuses neither factor along the axis. */
 bool is_batch_axis(const Kernel *kernel, int axis);
 

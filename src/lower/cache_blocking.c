@@ -13,8 +13,7 @@ enum {
     REGISTERS_FOR_EACH_PANEL_VECTOR = 8,
     MOST_SWEEPS_OF_A_SLAB = 64,
     MOST_SWEEPS_OF_SHORT_ROWS = 48,
-    NEAR_SLAB_BYTES = 28 * 1024, /* for the nearest cache */
-    SLAB_PAGES = 16,             /* that a hardware prefetcher follows at once */
+    SLAB_PAGES = 16, /* that a hardware prefetcher follows at once */
     PAGE_BYTES = 4096,
     MOST_SLABS = 512, /* each adds once more to a total */
 };
@@ -95,7 +94,7 @@ static int64_t rows_in_a_slab(int64_t row_bytes, double sweeps, const Target *ta
     if (row_bytes > PAGE_BYTES / 2) return SLAB_PAGES * (int64_t)PAGE_BYTES / row_bytes;
     /* Short rows are cheap to pack, more so if a vector is a whole line. */
     if (sweeps > MOST_SWEEPS_OF_SHORT_ROWS || target->vector_bytes >= CACHE_LINE) return 0;
-    return larger(NEAR_SLAB_BYTES / row_bytes, SLAB_PAGES);
+    return larger(NEAR_BLOCK_BYTES / row_bytes, SLAB_PAGES);
 }
 
 static bool plan_slabs(CacheBlocker *blocker, const Kernel *kernel, const KernelExpr *swept,

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { NEAREST_CACHE_BYTES = 32 * 1024, COST_OF_A_FAR_FETCH = 4, MOST_LOOPS_TO_PERMUTE = 4 };
+enum { COST_OF_A_FAR_FETCH = 4, MOST_LOOPS_TO_PERMUTE = 4 };
 
 bool keeps_order(const Kernel *kernel) {
     FOR_EACH(store, kernel->stores)
@@ -31,12 +31,24 @@ static int64_t stride_of(const Kernel *kernel, int axis) {
     return stride;
 }
 
+/* No tile shares that factor's loads, so what it steps along goes outside, and it stays in the
+ * nearest cache. */
+static bool goes_inside_for_gathering(const Kernel *kernel, const Access *gathered, int a, int b) {
+    const Access *other =
+        kernel->term->operands[kernel->term->operands[0]->access == gathered]->access;
+    const int64_t *steps = gathered->flat.steps[a] || gathered->flat.steps[b] ? gathered->flat.steps
+                                                                              : other->flat.steps;
+    return llabs(steps[a]) < llabs(steps[b]);
+}
+
 static bool goes_inside(const Kernel *kernel, int a, int b) {
     if (has_axis(kernel->combined, a) != has_axis(kernel->combined, b))
         return has_axis(kernel->combined, a);
     if (keeps_order(kernel)) return false;
     if (a == kernel->schedule.vector_axis || b == kernel->schedule.vector_axis)
         return a == kernel->schedule.vector_axis;
+    if (gathered_factor(kernel))
+        return goes_inside_for_gathering(kernel, gathered_factor(kernel), a, b);
     if (is_batch_axis(kernel, a) != is_batch_axis(kernel, b)) return is_batch_axis(kernel, b);
     return stride_of(kernel, a) < stride_of(kernel, b);
 }
@@ -176,7 +188,9 @@ static bool has_tile_loop(const Kernel *kernel, int axis) {
 void order_tiles_for_cache(Kernel *kernel, const Target *target) {
     /* The order by strides suits the prefetchers, which this model does not see. */
     const double most_share = 0.75;
-    if (!target->cache_bytes || !multiplies_loads(kernel) || kernel->schedule.unrolled) return;
+    if (!target->cache_bytes || !multiplies_loads(kernel) || kernel->schedule.unrolled ||
+        gathered_factor(kernel))
+        return;
     int *order = kernel->schedule.order;
     TileLoops loops = {0};
     for (int place = 0; place < kernel->rank; place++)

@@ -1,5 +1,6 @@
 #include "lower/register_tiles.h"
 
+#include "base/extremes.h"
 #include "lower/vectorise.h"
 
 #include <math.h>
@@ -175,6 +176,21 @@ static bool spans_panels(const Kernel *kernel, const int *copies) {
     return packed && copies_over(kernel, copies, packed->varies & ~kernel->combined) > copies[axis];
 }
 
+/* A gathered factor is laid out in blocks that fit the nearest cache, each with all of a tile's
+ * terms. */
+static bool spans_gathered_blocks(const Kernel *kernel, const int *copies) {
+    const Access *gathered = gathered_factor(kernel);
+    int64_t widest_term = 0, widest_copy = 0;
+    for (int axis = 0; gathered && axis < kernel->rank; axis++) {
+        int64_t step = llabs(gathered->flat.steps[axis]);
+        if (has_axis(kernel->combined, axis))
+            widest_term = larger(widest_term, step);
+        else if (copies[axis] > 1)
+            widest_copy = larger(widest_copy, step);
+    }
+    return widest_term && widest_copy > widest_term;
+}
+
 /* Rows that lie whole pages apart all fall in one set of the nearest cache. */
 static bool overflows_a_cache_set(const Tiler *tiler, const int *copies) {
     enum { CACHE_WAYS = 8, PAGE_BYTES = 4096 };
@@ -220,7 +236,8 @@ static bool consider(Tiler *tiler, Schedule schedule) {
     if (size > 1 && (size > most || size * tiler->term_cost > MOST_OPERATIONS_IN_A_TILE ||
                      registers_needed(kernel, schedule.copies) > tiler->target->registers))
         return false;
-    if (spans_panels(kernel, schedule.copies) || overflows_a_cache_set(tiler, schedule.copies))
+    if (spans_panels(kernel, schedule.copies) || spans_gathered_blocks(kernel, schedule.copies) ||
+        overflows_a_cache_set(tiler, schedule.copies))
         return false;
     if (splits_a_pair(kernel, schedule.copies)) return true;
     if (!is_product(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;

@@ -227,14 +227,20 @@ static bool share_loop(ThreadPlanner *p, Statement *loop, Block *out) {
     return true;
 }
 
+/* Whether the axis steps further than all the others can reach. */
+static bool outsteps_the_others(const Kernel *kernel, const Index *index, int axis) {
+    int64_t reach = 0;
+    for (int other = 0; other < kernel->rank; other++)
+        if (other != axis) reach += llabs(index->steps[other]) * (kernel->dims[other] - 1);
+    return !index->run_time.count && index->steps[axis] > reach;
+}
+
 /* Whether each point along the axis has elements of its own in every store. */
 static bool writes_apart_along(const Kernel *kernel, int axis) {
     FOR_EACH(store, kernel->stores) {
-        Index alone = {0};
-        alone.steps[axis] = 1;
         bool is_apart = !store.may_repeat && has_axis(store.access->varies, axis);
         for (int i = 0; i < index_count(store.access); i++)
-            is_apart |= same_index(&store.access->indices[i], &alone);
+            is_apart |= outsteps_the_others(kernel, &store.access->indices[i], axis);
         if (!is_apart) return false;
     }
     return true;

@@ -70,16 +70,13 @@ static bool find_within_steps(const Node *tensor, int steps, SparseWindows *foun
     return true;
 }
 
-int axis_along(const SparseWindows *windows, int tensor_axis, unsigned axes) {
-    int found = -1;
-    for (int j = 0; j < windows->place.rank; j++) {
-        if (!has_axis(axes, j) || windows->place.dims[j] == 1 ||
-            !windows->place.axes[tensor_axis].steps[j])
-            continue;
-        if (found >= 0) return -1;
-        found = j;
-    }
-    return found;
+int matching_axis(const SparseWindows *windows, Type tensor, int axis) {
+    const View *place = &windows->place;
+    for (int j = 0; j < place->rank; j++)
+        if (!has_axis(windows->within, j) && place->axes[axis].steps[j] == 1 &&
+            place->dims[j] == tensor.dims[axis])
+            return j;
+    return -1;
 }
 
 bool find_sparse_windows(const Node *tensor, SparseWindows *found) {

@@ -15,8 +15,8 @@ typedef struct {
 
 bool find_sparse_windows(const Node *tensor, SparseWindows *found);
 
-/* The one axis of the space, among these, that moves along that axis of the tensor; or -1. */
-int axis_along(const SparseWindows *windows, int tensor_axis, unsigned axes);
+/* The axis of the space that is just that axis of the tensor; or -1, if the windows divide it. */
+int matching_axis(const SparseWindows *windows, Type tensor, int axis);
 
 /* These have an element for each window, and the axes within it have size 1. A window whose choice
  * lies outside it has the value 0. */

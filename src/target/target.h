@@ -8,6 +8,10 @@ typedef enum { ISA_NONE, ISA_AVX2, ISA_AVX512, ISA_NEON, ISA_DSP, ISA_HELIUM } I
 
 enum { MOST_VARIANTS = 4 };
 
+/* Of any core that has caches: the nearest, and a block that leaves room there for what streams
+ * past it. */
+enum { NEAREST_CACHE_BYTES = 32 * 1024, NEAR_BLOCK_BYTES = NEAREST_CACHE_BYTES / 8 * 7 };
+
 typedef struct Target Target;
 
 struct Target {

@@ -1,0 +1,40 @@
+/* Visiting only what a max pool chose keeps the gradients of the convolution before it. */
+#include "driver/pipeline.h"
+#include "loops/loop_code.h"
+#include "lower/comparison.h"
+#include "support/test.h"
+
+#include <string.h>
+
+static const char model[] = "tests/lower/pools.gd";
+
+static void results_are_those_of_plain_code(Context *cx) {
+    compare_with_plain_code(cx, model);
+}
+
+/* A kernel that is cut in strips counts once. */
+static void only_what_gains_is_gathered(Context *cx) {
+    const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
+    FOR_EACH(loaded, program->exports) {
+        LoweredExport lowered =
+            compile_export(cx, loaded, &(CompileOptions){.target = find_target("avx2")});
+        Occurrences statements = all_statements(cx, lowered.gradient->code);
+        Map gathered = {0};
+        int count = 0;
+        FOR_EACH(found, statements) {
+            const Access *factor =
+                found.statement->kernel ? gathered_factor(found.statement->kernel) : NULL;
+            if (!factor || map_get(&gathered, factor->buffer)) continue;
+            map_put(cx, &gathered, factor->buffer, factor);
+            count++;
+        }
+        if (count != loaded->name[strlen(loaded->name) - 1] - '0')
+            fail_msg("%s has %d", loaded->name, count);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {TEST(results_are_those_of_plain_code),
+                                       TEST(only_what_gains_is_gathered)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
