@@ -147,7 +147,14 @@ static CValue gather_splits(Nest *nest, Tile *tile) {
     return call_piece(tile, "sum_pairs", parts->dtype, true, halves);
 }
 
-static CValue sum_each_row(Nest *nest, Tile *rows) {
+/* Such as "sum_lanes" or "max_each". */
+static const char *reducing_piece(const Tile *tile, const char *kind) {
+    Op reduction = tile->kernel->reduction;
+    return format(tile->writer->cx, "%s_%s", op_name(reduction == OP_CONTRACT ? OP_SUM : reduction),
+                  kind);
+}
+
+static CValue reduce_each_row(Nest *nest, Tile *rows) {
     CWriter *writer = rows->writer;
     TileAxis *place = &rows->places[rows->kernel->schedule.total_axis];
     DType dtype = rows->kernel->term->dtype;
@@ -157,7 +164,7 @@ static CValue sum_each_row(Nest *nest, Tile *rows) {
     const char *name = claim_name(writer->cx, writer->scope, "rows");
     write_line(writer, "const %s %s[%d] = {%s};", value_type(rows, dtype, true), name, rows->lanes,
                join(writer->cx, items, ", "));
-    return call_piece(rows, "sum_each", dtype, true, name);
+    return call_piece(rows, reducing_piece(rows, "each"), dtype, true, name);
 }
 
 void write_totals(Nest *nest) {
@@ -176,14 +183,12 @@ void write_totals(Nest *nest) {
         if (total_axis != NO_AXIS) {
             Tile rows = *tile;
             rows.places[total_axis] = whole.places[total_axis];
-            tile->total = sum_each_row(nest, &rows);
+            tile->total = reduce_each_row(nest, &rows);
         } else {
             tile->total = gather_splits(nest, tile);
         }
         if (sums_lanes && total_axis == NO_AXIS) {
-            const char *piece =
-                format(tile->writer->cx, "%s_lanes",
-                       op_name(kernel->reduction == OP_CONTRACT ? OP_SUM : kernel->reduction));
+            const char *piece = reducing_piece(tile, "lanes");
             tile->total = call_piece(tile, piece, tile->total.dtype, true, tile->total.text);
             tile->total.is_vector = false;
         }

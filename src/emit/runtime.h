@@ -18,7 +18,7 @@
  *   first_lanes(n)                          the mask of the first n lanes
  *   lane_numbers()                          0, 1, 2, ...
  *   sum_lanes(v), max_lanes(v), min_lanes(v)
- *   sum_each(rows)                          lane i is the sum of rows[i], of `lanes` vectors
+ *   sum_each(rows), max_each, min_each      lane i reduces rows[i], of `lanes` vectors
  *   transpose(rows)                         in place, on such an array
  *   zip_low(a, b), zip_high(a, b)           their lanes in turn, from one half of each 16 bytes
  *   sum_pairs(zip_low(a, b), zip_high(a, b))    a + b

@@ -134,7 +134,6 @@ static double nest_cycles(const Tiler *tiler, PlacedTile *tile, int axis, int *b
 
 /* Rows whose totals can be gathered in one vector, and finished as one. */
 static bool can_gather_totals(const Kernel *kernel, int axis) {
-    if (kernel->reduction == OP_MAX || kernel->reduction == OP_MIN) return false;
     FOR_EACH(expr, kernel->exprs) {
         if (expr->access && has_axis(expr->access->gathers, axis)) return false;
         if (!expr->per_term && expr->varies && expr->dtype != kernel->term->dtype &&

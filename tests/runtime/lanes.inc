@@ -42,6 +42,17 @@
             assert(isnan((double)PIECE(max_lanes)(marked)));
             assert(isnan((double)PIECE(min_lanes)(marked)));
         }
+
+        V kept = rows[i];
+        rows[i][N - 1 - i] = 2000;
+        for (int j = 0; j < N; j++) assert(PIECE(max_each)(rows)[j] == PIECE(max_lanes)(rows[j]));
+        rows[i][N - 1 - i] = -2000;
+        for (int j = 0; j < N; j++) assert(PIECE(min_each)(rows)[j] == PIECE(min_lanes)(rows[j]));
+        if ((E)0.5 != 0) {
+            rows[i][0] = (E)atof("nan");
+            for (int j = 0; j < N; j++) assert(!isnan((double)PIECE(max_each)(rows)[j]) == (j != i));
+        }
+        rows[i] = kept;
     }
 
     PIECE(transpose)(rows);
