@@ -80,9 +80,10 @@ static Node *strip_marker(Copier *copier, Node *node) {
     }
 }
 
-static Graph *strip_markers(Context *cx, const Graph *graph) {
+static Graph *strip_markers(Context *cx, const Graph *graph, const DiffOptions *options) {
     Graph *stripped = copy_graph(cx, graph, strip_marker, NULL);
-    stripped = supersede(stripped, regroup_as_second_moments(cx, stripped));
+    if (!options->forms_no_moments)
+        stripped = supersede(stripped, regroup_as_second_moments(cx, stripped));
     return supersede(stripped, drop_needless_masks(cx, stripped));
 }
 
@@ -168,7 +169,7 @@ void differentiate(Context *cx, Export *export, const DiffOptions *options) {
     DiffState d = new_state(cx, options, export->at, &rules);
     const Graph *resolved = made_ready(&d, export->graph);
     Graph *graph = expand_derivatives(&d, checkpoint_long_loops(&d, resolved, (Nodes){0}));
-    export->graph = strip_markers(cx, graph);
+    export->graph = strip_markers(cx, graph, options);
     export->snapshots[0] = d.fewest_snapshots;
     if (!has_mark(export, MARK_PARAM)) {
         discard_graph(graph);
@@ -180,5 +181,5 @@ void differentiate(Context *cx, Export *export, const DiffOptions *options) {
     }
     add_gradients(&d, export, graph);
     export->snapshots[1] = d.fewest_snapshots;
-    export->gradient = supersede(graph, strip_markers(cx, graph));
+    export->gradient = supersede(graph, strip_markers(cx, graph, options));
 }

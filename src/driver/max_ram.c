@@ -182,6 +182,22 @@ static void attempt_frugal_target(Context *cx, RamSearch *search) {
     if (frugal.least_bytes < search->least_bytes) *search = frugal;
 }
 
+/* Each thread has scratch of its own, so the last resort is to give them up. */
+static void attempt_one_thread(Context *cx, RamSearch *search, const Target *tight) {
+    if (fits(search) || tight->threads < 2) return;
+    Target *target = duplicate(cx, tight, 1, sizeof *target);
+    target->threads = 0;
+    RamSearch alone = {search->loaded, search->options, .least_bytes = INT64_MAX};
+    alone.options.target = target;
+    search_for_fit(&alone);
+    attempt_frugal_target(cx, &alone);
+    if (alone.least_bytes < search->least_bytes) *search = alone;
+    if (fits(search))
+        warn_at(cx, search->loaded->at,
+                "'%s' runs on one thread, since more would not fit in %" PRId64 " bytes of RAM",
+                search->loaded->name, search->options.max_ram);
+}
+
 static const char *buffer_note(Context *cx, BufferCost buffer) {
     const char *place = buffer.at.source
                             ? format(cx, " at %s:%d", buffer.at.source->path, span_line(buffer.at))
@@ -206,6 +222,10 @@ LoweredExport fit_export(Context *cx, const Export *loaded, const CompileOptions
     RamSearch search = {loaded, *options, .least_bytes = INT64_MAX};
     Target *tight = duplicate(cx, options->target, 1, sizeof *tight);
     tight->spends_memory = false;
+    /* Some of what is done for speed also saves memory. */
+    if (options->target->spends_memory && !holds_long_dynamic_loop(loaded->graph->root) &&
+        bytes_needed(&search, (DiffOptions){0}) <= options->max_ram)
+        return compile_as_given(cx, &search);
     search.options.target = tight;
     search_for_fit(&search);
     if (fits(&search) && options->target->spends_memory) {
@@ -213,6 +233,7 @@ LoweredExport fit_export(Context *cx, const Export *loaded, const CompileOptions
         tight->spends_memory = bytes_needed(&search, search.best) <= options->max_ram;
     }
     attempt_frugal_target(cx, &search);
+    attempt_one_thread(cx, &search, tight);
     search.options.differentiation = search.best;
     LoweredExport lowered = compile_as_given(cx, &search);
     if (!fits(&search)) fail_to_fit(cx, &search, larger_plan(lowered));

@@ -268,30 +268,32 @@ int transposing_axis(const Kernel *kernel, const KernelExpr *expr) {
     return NO_AXIS;
 }
 
-/* Whether cheap binary operations make it from loads and constants. It takes them off `steps`. */
+/* Whether cheap binary operations make it from loads. It takes them off `steps`. */
 static bool is_made_within(const KernelExpr *expr, int *steps) {
-    if (expr->kind == EXPR_LOAD || expr->kind == EXPR_CONSTANT) return true;
+    if (expr->kind == EXPR_LOAD) return true;
     return operand_count(expr) == 2 && op_table[expr->op].cost == 1 && --*steps >= 0 &&
            is_made_within(expr->operands[0], steps) && is_made_within(expr->operands[1], steps);
 }
 
 /* A load, or a few operations on loads whose result a tile can share. */
-static bool is_factor(const Kernel *kernel, const KernelExpr *expr) {
-    if (expr->kind != EXPR_OPERATION) return expr->kind == EXPR_LOAD;
-    return point_count(kernel, ~expr->varies) > 1 &&
-           is_made_within(expr, &(int){MOST_STEPS_OF_A_FACTOR});
+static bool is_factor(const Kernel *kernel, const KernelExpr *expr, int steps) {
+    return expr->kind == EXPR_LOAD ||
+           (point_count(kernel, ~expr->varies) > 1 && is_made_within(expr, &steps));
+}
+
+bool is_product_within(const Kernel *kernel, int steps) {
+    const KernelExpr *term = kernel->term;
+    return term && combining_op(kernel->reduction) == OP_ADD && term->kind == EXPR_OPERATION &&
+           term->op == OP_MUL && is_factor(kernel, term->operands[0], steps) &&
+           is_factor(kernel, term->operands[1], steps);
 }
 
 bool is_product(const Kernel *kernel) {
-    const KernelExpr *term = kernel->term;
-    return term && combining_op(kernel->reduction) == OP_ADD && term->kind == EXPR_OPERATION &&
-           term->op == OP_MUL && is_factor(kernel, term->operands[0]) &&
-           is_factor(kernel, term->operands[1]);
+    return is_product_within(kernel, MOST_STEPS_OF_A_FACTOR);
 }
 
 bool multiplies_loads(const Kernel *kernel) {
-    return is_product(kernel) && kernel->term->operands[0]->kind == EXPR_LOAD &&
-           kernel->term->operands[1]->kind == EXPR_LOAD;
+    return is_product_within(kernel, 0);
 }
 
 const Access *gathered_factor(const Kernel *kernel) {

@@ -192,6 +192,9 @@ int transposing_axis(const Kernel *kernel, const KernelExpr *expr);
 /* Whether the kernel sums products of two factors, which a register tile can share. */
 bool is_product(const Kernel *kernel);
 
+/* Whether it does, and each factor is at most that many operations from its loads. */
+bool is_product_within(const Kernel *kernel, int steps);
+
 /* Whether it does, and both factors are plain loads. */
 bool multiplies_loads(const Kernel *kernel);
 

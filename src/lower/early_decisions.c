@@ -49,7 +49,8 @@ static double bytes_from(Nodes nodes, int first) {
     return bytes;
 }
 
-/* The smallest nodes before the cotangents, on the way from a comparison. */
+/* The last nodes before the cotangents, on the way from a comparison; or the position of a maximum,
+ * if what follows from it is larger. */
 static bool follow_decision(const DecisionSearch *search, Node *node, int depth, Nodes *decisions) {
     bool is_last = search->is_read_elsewhere[node->id];
     FOR_EACH(reader, search->readers[node->id]) is_last |= !continues_decision(search, reader);
@@ -59,7 +60,7 @@ static bool follow_decision(const DecisionSearch *search, Node *node, int depth,
     FOR_EACH(reader, search->readers[node->id])
         if (decisions->count > MOST_STEPS || !follow_decision(search, reader, depth - 1, decisions))
             return false;
-    if (bytes_from(*decisions, first) <= bytes_of(node)) return true;
+    if (!is_reduction(node->op) || bytes_from(*decisions, first) <= bytes_of(node)) return true;
     decisions->count = first;
     PUSH(search->cx, *decisions, node);
     return true;

@@ -138,7 +138,8 @@ static bool is_worthwhile(const Fuser *fuser, const AxisMatch *fit) {
         if (store.may_repeat && !store.adds) return false;
     if (fuser->target->vector_bytes && has_vector_form(host) != has_vector_form(guest))
         return false;
-    if (!is_product(host) || host->reduction != OP_CONTRACT) return true;
+    /* Factors that take more work hide what else a term needs. */
+    if (!is_product_within(host, 1) || host->reduction != OP_CONTRACT) return true;
     if (fuser->target->calls_host) return false;
     int dearest =
         fuser->target->is_single_issue ? DEAREST_ON_A_SINGLE_ISSUE_CORE : DEAREST_ON_A_TILE;

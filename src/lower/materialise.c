@@ -39,7 +39,7 @@ typedef struct {
     bool reads_workspace;
     bool reads_unsaved; /* workspace that the tape has no other reason to hold */
     bool adds_product;
-    bool is_irregular; /* has an operation that is dear, or not binary */
+    bool is_irregular; /* has a number in it, or an operation that is dear or not binary */
 } InlineCost;
 
 typedef struct {
@@ -185,7 +185,8 @@ static InlineCost measure_inlined(const Materialiser *materialiser, const Node *
         if (!i || operand != node->operands[i - 1]) total.reads += part.reads;
         total.reads_workspace |= part.reads_workspace;
         total.reads_unsaved |= part.reads_unsaved;
-        total.is_irregular |= part.is_irregular;
+        total.is_irregular |=
+            part.is_irregular || (operand->op == OP_CONSTANT && operand->constant.is_uniform);
         total.adds_product |=
             part.adds_product || (is_float(node->type.dtype) && operand->op == OP_MUL &&
                                   (node->op == OP_ADD || node->op == OP_SUB));

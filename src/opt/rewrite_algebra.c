@@ -6,10 +6,13 @@
 
 /* As one contraction, whose builder first sums each operand over the axes that only it has. NULL if
  * the sum is not of a product, as it is or transposed. */
-static Node *sum_inside_product(Copier *copier, const Node *sum, const int *uses) {
+static Node *sum_inside_product(Copier *copier, const Node *sum, const int *uses,
+                                const Target *target) {
     const Node *terms = sum->operands[0];
     int places[MAX_RANK];
-    bool is_rearranged = find_rearrangement(terms, places);
+    /* Where memory is short, that may be one item of a split batch, which needs no summed factor.
+     */
+    bool is_rearranged = target->spends_memory && find_rearrangement(terms, places);
     const Node *product = is_rearranged ? terms->operands[0] : terms;
     if (product->op != OP_CONTRACT || uses[product->id] != 1) return NULL;
     uint8_t labels[MAX_RANK];
@@ -156,7 +159,7 @@ static Node *rewrite_node(Copier *copier, Node *node) {
         rewritten = expand_power(copier->b, copy_of(copier, node->operands[0]),
                                  copy_of(copier, node->operands[1]), rewriter->target);
     if (node->op == OP_SUM && rewriter->uses[node->operands[0]->id] == 1) {
-        rewritten = sum_inside_product(copier, node, rewriter->uses);
+        rewritten = sum_inside_product(copier, node, rewriter->uses, rewriter->target);
         if (node->operands[0]->op == OP_NEG) rewritten = negate_after_sum(copier, node);
         if (node->operands[0]->op == OP_MUL_MASKED)
             rewritten = scale_after_sum(copier, node, rewriter->uses);

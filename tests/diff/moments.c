@@ -29,7 +29,7 @@ static void expect_equal_pair(const Export *export, ValueList pair, double toler
 
 static void gradients_agree(Context *cx) {
     const Program *program = load_moments(cx);
-    const Target *others[] = {&tcc_target, find_target("portable"), find_target("mcu")};
+    const Target *others[] = {find_target("portable"), find_target("neon")};
     FOR_EACH_INDEXED(i, export, program->exports) {
         ValueList inputs = random_arguments(cx, export->graph);
         double tolerance = export->graph->inputs.items[0]->type.dtype == F32 ? 1e-4 : 1e-12;

@@ -123,6 +123,26 @@ test_a_budget_closes_the_gaps_between_threads() {
     at_most "$(bytes plain)" $((spread - 2 * 32768))
 }
 
+test_a_tight_budget_undoes_what_only_gains_speed() {
+    echo 'export fn f(param w: f64[30, 30], x: f64[1000, 30]) = sum((x @ w)^2)
+        export fn g(w: f32[50, 70], x: f32[100, 50]) = sum(x @ w, 1)' >m.gd
+    gradc build m.gd --target avx2 --max-ram 240
+    gradc build m.gd --target mcu --max-ram 136
+    echo 'export fn f(param x: f64[2, 16, 8, 8], param k: f64[64, 16, 3, 3]) =
+        max_pool2d(conv2d(x, k, padding = 1), 2)' >m.gd
+    gradc build m.gd --target avx2 --accumulate --max-ram 100K
+}
+
+test_a_budget_gives_up_threads_last() {
+    echo 'export fn f(a: f32[512, 512], b: f32[512, 512]) = tanh(a @ b.T) @ b' >m.gd
+    exits 1 gradc build m.gd --target avx2 --max-ram 1
+    local least
+    least=$(sed -n 's/.*found is \([0-9]*\) bytes/\1/p' stderr)
+    gradc build m.gd --target avx2 --threads 4 --max-ram "$least" 2>stderr
+    contains stderr "'f' runs on one thread"
+    lacks m.c 'pragma omp'
+}
+
 test_the_loop_over_a_small_state_is_unrolled() {
     echo 'export fn f(param p: f64[8], end: f64) {
         x, t = 0.5 + 0.1 * p, 0.0
