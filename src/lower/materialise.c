@@ -13,6 +13,7 @@ enum {
     LEAST_SWEEPS = 16,
     MOST_TERMS_OF_A_SHORT_PRODUCT = 10,
     SHARE_WORTH_RECOMPUTING = 8,
+    FEWEST_ELEMENTS_JOINED_IN_PLACE = 1000, /* a smaller part is better put together in vectors */
 };
 
 /* How a node is used, looking through the views that are not stored. */
@@ -28,6 +29,7 @@ typedef struct {
     bool is_ranked;        /* by a MAX or a MIN, whose result may be compared with it */
     bool is_compared;
     bool may_decide; /* something, by way of elementwise ops */
+    bool is_joined;  /* into a large concatenation */
     bool needs_buffer;
     bool is_consumed; /* something would like to change it in place */
 } UseSummary;
@@ -158,6 +160,9 @@ static void propagate_uses(Materialiser *materialiser, const Node *user) {
         demand->may_decide |= is_view(user->op) || is_arithmetic(user->op)
                                   ? materialiser->demands[user->id].may_decide
                                   : user->op != OP_SUM && user->op != OP_CONTRACT;
+        demand->is_joined |= user->op == OP_CONCAT &&
+                             (element_count(user->type) >= FEWEST_ELEMENTS_JOINED_IN_PLACE ||
+                              materialiser->demands[user->id].is_joined);
         demand->is_computed_with |= is_elementwise(user->op);
         demand->is_reread |= through.is_reread || points > element_count(operand->type);
         demand->is_swept |=
@@ -301,6 +306,10 @@ static void decide_storage(Materialiser *materialiser, const Node *node) {
                            !demand.needs_buffer && node->type.rank &&
                            !needs_one_rounding(demand, node, inlined) &&
                            grows_cheaply(materialiser, node, inlined, LEAST_GROWTH);
+    } else if (node->op == OP_CONCAT && demand.is_joined && is_used_once(demand) &&
+               !demand.needs_buffer && materialiser->target->spends_memory) {
+        inlined =
+            measure_inlined(materialiser, node); /* its parts go straight into the larger one */
     } else {
         facts->is_stored = node->op != OP_IOTA || demand.needs_buffer;
         facts->is_short_product = is_short_product(materialiser, node);

@@ -156,15 +156,23 @@ static void translate_put(Translator *t, const Node *node, Buffer *result) {
     end_kernel(t, node->at);
 }
 
-static void translate_concat(Translator *t, const Node *node, Buffer *result) {
-    int64_t start = 0;
+/* `corner` is where the node lies in the result. */
+static void fill_with_parts(Translator *t, const Node *node, Buffer *result,
+                            const int64_t *corner) {
+    int64_t start[MAX_RANK];
+    memcpy(start, corner, sizeof start);
     for (int i = 0; i < node->operand_count; i++) {
         const Node *part = node->operands[i];
-        Index *point = begin_kernel(t, part->type);
-        Store *store = add_store(t, result, point, element_of(t, part, point), USE_FILL);
-        store->access->indices[node->axis].offset = start;
-        start += part->type.dims[node->axis];
-        end_kernel(t, node->at);
+        if (part->op == OP_CONCAT && !t->facts[part->id].is_stored) {
+            fill_with_parts(t, part, result, start);
+        } else {
+            Index *point = begin_kernel(t, part->type);
+            Store *store = add_store(t, result, point, element_of(t, part, point), USE_FILL);
+            for (int axis = 0; axis < part->type.rank; axis++)
+                store->access->indices[axis].offset = start[axis];
+            end_kernel(t, node->at);
+        }
+        start[node->axis] += part->type.dims[node->axis];
     }
 }
 
@@ -283,7 +291,7 @@ static void translate_value(Translator *t, const Node *node) {
     else if (node->op == OP_PUT || node->op == OP_PUT_ADD)
         translate_put(t, node, result);
     else if (node->op == OP_CONCAT)
-        translate_concat(t, node, result);
+        fill_with_parts(t, node, result, (int64_t[MAX_RANK]){0});
     else if (t->facts[node->id].twin)
         translate_twins(t, node, result);
     else

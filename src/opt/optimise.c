@@ -30,6 +30,7 @@ Graph *optimise(Context *cx, const Graph *source, const Target *target) {
         graph = supersede(graph, batch_loops(cx, graph, target));
     graph = supersede(graph, skip_pooled_zeros(cx, graph, target));
     graph = supersede(graph, rewrite_algebra(cx, graph, target, true));
+    graph = supersede(graph, cut_stencils(cx, graph, target));
     graph = supersede(graph, pack_rows(cx, graph, target));
     return holds_node(graph->root, is_counted_loop) ? supersede(graph, compensate_sums(cx, graph))
                                                     : graph;

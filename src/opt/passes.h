@@ -35,6 +35,9 @@ Graph *batch_loops(Context *cx, const Graph *graph, const Target *target);
 /* Has the gradients of a convolution before a max pool visit only what the pool chose. */
 Graph *skip_pooled_zeros(Context *cx, Graph *graph, const Target *target);
 
+/* Cuts a formula of several shifts into pieces that read them where they lie. */
+Graph *cut_stencils(Context *cx, Graph *graph, const Target *target);
+
 /* Computes the few rows of a matrix of scalars in the lanes of vectors. */
 Graph *pack_rows(Context *cx, Graph *graph, const Target *target);
 

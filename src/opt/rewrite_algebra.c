@@ -88,6 +88,26 @@ static Node *concatenate_slices(Builder *b, Node *last) {
     return covered == last->type.dims[axis] ? build_concat(b, parts, count, axis) : last;
 }
 
+/* As `roll` leaves them along a later axis. Or NULL. */
+static Node *transpose_before_joining(Copier *copier, const Node *take, const int *uses) {
+    int places[MAX_RANK], order[MAX_RANK];
+    const Node *concat = take->operands[0];
+    if (concat->op != OP_CONCAT || uses[concat->id] != 1 || concat->type.rank != take->type.rank ||
+        !find_rearrangement(take, places))
+        return NULL;
+    for (int axis = 0; axis < take->type.rank; axis++) {
+        if (places[axis] < 0) return NULL;
+        order[places[axis]] = axis;
+    }
+    Nodes parts = {0};
+    for (int i = 0; i < concat->operand_count; i++) {
+        if (concat->operands[i]->op != OP_TAKE) return NULL;
+        PUSH(copier->b->cx, parts,
+             build_transpose(copier->b, copy_of(copier, concat->operands[i]), order));
+    }
+    return build_concat(copier->b, parts.items, parts.count, places[concat->axis]);
+}
+
 /* Adds the vectors that `x` is put together from to `totals`, which holds one for each shape. False
  * if `x` has a part that is no single vector. */
 static bool add_vectors_of(Builder *b, Node *x, Nodes *totals, const Target *target) {
@@ -155,6 +175,8 @@ static Node *rewrite_node(Copier *copier, Node *node) {
     Node *in_lane =
         rewritten && rewriter->is_last ? add_to_lane(copier->b, rewritten, rewriter->target) : NULL;
     if (in_lane) return in_lane;
+    if (node->op == OP_TAKE && rewriter->is_last && rewriter->target->spends_memory)
+        rewritten = transpose_before_joining(copier, node, rewriter->uses);
     if (node->op == OP_POW)
         rewritten = expand_power(copier->b, copy_of(copier, node->operands[0]),
                                  copy_of(copier, node->operands[1]), rewriter->target);
