@@ -162,7 +162,7 @@ static Node *for_each_term(Builder *b, const Gatherer *g, Node *tensor, const ch
 /* Adds up the parts, whose axes are listed, in a result that is laid out as the packed copy is. */
 static Node *add_up(Builder *b, const Gatherer *g, Node *parts, const uint8_t *axes) {
     const GatheredProduct *p = &g->p;
-    int64_t packed_steps[MAX_RANK];
+    int64_t packed_steps[MAX_RANK] = {0};
     for (int axis = 0; axis < p->result.rank; axis++) {
         packed_steps[axis] = INT64_MAX;
         for (int j = 0; j < p->rank; j++)
@@ -191,7 +191,7 @@ static Node *multiply(Copier *copier, Gatherer *g) {
     Builder *b = copier->b;
     const GatheredProduct *p = &g->p;
     View gathering = {.rank = g->counting.rank = p->rank, .axes[0].offset = g->offset};
-    uint8_t labels[MAX_RANK], kept[MAX_RANK];
+    uint8_t labels[MAX_RANK], kept[MAX_RANK] = {0};
     int rank = 0;
     for (int j = 0; j < p->rank; j++) {
         gathering.dims[j] = g->counting.dims[j] = has_axis(p->windows.within, j) ? 1 : p->dims[j];

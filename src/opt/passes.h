@@ -35,6 +35,8 @@ Graph *batch_loops(Context *cx, const Graph *graph, const Target *target);
 /* Has the gradients of a convolution before a max pool visit only what the pool chose. */
 Graph *skip_pooled_zeros(Context *cx, Graph *graph, const Target *target);
 
+enum { FEWEST_ELEMENTS_OF_A_STENCIL = 1000 };
+
 /* Cuts a formula of several shifts into pieces that read them where they lie. */
 Graph *cut_stencils(Context *cx, Graph *graph, const Target *target);
 

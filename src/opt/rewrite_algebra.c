@@ -88,11 +88,13 @@ static Node *concatenate_slices(Builder *b, Node *last) {
     return covered == last->type.dims[axis] ? build_concat(b, parts, count, axis) : last;
 }
 
-/* As `roll` leaves them along a later axis. Or NULL. */
+/* A `roll` along a later axis is a transposed concatenation, which no stencil would see. Or NULL.
+ */
 static Node *transpose_before_joining(Copier *copier, const Node *take, const int *uses) {
     int places[MAX_RANK], order[MAX_RANK];
     const Node *concat = take->operands[0];
     if (concat->op != OP_CONCAT || uses[concat->id] != 1 || concat->type.rank != take->type.rank ||
+        element_count(take->type) < FEWEST_ELEMENTS_OF_A_STENCIL ||
         !find_rearrangement(take, places))
         return NULL;
     for (int axis = 0; axis < take->type.rank; axis++) {

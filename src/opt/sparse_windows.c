@@ -42,7 +42,8 @@ static bool find_selection(const Node *node, SparseWindows *found) {
 /* The one operand that is not all zeros, and where that lies in the node. Or NULL. */
 static const Node *placed_part(const Node *node, View *view) {
     int places[MAX_RANK];
-    const Node *part = node->operand_count ? node->operands[0] : NULL;
+    if (!node->operand_count) return NULL;
+    const Node *part = node->operands[0];
     if (find_rearrangement(node, places)) {
         *view = (View){.rank = part->type.rank};
         for (int axis = 0; axis < view->rank; axis++)

@@ -4,7 +4,6 @@
 #include "opt/passes.h"
 
 enum {
-    FEWEST_ELEMENTS = 1000,
     FEWEST_PASSES_SAVED = 2, /* the pieces cannot be made in place, nor fuse with what follows */
     MOST_CUTS_OF_AN_AXIS = 6,
     MOST_PIECES = 27,
@@ -19,7 +18,7 @@ typedef struct {
 
 typedef struct {
     int64_t first[MAX_RANK], dims[MAX_RANK];
-} Box;
+} Piece;
 
 /* How many elements a PUT writes along that axis, if it writes a box. */
 static int64_t extent_of(const Node *put, int axis) {
@@ -46,7 +45,7 @@ static bool puts_a_box(const Node *node) {
 
 /* A part that is computed where it is used would have to be stored, if several pieces read it. */
 static bool has_pieces(const StencilFinder *finder, const Node *node) {
-    if (element_count(node->type) < FEWEST_ELEMENTS) return false;
+    if (element_count(node->type) < FEWEST_ELEMENTS_OF_A_STENCIL) return false;
     if (node->op != OP_CONCAT && !puts_a_box(node)) return is_elementwise(node->op);
     for (int i = node->op != OP_CONCAT; i < node->operand_count; i++)
         if (is_elementwise(node->operands[i]->op) && finder->uses[node->operands[i]->id] == 1)
@@ -109,7 +108,7 @@ static bool find_cuts(const StencilFinder *finder, const Node *node, Cuts *cuts)
     return fits;
 }
 
-static Node *slice_of(Copier *copier, Node *node, Box box) {
+static Node *slice_of(Copier *copier, Node *node, Piece box) {
     View view = whole_view(node->type);
     for (int axis = 0; axis < view.rank; axis++) {
         view.axes[axis].offset = box.first[axis];
@@ -119,7 +118,7 @@ static Node *slice_of(Copier *copier, Node *node, Box box) {
 }
 
 /* No cut of the formula crosses the box. */
-static Node *piece_of(Copier *copier, Node *node, Box box) {
+static Node *piece_of(Copier *copier, Node *node, Piece box) {
     const StencilFinder *finder = copier->state;
     if (node->op == OP_CONCAT) {
         Node **part = node->operands;
@@ -148,7 +147,7 @@ static Node *piece_of(Copier *copier, Node *node, Box box) {
 }
 
 /* Over the box, which is settled for the axes before this one. */
-static Node *join_pieces(Copier *copier, Node *root, const Cuts *cuts, int axis, Box box) {
+static Node *join_pieces(Copier *copier, Node *root, const Cuts *cuts, int axis, Piece box) {
     if (axis == root->type.rank) return piece_of(copier, root, box);
     Node *parts[MOST_CUTS_OF_AN_AXIS + 1];
     for (int part = 0; part <= cuts->counts[axis]; part++) {
@@ -171,7 +170,7 @@ static Node *cut_if_a_stencil(Copier *copier, Node *node) {
     for (int axis = 0; axis < node->type.rank; axis++) pieces *= cuts.counts[axis] + 1;
     if (pieces > MOST_PIECES || pieces * cuts.nodes > MOST_NODES_IN_ALL_PIECES)
         return copy_node(copier, node);
-    return join_pieces(copier, node, &cuts, 0, (Box){0});
+    return join_pieces(copier, node, &cuts, 0, (Piece){0});
 }
 
 Graph *cut_stencils(Context *cx, Graph *graph, const Target *target) {

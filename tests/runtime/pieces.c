@@ -78,9 +78,9 @@ static void write_run(Context *cx, Runtime *runtime, Text *out, Piece piece) {
 
 static void write_lane_checks(Context *cx, Runtime *runtime, Text *out, DType dtype, int lanes) {
     static const char *const moves[] = {
-        "where",      "splat",        "load",          "store",       "load_part",
-        "store_part", "load_strided", "store_strided", "first_lanes", "lane_numbers",
-        "sum_lanes",  "max_lanes",    "min_lanes",     "sum_each", "max_each", "min_each", "transpose"};
+        "where",        "splat",         "load",        "store",        "load_part", "store_part",
+        "load_strided", "store_strided", "first_lanes", "lane_numbers", "sum_lanes", "max_lanes",
+        "min_lanes",    "sum_each",      "max_each",    "min_each",     "transpose"};
     for (int i = 0; i < COUNT_OF(moves); i++) runtime_function(runtime, moves[i], dtype, lanes);
     text_printf(cx, out, "#define V %s\n#define E %s\n#define N %d\n#include \"lanes.inc\"\n",
                 runtime_type(runtime, dtype, lanes), dtypes[dtype].c_name, lanes);
