@@ -31,13 +31,6 @@ static unsigned labels_of(const Node *product, int operand) {
     return labels;
 }
 
-static double size_along(Type type, unsigned axes) {
-    double size = 1;
-    for (int axis = 0; axis < type.rank; axis++)
-        if (has_axis(axes, axis)) size *= (double)type.dims[axis];
-    return size;
-}
-
 /* Of the points: the one that the projection sums. */
 static int coordinate_axis(const Cotangent *cotangent) {
     const Node *projection = cotangent->projection;
@@ -61,10 +54,11 @@ static bool takes_points_from(Cotangent *cotangent, int operand) {
     int axis = coordinate_axis(cotangent);
     if (axis == NO_AXIS) return false;
     double coordinates = (double)projection->operands[operand]->type.dims[axis];
-    double points = size_along(projection->type, cotangent->point_axes);
-    return coordinates <= size_along(projection->type, cotangent->column_axes) &&
-           points > size_along(projection->type, cotangent->column_axes) &&
-           points >= FEWEST_POINTS && points >= LEAST_POINTS_FOR_EACH_COORDINATE * coordinates;
+    Type type = projection->type;
+    double points = size_along(type.rank, type.dims, cotangent->point_axes);
+    double columns = size_along(type.rank, type.dims, cotangent->column_axes);
+    return coordinates <= columns && points > columns && points >= FEWEST_POINTS &&
+           points >= LEAST_POINTS_FOR_EACH_COORDINATE * coordinates;
 }
 
 /* The slope of `y^2` is `y * 2`, and `y * y` gives two equal terms. */

@@ -155,6 +155,14 @@ static inline bool has_axis(unsigned axes, int axis) {
     return axes >> axis & 1;
 }
 
+/* The product of the sizes of these axes. */
+static inline double size_along(int rank, const int64_t *dims, unsigned axes) {
+    double size = 1;
+    for (int axis = 0; axis < rank; axis++)
+        if (has_axis(axes, axis)) size *= (double)dims[axis];
+    return size;
+}
+
 static inline int region_count(const Node *node) {
     return node->op == OP_BRANCH ? 2 : is_owner(node->op);
 }

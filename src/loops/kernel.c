@@ -214,10 +214,7 @@ bool writes_home(const Kernel *kernel, const Buffer *home) {
 }
 
 double point_count(const Kernel *kernel, unsigned axes) {
-    double count = 1;
-    for (int axis = 0; axis < kernel->rank; axis++)
-        if (has_axis(axes, axis)) count *= (double)kernel->dims[axis];
-    return count;
+    return size_along(kernel->rank, kernel->dims, axes);
 }
 
 double term_count(const Kernel *kernel) {

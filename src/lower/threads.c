@@ -87,17 +87,22 @@ static void use_own_copy(Context *cx, Access *access, CopyNumber *number, int64_
     PUSH(cx, unit->run_time, (ScaledIndex){new_load(cx, number->variable, NULL), step});
 }
 
+/* How far the index moves over these axes. */
+static int64_t reach_of(const Kernel *kernel, const Index *index, unsigned axes) {
+    int64_t reach = 0;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (has_axis(axes, axis)) reach += llabs(index->steps[axis]) * (kernel->dims[axis] - 1);
+    return reach;
+}
+
 /* Whether one of the indices is the counter alone, plus less than the step between trips. */
 static bool keeps_to_its_trip(const Kernel *kernel, const Access *access, const Buffer *counter) {
     for (int i = 0; i < index_count(access); i++) {
         const Index *index = &access->indices[i];
         if (index->run_time.count != 1) continue;
         ScaledIndex part = index->run_time.items[0];
-        int64_t reach = 0;
-        for (int axis = 0; axis < kernel->rank; axis++)
-            reach += llabs(index->steps[axis]) * (kernel->dims[axis] - 1);
         if (part.value->kind == EXPR_LOAD && part.value->access->buffer == counter &&
-            !index->offset && reach < part.scale)
+            !index->offset && reach_of(kernel, index, ~0U) < part.scale)
             return true;
     }
     return false;
@@ -229,10 +234,7 @@ static bool share_loop(ThreadPlanner *p, Statement *loop, Block *out) {
 
 /* Whether the axis steps further than all the others can reach. */
 static bool outsteps_the_others(const Kernel *kernel, const Index *index, int axis) {
-    int64_t reach = 0;
-    for (int other = 0; other < kernel->rank; other++)
-        if (other != axis) reach += llabs(index->steps[other]) * (kernel->dims[other] - 1);
-    return !index->run_time.count && index->steps[axis] > reach;
+    return !index->run_time.count && index->steps[axis] > reach_of(kernel, index, ~(1U << axis));
 }
 
 /* Whether each point along the axis has elements of its own in every store. */

@@ -31,10 +31,7 @@ static bool is_own(const GatheredProduct *p, int axis) {
 }
 
 static double count_along(const GatheredProduct *p, unsigned axes) {
-    double count = 1;
-    for (int axis = 0; axis < p->rank; axis++)
-        if (has_axis(axes, axis)) count *= (double)p->dims[axis];
-    return count;
+    return size_along(p->rank, p->dims, axes);
 }
 
 /* Leaves the axis that long, and adds one that counts such blocks, which are `step` apart. */

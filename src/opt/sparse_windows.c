@@ -103,13 +103,10 @@ static Node *one_for_each_window(Copier *copier, const SparseWindows *windows, N
 
 /* A window that holds a NaN has no maximum, and its choice is past its end. */
 static Node *clamped_choices(Copier *copier, const SparseWindows *windows) {
-    int64_t count = 1;
-    for (int j = 0; j < windows->place.rank; j++)
-        if (has_axis(windows->within, j)) count *= windows->place.dims[j];
+    double count = size_along(windows->place.rank, windows->place.dims, windows->within);
     Node *choices = one_for_each_window(copier, windows, windows->choices);
     return build_with_number(copier->b, OP_MAXIMUM,
-                             build_with_number(copier->b, OP_MINIMUM, choices, (double)count - 1),
-                             0);
+                             build_with_number(copier->b, OP_MINIMUM, choices, count - 1), 0);
 }
 
 Node *window_values(Copier *copier, const SparseWindows *windows) {
