@@ -9,8 +9,9 @@
 
 #include "base/text.h"
 
-/* Of a loop's time, for strips whose vectors may turn out narrower than planned. */
-static const double SHARE_WORTH_THE_RISK = 0.8;
+/* Of a loop's time. Regrouping shortens the chain too, and strips must beat that. */
+static const double SHARE_WORTH_REGROUPING = 1;
+static const double SHARE_WORTH_STRIPS = 0.8;
 
 /* What an old node equals: the sum of `plain` and `scaled` times the state, and a constant term.
  * Folded into the rest, the 1 of `1 + dt * slope` would round the same way on every trip. */
@@ -276,12 +277,10 @@ static bool is_adjoint_loop(const Node *node) {
 Graph *preaccumulate(Context *cx, Graph *graph, const Target *target) {
     if (!target->spends_memory || !holds_node(graph->root, is_adjoint_loop)) return graph;
     Context *scratch = open_scratch(cx);
-    RecurrenceSurvey survey = survey_graph(scratch, graph, target, 1);
+    RecurrenceSurvey survey = survey_graph(scratch, graph, target, SHARE_WORTH_REGROUPING);
     if (survey.recurrences.count) {
         Graph *regrouped = regroup_recurrences(cx, graph, &survey.recurrences);
-        /* Regrouping shortens the chain too, and strips must beat that. */
-        survey = survey_graph(scratch, regrouped, target,
-                              has_vector_variables(target) ? 1 : SHARE_WORTH_THE_RISK);
+        survey = survey_graph(scratch, regrouped, target, SHARE_WORTH_STRIPS);
         graph = supersede(regrouped, copy_graph(cx, regrouped, rewrite_node, &survey));
     }
     close_scratch(scratch);
