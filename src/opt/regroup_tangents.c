@@ -4,11 +4,13 @@
  * state. Only derivative code is regrouped in this way, never the model's own arithmetic. */
 #include "opt/linear_recurrence.h"
 
+#include <math.h>
+
 enum { MOST_TERMS = 12, DIRECTIONS_TO_REPAY_A_PRODUCT = 2 };
 
 typedef struct {
-    Node *value;       /* varies with the direction */
-    Node *coefficient; /* does not */
+    Node *value;       /* varies with the direction, unless it is added to a recurrence */
+    Node *coefficient; /* never does */
 } TangentTerm;
 
 /* What an old node equals, in new nodes. */
@@ -82,6 +84,30 @@ static void add_term(Copier *copier, TangentSum *sum, TangentTerm added, bool su
     sum->terms[sum->count++] = added;
 }
 
+/* Takes a number such as the 2 of a square's slope out of a product, and multiplies it into
+ * `scale`. An extreme one stays, since it may be what keeps the product in range. */
+static Node *without_number(Node *node, double *scale) {
+    const double most_scale = 1024;
+    Node *number = node->op == OP_MUL ? node->operands[1] : node;
+    if (number->op != OP_CONSTANT) return node;
+    double value = constant_element(number, 0).real;
+    if (!(fabs(value) <= most_scale && fabs(value) >= 1 / most_scale)) return node;
+    *scale *= value;
+    return number == node ? NULL : node->operands[0];
+}
+
+/* Of two coefficients. If each has a number in it, those become one. */
+static Node *product_of(Builder *b, Node *x, Node *y) {
+    double scale = 1;
+    Node *bare_x = without_number(x, &scale), *bare_y = without_number(y, &scale);
+    if (bare_x == x || bare_y == y || (!bare_x && !bare_y) || is_uniformly(x, 1))
+        return build_binary(b, OP_MUL, x, y);
+    Node *bare = bare_x && bare_y ? build_binary(b, OP_MUL, bare_x, bare_y)
+                 : bare_x         ? bare_x
+                                  : bare_y;
+    return build_with_number(b, OP_MUL, bare, scale);
+}
+
 static TangentSum scaled_sum(Copier *copier, Node *old, Node *factor) {
     TangentSum sum = sum_of(copier, old);
     int products = 0;
@@ -93,8 +119,7 @@ static TangentSum scaled_sum(Copier *copier, Node *old, Node *factor) {
     if (products * DIRECTIONS_TO_REPAY_A_PRODUCT >= direction_count(copier, old))
         sum = single_term(copier, old);
     for (int i = 0; i < sum.count; i++)
-        sum.terms[i].coefficient =
-            build_binary(copier->b, OP_MUL, sum.terms[i].coefficient, factor);
+        sum.terms[i].coefficient = product_of(copier->b, sum.terms[i].coefficient, factor);
     return sum;
 }
 
@@ -111,7 +136,9 @@ static TangentSum linear_form(Copier *copier, Node *old) {
         return varies(copier, x, old) ? scaled_sum(copier, x, copy_of(copier, y))
                                       : scaled_sum(copier, y, copy_of(copier, x));
     }
-    if (!varies(copier, x, old) || !varies(copier, y, old)) return sum;
+    /* What a trip adds to a recurrence is a term like the others. */
+    if (!recurrence_around(copier, old) && (!varies(copier, x, old) || !varies(copier, y, old)))
+        return sum;
     if (old->op != OP_NEG) sum = sum_of(copier, x);
     TangentSum other = sum_of(copier, y);
     for (int i = 0; i < other.count; i++) add_term(copier, &sum, other.terms[i], old->op != OP_ADD);
