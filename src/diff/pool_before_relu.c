@@ -8,6 +8,8 @@
 /* The swap adds a tensor of the pool's size, which must be small where memory counts. */
 enum { LEAST_SHRINKING_TO_SAVE_MEMORY = 4 };
 
+enum { USES_IN_A_RELU = 3 }; /* its test, its value and its slope */
+
 typedef struct {
     const int *uses;
     int least_shrinking;
@@ -28,13 +30,6 @@ static Node *relu_input(const Node *y) {
     const Node *value = y->operands[0];
     Node *x = value->operands[2];
     return zeroes_negatives(value, x, x) && zeroes_negatives(y->operands[1], value, x) ? x : NULL;
-}
-
-static Node *build_relu(Builder *b, Node *x) {
-    Node *zero = build_full(b, x->type, 0);
-    Node *value = build_where(b, build_with_number(b, OP_LESS_EQUAL, x, 0), zero, x);
-    Node *slope = build_where(b, build_with_number(b, OP_LESS_EQUAL, value, 0), zero, x);
-    return build_with_gradient(b, value, slope);
 }
 
 /* The MAX over windows, if `node` is a max pool. */
@@ -83,20 +78,45 @@ static const Node *relu_under(const Node *pool, const PoolSearch *search) {
     return relu_input(y) && search->uses[y->id] == 1 && y->region == pool->region ? y : NULL;
 }
 
-/* A copy of `node` that reads the input of `relu` in place of its result. */
-static Node *without_relu(Copier *copier, Node *node, const Node *relu) {
-    if (node == relu) return copy_of(copier, relu_input(relu));
-    if (node->id < relu->id || !node->is_runtime) return copy_of(copier, node);
+/* Of a pool: the `relu` that it reads, if any, and its maximum; and what each gives way to. */
+typedef struct {
+    const Node *relu, *top;
+    Node *new_input, *new_top;
+} Substitution;
+
+static Node *substituted(Copier *copier, Node *node, const Substitution *s) {
+    if (node == s->relu) return s->new_input;
+    if (node == s->top && s->new_top) return s->new_top;
+    if (node->id < (s->relu ? s->relu : s->top)->id || !node->is_runtime)
+        return copy_of(copier, node);
     Node *operands[MAX_RANK + 2];
     for (int i = 0; i < node->operand_count; i++)
-        operands[i] = without_relu(copier, node->operands[i], relu);
+        operands[i] = substituted(copier, node->operands[i], s);
     return build_like(copier->b, node, operands);
 }
 
-static Node *swap_layers(Copier *copier, Node *node) {
-    const Node *relu = relu_under(node, copier->state);
-    if (!relu || !node->is_runtime) return copy_node(copier, node);
-    return build_relu(copier->b, without_relu(copier, node, relu));
+/* A window with nothing positive is searched for a 1. So the pool chooses none of it, and its
+ * choices serve as the mask of `relu` too. */
+static Node *rectified_pool(Copier *copier, const Node *pool, const Node *relu_before) {
+    Builder *b = copier->b;
+    Substitution s = {relu_before, pool->operands[0],
+                      .new_input = relu_before ? copy_of(copier, relu_input(relu_before)) : NULL};
+    Node *top = substituted(copier, pool->operands[0], &s);
+    Node *is_cut = build_with_number(b, OP_LESS_EQUAL, top, 0);
+    s.new_top = build_where(b, is_cut, build_full(b, top->type, 1), top);
+    Node *slope = substituted(copier, pool->operands[1], &s);
+    return build_with_gradient(b, build_where(b, is_cut, build_full(b, top->type, 0), top), slope);
+}
+
+static Node *join_layers(Copier *copier, Node *node) {
+    if (!node->is_runtime) return copy_node(copier, node);
+    const PoolSearch *search = copier->state;
+    const Node *relu = relu_under(node, search);
+    if (relu) return rectified_pool(copier, node, relu);
+    const Node *pool = relu_input(node);
+    bool follows_pool = pool && pooled_maximum(pool) && pool->region == node->region &&
+                        search->uses[pool->id] == USES_IN_A_RELU && !relu_under(pool, search);
+    return follows_pool ? rectified_pool(copier, pool, NULL) : copy_node(copier, node);
 }
 
 static bool is_max_pool(const Node *node) {
@@ -106,5 +126,5 @@ static bool is_max_pool(const Node *node) {
 const Graph *pool_before_relu(Context *cx, const Graph *graph, bool saves_memory) {
     if (!holds_node(graph->root, is_max_pool)) return graph;
     PoolSearch search = {tally_uses(cx, graph), saves_memory ? LEAST_SHRINKING_TO_SAVE_MEMORY : 1};
-    return copy_graph(cx, graph, swap_layers, &search);
+    return copy_graph(cx, graph, join_layers, &search);
 }

@@ -14,6 +14,10 @@ typedef enum {
     IN_OUTPUT,
 } Storage;
 
+typedef struct {
+    int64_t first, last;
+} IndexRange;
+
 typedef struct Buffer Buffer;
 typedef VECTOR(Buffer *) Buffers;
 
@@ -33,7 +37,8 @@ struct Buffer {
     int64_t row_padding; /* unused elements after each run along the innermost axis */
     int lanes;           /* of a variable that is a vector; otherwise 0 */
 
-    bool is_rectified; /* as by relu, so that about half its elements are likely to be 0 */
+    bool is_rectified;          /* as by relu, so that about half its elements are likely to be 0 */
+    const IndexRange *unpadded; /* NULL, or for each axis: outside it there are only zeros */
 
     /* For the reader of the C. Either may be NULL. */
     const char *label;    /* the model's name, or one made from the names around it */

@@ -272,9 +272,23 @@ static bool is_made_within(const KernelExpr *expr, int *steps) {
            is_made_within(expr->operands[0], steps) && is_made_within(expr->operands[1], steps);
 }
 
+static bool is_choice(const KernelExpr *expr) {
+    return expr->kind == EXPR_OPERATION && expr->op == OP_WHERE;
+}
+
+static bool selects_a_load(const KernelExpr *expr) {
+    return is_choice(expr) && expr->operands[1]->kind == EXPR_LOAD &&
+           expr->operands[2]->kind == EXPR_LOAD;
+}
+
+bool selects_a_corner(const KernelExpr *expr) {
+    return is_choice(expr) && selects_a_load(expr->operands[1]) &&
+           selects_a_load(expr->operands[2]);
+}
+
 /* A load, or a few operations on loads whose result a tile can share. */
 static bool is_factor(const Kernel *kernel, const KernelExpr *expr, int steps) {
-    return expr->kind == EXPR_LOAD ||
+    return expr->kind == EXPR_LOAD || (steps == MOST_STEPS_OF_A_FACTOR && selects_a_corner(expr)) ||
            (point_count(kernel, ~expr->varies) > 1 && is_made_within(expr, &steps));
 }
 

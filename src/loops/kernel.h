@@ -189,6 +189,9 @@ double kernel_work(const Kernel *kernel);
  * long, along which it is contiguous. Otherwise NO_AXIS. */
 int transposing_axis(const Kernel *kernel, const KernelExpr *expr);
 
+/* Whether it chooses between two choices between two loads. */
+bool selects_a_corner(const KernelExpr *expr);
+
 /* Whether the kernel sums products of two factors, which a register tile can share. */
 bool is_product(const Kernel *kernel);
 

@@ -4,7 +4,9 @@
 #include "lower/passes.h"
 #include "lower/vectorise.h"
 
-enum { LEAST_CYCLES_TO_IMPROVE = 400, NEAR = 1, FAR = 48, ROUNDS = 2 };
+enum { LEAST_CYCLES_TO_IMPROVE = 400, MOST_STEPS = 48, ROUNDS = 2 };
+
+typedef enum { NEAR, FAR, ACROSS_LAYERS } MoveReach;
 
 typedef struct {
     Kernel *kernel;
@@ -78,21 +80,39 @@ static void reach_buffer(LayoutSearch *search, Buffer *home, int innermost) {
     }
 }
 
-static void spread(LayoutSearch *search, LayoutStep first, int reach) {
-    search->steps.count = search->changes.count = 0;
-    first.site->reached = ++search->move;
-    PUSH(search->cx, search->steps, first);
-    for (int i = 0; i < search->steps.count && i < reach; i++) {
-        LayoutStep step = search->steps.items[i];
-        FOR_EACH(access, step.site->kernel->accesses) {
-            Buffer *home = free_home(access);
-            for (int axis = 0; home && axis < home->type.rank; axis++)
-                if (access->indices[axis].steps[step.axis] == 1) reach_buffer(search, home, axis);
-        }
+static void reach_along(LayoutSearch *search, const Kernel *kernel, int kernel_axis) {
+    FOR_EACH(access, kernel->accesses) {
+        Buffer *home = free_home(access);
+        for (int axis = 0; home && axis < home->type.rank; axis++)
+            if (access->indices[axis].steps[kernel_axis] == 1) reach_buffer(search, home, axis);
     }
 }
 
-static bool try_move(LayoutSearch *search, LayoutStep first, int reach) {
+/* A layer's weights turn one axis of channels into another. Given either, returns the other; or
+ * else NO_AXIS. */
+static int channels_across(const Kernel *kernel, int axis) {
+    if (!multiplies_loads(kernel)) return NO_AXIS;
+    unsigned first = kernel->term->operands[0]->varies, second = kernel->term->operands[1]->varies;
+    unsigned weights = point_count(kernel, first) < point_count(kernel, second) ? first : second;
+    int in = longest_axis(kernel, weights & kernel->combined);
+    int out = longest_axis(kernel, weights & ~kernel->combined);
+    return axis == in ? out : axis == out ? in : NO_AXIS;
+}
+
+static void spread(LayoutSearch *search, LayoutStep first, MoveReach reach) {
+    search->steps.count = search->changes.count = 0;
+    first.site->reached = ++search->move;
+    PUSH(search->cx, search->steps, first);
+    for (int i = 0; i < search->steps.count && i < (reach == NEAR ? 1 : MOST_STEPS); i++) {
+        LayoutStep step = search->steps.items[i];
+        const Kernel *kernel = step.site->kernel;
+        reach_along(search, kernel, step.axis);
+        int across = reach == ACROSS_LAYERS ? channels_across(kernel, step.axis) : NO_AXIS;
+        if (across != NO_AXIS) reach_along(search, kernel, across);
+    }
+}
+
+static bool try_move(LayoutSearch *search, LayoutStep first, MoveReach reach) {
     spread(search, first, reach);
     search->affected.count = 0;
     double before = 0;
@@ -145,6 +165,8 @@ void choose_layouts(Context *cx, LoopCode *code, const Target *target) {
             for (int axis = 0; axis < site->kernel->rank; axis++) {
                 if (site->kernel->term)
                     improved |= try_move(&search, (LayoutStep){site, axis}, FAR);
+                if (channels_across(site->kernel, axis) != NO_AXIS)
+                    improved |= try_move(&search, (LayoutStep){site, axis}, ACROSS_LAYERS);
                 improved |= try_move(&search, (LayoutStep){site, axis}, NEAR);
             }
         }

@@ -28,7 +28,7 @@ static bool gather_steps(const DecisionSearch *search, Node *node, Nodes *steps)
     FOR_EACH(step, *steps)
         if (step == node) return true;
     bool is_cheap = is_fixed_view(node) || node->op == OP_MIN || node->op == OP_MAX ||
-                    node->op == OP_IOTA ||
+                    node->op == OP_IOTA || node->op == OP_WHERE ||
                     (is_elementwise(node->op) && !is_float(node->type.dtype));
     if (!is_cheap || steps->count == MOST_STEPS) return false;
     PUSH(search->cx, *steps, node);

@@ -15,12 +15,19 @@ bool keeps_order(const Kernel *kernel) {
     return false;
 }
 
+/* A packed copy is laid out to suit the loops. */
+static bool follows_any_order(const Kernel *kernel, const KernelExpr *load) {
+    int axis = kernel->schedule.vector_axis;
+    return axis != NO_AXIS && wants_packing(kernel, load, axis);
+}
+
 /* How far memory moves with each step along the axis, over the accesses that are made most. */
 static int64_t stride_of(const Kernel *kernel, int axis) {
     int64_t stride = 0;
     if (has_axis(kernel->combined, axis)) {
         FOR_EACH(expr, kernel->exprs)
-            if (expr->kind == EXPR_LOAD) stride += llabs(expr->access->flat.steps[axis]);
+            if (expr->kind == EXPR_LOAD && !follows_any_order(kernel, expr))
+                stride += llabs(expr->access->flat.steps[axis]);
         return stride;
     }
     FOR_EACH(store, kernel->stores) {

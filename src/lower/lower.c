@@ -144,6 +144,7 @@ static Plan *lower(Context *cx, const Graph *graph, const CallingConvention *con
     share_among_threads(cx, code, target);
     mark_invariant_loads(cx, code);
     schedule_kernels(cx, code, target);
+    if (target->spends_memory) drop_idle_copies(cx, code);
     keep_vectors_in_variables(cx, code, target);
     overwrite_dead_buffers(cx, code);
     replicate_scratch(cx, code, target);

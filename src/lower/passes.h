@@ -99,6 +99,9 @@ void pad_rows(Context *cx, LoopCode *code, const Target *target);
 /* Picks each kernel's vectors, tile and loop order, packing and blocking operands as needed. */
 void schedule_kernels(Context *cx, LoopCode *code, const Target *target);
 
+/* Drops the copies that move no element to another offset. */
+void drop_idle_copies(Context *cx, LoopCode *code);
+
 /* Takes out of memory each buffer that is one vector, and is only used as one. */
 void keep_vectors_in_variables(Context *cx, LoopCode *code, const Target *target);
 

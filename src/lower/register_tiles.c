@@ -324,7 +324,7 @@ static bool tile_for_skipping(Kernel *kernel, const Target *target) {
     enum { REGISTERS_FOR_TWO_ROWS = 32 };
     Schedule *schedule = &kernel->schedule;
     int row_axis = axis_of_nonzeros(kernel);
-    if (row_axis == NO_AXIS || schedule->vector_axis == NO_AXIS ||
+    if (row_axis == NO_AXIS || schedule->vector_axis == NO_AXIS || gathered_factor(kernel) ||
         point_count(kernel, kernel->combined) == 1)
         return false;
     int rows = schedule->copies[row_axis] = target->registers < REGISTERS_FOR_TWO_ROWS ? 1 : 2;
@@ -335,10 +335,47 @@ static bool tile_for_skipping(Kernel *kernel, const Target *target) {
     return true;
 }
 
+/* A convolution with one vector of filters would load a scalar for every product. With the taps of
+ * a row written out, neighbouring pixels share those loads, if half the registers hold them. */
+static bool tile_for_sliding(Kernel *kernel, const Target *target) {
+    enum { MOST_TAPS = 7, FEWEST_PIXELS = 6 };
+    Schedule *schedule = &kernel->schedule;
+    int axis = schedule->vector_axis, taps = schedule->order[kernel->rank - 1];
+    if (axis == NO_AXIS || target->saves_code || !multiplies_loads(kernel) || kernel->bands.count ||
+        kernel->dims[axis] > schedule->lanes || kernel->dims[taps] == 1 ||
+        kernel->dims[taps] > MOST_TAPS)
+        return false;
+    const KernelExpr *filters = swept_operand(kernel, axis);
+    if (!filters) return false;
+    const int64_t *steps =
+        kernel->term->operands[kernel->term->operands[0] == filters]->access->flat.steps;
+    for (int pixels = 0; pixels < kernel->rank; pixels++) {
+        int64_t count = kernel->dims[pixels], most = (target->registers - 2) / 2;
+        if (has_axis(filters->varies | kernel->combined, pixels) || count < FEWEST_PIXELS ||
+            !steps[taps] || steps[pixels] != steps[taps])
+            continue;
+        int64_t tiles = (count + most - 1) / most;
+        schedule->copies[pixels] = (int)((count + tiles - 1) / tiles);
+        schedule->unrolled = 1U << taps;
+        return true;
+    }
+    return false;
+}
+
+/* Whether all of the tile has the same nonzero terms. */
+static bool can_skip_in_tile(const Kernel *kernel) {
+    const Schedule *schedule = &kernel->schedule;
+    if (axis_of_nonzeros(kernel) == NO_AXIS || schedule->vector_axis == NO_AXIS) return false;
+    unsigned differing = kernel->nonzeros[0]->varies | kernel->combined;
+    return !has_axis(differing, schedule->vector_axis) &&
+           copies_over(kernel, schedule->copies, differing) == 1 &&
+           point_count(kernel, kernel->combined) > 1;
+}
+
 void choose_tile(Kernel *kernel, const Target *target) {
     Schedule *schedule = &kernel->schedule;
     schedule->skips_zeros = tile_for_skipping(kernel, target);
-    if (schedule->skips_zeros) return;
+    if (schedule->skips_zeros || tile_for_sliding(kernel, target)) return;
     const KernelBand *exact_band = band_to_unroll(kernel, target);
     schedule->unrolled = exact_band ? exact_band->diagonal->varies : 0;
     schedule->speculates = gains_from_speculating(kernel, target);
@@ -369,10 +406,13 @@ void choose_tile(Kernel *kernel, const Target *target) {
                                    : kernel->term || target->is_single_issue;
         if (second != first && is_worth_trying) search_pair(&tiler, *schedule, first, second);
     }
-    /* With the vectors along a sum, both sides of the tile are other axes. */
-    for (int p = 0; has_axis(kernel->combined, first) && p < kernel->rank; p++)
+    /* With the vectors along a sum, or just one, both sides of the tile may be other axes. */
+    bool frees_both_sides =
+        has_axis(kernel->combined, first) || (tiler.counts[first] == 1 && is_product(kernel));
+    for (int p = 0; frees_both_sides && p < kernel->rank; p++)
         for (int q = 0; q < p; q++)
             if (!has_axis(kernel->combined, p) && !has_axis(kernel->combined, q))
                 search_pair(&tiler, *schedule, p, q);
     *schedule = tiler.best;
+    schedule->skips_zeros = can_skip_in_tile(kernel);
 }

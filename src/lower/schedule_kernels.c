@@ -3,6 +3,7 @@
 #include "lower/cache_blocking.h"
 #include "lower/loop_order.h"
 #include "lower/packed_operands.h"
+#include "lower/padded_windows.h"
 #include "lower/passes.h"
 #include "lower/register_tiles.h"
 #include "lower/skip_zeros.h"
@@ -132,6 +133,7 @@ static void schedule_statement(KernelScheduler *s, Statement *statement) {
             schedule_variants(s, kernel);
         else
             tile_loops(kernel, s->target);
+        if (s->target->spends_memory) leave_out_padding(s->cx, kernel);
     }
     PUSH(s->cx, s->scheduled, statement);
     s->copies = (PackedCopies){0};

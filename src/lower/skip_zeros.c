@@ -6,6 +6,8 @@
 #include "lower/split_kernel.h"
 #include "lower/vectorise.h"
 
+#include <string.h>
+
 enum {
     TERMS_IN_A_BLOCK = NONZERO_WORDS * TERMS_IN_A_WORD,
     /* Of a panel, in cache lines. A row's sums wait for each other if it has fewer than the last.
@@ -18,7 +20,9 @@ enum {
     FEWEST_COLUMN_BYTES = 512,
     FEWEST_TERMS = 96,
     MOST_BLOCKS = 512, /* each adds once more to a total */
-    MOST_STEPS_FROM_A_RECTIFIER = 4,
+    FEWEST_GATHERED_TERMS = 12,
+    MOST_STEPS_FROM_A_RECTIFIER = 5,
+    MOST_STEPS_THROUGH_A_POOL = 7,
 };
 
 static bool has_a_zero(Node *const *pair) {
@@ -30,13 +34,24 @@ static bool tests_sign(const Node *node) {
            is_float(node->operands[0]->type.dtype) && node->type.rank;
 }
 
+/* A max pool that is joined with a relu chooses nothing from a window that fails such a test. */
+static bool follows_from_a_sign(const Node *node, int steps) {
+    if (tests_sign(node)) return true;
+    if (!steps) return false;
+    if (node->op == OP_EQUAL && follows_from_a_sign(node->operands[1], steps - 1)) return true;
+    return (node->op == OP_EQUAL || node->op == OP_TAKE || node->op == OP_MIN ||
+            node->op == OP_WHERE) &&
+           follows_from_a_sign(node->operands[0], steps - 1);
+}
+
 static bool is_rectified_within(const Node *node, int steps) {
     Node *const *operands = node->operands;
     if (node->op == OP_MAXIMUM) return has_a_zero(operands);
     if (node->op == OP_WHERE && !has_a_zero(operands + 1)) return false;
-    if (node->op == OP_WHERE && tests_sign(operands[0])) return true;
+    if (node->op == OP_WHERE && follows_from_a_sign(operands[0], MOST_STEPS_THROUGH_A_POOL))
+        return true;
     bool keeps_zeros = node->op == OP_WHERE || node->op == OP_MUL || node->op == OP_MUL_MASKED ||
-                       node->op == OP_RESHAPE || node->op == OP_TAKE;
+                       node->op == OP_RESHAPE || node->op == OP_TAKE || node->op == OP_PUT;
     for (int i = 0; keeps_zeros && steps && i < node->operand_count; i++)
         if (is_rectified_within(operands[i], steps - 1)) return true;
     return false;
@@ -142,6 +157,16 @@ static Buffer *new_bit_table(const ZeroSkipper *s) {
     return table;
 }
 
+/* That bit if the term counts, and otherwise 0. */
+static KernelExpr *flag_of(const ZeroSkipper *s, KernelExpr *scalar, Index *spoiler, Index *bit) {
+    Context *cx = s->cx;
+    DType dtype = scalar->dtype;
+    KernelExpr *spoilt =
+        operation(cx, OP_ADD, dtype, scalar, new_load(cx, s->spoilers, spoiler), NULL);
+    KernelExpr *counts = operation(cx, OP_NOT_EQUAL, BOOL, spoilt, zero(cx, dtype), NULL);
+    return operation(cx, OP_WHERE, I32, counts, new_load(cx, s->bits, bit), zero(cx, I32));
+}
+
 /* Among all the product's terms. */
 static Index term_in_block(const ZeroSkipper *s, const TermBlocks *blocks, Index block,
                            Index term) {
@@ -153,7 +178,6 @@ static Index term_in_block(const ZeroSkipper *s, const TermBlocks *blocks, Index
 static void find_nonzeros(const ZeroSkipper *s, Block *out, TermBlocks *blocks, int word,
                           const Buffer *source) {
     Context *cx = s->cx;
-    DType dtype = source->type.dtype;
     Type type = tensor_type(cx, I32, 2, blocks->scalars->type.dims);
     blocks->nonzeros[word] = new_scratch(s, source, "nonzeros", type);
     Kernel *kernel = NEW(cx, Kernel);
@@ -163,12 +187,8 @@ static void find_nonzeros(const ZeroSkipper *s, Block *out, TermBlocks *blocks, 
     Index term = bit;
     term.offset = first;
     Index among_all = term_in_block(s, blocks, at[0], term);
-    KernelExpr *spoilt =
-        operation(cx, OP_ADD, dtype, new_load(cx, blocks->scalars, (Index[]){at[0], at[1], term}),
-                  new_load(cx, s->spoilers, &among_all), NULL);
-    KernelExpr *counts = operation(cx, OP_NOT_EQUAL, BOOL, spoilt, zero(cx, dtype), NULL);
     KernelExpr *flag =
-        operation(cx, OP_WHERE, I32, counts, new_load(cx, s->bits, &bit), zero(cx, I32));
+        flag_of(s, new_load(cx, blocks->scalars, (Index[]){at[0], at[1], term}), &among_all, &bit);
     define(s, out, kernel, blocks->nonzeros[word], at, total_of(cx, kernel, flag));
 }
 
@@ -289,21 +309,84 @@ static bool choose_factor(ZeroSkipper *s, const Kernel *kernel) {
            find_axes(s, kernel, 0);
 }
 
+/* A gathered factor is a small vector, and has one spoiler for all its terms. */
+static void find_one_spoiler(ZeroSkipper *s, Block *out, Buffer *gathered) {
+    DType dtype = gathered->type.dtype;
+    s->spoilers =
+        new_scratch(s, gathered, "not_finite", tensor_type(s->cx, dtype, 1, (int64_t[]){1}));
+    Kernel *kernel = NEW(s->cx, Kernel);
+    Index position = add_summed_axis(kernel, gathered->type.dims[0]);
+    KernelExpr *element = new_load(s->cx, gathered, &position);
+    KernelExpr *spoiler = operation(s->cx, OP_SUB, dtype, element, element, NULL);
+    define(s, out, kernel, s->spoilers, &(Index){0}, total_of(s->cx, kernel, spoiler));
+}
+
+/* Returns the product's load of that word, which is found where the scalars lie. */
+static KernelExpr *find_word_in_place(const ZeroSkipper *s, Block *out, const Kernel *product,
+                                      int word) {
+    Context *cx = s->cx;
+    int64_t first = (int64_t)word * TERMS_IN_A_WORD;
+    Kernel *kernel = slice_kernel(cx, product, s->terms, first,
+                                  smaller(TERMS_IN_A_WORD, product->dims[s->terms] - first), NULL);
+    const Access *scalars = factor_of(product, s->rectified);
+    Index at[MAX_RANK] = {0}, bit = {0};
+    int64_t dims[MAX_RANK];
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        if (!has_axis(scalars->varies, axis)) kernel->dims[axis] = 1;
+        dims[axis] = axis == s->terms ? 1 : kernel->dims[axis];
+        at[axis].steps[axis] = dims[axis] > 1;
+    }
+    bit.steps[s->terms] = 1;
+    Buffer *words =
+        new_scratch(s, scalars->buffer, "nonzeros", tensor_type(cx, I32, kernel->rank, dims));
+    KernelExpr *flag = flag_of(s, kernel->term->operands[s->rectified], &(Index){0}, &bit);
+    kernel->reduction = OP_SUM;
+    kernel->stores.count = 0;
+    define(s, out, kernel, words, at, total_of(cx, kernel, flag));
+    return new_load(cx, words, at);
+}
+
+/* As for the input of a convolution before a max pool. Its tile shares no loads in any case, so
+ * nothing need be copied. */
+static Block skip_gathered_terms(ZeroSkipper *s, Kernel *kernel) {
+    Block out = {0};
+    const Access *gathered = gathered_factor(kernel);
+    s->rectified = factor_of(kernel, 0) == gathered;
+    s->terms = longest_axis(kernel, kernel->combined);
+    const Access *scalars = factor_of(kernel, s->rectified);
+    double terms = point_count(kernel, kernel->combined);
+    if (!scalars->buffer->is_rectified || scalars->gathers || gathered->buffer->type.rank != 1 ||
+        buffer_bytes(gathered->buffer) > s->target->cache_bytes || terms < FEWEST_GATHERED_TERMS ||
+        terms > TERMS_IN_A_BLOCK || terms > (double)kernel->dims[s->terms] ||
+        !has_axis(scalars->varies, s->terms))
+        return out;
+    s->bits = new_bit_table(s);
+    find_one_spoiler(s, &out, gathered->buffer);
+    KernelExpr *words[NONZERO_WORDS] = {0};
+    for (int word = 0; word * TERMS_IN_A_WORD < terms; word++)
+        words[word] = find_word_in_place(s, &out, kernel, word);
+    memcpy(kernel->nonzeros, words, sizeof words);
+    PUSH(s->cx, out, kernel_statement(s->cx, kernel, s->at));
+    return out;
+}
+
 Block block_to_skip_zeros(Context *cx, LoopCode *code, const Statement *statement,
                           const Target *target) {
     const Kernel *whole = statement->kernel;
     Block out = {0};
     if (!target->spends_memory || !multiplies_loads(whole) || !is_float(whole->term->dtype) ||
-        whole->block_axis || whole->bands.count ||
+        whole->block_axis || whole->bands.count || whole->nonzeros[0] ||
         !(factor_of(whole, 0)->buffer->is_rectified || factor_of(whole, 1)->buffer->is_rectified))
         return out;
-    FOR_EACH(store, whole->stores)
-        if (store.per_term || store.may_repeat) return out;
+    if (stores_its_terms(whole)) return out;
     Kernel *kernel = clone_kernel(cx, whole);
     kernel->schedule = whole->schedule;
     flatten_accesses(cx, kernel);
-    join_axes(kernel);
     ZeroSkipper s = {cx, code, target, .at = statement->at};
+    if (gathered_factor(kernel)) return skip_gathered_terms(&s, kernel);
+    FOR_EACH(store, whole->stores)
+        if (store.may_repeat) return out;
+    join_axes(kernel);
     if (!choose_factor(&s, kernel)) return out;
 
     s.bits = new_bit_table(&s);

@@ -4,11 +4,31 @@
 
 enum { DEEPEST_ABSORBED = 4 };
 
+/* Of the positions that a view visits along that axis, before its index operand is added. */
+static IndexRange visited_range(const Node *view, int axis) {
+    const AxisMap *map = &view->map[axis];
+    IndexRange range = {map->offset, map->offset};
+    for (int j = 0; j < view_type(view).rank; j++)
+        *(map->steps[j] < 0 ? &range.first : &range.last) +=
+            map->steps[j] * (view_type(view).dims[j] - 1);
+    return range;
+}
+
+/* NULL unless the node pads something with zeros. */
+static const IndexRange *unpadded_ranges(Context *cx, const Node *node) {
+    if (node->op != OP_PUT || node->operand_count > 2 || !is_uniformly(node->operands[0], 0))
+        return NULL;
+    IndexRange *ranges = NEW_ARRAY(cx, IndexRange, node->type.rank);
+    for (int axis = 0; axis < node->type.rank; axis++) ranges[axis] = visited_range(node, axis);
+    return ranges;
+}
+
 Buffer *buffer_for(Translator *t, const Node *node, Storage storage) {
     Buffer *buffer = new_buffer(t->cx, t->code, storage, node->type, node->name, node->at);
     buffer->label = t->facts[node->id].name;
     buffer->variable = t->facts[node->id].variable;
     buffer->is_rectified = is_rectified(node);
+    buffer->unpadded = unpadded_ranges(t->cx, node);
     return buffer;
 }
 
@@ -65,15 +85,11 @@ KernelExpr *index_with_number(Context *cx, Op op, KernelExpr *index, int64_t num
 
 /* The nearest index that keeps the whole view within the axis. */
 static KernelExpr *clamped_index(Translator *t, const Node *view, int axis, Index *at) {
-    const AxisMap *map = &view->map[axis];
-    Type space = view_type(view);
-    int64_t least = -map->offset;
-    int64_t most = view->operands[0]->type.dims[axis] - 1 - map->offset;
-    for (int j = 0; j < space.rank; j++)
-        *(map->steps[j] < 0 ? &least : &most) -= map->steps[j] * (space.dims[j] - 1);
-    KernelExpr *index = element_of(t, view->operands[map->index_operand], at);
-    return index_with_number(t->cx, OP_MINIMUM, index_with_number(t->cx, OP_MAXIMUM, index, least),
-                             most);
+    IndexRange range = visited_range(view, axis);
+    int64_t most = view->operands[0]->type.dims[axis] - 1 - range.last;
+    KernelExpr *index = element_of(t, view->operands[view->map[axis].index_operand], at);
+    return index_with_number(t->cx, OP_MINIMUM,
+                             index_with_number(t->cx, OP_MAXIMUM, index, -range.first), most);
 }
 
 Index *viewed_indices(Translator *t, const Node *node, Index *at) {

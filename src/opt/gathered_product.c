@@ -10,7 +10,6 @@
 
 enum {
     NO_AXIS = -1,
-    FEWEST_DENSE_TERMS = 1 << 15,
     FEWEST_TERMS_OF_A_TILE = 16,
     TERMS_THAT_HIDE_A_TILES_STORES = 40,
 };
@@ -111,7 +110,7 @@ static bool is_worthwhile(const Gatherer *g, double dense_terms, const Target *t
     double run = (double)run_length(g), terms = count_along(p, ~p->windows.within);
     double time = terms / run * ceil(run / lanes) * GATHERED_VECTOR +
                   (double)element_count(p->dense->type) * PACKED_ELEMENT;
-    return dense_terms >= FEWEST_DENSE_TERMS && terms <= INT32_MAX && time < dense_terms / lanes;
+    return terms <= INT32_MAX && time < dense_terms / lanes;
 }
 
 /* A tile sums only terms that fit the nearest cache, and the tiles add to the result in turn. */
@@ -180,8 +179,9 @@ static Node *add_up(Builder *b, const Gatherer *g, Node *parts, const uint8_t *a
             adding.axes[0].steps[j] += stride * p->placing.axes[axis].steps[axes[j]];
     }
     Type vector = tensor_type(b->cx, p->result.dtype, 1, (int64_t[]){element_count(p->result)});
-    return build_take(b, build_put(b, OP_PUT_ADD, build_full(b, vector, 0), parts, &adding),
-                      &result);
+    Node *total = build_put(b, OP_PUT_ADD, build_full(b, vector, 0), parts, &adding);
+    if (!total->name) total->name = p->name;
+    return build_take(b, total, &result);
 }
 
 static Node *multiply(Copier *copier, Gatherer *g) {

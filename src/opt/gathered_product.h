@@ -16,13 +16,20 @@ typedef struct {
 
     Node *dense; /* in the new graph */
     Type result;
+    const char *name; /* of the result, or NULL */
     /* Over its axes. An axis within a window stands for the choice, and does not move the second.
      * Terms that the second puts in one place add up. */
     View reading, placing;
 } GatheredProduct;
 
-/* NULL if a dense product of that many terms would be quicker. */
+/* NULL unless it is quicker than a dense product of that many terms. */
 Node *build_gathered_product(Copier *copier, GatheredProduct product, double dense_terms,
                              const Target *target);
+
+/* Whether its windows are 2 x 2, and their rows are adjacent elements of the dense tensor. */
+bool has_square_windows(const GatheredProduct *product);
+
+/* Of such a product, whose result's axes are `kept`. It selects where the other gathers. */
+Node *build_corner_product(Copier *copier, const GatheredProduct *product, const uint8_t *kept);
 
 #endif

@@ -4,7 +4,10 @@
 #include "opt/gathered_product.h"
 #include "opt/passes.h"
 
-enum { NO_AXIS = -1 };
+enum { NO_AXIS = -1, FEWEST_DENSE_TERMS = 1 << 15 };
+
+/* Of the time of the dense product. */
+static const double SHARE_OF_SELECTING_CORNERS = 0.5;
 
 typedef struct {
     const Target *target;
@@ -19,9 +22,14 @@ typedef struct {
     GatheredProduct gathered;
 } PooledProduct;
 
+static double dense_terms(Context *cx, const Node *product) {
+    return (double)element_count(iteration_space(cx, product));
+}
+
 static bool find_pooled_product(Copier *copier, const Node *product, int operand,
                                 PooledProduct *found) {
-    if (product->op != OP_CONTRACT) return false;
+    if (product->op != OP_CONTRACT || dense_terms(copier->b->cx, product) < FEWEST_DENSE_TERMS)
+        return false;
     Node *sparse = product->operands[operand], *dense = product->operands[!operand];
     const uint8_t *sparse_labels = product->labels->of[operand],
                   *dense_labels = product->labels->of[!operand];
@@ -50,19 +58,16 @@ static bool find_pooled_product(Copier *copier, const Node *product, int operand
     return true;
 }
 
-static Node *gather(Copier *copier, const PooledProduct *pooled, const Target *target) {
-    double dense_terms = (double)element_count(iteration_space(copier->b->cx, pooled->product));
-    return build_gathered_product(copier, pooled->gathered, dense_terms, target);
-}
-
 /* As for a convolution's kernel: the windows are summed over. Or NULL. */
 static Node *sum_over_windows(Copier *copier, PooledProduct *pooled, const Target *target) {
     GatheredProduct *p = &pooled->gathered;
     p->result = pooled->product->type;
     p->summed = (1U << p->windows.place.rank) - 1;
+    uint8_t kept[MAX_RANK];
     for (int label = 0; label < p->result.rank; label++) {
         int axis = pooled->axis_of_label[label];
         if (axis == NO_AXIS) return NULL;
+        kept[label] = (uint8_t)axis;
         p->placing.axes[label].steps[axis] = 1;
         if (has_axis(p->summed, axis)) p->outputs = axis;
         p->summed &= ~(1U << axis);
@@ -72,7 +77,13 @@ static Node *sum_over_windows(Copier *copier, PooledProduct *pooled, const Targe
         p->dense = p->dense->operands[0];
         p->reading = composed_view(&shown, p->dense->type.rank, &p->reading);
     }
-    return gather(copier, pooled, target);
+    bool can_select =
+        p->outputs != NO_AXIS && has_square_windows(p) &&
+        p->dims[p->outputs] * dtypes[p->result.dtype].bytes > target->vector_bytes / 2;
+    double terms = dense_terms(copier->b->cx, pooled->product);
+    Node *gathered = build_gathered_product(
+        copier, *p, can_select ? terms * SHARE_OF_SELECTING_CORNERS : terms, target);
+    return gathered || !can_select ? gathered : build_corner_product(copier, p, kept);
 }
 
 /* False unless the product keeps the axes that the windows divide, and only the sparse factor has
@@ -95,6 +106,7 @@ static bool place_through(PooledProduct *pooled, const Node *put) {
     }
     View added = view_of(put);
     p->result = put->type;
+    p->name = put->name;
     p->placing = composed_view(&added, put->type.rank, &in_product);
     return true;
 }
@@ -154,7 +166,8 @@ static bool widen_to_patches(Builder *b, GatheredProduct *p) {
 static Node *add_patches(Copier *copier, PooledProduct *pooled, const Node *put,
                          const Target *target) {
     if (!place_through(pooled, put) || !widen_to_patches(copier->b, &pooled->gathered)) return NULL;
-    Node *total = gather(copier, pooled, target);
+    Node *total = build_gathered_product(copier, pooled->gathered,
+                                         dense_terms(copier->b->cx, pooled->product), target);
     if (!total || is_uniformly(put->operands[0], 0)) return total;
     return build_binary(copier->b, OP_ADD, copy_of(copier, put->operands[0]), total);
 }

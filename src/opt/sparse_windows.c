@@ -101,10 +101,14 @@ static Node *one_for_each_window(Copier *copier, const SparseWindows *windows, N
     return build_take(copier->b, copy_of(copier, node), &view);
 }
 
-/* A window that holds a NaN has no maximum, and its choice is past its end. */
+Node *window_choices(Copier *copier, const SparseWindows *windows) {
+    return one_for_each_window(copier, windows, windows->choices);
+}
+
+/* A window with a NaN, or with nothing that a `relu` lets through, has its choice past its end. */
 static Node *clamped_choices(Copier *copier, const SparseWindows *windows) {
     double count = size_along(windows->place.rank, windows->place.dims, windows->within);
-    Node *choices = one_for_each_window(copier, windows, windows->choices);
+    Node *choices = window_choices(copier, windows);
     return build_with_number(copier->b, OP_MAXIMUM,
                              build_with_number(copier->b, OP_MINIMUM, choices, count - 1), 0);
 }
@@ -113,8 +117,16 @@ Node *window_values(Copier *copier, const SparseWindows *windows) {
     Builder *b = copier->b;
     Node *values = one_for_each_window(copier, windows, windows->values);
     Node *is_inside = build_binary(b, OP_EQUAL, clamped_choices(copier, windows),
-                                   one_for_each_window(copier, windows, windows->choices));
+                                   window_choices(copier, windows));
     return build_where(b, is_inside, values, build_full(b, values->type, 0));
+}
+
+/* Of numbers that are not negative. */
+static Node *divided(Builder *b, Node *x, int64_t divisor) {
+    if (divisor & (divisor - 1)) return build_with_number(b, OP_FLOOR_DIV, x, (double)divisor);
+    return divisor == 1
+               ? x
+               : build_with_number(b, OP_SHIFT_RIGHT, x, __builtin_ctzll((uint64_t)divisor));
 }
 
 /* With q the choice divided by an axis's position step, its index is q less a multiple of the q
@@ -126,9 +138,7 @@ Node *chosen_offsets(Copier *copier, const SparseWindows *windows, const int64_t
     int64_t passed = 0;
     for (int j = windows->place.rank - 1; j >= 0; j--) {
         if (!has_axis(windows->within, j)) continue;
-        int64_t divisor = windows->position_steps[j];
-        Node *quotient =
-            divisor == 1 ? choices : build_with_number(b, OP_FLOOR_DIV, choices, (double)divisor);
+        Node *quotient = divided(b, choices, windows->position_steps[j]);
         offsets = build_binary(b, OP_ADD, offsets,
                                build_with_number(b, OP_MUL, quotient, (double)(steps[j] - passed)));
         passed = steps[j] * windows->place.dims[j];

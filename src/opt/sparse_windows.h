@@ -20,6 +20,7 @@ int matching_axis(const SparseWindows *windows, Type tensor, int axis);
 
 /* These have an element for each window, and the axes within it have size 1. A window whose choice
  * lies outside it has the value 0. */
+Node *window_choices(Copier *copier, const SparseWindows *windows);
 Node *window_values(Copier *copier, const SparseWindows *windows);
 /* The chosen element's index along each axis within, times the step for that axis, added up. */
 Node *chosen_offsets(Copier *copier, const SparseWindows *windows, const int64_t *steps);

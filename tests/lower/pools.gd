@@ -1,6 +1,7 @@
-# Convolutions before a max pool. Each name ends in the number of its gradients that should gather.
+# Convolutions before a max pool. Each name ends in the number of its gradients that should gather, and says if one
+# `skips` the zeros that a relu leaves, or selects `corners`.
 
-export fn plain_2(param x: f64[3, 8, 12, 12], param k: f64[16, 8, 3, 3], param c: f64[16]) =
+export fn plain_skips_2(param x: f64[3, 8, 12, 12], param k: f64[16, 8, 3, 3], param c: f64[16]) =
     max_pool2d(relu(conv2d(x, k, c, padding = 1)), 2)
 
 export fn one_picture_2(param x: f64[1, 8, 14, 10], param k: f64[12, 8, 3, 5]) = max_pool2d(conv2d(x, k), 2)
@@ -35,9 +36,22 @@ export fn window_without_a_maximum_2(param x: f64[2, 8, 12, 12], param k: f64[16
     return where(isnan(top), 0, top)
 }
 
-export fn one_channel_0(x: f32[4, 1, 28, 28], param k: f32[8, 1, 3, 3], param c: f32[8]) = max_pool2d(conv2d(x, k, c), 2)
+export fn corners_in_one_channel_0(x: f32[4, 1, 28, 28], param k: f32[8, 1, 3, 3], param c: f32[8]) = max_pool2d(conv2d(x, k, c), 2)
 
 export fn also_read_whole_0(param x: f64[2, 8, 10, 10], param k: f64[16, 8, 3, 3]) {
     y = conv2d(x, k, padding = 1)
     return max_pool2d(y, 2), sum(y^2)
 }
+
+export fn skips_2(param x: f32[2, 8, 12, 12], param k: f32[16, 8, 3, 3], param c: f32[16]) =
+    max_pool2d(relu(conv2d(x, k, c - 2, padding = 1)), 2)
+
+export fn skips_in_two_words_2(param x: f64[1, 4, 10, 8], param k: f64[33, 4, 3, 3]) =
+    relu(max_pool2d(conv2d(x, k, padding = 1), 2))
+
+export fn corners_0(x: f32[3, 3, 13, 15], param k: f32[11, 3, 3, 3], param c: f32[11]) =
+    max_pool2d(relu(conv2d(x, k, c, padding = 1)), 2)
+
+export fn corners_of_overlapping_windows_0(x: f32[2, 1, 14, 14], param k: f32[24, 1, 2, 5]) = max_pool2d(conv2d(x, k), 2, 1)
+
+export fn columns_apart_0(x: f32[4, 1, 29, 29], param k: f32[8, 1, 3, 3]) = max_pool2d(conv2d(x, k, stride = 2, padding = 4), 2)
