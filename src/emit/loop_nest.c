@@ -106,7 +106,7 @@ static bool must_stay_rolled(const Kernel *kernel, int axis, int64_t trips) {
  * few vectors in registers only if their loop is gone. A product's loop leaves few slots idle, so
  * its own counting costs time if another thread shares the core. */
 static int64_t trips_to_unroll(const Tile *tile, int level, int64_t trips) {
-    enum { MOST_VECTORS_OF_A_STATE = 4, FEWEST_TRIPS_OF_A_PRODUCT = 24 };
+    enum { MOST_VECTORS_OF_A_STATE = 4 };
     const Kernel *kernel = tile->kernel;
     if (must_stay_rolled(kernel, kernel->schedule.order[level], trips)) return 1;
     if (tile->vector_axis == NO_AXIS || level < kernel->rank - 1 ||
@@ -114,7 +114,7 @@ static int64_t trips_to_unroll(const Tile *tile, int level, int64_t trips) {
         return 0;
     if (!kernel->term)
         return point_count(kernel, ~0U) <= MOST_VECTORS_OF_A_STATE * tile->lanes ? trips : 0;
-    return multiplies_loads(kernel) && trips >= FEWEST_TRIPS_OF_A_PRODUCT && trips % 2 == 0 &&
+    return multiplies_loads(kernel) && trips >= FEWEST_TRIPS_TO_UNROLL && trips % 2 == 0 &&
                    copy_count(tile, kernel->combined) == 1
                ? 2
                : 0;

@@ -79,6 +79,8 @@ typedef struct {
 
 enum { NO_AXIS = -1, TERMS_IN_A_WORD = 32, NONZERO_WORDS = 2, MOST_STEPS_OF_A_FACTOR = 2 };
 
+enum { FEWEST_TRIPS_TO_UNROLL = 16 }; /* of a product's innermost loop */
+
 typedef struct {
     int vector_axis; /* or NO_AXIS */
     int lanes;

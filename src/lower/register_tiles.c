@@ -22,6 +22,7 @@ typedef struct {
     const Target *target;
     int64_t counts[MAX_RANK]; /* of elements, or of vectors */
     int term_cost;
+    bool hides_loads;
     const KernelBand *exact_band; /* whose axes are unrolled; or NULL */
     Schedule best;
     double least;
@@ -106,7 +107,8 @@ static double pass_cycles(const Tiler *tiler, const PlacedTile *tile) {
     FOR_EACH(store, kernel->stores) stores += store.per_term || !kernel->term ? size : 0;
     if (tiler->target->is_single_issue) return operations + loads + stores + 4;
     double bound = fmax(fmax(operations, loads) / 2, stores);
-    /* Loads and the loop's own work are never quite hidden. */
+    /* Loads and the loop's own work are seldom quite hidden. */
+    if (tiler->hides_loads && bound >= ADD_LATENCY && loads <= 0.75 * operations) return bound;
     return fmax(bound, kernel->term ? ADD_LATENCY : 1) + 0.15 * loads + 0.4;
 }
 
@@ -362,6 +364,22 @@ static bool tile_for_sliding(Kernel *kernel, const Target *target) {
     return false;
 }
 
+/* With few registers, the largest tile leaves none to work ahead in. It only pays if its loads come
+ * from beyond the nearest cache, or its loop is too short to unroll. */
+static bool hides_loads(const Kernel *kernel, const Target *target) {
+    int axis = kernel->schedule.vector_axis;
+    if (target->isa != ISA_AVX2 || axis == NO_AXIS || !multiplies_loads(kernel) ||
+        kernel->schedule.unrolled ||
+        kernel->dims[kernel->schedule.order[kernel->rank - 1]] < FEWEST_TRIPS_TO_UNROLL)
+        return false;
+    FOR_EACH(store, kernel->stores)
+        if (store.may_repeat) return false; /* a larger tile spans more of what overlaps */
+    const KernelExpr *swept = swept_operand(kernel, axis);
+    return swept &&
+           point_count(kernel, kernel->combined | 1U << axis) * dtypes[swept->dtype].bytes <=
+               NEAREST_CACHE_BYTES / 2.0;
+}
+
 /* Whether all of the tile has the same nonzero terms. */
 static bool can_skip_in_tile(const Kernel *kernel) {
     const Schedule *schedule = &kernel->schedule;
@@ -391,6 +409,7 @@ void choose_tile(Kernel *kernel, const Target *target) {
         int lanes = axis == schedule->vector_axis ? schedule->lanes : 1;
         tiler.counts[axis] = (kernel->dims[axis] + lanes - 1) / lanes;
     }
+    tiler.hides_loads = hides_loads(kernel, target);
     tiler.term_cost = operation_cost(kernel, kernel->term) + (kernel->term && !is_product(kernel));
 
     /* One side of the tile is the vector axis, or else the innermost one. */
