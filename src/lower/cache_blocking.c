@@ -150,8 +150,9 @@ static void add_blocks(CacheBlocker blocker, Block *out, Kernel *kernel, const T
     int64_t element = dtypes[swept->dtype].bytes;
     double depth = point_count(kernel, kernel->combined);
     /* An operand that must be packed anyway shares the cache with its copy. */
-    double room =
-        target->cache_bytes / (wants_packing(kernel, swept, blocker.width_axis) ? 4.0 : 1);
+    double shares =
+        wants_packing(kernel, swept, blocker.width_axis) ? 4 : 1 + target->spends_memory;
+    double room = target->cache_bytes / shares;
     if (depth * (double)(kernel->dims[blocker.width_axis] * element) <= room) return;
     if (!plan_slabs(&blocker, kernel, swept, target))
         plan_packed_blocks(&blocker, kernel, swept, target);
