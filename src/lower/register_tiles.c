@@ -185,11 +185,11 @@ static bool spans_gathered_blocks(const Kernel *kernel, const int *copies) {
     for (int axis = 0; gathered && axis < kernel->rank; axis++) {
         int64_t step = llabs(gathered->flat.steps[axis]);
         if (has_axis(kernel->combined, axis))
-            widest_term = larger(widest_term, step);
+            widest_term = larger(widest_term, step * kernel->dims[axis]);
         else if (copies[axis] > 1)
             widest_copy = larger(widest_copy, step);
     }
-    return widest_term && widest_copy > widest_term;
+    return widest_term && widest_copy >= widest_term;
 }
 
 /* Rows that lie whole pages apart all fall in one set of the nearest cache. */

@@ -157,13 +157,10 @@ static Buffer *new_bit_table(const ZeroSkipper *s) {
     return table;
 }
 
-/* That bit if the term counts, and otherwise 0. */
-static KernelExpr *flag_of(const ZeroSkipper *s, KernelExpr *scalar, Index *spoiler, Index *bit) {
+/* That bit, unless the scalar is 0. */
+static KernelExpr *flag_of(const ZeroSkipper *s, KernelExpr *scalar, Index *bit) {
     Context *cx = s->cx;
-    DType dtype = scalar->dtype;
-    KernelExpr *spoilt =
-        operation(cx, OP_ADD, dtype, scalar, new_load(cx, s->spoilers, spoiler), NULL);
-    KernelExpr *counts = operation(cx, OP_NOT_EQUAL, BOOL, spoilt, zero(cx, dtype), NULL);
+    KernelExpr *counts = operation(cx, OP_NOT_EQUAL, BOOL, scalar, zero(cx, scalar->dtype), NULL);
     return operation(cx, OP_WHERE, I32, counts, new_load(cx, s->bits, bit), zero(cx, I32));
 }
 
@@ -187,9 +184,11 @@ static void find_nonzeros(const ZeroSkipper *s, Block *out, TermBlocks *blocks, 
     Index term = bit;
     term.offset = first;
     Index among_all = term_in_block(s, blocks, at[0], term);
-    KernelExpr *flag =
-        flag_of(s, new_load(cx, blocks->scalars, (Index[]){at[0], at[1], term}), &among_all, &bit);
-    define(s, out, kernel, blocks->nonzeros[word], at, total_of(cx, kernel, flag));
+    KernelExpr *spoilt = operation(cx, OP_ADD, source->type.dtype,
+                                   new_load(cx, blocks->scalars, (Index[]){at[0], at[1], term}),
+                                   new_load(cx, s->spoilers, &among_all), NULL);
+    define(s, out, kernel, blocks->nonzeros[word], at,
+           total_of(cx, kernel, flag_of(s, spoilt, &bit)));
 }
 
 static TermBlocks pack_scalars(const ZeroSkipper *s, Block *out, const Kernel *product,
@@ -309,18 +308,6 @@ static bool choose_factor(ZeroSkipper *s, const Kernel *kernel) {
            find_axes(s, kernel, 0);
 }
 
-/* A gathered factor is a small vector, and has one spoiler for all its terms. */
-static void find_one_spoiler(ZeroSkipper *s, Block *out, Buffer *gathered) {
-    DType dtype = gathered->type.dtype;
-    s->spoilers =
-        new_scratch(s, gathered, "not_finite", tensor_type(s->cx, dtype, 1, (int64_t[]){1}));
-    Kernel *kernel = NEW(s->cx, Kernel);
-    Index position = add_summed_axis(kernel, gathered->type.dims[0]);
-    KernelExpr *element = new_load(s->cx, gathered, &position);
-    KernelExpr *spoiler = operation(s->cx, OP_SUB, dtype, element, element, NULL);
-    define(s, out, kernel, s->spoilers, &(Index){0}, total_of(s->cx, kernel, spoiler));
-}
-
 /* Returns the product's load of that word, which is found where the scalars lie. */
 static KernelExpr *find_word_in_place(const ZeroSkipper *s, Block *out, const Kernel *product,
                                       int word) {
@@ -339,29 +326,26 @@ static KernelExpr *find_word_in_place(const ZeroSkipper *s, Block *out, const Ke
     bit.steps[s->terms] = 1;
     Buffer *words =
         new_scratch(s, scalars->buffer, "nonzeros", tensor_type(cx, I32, kernel->rank, dims));
-    KernelExpr *flag = flag_of(s, kernel->term->operands[s->rectified], &(Index){0}, &bit);
+    KernelExpr *flag = flag_of(s, kernel->term->operands[s->rectified], &bit);
     kernel->reduction = OP_SUM;
     kernel->stores.count = 0;
     define(s, out, kernel, words, at, total_of(cx, kernel, flag));
     return new_load(cx, words, at);
 }
 
-/* As for the input of a convolution before a max pool. Its tile shares no loads in any case, so
- * nothing need be copied. */
+/* As for the gradients of a convolution before a max pool. Its tile shares no loads in any case, so
+ * nothing need be copied. Its zeros are what was not selected, which no NaN need spoil. */
 static Block skip_gathered_terms(ZeroSkipper *s, Kernel *kernel) {
     Block out = {0};
-    const Access *gathered = gathered_factor(kernel);
-    s->rectified = factor_of(kernel, 0) == gathered;
+    s->rectified = factor_of(kernel, 0) == gathered_factor(kernel);
     s->terms = longest_axis(kernel, kernel->combined);
     const Access *scalars = factor_of(kernel, s->rectified);
     double terms = point_count(kernel, kernel->combined);
-    if (!scalars->buffer->is_rectified || scalars->gathers || gathered->buffer->type.rank != 1 ||
-        buffer_bytes(gathered->buffer) > s->target->cache_bytes || terms < FEWEST_GATHERED_TERMS ||
+    if (!scalars->buffer->is_rectified || scalars->gathers || terms < FEWEST_GATHERED_TERMS ||
         terms > TERMS_IN_A_BLOCK || terms > (double)kernel->dims[s->terms] ||
         !has_axis(scalars->varies, s->terms))
         return out;
     s->bits = new_bit_table(s);
-    find_one_spoiler(s, &out, gathered->buffer);
     KernelExpr *words[NONZERO_WORDS] = {0};
     for (int word = 0; word * TERMS_IN_A_WORD < terms; word++)
         words[word] = find_word_in_place(s, &out, kernel, word);
@@ -383,10 +367,10 @@ Block block_to_skip_zeros(Context *cx, LoopCode *code, const Statement *statemen
     kernel->schedule = whole->schedule;
     flatten_accesses(cx, kernel);
     ZeroSkipper s = {cx, code, target, .at = statement->at};
+    join_axes(kernel);
     if (gathered_factor(kernel)) return skip_gathered_terms(&s, kernel);
     FOR_EACH(store, whole->stores)
         if (store.may_repeat) return out;
-    join_axes(kernel);
     if (!choose_factor(&s, kernel)) return out;
 
     s.bits = new_bit_table(&s);

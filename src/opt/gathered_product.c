@@ -11,6 +11,7 @@
 enum {
     NO_AXIS = -1,
     FEWEST_TERMS_OF_A_TILE = 16,
+    MOST_TERMS_OF_A_TILE = 64, /* whose zeros one mask can list */
     TERMS_THAT_HIDE_A_TILES_STORES = 40,
 };
 
@@ -124,7 +125,9 @@ static void block_terms(Gatherer *g) {
     double others = count_along(p, p->summed & (p->summed - 1));
     int64_t length = p->dims[axis],
             step_bytes = llabs(g->steps[axis]) * dtypes[p->result.dtype].bytes;
-    while (length % 2 == 0 && length * step_bytes > NEAR_BLOCK_BYTES &&
+    while (length % 2 == 0 &&
+           (length * step_bytes > NEAR_BLOCK_BYTES ||
+            others * (double)length > MOST_TERMS_OF_A_TILE) &&
            others * (double)length >= 2 * FEWEST_TERMS_OF_A_TILE)
         length /= 2;
     if (length < p->dims[axis]) split_axis(g, axis, length, g->steps[axis] * length);
@@ -184,9 +187,30 @@ static Node *add_up(Builder *b, const Gatherer *g, Node *parts, const uint8_t *a
     return build_take(b, total, &result);
 }
 
+/* Has the summed axes step as one, so that their loops join, and adds what that leaves out to the
+ * offsets. They only ever grow, so that the view stays in range without them. */
+static Node *join_summed_axes(Builder *b, Gatherer *g, Node *offsets) {
+    int64_t joined = 0;
+    for (int j = g->p.windows.place.rank - 1; j >= 0; j--) {
+        if (!has_axis(g->p.summed, j) || g->p.dims[j] == 1) continue;
+        if (joined < 0 || joined > g->steps[j]) break;
+        if (joined && joined < g->steps[j]) {
+            Node *places = build_positions(b, offsets->type, j);
+            Node *in_block = build_with_number(b, OP_MOD, places, (double)g->p.dims[j]);
+            offsets = build_binary(
+                b, OP_ADD, offsets,
+                build_with_number(b, OP_MUL, in_block, (double)(g->steps[j] - joined)));
+            g->steps[j] = joined;
+        }
+        joined = g->steps[j] * g->p.dims[j];
+    }
+    return offsets;
+}
+
 static Node *multiply(Copier *copier, Gatherer *g) {
     Builder *b = copier->b;
     const GatheredProduct *p = &g->p;
+    Node *offsets = join_summed_axes(b, g, chosen_offsets(copier, &p->windows, g->steps));
     View gathering = {.rank = g->counting.rank = p->rank, .axes[0].offset = g->offset};
     uint8_t labels[MAX_RANK], kept[MAX_RANK] = {0};
     int rank = 0;
@@ -198,8 +222,7 @@ static Node *multiply(Copier *copier, Gatherer *g) {
     }
     const char *name = format(b->cx, "%s_packed", p->dense->name ? p->dense->name : "operand");
     Node *packed = as_one_vector(b, build_take(b, p->dense, &g->packing), name);
-    gathering.axes[0].index =
-        for_each_term(b, g, chosen_offsets(copier, &p->windows, g->steps), "chosen_offset");
+    gathering.axes[0].index = for_each_term(b, g, offsets, "chosen_offset");
     Node *values = for_each_term(b, g, window_values(copier, &p->windows), "d_chosen");
     Node *parts =
         build_contract(b, values, labels, build_take(b, packed, &gathering), labels, rank, kept);

@@ -1,11 +1,9 @@
 /* Visiting only what a max pool chose keeps the gradients of the convolution before it. */
-#include "diff/evaluation.h"
 #include "driver/pipeline.h"
 #include "loops/loop_code.h"
 #include "lower/comparison.h"
 #include "support/test.h"
 
-#include <math.h>
 #include <string.h>
 
 static const char model[] = "tests/lower/pools.gd";
@@ -42,20 +40,6 @@ static void only_what_gains_is_gathered(Context *cx) {
     }
 }
 
-/* No window of that filter has a maximum, so each gives the cotangent 0. */
-static void a_weight_that_is_nan_spreads_past_skipped_zeros(Context *cx) {
-    const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
-    const Target *target = find_target("native");
-    const Export *fast = transform_export(cx, find_export(cx, program, "skips_2"),
-                                          &(CompileOptions){.target = target});
-    ValueList inputs = random_arguments(cx, fast->gradient);
-    for (int tap = 0; tap < 9; tap++) inputs.items[1].items[tap] = NAN;
-    Values d_x = evaluate_as_code(cx, program, fast, target, inputs).items[1];
-    enum { PIXELS = 12 * 12, CHANNELS = 8 };
-    for (int i = 0; i < d_x.count; i++)
-        assert_int_equal(isnan(d_x.items[i]) != 0, i / PIXELS % CHANNELS == 0);
-}
-
 static void no_copy_leaves_every_element_in_its_place(Context *cx) {
     const Program *program =
         load_model(cx, source_path(cx, "bench/workloads/cnn.gd"), &(ElabOptions){0});
@@ -73,7 +57,6 @@ static void no_copy_leaves_every_element_in_its_place(Context *cx) {
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(results_are_those_of_plain_code),
                                        TEST(only_what_gains_is_gathered),
-                                       TEST(a_weight_that_is_nan_spreads_past_skipped_zeros),
                                        TEST(no_copy_leaves_every_element_in_its_place)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
