@@ -56,7 +56,7 @@ export fn corners_of_overlapping_windows_0(x: f32[2, 1, 14, 14], param k: f32[24
 
 export fn columns_apart_0(x: f32[4, 1, 29, 29], param k: f32[8, 1, 3, 3]) = max_pool2d(conv2d(x, k, stride = 2, padding = 4), 2)
 
-export fn in_a_branch_skips_1(param x: f32[2, 8, 24, 14], param k: f32[16, 8, 3, 3]) {
+export fn in_a_branch_1(param x: f32[2, 8, 24, 14], param k: f32[16, 8, 3, 3]) {
     if x[0, 0, 0, 0] > -100 { return max_pool2d(relu(conv2d(x, k)), 2) }
     return zeros([2, 16, 11, 6])
 }
