@@ -30,6 +30,7 @@ typedef struct {
     NameMap used; /* parameters */
     Text pointers;
     Map last_pointers; /* from a home to its latest Pointer */
+    Map kept_names;    /* in backward: of the buffers that forward named, by buffer */
     Span commented;
     Map wrapped_quotes; /* source lines too long to repeat each time that the code returns to them
                          */
@@ -50,8 +51,11 @@ static const char *point_at(FunctionWriter *own, Buffer *buffer, const char *add
     CWriter *writer = &own->writer;
     Context *cx = writer->cx;
     const Pointer *last = map_get(&own->last_pointers, home_of(buffer));
-    if (last && are_one_value(last->tenant, buffer)) return last->text;
-    const char *name = claim_name(cx, writer->scope, name_or(buffer, "buffer"));
+    bool is_shared = last && are_one_value(last->tenant, buffer);
+    const char *name = is_shared ? last->text : map_get(&own->kept_names, buffer);
+    if (!name) name = claim_name(cx, writer->scope, name_or(buffer, "buffer"));
+    map_put(cx, &writer->unit->pointer_names, buffer, name);
+    if (is_shared) return name;
     text_printf(cx, &own->pointers, "    %s *const %s = %s; /* %s */\n",
                 runtime_type(writer->unit->runtime, buffer->type.dtype, 1), name,
                 last ? last->text : address, type_text(cx, buffer->type));
@@ -275,6 +279,23 @@ const char *forward_check_text(TranslationUnit *unit, const CFunction *function,
     return CONCATENATE(unit->cx, text_string(&own.pointers), text_string(&own.writer.text));
 }
 
+/* What passes through the tape has one name at both ends. */
+static void keep_names_of_forward(FunctionWriter *own) {
+    CWriter *writer = &own->writer;
+    const LoopCode *code = own->plan->code;
+    Context *scratch = open_scratch(writer->cx);
+    Effects effects = {0};
+    FOR_EACH(statement, code->functions[1])
+        collect_effects(scratch, code, statement, true, &effects);
+    FOR_EACH(effect, effects) {
+        const char *name = map_get(&writer->unit->pointer_names, effect.buffer);
+        if (name && !map_get(&own->kept_names, effect.buffer))
+            map_put(writer->cx, &own->kept_names, effect.buffer,
+                    claim_name(writer->cx, writer->scope, name));
+    }
+    close_scratch(scratch);
+}
+
 void write_function(TranslationUnit *unit, const CFunction *function, const CFunction *forward,
                     const Plan *plan) {
     Context *cx = unit->cx;
@@ -289,6 +310,7 @@ void write_function(TranslationUnit *unit, const CFunction *function, const CFun
     /* Forward keeps the shift even of an array that only backward uses. */
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
         if (plan->is_realigned[dtype] && !is_backward) array_text(&own, dtype);
+    if (is_backward) keep_names_of_forward(&own);
     if (is_backward) write_forward_check(&own);
     write_block(&own, &code->functions[is_backward]);
     write_line(&own.writer, "%s%s;", return_text(&own), unit->interface->status_names[STATUS_OK]);

@@ -23,10 +23,11 @@ struct TranslationUnit {
     NameMap constant_names; /* by content */
     VECTOR(KernelFunction *) kernels;
     NameMap kernels_by_text;
-    Map calls;        /* of those, by statement */
-    Text prototypes;  /* of externs */
-    NameMap callees;  /* the name of each extern and each static function, by its C */
-    Map callee_names; /* by Plan */
+    Map calls;         /* of those, by statement */
+    Text prototypes;   /* of externs */
+    NameMap callees;   /* the name of each extern and each static function, by its C */
+    Map callee_names;  /* by Plan */
+    Map pointer_names; /* by Buffer, in the last function to use it */
     Strings externs;
     Failures failures;
     Map long_quotes;               /* the source lines that are not to be quoted again */

@@ -19,6 +19,15 @@ END
     gradc build m.gd --target mcu
 }
 
+test_a_taped_tensor_has_one_name_in_forward_and_backward() {
+    echo 'export fn f(param w: f32[3, 32, 32], x: f32[32]) = sum(tanh(tanh(tanh(x @ w[0]) @ w[1]) @ w[2]) * x)' >m.gd
+    gradc build m.gd --target mcu
+    sed -n '/^int m_f_forward/,/^}/p' m.c | grep 'const [a-z_]*tanh[0-9]* = &tape' | sort >forward
+    sed -n '/^int m_f_backward/,/^}/p' m.c | grep -Fxf forward | sort >backward
+    [ "$(wc -l <forward)" -eq 3 ]
+    diff forward backward
+}
+
 test_most_locals_carry_a_name_from_the_model() {
     local model=$SOURCE_DIR/examples/attitude/attitude.gd words
     gradc build "$model" --target mcu -o m.c
