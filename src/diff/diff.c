@@ -82,7 +82,7 @@ static Node *strip_marker(Copier *copier, Node *node) {
 
 static Graph *strip_markers(Context *cx, const Graph *graph, const DiffOptions *options) {
     Graph *stripped = copy_graph(cx, graph, strip_marker, NULL);
-    if (!options->forms_no_moments)
+    if (!options->keeps_plain_forms)
         stripped = supersede(stripped, regroup_as_second_moments(cx, stripped));
     return supersede(stripped, drop_needless_masks(cx, stripped));
 }
@@ -149,7 +149,7 @@ static DiffState new_state(Context *cx, const DiffOptions *options, Span at, Map
 static const Graph *made_ready(DiffState *d, const Graph *graph) {
     graph = settle_integer_layers(d->cx, graph, d->options->spells_out_layers);
     if (!d->options->keeps_calls) graph = inline_calls(d->cx, graph);
-    graph = pool_before_relu(d->cx, graph, d->options->saves_memory);
+    graph = pool_before_relu(d->cx, graph, d->options);
     return stack_trajectories(d->cx, resolve_conflicts(d, graph));
 }
 

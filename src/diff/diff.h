@@ -39,7 +39,7 @@ typedef struct {
 
     /* With `saves_memory`, a loop does not even store the small result of its frozen layers. */
     bool repeats_frozen_layers;
-    bool forms_no_moments; /* see second_moments.h */
+    bool keeps_plain_forms; /* over quicker ones that may take more RAM: see second_moments.h */
 } DiffOptions;
 
 /* Replaces `export->graph`, and sets `export->gradient` if it has `param` arguments. Neither then

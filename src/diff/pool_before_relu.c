@@ -13,6 +13,7 @@ enum { USES_IN_A_RELU = 3 }; /* its test, its value and its slope */
 typedef struct {
     const int *uses;
     int least_shrinking;
+    bool shares_masks;
 } PoolSearch;
 
 /* Whether `node` is where(tested <= 0, 0, x). */
@@ -30,6 +31,13 @@ static Node *relu_input(const Node *y) {
     const Node *value = y->operands[0];
     Node *x = value->operands[2];
     return zeroes_negatives(value, x, x) && zeroes_negatives(y->operands[1], value, x) ? x : NULL;
+}
+
+static Node *build_relu(Builder *b, Node *x) {
+    Node *zero = build_full(b, x->type, 0);
+    Node *value = build_where(b, build_with_number(b, OP_LESS_EQUAL, x, 0), zero, x);
+    Node *slope = build_where(b, build_with_number(b, OP_LESS_EQUAL, value, 0), zero, x);
+    return build_with_gradient(b, value, slope);
 }
 
 /* The MAX over windows, if `node` is a max pool. */
@@ -97,10 +105,8 @@ static Node *substituted(Copier *copier, Node *node, const Substitution *s) {
 
 /* A window with nothing positive is searched for a 1. So the pool chooses none of it, and its
  * choices serve as the mask of `relu` too. */
-static Node *rectified_pool(Copier *copier, const Node *pool, const Node *relu_before) {
+static Node *rectified_pool(Copier *copier, const Node *pool, Substitution s) {
     Builder *b = copier->b;
-    Substitution s = {relu_before, pool->operands[0],
-                      .new_input = relu_before ? copy_of(copier, relu_input(relu_before)) : NULL};
     Node *top = substituted(copier, pool->operands[0], &s);
     Node *is_cut = build_with_number(b, OP_LESS_EQUAL, top, 0);
     s.new_top = build_where(b, is_cut, build_full(b, top->type, 1), top);
@@ -112,19 +118,26 @@ static Node *join_layers(Copier *copier, Node *node) {
     if (!node->is_runtime) return copy_node(copier, node);
     const PoolSearch *search = copier->state;
     const Node *relu = relu_under(node, search);
-    if (relu) return rectified_pool(copier, node, relu);
-    const Node *pool = relu_input(node);
+    if (relu) {
+        Substitution s = {relu, node->operands[0], .new_input = copy_of(copier, relu_input(relu))};
+        return search->shares_masks ? rectified_pool(copier, node, s)
+                                    : build_relu(copier->b, substituted(copier, node, &s));
+    }
+    const Node *pool = search->shares_masks ? relu_input(node) : NULL;
     bool follows_pool = pool && pooled_maximum(pool) && pool->region == node->region &&
                         search->uses[pool->id] == USES_IN_A_RELU && !relu_under(pool, search);
-    return follows_pool ? rectified_pool(copier, pool, NULL) : copy_node(copier, node);
+    return follows_pool ? rectified_pool(copier, pool, (Substitution){.top = pool->operands[0]})
+                        : copy_node(copier, node);
 }
 
 static bool is_max_pool(const Node *node) {
     return pooled_maximum(node) != NULL;
 }
 
-const Graph *pool_before_relu(Context *cx, const Graph *graph, bool saves_memory) {
+const Graph *pool_before_relu(Context *cx, const Graph *graph, const DiffOptions *options) {
     if (!holds_node(graph->root, is_max_pool)) return graph;
-    PoolSearch search = {tally_uses(cx, graph), saves_memory ? LEAST_SHRINKING_TO_SAVE_MEMORY : 1};
+    PoolSearch search = {tally_uses(cx, graph),
+                         options->saves_memory ? LEAST_SHRINKING_TO_SAVE_MEMORY : 1,
+                         !options->keeps_plain_forms};
     return copy_graph(cx, graph, join_layers, &search);
 }

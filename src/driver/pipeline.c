@@ -111,7 +111,7 @@ Export *transform_export(Context *cx, const Export *loaded, const CompileOptions
     DiffOptions differentiation = options->differentiation;
     differentiation.keeps_calls = target->saves_code;
     differentiation.saves_memory |= target->saves_memory;
-    differentiation.forms_no_moments = !target->spends_memory;
+    differentiation.keeps_plain_forms = !target->spends_memory;
     Export source = *loaded;
     source.accumulates = options->accumulates && has_mark(loaded, MARK_PARAM);
     Export *export = differentiate_export(cx, &source, differentiation);

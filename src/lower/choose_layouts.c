@@ -165,7 +165,7 @@ void choose_layouts(Context *cx, LoopCode *code, const Target *target) {
             for (int axis = 0; axis < site->kernel->rank; axis++) {
                 if (site->kernel->term)
                     improved |= try_move(&search, (LayoutStep){site, axis}, FAR);
-                if (channels_across(site->kernel, axis) != NO_AXIS)
+                if (target->spends_memory && channels_across(site->kernel, axis) != NO_AXIS)
                     improved |= try_move(&search, (LayoutStep){site, axis}, ACROSS_LAYERS);
                 improved |= try_move(&search, (LayoutStep){site, axis}, NEAR);
             }

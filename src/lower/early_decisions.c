@@ -7,6 +7,7 @@ enum { SMALLEST_SHARE_OF_A_LARGE_BUFFER = 32, MOST_STEPS = 24 };
 
 typedef struct {
     Context *cx;
+    const Target *target;
     NodeFacts *facts;
     int argument_count;
     Nodes *readers;          /* by id */
@@ -28,7 +29,8 @@ static bool gather_steps(const DecisionSearch *search, Node *node, Nodes *steps)
     FOR_EACH(step, *steps)
         if (step == node) return true;
     bool is_cheap = is_fixed_view(node) || node->op == OP_MIN || node->op == OP_MAX ||
-                    node->op == OP_IOTA || node->op == OP_WHERE ||
+                    node->op == OP_IOTA ||
+                    (node->op == OP_WHERE && search->target->spends_memory) ||
                     (is_elementwise(node->op) && !is_float(node->type.dtype));
     if (!is_cheap || steps->count == MOST_STEPS) return false;
     PUSH(search->cx, *steps, node);
@@ -128,7 +130,10 @@ static bool *find_plain_functions(Context *cx, const Graph *graph) {
 void decide_in_forward(Context *cx, const Graph *graph, const CallingConvention *convention,
                        const Target *target, NodeFacts *facts) {
     if (!convention->has_backward || !target->large_bytes) return;
-    DecisionSearch search = {cx, facts, convention->argument_count,
+    DecisionSearch search = {cx,
+                             target,
+                             facts,
+                             convention->argument_count,
                              NEW_ARRAY(cx, Nodes, graph->node_count),
                              NEW_ARRAY(cx, bool, graph->node_count)};
     note_readers(&search, graph->root, false);
