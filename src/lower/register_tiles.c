@@ -223,6 +223,13 @@ static double share_computed(const Tiler *tiler, const Schedule *schedule) {
     return product;
 }
 
+/* Whether parts of the tile would have different nonzero terms to visit. */
+static bool spans_masks(const Kernel *kernel, const Schedule *schedule) {
+    return kernel->nonzeros[0] && schedule->vector_axis != NO_AXIS &&
+           copies_over(kernel, schedule->copies, kernel->nonzeros[0]->varies | kernel->combined) >
+               1;
+}
+
 static bool splits_a_pair(const Kernel *kernel, const int *copies) {
     return kernel->pairs_terms && copies_over(kernel, copies, kernel->combined) % 2;
 }
@@ -240,6 +247,7 @@ static bool consider(Tiler *tiler, Schedule schedule) {
     if (spans_panels(kernel, schedule.copies) || spans_gathered_blocks(kernel, schedule.copies) ||
         overflows_a_cache_set(tiler, schedule.copies))
         return false;
+    if (spans_masks(kernel, &schedule)) return false;
     if (splits_a_pair(kernel, schedule.copies)) return true;
     if (!is_product(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
     int bodies = 0;
@@ -320,15 +328,20 @@ static bool gains_from_speculating(const Kernel *kernel, const Target *target) {
            point_count(kernel, kernel->combined) >= FEWEST_TERMS * lanes;
 }
 
+static bool can_skip_zeros(const Kernel *kernel) {
+    int axis = kernel->schedule.vector_axis;
+    return axis_of_nonzeros(kernel) != NO_AXIS && axis != NO_AXIS &&
+           !has_axis(kernel->nonzeros[0]->varies | kernel->combined, axis) &&
+           point_count(kernel, kernel->combined) > 1;
+}
+
 /* Two rows share the vectors of a quarter of their terms, and more would need a loop for each
  * subset. With few registers, each of two would have too few sums to hide their latency. */
 static bool tile_for_skipping(Kernel *kernel, const Target *target) {
     enum { REGISTERS_FOR_TWO_ROWS = 32 };
     Schedule *schedule = &kernel->schedule;
     int row_axis = axis_of_nonzeros(kernel);
-    if (row_axis == NO_AXIS || schedule->vector_axis == NO_AXIS || gathered_factor(kernel) ||
-        point_count(kernel, kernel->combined) == 1)
-        return false;
+    if (!can_skip_zeros(kernel) || gathered_factor(kernel)) return false;
     int rows = schedule->copies[row_axis] = target->registers < REGISTERS_FOR_TWO_ROWS ? 1 : 2;
     int64_t vectors = (kernel->dims[schedule->vector_axis] + schedule->lanes - 1) / schedule->lanes;
     int most = target->registers / rows - 2;
@@ -380,16 +393,6 @@ static bool hides_loads(const Kernel *kernel, const Target *target) {
                NEAREST_CACHE_BYTES / 2.0;
 }
 
-/* Whether all of the tile has the same nonzero terms. */
-static bool can_skip_in_tile(const Kernel *kernel) {
-    const Schedule *schedule = &kernel->schedule;
-    if (axis_of_nonzeros(kernel) == NO_AXIS || schedule->vector_axis == NO_AXIS) return false;
-    unsigned differing = kernel->nonzeros[0]->varies | kernel->combined;
-    return !has_axis(differing, schedule->vector_axis) &&
-           copies_over(kernel, schedule->copies, differing) == 1 &&
-           point_count(kernel, kernel->combined) > 1;
-}
-
 void choose_tile(Kernel *kernel, const Target *target) {
     Schedule *schedule = &kernel->schedule;
     schedule->skips_zeros = tile_for_skipping(kernel, target);
@@ -433,5 +436,5 @@ void choose_tile(Kernel *kernel, const Target *target) {
             if (!has_axis(kernel->combined, p) && !has_axis(kernel->combined, q))
                 search_pair(&tiler, *schedule, p, q);
     *schedule = tiler.best;
-    schedule->skips_zeros = can_skip_in_tile(kernel);
+    schedule->skips_zeros = can_skip_zeros(kernel);
 }

@@ -341,7 +341,10 @@ static Block skip_gathered_terms(ZeroSkipper *s, Kernel *kernel) {
     s->terms = longest_axis(kernel, kernel->combined);
     const Access *scalars = factor_of(kernel, s->rectified);
     double terms = point_count(kernel, kernel->combined);
-    if (!scalars->buffer->is_rectified || scalars->gathers || terms < FEWEST_GATHERED_TERMS ||
+    /* Of the scalars that share an offset, such as those for a window's rows, only one counts. */
+    bool has_zeros =
+        scalars->buffer->is_rectified || scalars->varies & ~gathered_factor(kernel)->gathers;
+    if (!has_zeros || scalars->gathers || terms < FEWEST_GATHERED_TERMS ||
         terms > TERMS_IN_A_BLOCK || terms > (double)kernel->dims[s->terms] ||
         !has_axis(scalars->varies, s->terms))
         return out;
@@ -359,10 +362,10 @@ Block block_to_skip_zeros(Context *cx, LoopCode *code, const Statement *statemen
     const Kernel *whole = statement->kernel;
     Block out = {0};
     if (!target->spends_memory || !multiplies_loads(whole) || !is_float(whole->term->dtype) ||
-        whole->block_axis || whole->bands.count || whole->nonzeros[0] ||
-        !(factor_of(whole, 0)->buffer->is_rectified || factor_of(whole, 1)->buffer->is_rectified))
+        whole->block_axis || whole->bands.count || whole->nonzeros[0] || stores_its_terms(whole) ||
+        !(gathered_factor(whole) || factor_of(whole, 0)->buffer->is_rectified ||
+          factor_of(whole, 1)->buffer->is_rectified))
         return out;
-    if (stores_its_terms(whole)) return out;
     Kernel *kernel = clone_kernel(cx, whole);
     kernel->schedule = whole->schedule;
     flatten_accesses(cx, kernel);

@@ -109,6 +109,7 @@ static bool is_worthwhile(const Gatherer *g, double dense_terms, const Target *t
     const GatheredProduct *p = &g->p;
     double lanes = (double)target->vector_bytes / dtypes[p->result.dtype].bytes;
     double run = (double)run_length(g), terms = count_along(p, ~p->windows.within);
+    if (p->windows.visited_rows >= 0) terms /= (double)p->dims[p->windows.visited_rows];
     double time = terms / run * ceil(run / lanes) * GATHERED_VECTOR +
                   (double)element_count(p->dense->type) * PACKED_ELEMENT;
     return terms <= INT32_MAX && time < dense_terms / lanes;
@@ -155,7 +156,10 @@ static Node *for_each_term(Builder *b, const Gatherer *g, Node *tensor, const ch
         find_splitting_view(copy->type, moved->type, &view);
         tensor = build_transpose(b, build_take(b, copy, &view), back);
     }
-    return build_take(b, tensor, &g->counting);
+    View counting = g->counting;
+    for (int axis = 0; axis < rank; axis++)
+        if (tensor->type.dims[axis] == 1) counting.axes[axis].steps[axis] = 0;
+    return build_take(b, tensor, &counting);
 }
 
 /* Adds up the parts, whose axes are listed, in a result that is laid out as the packed copy is. */

@@ -4,7 +4,7 @@
 #include "opt/gathered_product.h"
 #include "opt/passes.h"
 
-enum { NO_AXIS = -1, FEWEST_DENSE_TERMS = 1 << 15 };
+enum { NO_AXIS = -1, FEWEST_DENSE_TERMS = 1 << 15, FEWEST_TERMS_TO_SKIP = 16 };
 
 /* Of the time of the dense product. */
 static const double SHARE_OF_SELECTING_CORNERS = 0.5;
@@ -165,7 +165,13 @@ static bool widen_to_patches(Builder *b, GatheredProduct *p) {
 /* As for a convolution's input: each window adds a patch to it. Or NULL. */
 static Node *add_patches(Copier *copier, PooledProduct *pooled, const Node *put,
                          const Target *target) {
-    if (!place_through(pooled, put) || !widen_to_patches(copier->b, &pooled->gathered)) return NULL;
+    GatheredProduct *p = &pooled->gathered;
+    if (!place_through(pooled, put)) return NULL;
+    /* A row's patch has fewer zeros, and the terms of the other rows can be skipped. */
+    double terms = size_along(p->rank, p->dims, p->summed);
+    if (__builtin_popcount(p->windows.within) > 1 && terms >= FEWEST_TERMS_TO_SKIP)
+        visit_each_row(&p->windows);
+    if (!widen_to_patches(copier->b, p)) return NULL;
     Node *total = build_gathered_product(copier, pooled->gathered,
                                          dense_terms(copier->b->cx, pooled->product), target);
     if (!total || is_uniformly(put->operands[0], 0)) return total;

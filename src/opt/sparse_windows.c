@@ -30,7 +30,7 @@ static bool find_selection(const Node *node, SparseWindows *found) {
     const Node *test = node->operands[0];
     if (test->op != OP_EQUAL || !is_uniformly(node->operands[2], 0)) return false;
     for (int side = 0; side < 2; side++) {
-        *found = (SparseWindows){node->operands[1], test->operands[!side],
+        *found = (SparseWindows){node->operands[1], test->operands[!side], .visited_rows = -1,
                                  .place = whole_view(node->type)};
         if (find_positions(test->operands[side], found) &&
             !(found->within & ~(repeated_axes(found->values) & repeated_axes(found->choices))))
@@ -94,10 +94,19 @@ bool find_sparse_windows(const Node *tensor, SparseWindows *found) {
     return true;
 }
 
+void visit_each_row(SparseWindows *windows) {
+    windows->visited_rows = __builtin_ctz(windows->within);
+    windows->within &= windows->within - 1;
+}
+
+static unsigned all_within(const SparseWindows *windows) {
+    return windows->within | (windows->visited_rows < 0 ? 0 : 1U << windows->visited_rows);
+}
+
 static Node *one_for_each_window(Copier *copier, const SparseWindows *windows, Node *node) {
     View view = whole_view(node->type);
     for (int j = 0; j < view.rank; j++)
-        if (has_axis(windows->within, j)) view.dims[j] = 1;
+        if (has_axis(all_within(windows), j)) view.dims[j] = 1;
     return build_take(copier->b, copy_of(copier, node), &view);
 }
 
@@ -107,18 +116,37 @@ Node *window_choices(Copier *copier, const SparseWindows *windows) {
 
 /* A window with a NaN, or with nothing that a `relu` lets through, has its choice past its end. */
 static Node *clamped_choices(Copier *copier, const SparseWindows *windows) {
-    double count = size_along(windows->place.rank, windows->place.dims, windows->within);
+    double count = size_along(windows->place.rank, windows->place.dims, all_within(windows));
     Node *choices = window_choices(copier, windows);
     return build_with_number(copier->b, OP_MAXIMUM,
                              build_with_number(copier->b, OP_MINIMUM, choices, count - 1), 0);
 }
 
+/* For each row of each window. */
+static Node *holds_the_choice(Copier *copier, const SparseWindows *windows) {
+    Builder *b = copier->b;
+    Node *choices = window_choices(copier, windows);
+    View view = whole_view(choices->type);
+    int rows = windows->visited_rows;
+    view.dims[rows] = windows->place.dims[rows];
+    double length = (double)windows->position_steps[rows];
+    Node *row = build_positions(b, tensor_type(b->cx, I32, view.rank, view.dims), rows);
+    Node *first = build_with_number(b, OP_MUL, row, length);
+    return build_binary(
+        b, OP_AND, build_binary(b, OP_LESS_EQUAL, first, choices),
+        build_binary(b, OP_LESS, choices, build_with_number(b, OP_ADD, first, length)));
+}
+
 Node *window_values(Copier *copier, const SparseWindows *windows) {
     Builder *b = copier->b;
     Node *values = one_for_each_window(copier, windows, windows->values);
+    Node *zeros = build_full(b, values->type, 0);
     Node *is_inside = build_binary(b, OP_EQUAL, clamped_choices(copier, windows),
                                    window_choices(copier, windows));
-    return build_where(b, is_inside, values, build_full(b, values->type, 0));
+    values = build_where(b, is_inside, values, zeros);
+    return windows->visited_rows < 0
+               ? values
+               : build_where(b, holds_the_choice(copier, windows), values, zeros);
 }
 
 /* Of numbers that are not negative. */
@@ -137,7 +165,7 @@ Node *chosen_offsets(Copier *copier, const SparseWindows *windows, const int64_t
     Node *offsets = build_full(b, choices->type, 0);
     int64_t passed = 0;
     for (int j = windows->place.rank - 1; j >= 0; j--) {
-        if (!has_axis(windows->within, j)) continue;
+        if (!has_axis(all_within(windows), j)) continue;
         Node *quotient = divided(b, choices, windows->position_steps[j]);
         offsets = build_binary(b, OP_ADD, offsets,
                                build_with_number(b, OP_MUL, quotient, (double)(steps[j] - passed)));

@@ -10,13 +10,18 @@ typedef struct {
     Node *choices; /* likewise: the position of that element, in row-major order */
     unsigned within;
     int64_t position_steps[MAX_RANK];
-    View place; /* of the space in the tensor; where windows overlap, they add up */
+    int visited_rows; /* after visit_each_row, that axis; or else -1 */
+    View place;       /* of the space in the tensor; where windows overlap, they add up */
 } SparseWindows;
 
 bool find_sparse_windows(const Node *tensor, SparseWindows *found);
 
 /* The axis of the space that is just that axis of the tensor; or -1, if the windows divide it. */
 int matching_axis(const SparseWindows *windows, Type tensor, int axis);
+
+/* Has the first axis within the windows count windows instead: each of their rows is one, whose
+ * value is 0 unless it holds the choice. */
+void visit_each_row(SparseWindows *windows);
 
 /* These have an element for each window, and the axes within it have size 1. A window whose choice
  * lies outside it has the value 0. */
