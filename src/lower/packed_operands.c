@@ -44,49 +44,92 @@ static bool gains_from_aligning(const Kernel *kernel, const KernelExpr *load,
            elements * dtypes[load->dtype].bytes <= target->cache_bytes;
 }
 
+/* Whether its lanes lie apart, but a copy could move whole squares of them in registers. */
+static bool gains_from_transposing(const Kernel *kernel, const Access *access,
+                                   const Target *target) {
+    enum { FEWEST_ELEMENTS = 2048, FEWEST_LANES = 8 };
+    const Schedule *schedule = &kernel->schedule;
+    double elements = point_count(kernel, access->varies);
+    if (!target->spends_memory || !is_float(access->buffer->type.dtype) || access->gathers ||
+        schedule->lanes < FEWEST_LANES || access->flat.steps[schedule->vector_axis] <= 1 ||
+        kernel->dims[schedule->vector_axis] < schedule->lanes || elements < FEWEST_ELEMENTS ||
+        elements > (double)element_count(access->buffer->type) ||
+        elements * dtypes[access->buffer->type.dtype].bytes > target->cache_bytes / 4.0)
+        return false;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (access->flat.steps[axis] == 1 && kernel->dims[axis] >= schedule->lanes) return true;
+    return false;
+}
+
 KernelExprs loads_to_pack(Context *cx, const Kernel *kernel, const Target *target) {
     int axis = kernel->schedule.vector_axis;
     KernelExprs loads = {0};
     FOR_EACH(expr, kernel->exprs)
         if (axis != NO_AXIS &&
-            (wants_packing(kernel, expr, axis) || gains_from_aligning(kernel, expr, target)))
+            (wants_packing(kernel, expr, axis) || gains_from_aligning(kernel, expr, target) ||
+             (kernel->term && expr->kind == EXPR_LOAD &&
+              gains_from_transposing(kernel, expr->access, target))))
             PUSH(cx, loads, expr);
     return loads;
 }
 
-PackedCopy pack_load(Context *cx, LoopCode *code, const Statement *statement, KernelExpr *load,
-                     const Target *target) {
-    Kernel *kernel = statement->kernel;
-    bool pairs_terms = gains_from_pairing(kernel, load, target);
+/* Points `*access` at a new buffer that is laid out in the order of the kernel's loops. */
+static PackedCopy redirect(Context *cx, LoopCode *code, const Statement *statement, Access **access,
+                           const Target *target) {
+    const Kernel *kernel = statement->kernel;
+    const Access *old = *access;
     int axes[MAX_RANK];
     int rank = 0;
     for (int place = 0; place < kernel->rank; place++) {
         int axis = kernel->schedule.order[place];
-        if (has_axis(load->varies, axis) && kernel->dims[axis] > 1 &&
+        if (has_axis(old->varies, axis) && kernel->dims[axis] > 1 &&
             axis != kernel->schedule.vector_axis)
             axes[rank++] = axis;
     }
     axes[rank++] = kernel->schedule.vector_axis;
 
-    Access *source = new_access(cx, load->access->buffer, load->access->indices);
+    Access *source = new_access(cx, old->buffer, old->indices);
     Index *in_kernel = NEW_ARRAY(cx, Index, rank);
     int64_t dims[MAX_RANK];
     for (int i = 0; i < index_count(source); i++)
         for (int axis = 0; axis < MAX_RANK; axis++)
-            source->indices[i].steps[axis] =
-                axis < rank ? load->access->indices[i].steps[axes[axis]] : 0;
+            source->indices[i].steps[axis] = axis < rank ? old->indices[i].steps[axes[axis]] : 0;
     for (int axis = 0; axis < rank; axis++) {
         dims[axis] = kernel->dims[axes[axis]];
         in_kernel[axis].steps[axes[axis]] = 1;
     }
     const char *name = format(cx, "%s_packed", name_or(source->buffer, "operand"));
-    Type type = tensor_type(cx, load->dtype, rank, dims);
+    Type type = tensor_type(cx, old->buffer->type.dtype, rank, dims);
     Buffer *packed = new_buffer(cx, code, IN_WORKSPACE, type, name, statement->at);
     if (target->spends_memory && run_length(kernel, axes[rank - 1]) == dims[rank - 1])
         pad_to_vectors(packed, target);
-    kernel->pairs_terms |= pairs_terms;
-    load->access = new_access(cx, packed, in_kernel);
-    return (PackedCopy){source, packed, pairs_terms};
+    *access = new_access(cx, packed, in_kernel);
+    return (PackedCopy){source, packed, false};
+}
+
+PackedCopy pack_load(Context *cx, LoopCode *code, const Statement *statement, KernelExpr *load,
+                     const Target *target) {
+    bool pairs_terms = gains_from_pairing(statement->kernel, load, target);
+    PackedCopy wanted = redirect(cx, code, statement, &load->access, target);
+    statement->kernel->pairs_terms |= wanted.zips_rows = pairs_terms;
+    return wanted;
+}
+
+Kernel *unpack_store(Context *cx, LoopCode *code, const Statement *statement, Store *store,
+                     const Target *target) {
+    const Kernel *kernel = statement->kernel;
+    if (kernel->schedule.vector_axis == NO_AXIS || store->adds || store->may_repeat ||
+        is_product(kernel) || store->value->kind == EXPR_LOAD ||
+        !gains_from_transposing(kernel, store->access, target))
+        return NULL;
+    Kernel *copy = copying_kernel(cx, redirect(cx, code, statement, &store->access, target));
+    Store *back = &LAST(copy->stores);
+    Access *packed = back->access;
+    back->access = back->value->access;
+    back->value->access = packed;
+    back->use = store->use;
+    store->use = USE_DEFINE;
+    return copy;
 }
 
 bool same_copy(PackedCopy a, PackedCopy b) {

@@ -19,6 +19,11 @@ KernelExprs loads_to_pack(Context *cx, const Kernel *kernel, const Target *targe
 PackedCopy pack_load(Context *cx, LoopCode *code, const Statement *statement, KernelExpr *load,
                      const Target *target);
 
+/* If the store would scatter its lanes, points it at a new buffer, and returns the kernel that
+ * transposes that into place. Otherwise NULL. The kernel must then be indexed again. */
+Kernel *unpack_store(Context *cx, LoopCode *code, const Statement *statement, Store *store,
+                     const Target *target);
+
 bool same_copy(PackedCopy a, PackedCopy b);
 Kernel *copying_kernel(Context *cx, PackedCopy wanted);
 

@@ -40,8 +40,9 @@ static Buffer *schedule_copy(KernelScheduler *s, PackedCopy wanted, Span at) {
     return wanted.packed;
 }
 
-/* Each copy is made outside the loops that would only make it again. */
-static void pack_operands(KernelScheduler *s, Statement *statement) {
+/* Each copy is made outside the loops that would only make it again. Returns those that must follow
+ * the kernel. */
+static Kernels pack_operands(KernelScheduler *s, Statement *statement) {
     Kernel *kernel = statement->kernel;
     KernelExprs loads = loads_to_pack(s->cx, kernel, s->target);
     FOR_EACH(load, loads) {
@@ -51,8 +52,14 @@ static void pack_operands(KernelScheduler *s, Statement *statement) {
         PackedCopy wanted = pack_load(s->cx, s->code, statement, load, s->target);
         load->access->buffer = schedule_copy(maker, wanted, statement->at);
     }
+    Kernels unpacking = {0};
+    for (int i = 0; i < kernel->stores.count; i++) {
+        Kernel *copy = unpack_store(s->cx, s->code, statement, &kernel->stores.items[i], s->target);
+        if (copy) PUSH(s->cx, unpacking, copy);
+    }
     index_kernel(s->cx, kernel);
     flatten_accesses(s->cx, kernel);
+    return unpacking;
 }
 
 static void hand_to_host(Kernel *kernel) {
@@ -119,12 +126,13 @@ static void schedule_statement(KernelScheduler *s, Statement *statement) {
     for (int i = 0; i < block_count(statement); i++)
         schedule_block(s, &statement->blocks[i],
                        statement->kind == STATEMENT_LOOP ? likely_trips(statement) : 1);
+    Kernels unpacking = {0};
     if (kernel && kernel->rank) {
         VectorChoice vectors = choose_vectors(kernel, s->target);
         kernel->schedule.vector_axis = vectors.axis;
         kernel->schedule.lanes = vectors.lanes;
         order_loops(kernel);
-        pack_operands(s, statement);
+        unpacking = pack_operands(s, statement);
         if (!kernel->zips_rows) join_axes(kernel);
         raise_joined_axes(kernel);
         if (s->target->calls_host)
@@ -137,6 +145,7 @@ static void schedule_statement(KernelScheduler *s, Statement *statement) {
     }
     PUSH(s->cx, s->scheduled, statement);
     s->copies = (PackedCopies){0};
+    FOR_EACH(copy, unpacking) schedule_statement(s, kernel_statement(s->cx, copy, statement->at));
 }
 
 static void schedule_block(KernelScheduler *outer, Block *block, double trips) {

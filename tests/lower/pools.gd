@@ -15,7 +15,7 @@ export fn odd_rows_and_columns_skips_2(param x: f64[2, 7, 13, 11], param k: f64[
 export fn overlapping_2(param x: f64[2, 8, 13, 13], param k: f64[10, 8, 5, 5], param c: f64[10]) =
     max_pool2d(conv2d(x, k, c, padding = 2), 3, 2)
 
-export fn strided_skips_1(param x: f64[2, 8, 21, 21], param k: f64[40, 8, 3, 3]) = max_pool2d(conv2d(x, k, stride = 2), 2)
+export fn strided_skips_2(param x: f64[2, 8, 21, 21], param k: f64[40, 8, 3, 3]) = max_pool2d(conv2d(x, k, stride = 2), 2)
 
 export fn dilated_1(param x: f64[2, 8, 16, 16], param k: f64[24, 8, 3, 3]) = max_pool2d(conv2d(x, k, dilation = 2), 2)
 
@@ -70,3 +70,6 @@ export fn overlapping_rows_skips_2(param x: f64[1, 8, 13, 13], param k: f64[24, 
 
 export fn layers_of_a_volume_skips_2(param x: f64[1, 4, 6, 6, 8], param k: f64[18, 4, 3, 3, 3]) =
     max_pool3d(conv3d(x, k, padding = 1), 2)
+
+export fn flattened_corners_0(x: f32[8, 1, 14, 16], param k: f32[16, 1, 3, 3], param c: f32[16], param w: f32[896, 10]) =
+    reshape(max_pool2d(relu(conv2d(x, k, c, padding = 1)), 2), [8, -1]) @ w
