@@ -1,6 +1,7 @@
 #include "lower/register_tiles.h"
 
 #include "base/extremes.h"
+#include "lower/fixed_tiles.h"
 #include "lower/vectorise.h"
 
 #include <math.h>
@@ -11,7 +12,6 @@ enum {
     MOST_COPIES_WITHOUT_A_PRODUCT = 8,
     MOST_COPIES_WITHOUT_A_TERM = 4,
     MOST_COPIES_IN_SMALL_CODE = 8,
-    MOST_OPERATIONS_IN_A_TILE = 96,
     MOST_UNROLLED_TERMS = 160,
     ADD_LATENCY = 4,
     SHORT_AXIS = 5,
@@ -224,10 +224,9 @@ static double share_computed(const Tiler *tiler, const Schedule *schedule) {
 }
 
 /* Whether parts of the tile would have different nonzero terms to visit. */
-static bool spans_masks(const Kernel *kernel, const Schedule *schedule) {
-    return kernel->nonzeros[0] && schedule->vector_axis != NO_AXIS &&
-           copies_over(kernel, schedule->copies, kernel->nonzeros[0]->varies | kernel->combined) >
-               1;
+static bool spans_masks(const Kernel *kernel, const int *copies) {
+    return can_skip_zeros(kernel) &&
+           copies_over(kernel, copies, kernel->nonzeros[0]->varies | kernel->combined) > 1;
 }
 
 static bool splits_a_pair(const Kernel *kernel, const int *copies) {
@@ -245,9 +244,8 @@ static bool consider(Tiler *tiler, Schedule schedule) {
                      registers_needed(kernel, schedule.copies) > tiler->target->registers))
         return false;
     if (spans_panels(kernel, schedule.copies) || spans_gathered_blocks(kernel, schedule.copies) ||
-        overflows_a_cache_set(tiler, schedule.copies))
+        spans_masks(kernel, schedule.copies) || overflows_a_cache_set(tiler, schedule.copies))
         return false;
-    if (spans_masks(kernel, &schedule)) return false;
     if (splits_a_pair(kernel, schedule.copies)) return true;
     if (!is_product(kernel) && size > MOST_COPIES_WITHOUT_A_PRODUCT) return false;
     int bodies = 0;
@@ -284,21 +282,6 @@ static void search_pair(Tiler *tiler, Schedule schedule, int first, int second) 
     }
 }
 
-/* A square tile lets strided loads be whole rows, transposed in registers. */
-static bool tile_for_transposing(Kernel *kernel) {
-    Schedule *schedule = &kernel->schedule;
-    if (kernel->term || schedule->vector_axis == NO_AXIS ||
-        operation_cost(kernel, false) * schedule->lanes > MOST_OPERATIONS_IN_A_TILE)
-        return false;
-    FOR_EACH(expr, kernel->exprs) {
-        int axis = transposing_axis(kernel, expr);
-        if (axis == NO_AXIS) continue;
-        schedule->copies[axis] = schedule->lanes;
-        return true;
-    }
-    return false;
-}
-
 /* Written out term by term, a small band loses nothing at its edges. */
 static const KernelBand *band_to_unroll(const Kernel *kernel, const Target *target) {
     if (target->saves_code || !is_product(kernel)) return NULL;
@@ -326,55 +309,6 @@ static bool gains_from_speculating(const Kernel *kernel, const Target *target) {
     return operation_cost(kernel, true) <= DEAREST_TERM &&
            point_count(kernel, ~0U) >= FEWEST_POINTS &&
            point_count(kernel, kernel->combined) >= FEWEST_TERMS * lanes;
-}
-
-static bool can_skip_zeros(const Kernel *kernel) {
-    int axis = kernel->schedule.vector_axis;
-    return axis_of_nonzeros(kernel) != NO_AXIS && axis != NO_AXIS &&
-           !has_axis(kernel->nonzeros[0]->varies | kernel->combined, axis) &&
-           point_count(kernel, kernel->combined) > 1;
-}
-
-/* Two rows share the vectors of a quarter of their terms, and more would need a loop for each
- * subset. With few registers, each of two would have too few sums to hide their latency. */
-static bool tile_for_skipping(Kernel *kernel, const Target *target) {
-    enum { REGISTERS_FOR_TWO_ROWS = 32 };
-    Schedule *schedule = &kernel->schedule;
-    int row_axis = axis_of_nonzeros(kernel);
-    if (!can_skip_zeros(kernel) || gathered_factor(kernel)) return false;
-    int rows = schedule->copies[row_axis] = target->registers < REGISTERS_FOR_TWO_ROWS ? 1 : 2;
-    int64_t vectors = (kernel->dims[schedule->vector_axis] + schedule->lanes - 1) / schedule->lanes;
-    int most = target->registers / rows - 2;
-    int64_t tiles = (vectors + most - 1) / most;
-    schedule->copies[schedule->vector_axis] = (int)((vectors + tiles - 1) / tiles);
-    return true;
-}
-
-/* A convolution with one vector of filters would load a scalar for every product. With the taps of
- * a row written out, neighbouring pixels share those loads, if half the registers hold them. */
-static bool tile_for_sliding(Kernel *kernel, const Target *target) {
-    enum { MOST_TAPS = 7, FEWEST_PIXELS = 6 };
-    Schedule *schedule = &kernel->schedule;
-    int axis = schedule->vector_axis, taps = schedule->order[kernel->rank - 1];
-    if (axis == NO_AXIS || target->saves_code || !multiplies_loads(kernel) || kernel->bands.count ||
-        kernel->dims[axis] > schedule->lanes || kernel->dims[taps] == 1 ||
-        kernel->dims[taps] > MOST_TAPS)
-        return false;
-    const KernelExpr *filters = swept_operand(kernel, axis);
-    if (!filters) return false;
-    const int64_t *steps =
-        kernel->term->operands[kernel->term->operands[0] == filters]->access->flat.steps;
-    for (int pixels = 0; pixels < kernel->rank; pixels++) {
-        int64_t count = kernel->dims[pixels], most = (target->registers - 2) / 2;
-        if (has_axis(filters->varies | kernel->combined, pixels) || count < FEWEST_PIXELS ||
-            !steps[taps] || steps[pixels] != steps[taps])
-            continue;
-        int64_t tiles = (count + most - 1) / most;
-        schedule->copies[pixels] = (int)((count + tiles - 1) / tiles);
-        schedule->unrolled = 1U << taps;
-        return true;
-    }
-    return false;
 }
 
 /* With few registers, the largest tile leaves none to work ahead in. It only pays if its loads come

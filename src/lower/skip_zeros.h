@@ -7,9 +7,6 @@
 #include "loops/loop_code.h"
 #include "target/target.h"
 
-/* Whether it is 0 wherever something has the wrong sign, as relu and its cotangent are. */
-bool is_rectified(const Node *node);
-
 /* The statements that replace the kernel statement, or none if it would not gain. */
 Block block_to_skip_zeros(Context *cx, LoopCode *code, const Statement *statement,
                           const Target *target);

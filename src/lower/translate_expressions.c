@@ -1,5 +1,5 @@
 /* Turns the nodes that are not stored into expressions and index arithmetic. */
-#include "lower/skip_zeros.h"
+#include "lower/rectified.h"
 #include "lower/translator.h"
 
 enum { DEEPEST_ABSORBED = 4 };
