@@ -71,5 +71,5 @@ export fn overlapping_rows_skips_2(param x: f64[1, 8, 13, 13], param k: f64[24, 
 export fn layers_of_a_volume_skips_2(param x: f64[1, 4, 6, 6, 8], param k: f64[18, 4, 3, 3, 3]) =
     max_pool3d(conv3d(x, k, padding = 1), 2)
 
-export fn flattened_corners_0(x: f32[8, 1, 14, 16], param k: f32[16, 1, 3, 3], param c: f32[16], param w: f32[896, 10]) =
-    reshape(max_pool2d(relu(conv2d(x, k, c, padding = 1)), 2), [8, -1]) @ w
+export fn flattened_skips_2(param x: f32[8, 8, 10, 12], param k: f32[16, 8, 3, 3], param c: f32[16], param w: f32[480, 10]) =
+    reshape(max_pool2d(relu(conv2d(x, k, c, padding = 1)), 2), [8, -1]) @ w / 64

@@ -31,6 +31,28 @@ static void only_large_rectified_factors_on_hosts_are_skipped(Context *cx) {
     }
 }
 
+static bool computes_across_rows(const Kernel *kernel) {
+    enum { FEWEST_POINTS = 2048 };
+    if (!kernel || kernel->schedule.vector_axis == NO_AXIS || is_product(kernel) ||
+        LAST(kernel->stores).value->kind == EXPR_LOAD || point_count(kernel, ~0U) < FEWEST_POINTS)
+        return false;
+    FOR_EACH(access, kernel->accesses)
+        if (access->buffer && access->flat.steps[kernel->schedule.vector_axis] > 1) return true;
+    return false;
+}
+
+static void only_copies_transpose(Context *cx) {
+    const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
+    FOR_EACH(loaded, program->exports) {
+        if (!strstr(loaded->name, "transposes")) continue;
+        LoweredExport lowered =
+            compile_export(cx, loaded, &(CompileOptions){.target = find_target("avx2")});
+        Occurrences statements = all_statements(cx, lowered.plain->code);
+        FOR_EACH(found, statements)
+            if (computes_across_rows(found.statement->kernel)) fail_msg("%s", loaded->name);
+    }
+}
+
 static void what_is_not_finite_still_spreads_past_a_zero(Context *cx) {
     enum { DEPTH = 128, COLUMNS = 128, INFINITE_COLUMN = 5, NAN_COLUMN = 120, NAN_ROW = 9 };
     const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
@@ -57,6 +79,7 @@ static void what_is_not_finite_still_spreads_past_a_zero(Context *cx) {
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(results_are_those_of_plain_code),
                                        TEST(only_large_rectified_factors_on_hosts_are_skipped),
+                                       TEST(only_copies_transpose),
                                        TEST(what_is_not_finite_still_spreads_past_a_zero)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
-# Large products. Those named `skips...` should skip zeros, and no others.
+# Large products. Those named `skips...` should skip zeros, and no others. Those named `transposes...` should do
+# that in a copy of its own.
 
 export fn skips_in_whole_blocks(a: f32[64, 128], b: f32[128, 128]) = relu(a) @ b
 
@@ -51,3 +52,7 @@ export fn in_a_stack_of_layers(param w: f32[5, 34, 34], param x: f32[34]) {
     for layer in w { for _ in range(12) { x = tanh(layer @ tanh(layer @ x / 4) / 4 + 0.1) } }
     return x
 }
+
+export fn transposes_what_it_sums(x: f32[50, 70], y: f32[70, 50]) = sum(sin(x) * y.T, 1)
+
+export fn transposes_what_it_stores(x: f32[50, 70]) = (sin(x) * exp(x), tanh(sin(x)).T)
