@@ -91,7 +91,7 @@ static void reach_along(LayoutSearch *search, const Kernel *kernel, int kernel_a
 /* A layer's weights turn one axis of channels into another. Given either, returns the other; or
  * else NO_AXIS. */
 static int channels_across(const Kernel *kernel, int axis) {
-    if (!multiplies_loads(kernel)) return NO_AXIS;
+    if (!kernel->term || !multiplies_loads(kernel)) return NO_AXIS;
     unsigned first = kernel->term->operands[0]->varies, second = kernel->term->operands[1]->varies;
     unsigned weights = point_count(kernel, first) < point_count(kernel, second) ? first : second;
     int in = longest_axis(kernel, weights & kernel->combined);
