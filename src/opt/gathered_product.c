@@ -109,10 +109,11 @@ static bool is_worthwhile(const Gatherer *g, double dense_terms, const Target *t
     const GatheredProduct *p = &g->p;
     double lanes = (double)target->vector_bytes / dtypes[p->result.dtype].bytes;
     double run = (double)run_length(g), terms = count_along(p, ~p->windows.within);
+    if (terms > INT32_MAX) return false;
     if (p->windows.visited_rows >= 0) terms /= (double)p->dims[p->windows.visited_rows];
     double time = terms / run * ceil(run / lanes) * GATHERED_VECTOR +
                   (double)element_count(p->dense->type) * PACKED_ELEMENT;
-    return terms <= INT32_MAX && time < dense_terms / lanes;
+    return time < dense_terms / lanes;
 }
 
 /* A tile sums only terms that fit the nearest cache, and the tiles add to the result in turn. */

@@ -73,3 +73,5 @@ export fn layers_of_a_volume_skips_2(param x: f64[1, 4, 6, 6, 8], param k: f64[1
 
 export fn flattened_skips_2(param x: f32[8, 8, 10, 12], param k: f32[16, 8, 3, 3], param c: f32[16], param w: f32[480, 10]) =
     reshape(max_pool2d(relu(conv2d(x, k, c, padding = 1)), 2), [8, -1]) @ w / 64
+
+export fn four_in_a_row_0(x: f32[4, 1, 28, 26], param k: f32[8, 1, 3, 3]) = max_pool2d(conv2d(x, k), [1, 4])
