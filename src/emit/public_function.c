@@ -310,8 +310,10 @@ void write_function(TranslationUnit *unit, const CFunction *function, const CFun
     /* Forward keeps the shift even of an array that only backward uses. */
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
         if (plan->is_realigned[dtype] && !is_backward) array_text(&own, dtype);
-    if (is_backward) keep_names_of_forward(&own);
-    if (is_backward) write_forward_check(&own);
+    if (is_backward) {
+        keep_names_of_forward(&own);
+        write_forward_check(&own);
+    }
     write_block(&own, &code->functions[is_backward]);
     write_line(&own.writer, "%s%s;", return_text(&own), unit->interface->status_names[STATUS_OK]);
 

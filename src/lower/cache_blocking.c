@@ -149,10 +149,10 @@ static void add_blocks(CacheBlocker blocker, Block *out, Kernel *kernel, const T
     const KernelExpr *swept = swept_operand(kernel, blocker.width_axis);
     int64_t element = dtypes[swept->dtype].bytes;
     double depth = point_count(kernel, kernel->combined);
-    /* An operand that must be packed anyway shares the cache with its copy. */
-    double shares =
-        wants_packing(kernel, swept, blocker.width_axis) ? 4 : 1 + target->spends_memory;
-    double room = target->cache_bytes / shares;
+    /* Packing pays from half the cache on, where RAM allows. An operand that must be packed anyway
+     * shares that half with its copy. */
+    double room = target->spends_memory ? target->cache_bytes / 2.0 : target->cache_bytes;
+    if (wants_packing(kernel, swept, blocker.width_axis)) room = target->cache_bytes / 4.0;
     if (depth * (double)(kernel->dims[blocker.width_axis] * element) <= room) return;
     if (!plan_slabs(&blocker, kernel, swept, target))
         plan_packed_blocks(&blocker, kernel, swept, target);

@@ -41,10 +41,10 @@ Node *build_corner_product(Copier *copier, const GatheredProduct *p, const uint8
     Node *is_lower = build_binary(b, OP_LESS, build_full(b, choices->type, 1), choices);
     Node *last_bit_first = build_with_number(b, OP_MUL, choices, INT32_MIN);
     Node *is_right = build_with_number(b, OP_LESS, last_bit_first, 0);
+    is_right = for_each_term(b, p, is_right);
     Node *rows[2];
     for (int row = 0; row < 2; row++)
-        rows[row] = build_where(b, for_each_term(b, p, is_right), corner(b, p, 2 * row + 1),
-                                corner(b, p, 2 * row));
+        rows[row] = build_where(b, is_right, corner(b, p, 2 * row + 1), corner(b, p, 2 * row));
     Node *chosen = build_where(b, for_each_term(b, p, is_lower), rows[1], rows[0]);
     uint8_t labels[MAX_RANK];
     for (int j = 0; j < p->rank; j++) labels[j] = (uint8_t)j;
