@@ -12,7 +12,6 @@ enum {
     LEAST_SWEEPS = 12, /* with fewer, blocking costs more than it saves */
     REGISTERS_FOR_EACH_PANEL_VECTOR = 8,
     MOST_SWEEPS_OF_A_SLAB = 64,
-    MOST_SWEEPS_OF_SHORT_ROWS = 48,
     SLAB_PAGES = 16, /* that a hardware prefetcher follows at once */
     PAGE_BYTES = 4096,
     MOST_SLABS = 512, /* each adds once more to a total */
@@ -87,13 +86,11 @@ static int64_t block_length(int64_t length, int64_t blocks) {
 }
 
 /* Of an operand that is read where it lies, or 0 if it is better packed. */
-static int64_t rows_in_a_slab(int64_t row_bytes, double sweeps, const Target *target) {
+static int64_t rows_in_a_slab(int64_t row_bytes, double sweeps) {
     /* Rows of whole half pages fall in the same sets of the cache. */
     if (sweeps > MOST_SWEEPS_OF_A_SLAB || row_bytes % (PAGE_BYTES / 2) == 0) return 0;
     if (row_bytes >= PAGE_BYTES) return SLAB_PAGES;
     if (row_bytes > PAGE_BYTES / 2) return SLAB_PAGES * (int64_t)PAGE_BYTES / row_bytes;
-    /* Short rows are cheap to pack, more so if a vector is a whole line. */
-    if (sweeps > MOST_SWEEPS_OF_SHORT_ROWS || target->vector_bytes >= CACHE_LINE) return 0;
     return larger(NEAR_BLOCK_BYTES / row_bytes, SLAB_PAGES);
 }
 
@@ -103,7 +100,7 @@ static bool plan_slabs(CacheBlocker *blocker, const Kernel *kernel, const Kernel
     int64_t element = dtypes[swept->dtype].bytes, room = target->cache_bytes;
     int64_t length = kernel->dims[blocker->depth_axis];
     double sweeps = point_count(kernel, ~swept->varies);
-    int64_t rows = rows_in_a_slab(llabs(steps[blocker->depth_axis]) * element, sweeps, target);
+    int64_t rows = rows_in_a_slab(llabs(steps[blocker->depth_axis]) * element, sweeps);
     if (!rows || steps[blocker->width_axis] != 1 ||
         point_count(kernel, kernel->combined) > (double)length)
         return false;
