@@ -9,12 +9,11 @@
 enum {
     BLOCK_DEPTH = 768,
     FRUGAL_BLOCK_DEPTH = 256,
-    LEAST_SWEEPS = 12, /* with fewer, blocking costs more than it saves */
+    LEAST_SWEEPS_TO_COPY = 12, /* with fewer, a copy costs more than it saves */
     REGISTERS_FOR_EACH_PANEL_VECTOR = 8,
     MOST_SWEEPS_OF_A_SLAB = 64,
     SLAB_PAGES = 16, /* that a hardware prefetcher follows at once */
     PAGE_BYTES = 4096,
-    MOST_SLABS = 512, /* each adds once more to a total */
 };
 
 typedef struct {
@@ -63,14 +62,15 @@ static void add_widths(const CacheBlocker *blocker, Block *out, Kernel *kernel) 
 }
 
 /* Each block of the depth adds to the totals, and what the kernel does with those comes last. */
-static void add_depths(const CacheBlocker *blocker, Block *out, const Kernel *kernel) {
+static void add_depths(const CacheBlocker *blocker, Block *out, const Kernel *kernel,
+                       AddPart *add) {
     Context *cx = blocker->cx;
     Accumulation steps =
         split_accumulation(cx, blocker->code, kernel, blocker->width_axis, blocker->at);
     if (steps.clear) PUSH(cx, *out, kernel_statement(cx, steps.clear, blocker->at));
     int axis = blocker->depth_axis;
-    int64_t done = add_parts(blocker, out, steps.adding, axis, 0, blocker->block_depth, add_widths);
-    add_parts(blocker, out, steps.adding, axis, done, kernel->dims[axis] - done, add_widths);
+    int64_t done = add_parts(blocker, out, steps.adding, axis, 0, blocker->block_depth, add);
+    add_parts(blocker, out, steps.adding, axis, done, kernel->dims[axis] - done, add);
     if (steps.finish) PUSH(cx, *out, kernel_statement(cx, steps.finish, blocker->at));
 }
 
@@ -86,12 +86,14 @@ static int64_t block_length(int64_t length, int64_t blocks) {
 }
 
 /* Of an operand that is read where it lies, or 0 if it is better packed. */
-static int64_t rows_in_a_slab(int64_t row_bytes, double sweeps) {
-    /* Rows of whole half pages fall in the same sets of the cache. */
-    if (sweeps > MOST_SWEEPS_OF_A_SLAB || row_bytes % (PAGE_BYTES / 2) == 0) return 0;
-    if (row_bytes >= PAGE_BYTES) return SLAB_PAGES;
-    if (row_bytes > PAGE_BYTES / 2) return SLAB_PAGES * (int64_t)PAGE_BYTES / row_bytes;
-    return larger(NEAR_BLOCK_BYTES / row_bytes, SLAB_PAGES);
+static int64_t rows_in_a_slab(int64_t row_bytes, double sweeps, const Target *target) {
+    /* Rows of whole pages, or half ones, fall in the same sets of the cache. */
+    int crowding = row_bytes % PAGE_BYTES == 0 ? 4 : row_bytes % (PAGE_BYTES / 2) == 0 ? 2 : 1;
+    if (sweeps * crowding > MOST_SWEEPS_OF_A_SLAB) return 0;
+    if (row_bytes <= PAGE_BYTES / 2) return larger(NEAR_BLOCK_BYTES / row_bytes, SLAB_PAGES);
+    /* A tile of whole lines that holds every sweep already reads each line once. */
+    if (sweeps < LEAST_SWEEPS_TO_COPY && target->vector_bytes >= CACHE_LINE) return 0;
+    return larger(SLAB_PAGES * (int64_t)PAGE_BYTES / row_bytes, SLAB_PAGES);
 }
 
 static bool plan_slabs(CacheBlocker *blocker, const Kernel *kernel, const KernelExpr *swept,
@@ -100,11 +102,11 @@ static bool plan_slabs(CacheBlocker *blocker, const Kernel *kernel, const Kernel
     int64_t element = dtypes[swept->dtype].bytes, room = target->cache_bytes;
     int64_t length = kernel->dims[blocker->depth_axis];
     double sweeps = point_count(kernel, ~swept->varies);
-    int64_t rows = rows_in_a_slab(llabs(steps[blocker->depth_axis]) * element, sweeps);
+    int64_t rows = rows_in_a_slab(llabs(steps[blocker->depth_axis]) * element, sweeps, target);
     if (!rows || steps[blocker->width_axis] != 1 ||
         point_count(kernel, kernel->combined) > (double)length)
         return false;
-    if (length <= rows || length / rows > MOST_SLABS) return false;
+    if (length <= rows || length / rows > MOST_BLOCKS_OF_A_SUM) return false;
     blocker->block_depth = block_length(length, (length + rows - 1) / rows);
     /* The totals share the cache with the slab. */
     int64_t panel_bytes = (blocker->block_depth + (int64_t)sweeps) * blocker->panel_width * element;
@@ -141,6 +143,10 @@ static bool stores_across_aliasing_rows(const Kernel *kernel, int vector_axis) {
     return false;
 }
 
+static bool is_worth_copying(const Kernel *kernel, const KernelExpr *swept) {
+    return point_count(kernel, ~swept->varies) >= LEAST_SWEEPS_TO_COPY;
+}
+
 /* Adds nothing if the swept operand fits the cache as it is. */
 static void add_blocks(CacheBlocker blocker, Block *out, Kernel *kernel, const Target *target) {
     const KernelExpr *swept = swept_operand(kernel, blocker.width_axis);
@@ -151,10 +157,12 @@ static void add_blocks(CacheBlocker blocker, Block *out, Kernel *kernel, const T
     double room = target->spends_memory ? target->cache_bytes / 2.0 : target->cache_bytes;
     if (wants_packing(kernel, swept, blocker.width_axis)) room = target->cache_bytes / 4.0;
     if (depth * (double)(kernel->dims[blocker.width_axis] * element) <= room) return;
-    if (!plan_slabs(&blocker, kernel, swept, target))
+    if (!plan_slabs(&blocker, kernel, swept, target)) {
+        if (!is_worth_copying(kernel, swept)) return;
         plan_packed_blocks(&blocker, kernel, swept, target);
+    }
     if (blocker.block_depth < kernel->dims[blocker.depth_axis]) {
-        add_depths(&blocker, out, kernel);
+        add_depths(&blocker, out, kernel, add_widths);
         return;
     }
     store_in_parts(kernel);
@@ -176,15 +184,23 @@ static void transpose_afterwards(CacheBlocker blocker, Block *out, const Kernel 
     PUSH(cx, *out, kernel_statement(cx, steps.finish, blocker.at));
 }
 
+/* For vectors along the sum. Adds nothing if the rows are short enough. */
+static void add_blocks_of_rows(CacheBlocker blocker, Block *out, const Kernel *kernel, int lanes,
+                               const Target *target) {
+    int64_t blocks = blocks_of_a_sum(kernel, blocker.width_axis, target);
+    if (blocks == 1) return;
+    int64_t vectors = (kernel->dims[blocker.depth_axis] + lanes - 1) / lanes;
+    blocker.block_depth = block_length(vectors, blocks) * lanes;
+    add_depths(&blocker, out, kernel, add_panels);
+}
+
 Block block_for_cache(Context *cx, LoopCode *code, const Statement *statement,
                       const Target *target) {
     Kernel *kernel = statement->kernel;
     Block out = {0};
     if (!multiplies_loads(kernel) || kernel->block_axis || kernel->rank >= MAX_RANK - 1) return out;
     VectorChoice vectors = choose_vectors(kernel, target);
-    const KernelExpr *swept = vectors.axis == NO_AXIS ? NULL : swept_operand(kernel, vectors.axis);
-    if (!target->cache_bytes || !swept || point_count(kernel, ~swept->varies) < LEAST_SWEEPS)
-        return out;
+    if (!target->cache_bytes || vectors.axis == NO_AXIS) return out;
     FOR_EACH(store, kernel->stores)
         if (store.per_term || (store.may_repeat && !store.adds)) return out;
     CacheBlocker blocker = {cx,
@@ -194,9 +210,14 @@ Block block_for_cache(Context *cx, LoopCode *code, const Statement *statement,
                             vectors.axis,
                             .panel_width = (int64_t)vectors.lanes *
                                            (target->registers / REGISTERS_FOR_EACH_PANEL_VECTOR)};
-    if (target->spends_memory && stores_across_aliasing_rows(kernel, vectors.axis))
+    const KernelExpr *swept = swept_operand(kernel, vectors.axis);
+    if (!swept)
+        add_blocks_of_rows(blocker, &out, kernel, vectors.lanes, target);
+    else if (target->spends_memory && is_worth_copying(kernel, swept) &&
+             stores_across_aliasing_rows(kernel, vectors.axis))
         transpose_afterwards(blocker, &out, kernel, target);
-    else
+    else if (is_worth_copying(kernel, swept) ||
+             (target->spends_memory && point_count(kernel, ~swept->varies) > 1))
         add_blocks(blocker, &out, kernel, target);
     return out;
 }

@@ -168,10 +168,25 @@ static bool shifts_sums_within_a_vector(const Kernel *kernel, int axis) {
     return false;
 }
 
+/* A strip of columns at a time, where the rows evict each other and no prefetcher follows. */
+static double bytes_stored_across_aliasing_rows(const Kernel *kernel, TileLoops loops) {
+    int innermost = loops.axes[loops.count - 1];
+    double bytes = 0;
+    FOR_EACH(store, kernel->stores) {
+        const int64_t *steps = store.access->flat.steps;
+        int64_t row_bytes = llabs(steps[innermost]) * dtypes[store.value->dtype].bytes;
+        for (int i = 0; i < loops.count && rows_alias(row_bytes, kernel->dims[innermost]); i++)
+            if (steps[loops.axes[i]] == 1) bytes += footprint(kernel, store.access, ~0U);
+    }
+    return bytes;
+}
+
 static double fetching_cost(const OrderSearch *search, TileLoops loops) {
     const Kernel *kernel = search->kernel;
-    double cost = bytes_fetched(kernel, loops, NEAREST_CACHE_BYTES) +
-                  COST_OF_A_FAR_FETCH * bytes_fetched(kernel, loops, search->target->cache_bytes);
+    double far_bytes = bytes_fetched(kernel, loops, search->target->cache_bytes) +
+                       bytes_stored_across_aliasing_rows(kernel, loops);
+    double cost =
+        bytes_fetched(kernel, loops, NEAREST_CACHE_BYTES) + COST_OF_A_FAR_FETCH * far_bytes;
     return shifts_sums_within_a_vector(kernel, loops.axes[loops.count - 1]) ? 2 * cost : cost;
 }
 
@@ -192,6 +207,18 @@ static bool has_tile_loop(const Kernel *kernel, int axis) {
     return tile_extent(kernel, axis) < kernel->dims[axis];
 }
 
+static TileLoops tile_loops_of(const Kernel *kernel) {
+    const int *order = kernel->schedule.order;
+    TileLoops loops = {0};
+    for (int place = 0; place < kernel->rank; place++)
+        if (has_tile_loop(kernel, order[place])) loops.axes[loops.count++] = order[place];
+    return loops;
+}
+
+double bytes_into_nearest_cache(const Kernel *kernel) {
+    return bytes_fetched(kernel, tile_loops_of(kernel), NEAREST_CACHE_BYTES);
+}
+
 void order_tiles_for_cache(Kernel *kernel, const Target *target) {
     /* The order by strides suits the prefetchers, which this model does not see. */
     const double most_share = 0.75;
@@ -199,9 +226,7 @@ void order_tiles_for_cache(Kernel *kernel, const Target *target) {
         gathered_factor(kernel))
         return;
     int *order = kernel->schedule.order;
-    TileLoops loops = {0};
-    for (int place = 0; place < kernel->rank; place++)
-        if (has_tile_loop(kernel, order[place])) loops.axes[loops.count++] = order[place];
+    TileLoops loops = tile_loops_of(kernel);
     if (loops.count < 2 || loops.count > MOST_LOOPS_TO_PERMUTE) return;
     OrderSearch search = {kernel, target, .best = loops};
     search.least = most_share * fetching_cost(&search, loops);

@@ -20,4 +20,7 @@ void raise_joined_axes(Kernel *kernel);
 /* Interchanges the loops around a product's register tile, if far less is then fetched again. */
 void order_tiles_for_cache(Kernel *kernel, const Target *target);
 
+/* That the kernel fetches, with its schedule's tile and order. */
+double bytes_into_nearest_cache(const Kernel *kernel);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/extremes.h"
 #include "lower/fixed_tiles.h"
+#include "lower/loop_order.h"
 #include "lower/vectorise.h"
 
 #include <math.h>
@@ -233,6 +234,17 @@ static bool splits_a_pair(const Kernel *kernel, const int *copies) {
     return kernel->pairs_terms && copies_over(kernel, copies, kernel->combined) % 2;
 }
 
+/* Every load of such a tile is a whole vector, so a narrow one waits for the second cache. */
+static double cycles_fetching_rows(const Tiler *tiler, const Schedule *schedule) {
+    enum { BYTES_IN_A_CYCLE = 40 };
+    if (!tiler->target->cache_bytes || !multiplies_rows(tiler->kernel, schedule->vector_axis))
+        return 0;
+    Kernel tiled = *tiler->kernel;
+    tiled.schedule = *schedule;
+    order_tiles_for_cache(&tiled, tiler->target);
+    return bytes_into_nearest_cache(&tiled) / BYTES_IN_A_CYCLE;
+}
+
 static bool consider(Tiler *tiler, Schedule schedule) {
     const Kernel *kernel = tiler->kernel;
     bool is_small = tiler->target->saves_code;
@@ -252,6 +264,7 @@ static bool consider(Tiler *tiler, Schedule schedule) {
     double cycles = nest_cycles(tiler, &(PlacedTile){.copies = schedule.copies}, 0, &bodies) *
                     share_computed(tiler, &schedule);
     if (kernel->term) cycles += finishing_cycles(tiler, &schedule);
+    cycles = hypot(cycles, cycles_fetching_rows(tiler, &schedule)); /* they overlap in part */
     /* Code has a price too: in flash, in compile time and for the reader. */
     int body_cost = tiler->term_cost + 2 + (kernel->term ? operation_cost(kernel, false) : 0);
     cycles = cycles * (1 + 0.0004 * bodies) + bodies * body_cost * (is_small ? 6 : 0.1);

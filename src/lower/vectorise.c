@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { NARROWEST_VECTOR_BYTES = 16, LEAST_REUSE_TO_PACK = 4 };
+enum { NARROWEST_VECTOR_BYTES = 16, LEAST_REUSE_TO_PACK = 4, FEWEST_ROWS_TO_SHARE = 4 };
 
 /* A row is at least so many times as long as its padding, unless all that comes to little. */
 enum { SMALLEST_SHARE_TO_PAD = 2, FREE_PADDING_BYTES = 1024 };
@@ -18,6 +18,7 @@ static const double STRIDED_ELEMENT = 1.0;
 static const double GATHERED_ELEMENT = 1.8;
 static const double PACKED_ELEMENT = 0.8;
 static const double SUM_ACROSS_LANES = 2.0;
+static const double BLOCK_OF_A_SUM = 3.5; /* its lanes are summed, and added to the total */
 static const double PARTIAL_VECTOR = 0.3; /* more than a whole one, as a share */
 
 static bool has_vector_operation(const KernelExpr *expr) {
@@ -126,6 +127,30 @@ KernelExpr *swept_operand(const Kernel *kernel, int axis) {
                                                                                   : factors[!first];
 }
 
+bool multiplies_rows(const Kernel *kernel, int axis) {
+    if (axis == NO_AXIS || !multiplies_loads(kernel) || !has_axis(kernel->combined, axis) ||
+        point_count(kernel, kernel->combined) > (double)kernel->dims[axis])
+        return false;
+    for (int i = 0; i < 2; i++) {
+        const KernelExpr *factor = kernel->term->operands[i];
+        if (!has_axis(factor->varies, axis) || factor->access->gathers ||
+            point_count(kernel, ~factor->varies) < FEWEST_ROWS_TO_SHARE)
+            return false;
+    }
+    return true;
+}
+
+int64_t blocks_of_a_sum(const Kernel *kernel, int axis, const Target *target) {
+    if (!target->spends_memory || !multiplies_rows(kernel, axis)) return 1;
+    /* A copy that is made once, outside a loop, would be made again for each block. */
+    FOR_EACH(access, kernel->accesses)
+        if (access->repeats > 1 && is_strided(access, axis)) return 1;
+    double row_bytes = (double)kernel->dims[axis] * dtypes[kernel->term->dtype].bytes;
+    double tile_bytes = 2 * sqrt(target->registers) * row_bytes; /* if it is square */
+    double blocks = ceil(tile_bytes / NEAR_BLOCK_BYTES);
+    return tile_bytes <= NEAREST_CACHE_BYTES || blocks > MOST_BLOCKS_OF_A_SUM ? 1 : (int64_t)blocks;
+}
+
 bool wants_packing(const Kernel *kernel, const KernelExpr *load, int axis) {
     if (kernel->packs_block && axis + 1 == kernel->block_axis &&
         load == swept_operand(kernel, axis))
@@ -194,6 +219,8 @@ VectorChoice choose_vectors(const Kernel *kernel, const Target *target) {
         int lanes = lanes_for(kernel, target, axis, length);
         double vectors = ceil((double)length / lanes) + (length % lanes ? PARTIAL_VECTOR : 0);
         double cycles = cycles_along(kernel, axis, vectors / (double)length);
+        cycles += (double)(blocks_of_a_sum(kernel, axis, target) - 1) *
+                  point_count(kernel, ~kernel->combined) * BLOCK_OF_A_SUM;
         /* Its neighbours are likely single vectors too, and can then hand over in registers. */
         bool is_one_vector = kernel->rank == 1 && !kernel->term && length <= lanes;
         if (cycles < best.cycles || is_one_vector) best = (VectorChoice){axis, lanes, cycles};

@@ -5,6 +5,8 @@
 #include "loops/kernel.h"
 #include "target/target.h"
 
+enum { MOST_BLOCKS_OF_A_SUM = 512 }; /* each is added to its total, and rounds it once more */
+
 typedef struct {
     int axis; /* NO_AXIS for scalar code */
     int lanes;
@@ -26,6 +28,12 @@ bool can_merge_axes(const Kernel *kernel, int outer, int inner, int64_t length);
 
 /* The one factor of a product that moves along the axis, which is not summed; or NULL. */
 KernelExpr *swept_operand(const Kernel *kernel, int axis);
+
+/* Whether the product has its vectors along its only sum, and several rows in each factor. */
+bool multiplies_rows(const Kernel *kernel, int axis);
+
+/* Those in which such a product's sum is cut, for a tile's rows to fit the nearest cache; or 1. */
+int64_t blocks_of_a_sum(const Kernel *kernel, int axis, const Target *target);
 
 /* Whether the load is better made from a copy that is contiguous along the axis. */
 bool wants_packing(const Kernel *kernel, const KernelExpr *load, int axis);

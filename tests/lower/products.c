@@ -1,4 +1,5 @@
 /* Blocking a product, and skipping its zeros, keep its results. */
+#include "base/extremes.h"
 #include "diff/evaluation.h"
 #include "loops/loop_code.h"
 #include "lower/comparison.h"
@@ -53,6 +54,30 @@ static void only_copies_transpose(Context *cx) {
     }
 }
 
+static int64_t longest_sum(Context *cx, const Export *loaded, const char *target) {
+    LoweredExport lowered =
+        compile_export(cx, loaded, &(CompileOptions){.target = find_target(target)});
+    Occurrences statements = all_statements(cx, lowered.plain->code);
+    int64_t longest = 0;
+    FOR_EACH(found, statements) {
+        const Kernel *kernel = found.statement->kernel;
+        if (kernel && is_product(kernel))
+            longest = larger(longest, (int64_t)point_count(kernel, kernel->combined) *
+                                          dtypes[kernel->term->dtype].bytes);
+    }
+    return longest;
+}
+
+static void long_rows_are_cut_for_the_nearest_cache(Context *cx) {
+    enum { ROWS_OF_A_TILE = 7 };
+    const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
+    FOR_EACH(loaded, program->exports) {
+        if (!strstr(loaded->name, "long_rows_cut")) continue;
+        assert_in_range(longest_sum(cx, loaded, "avx512"), 1, NEAR_BLOCK_BYTES / ROWS_OF_A_TILE);
+        assert_true(longest_sum(cx, loaded, "mcu") > NEAR_BLOCK_BYTES / ROWS_OF_A_TILE);
+    }
+}
+
 static void what_is_not_finite_still_spreads_past_a_zero(Context *cx) {
     enum { DEPTH = 128, COLUMNS = 128, INFINITE_COLUMN = 5, NAN_COLUMN = 120, NAN_ROW = 9 };
     const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
@@ -80,6 +105,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {TEST(results_are_those_of_plain_code),
                                        TEST(only_large_rectified_factors_on_hosts_are_skipped),
                                        TEST(only_copies_transpose),
+                                       TEST(long_rows_are_cut_for_the_nearest_cache),
                                        TEST(what_is_not_finite_still_spreads_past_a_zero)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

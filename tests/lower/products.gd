@@ -48,6 +48,16 @@ export fn in_several_depths(a: f32[70, 2100], b: f32[2100, 80]) = a @ b / 8
 
 export fn in_slabs_of_short_rows(a: f32[19, 811], b: f32[811, 131], bias: f32[131]) = a @ b / 8 + bias
 
+export fn in_slabs_for_few_rows(a: f64[3, 70], b: f64[70, 512]) = tanh(a @ b / 8)
+
+export fn with_long_rows_cut(a: f32[9, 3011], b: f32[13, 3011], bias: f32[13]) = tanh(a @ b.T / 32 + bias)
+
+export fn with_long_rows_cut_in_a_batch(a: f64[2, 5, 1024], b: f64[2, 6, 1024]) {
+    return einsum("nik,njk->nij", a, b) / 32
+}
+
+export fn with_long_rows_cut_in_a_triangle(a: f64[11, 700]) = tril(a @ a.T) / 32
+
 export fn in_a_stack_of_layers(param w: f32[5, 34, 34], param x: f32[34]) {
     for layer in w { for _ in range(12) { x = tanh(layer @ tanh(layer @ x / 4) / 4 + 0.1) } }
     return x
