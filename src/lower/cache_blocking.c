@@ -13,7 +13,6 @@ enum {
     REGISTERS_FOR_EACH_PANEL_VECTOR = 8,
     MOST_SWEEPS_OF_A_SLAB = 64,
     SLAB_PAGES = 16, /* that a hardware prefetcher follows at once */
-    PAGE_BYTES = 4096,
 };
 
 typedef struct {
@@ -200,9 +199,7 @@ Block block_for_cache(Context *cx, LoopCode *code, const Statement *statement,
     Block out = {0};
     if (!multiplies_loads(kernel) || kernel->block_axis || kernel->rank >= MAX_RANK - 1) return out;
     VectorChoice vectors = choose_vectors(kernel, target);
-    if (!target->cache_bytes || vectors.axis == NO_AXIS) return out;
-    FOR_EACH(store, kernel->stores)
-        if (store.per_term || (store.may_repeat && !store.adds)) return out;
+    if (!target->cache_bytes || vectors.axis == NO_AXIS || !can_run_in_blocks(kernel)) return out;
     CacheBlocker blocker = {cx,
                             code,
                             statement->at,

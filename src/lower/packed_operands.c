@@ -73,21 +73,10 @@ KernelExprs loads_to_pack(Context *cx, const Kernel *kernel, const Target *targe
     return loads;
 }
 
-/* Points `*access` at a new buffer that is laid out in the order of the kernel's loops. */
-static PackedCopy redirect(Context *cx, LoopCode *code, const Statement *statement, Access **access,
-                           const Target *target) {
+PackedCopy lay_out_copy(Context *cx, LoopCode *code, const Statement *statement, Access **access,
+                        const int *axes, int rank, const Target *target) {
     const Kernel *kernel = statement->kernel;
     const Access *old = *access;
-    int axes[MAX_RANK];
-    int rank = 0;
-    for (int place = 0; place < kernel->rank; place++) {
-        int axis = kernel->schedule.order[place];
-        if (has_axis(old->varies, axis) && kernel->dims[axis] > 1 &&
-            axis != kernel->schedule.vector_axis)
-            axes[rank++] = axis;
-    }
-    axes[rank++] = kernel->schedule.vector_axis;
-
     Access *source = new_access(cx, old->buffer, old->indices);
     Index *in_kernel = NEW_ARRAY(cx, Index, rank);
     int64_t dims[MAX_RANK];
@@ -105,6 +94,22 @@ static PackedCopy redirect(Context *cx, LoopCode *code, const Statement *stateme
         pad_to_vectors(packed, target);
     *access = new_access(cx, packed, in_kernel);
     return (PackedCopy){source, packed, false};
+}
+
+/* Points `*access` at a new buffer that is laid out in the order of the kernel's loops. */
+static PackedCopy redirect(Context *cx, LoopCode *code, const Statement *statement, Access **access,
+                           const Target *target) {
+    const Kernel *kernel = statement->kernel;
+    int axes[MAX_RANK];
+    int rank = 0;
+    for (int place = 0; place < kernel->rank; place++) {
+        int axis = kernel->schedule.order[place];
+        if (has_axis((*access)->varies, axis) && kernel->dims[axis] > 1 &&
+            axis != kernel->schedule.vector_axis)
+            axes[rank++] = axis;
+    }
+    axes[rank++] = kernel->schedule.vector_axis;
+    return lay_out_copy(cx, code, statement, access, axes, rank, target);
 }
 
 PackedCopy pack_load(Context *cx, LoopCode *code, const Statement *statement, KernelExpr *load,

@@ -15,6 +15,10 @@ typedef struct {
 /* For a kernel whose vector axis and order of loops are chosen. */
 KernelExprs loads_to_pack(Context *cx, const Kernel *kernel, const Target *target);
 
+/* Points `*access` at a new buffer that has those axes of the kernel, in that order. */
+PackedCopy lay_out_copy(Context *cx, LoopCode *code, const Statement *statement, Access **access,
+                        const int *axes, int rank, const Target *target);
+
 /* Has the load read a copy, which the caller must see made. */
 PackedCopy pack_load(Context *cx, LoopCode *code, const Statement *statement, KernelExpr *load,
                      const Target *target);

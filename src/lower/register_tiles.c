@@ -195,7 +195,7 @@ static bool spans_gathered_blocks(const Kernel *kernel, const int *copies) {
 
 /* Rows that lie whole pages apart all fall in one set of the nearest cache. */
 static bool overflows_a_cache_set(const Tiler *tiler, const int *copies) {
-    enum { CACHE_WAYS = 8, PAGE_BYTES = 4096 };
+    enum { CACHE_WAYS = 8 };
     const Kernel *kernel = tiler->kernel;
     FOR_EACH(expr, kernel->exprs) {
         if (!tiler->target->vector_bytes || !is_in_inner_loop(kernel, expr)) continue;

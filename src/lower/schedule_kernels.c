@@ -1,5 +1,6 @@
 /* Chooses each kernel's schedule: its vector axis, packed operands, loop order and register
  * tile. */
+#include "lower/aliasing_scalars.h"
 #include "lower/cache_blocking.h"
 #include "lower/loop_order.h"
 #include "lower/packed_operands.h"
@@ -113,14 +114,20 @@ static void schedule_variants(KernelScheduler *s, Kernel *kernel) {
     kernel->variants = is_heavy ? variants : NULL;
 }
 
+/* By the first way that suits the kernel, if any does. Its parts are then tried in turn. */
+static Block cut_in_blocks(const KernelScheduler *s, const Statement *statement) {
+    Block blocks = block_to_skip_zeros(s->cx, s->code, statement, s->target);
+    if (!blocks.count) blocks = copy_aliasing_scalars(s->cx, s->code, statement, s->target);
+    return blocks.count ? blocks : block_for_cache(s->cx, s->code, statement, s->target);
+}
+
 static void schedule_statement(KernelScheduler *s, Statement *statement) {
     Kernel *kernel = statement->kernel;
     if (kernel) {
         flatten_accesses(s->cx, kernel);
         kernel->schedule = (Schedule){.vector_axis = NO_AXIS, .lanes = 1, .total_axis = NO_AXIS};
     }
-    Block blocked = kernel ? block_to_skip_zeros(s->cx, s->code, statement, s->target) : (Block){0};
-    if (kernel && !blocked.count) blocked = block_for_cache(s->cx, s->code, statement, s->target);
+    Block blocked = kernel ? cut_in_blocks(s, statement) : (Block){0};
     FOR_EACH(part, blocked) schedule_statement(s, part);
     if (blocked.count) return;
     for (int i = 0; i < block_count(statement); i++)

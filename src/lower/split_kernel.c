@@ -28,6 +28,12 @@ Statement *new_loop_of_parts(Context *cx, LoopCode *code, int64_t trips, const c
     return loop;
 }
 
+bool can_run_in_blocks(const Kernel *kernel) {
+    FOR_EACH(store, kernel->stores)
+        if (store.per_term || (store.may_repeat && !store.adds)) return false;
+    return true;
+}
+
 void store_in_parts(Kernel *kernel) {
     for (int i = 0; i < kernel->stores.count; i++)
         if (kernel->stores.items[i].use == USE_DEFINE) kernel->stores.items[i].use = USE_FILL;

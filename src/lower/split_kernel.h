@@ -25,6 +25,9 @@ typedef struct {
 KernelParts split_in_parts(Context *cx, LoopCode *code, Block *out, const Kernel *kernel, int axis,
                            int64_t start, int64_t length, Span at);
 
+/* Whether its results are the same in whatever order its parts run. */
+bool can_run_in_blocks(const Kernel *kernel);
+
 /* For a kernel that is sliced: what it defined, it now only helps to fill. */
 void store_in_parts(Kernel *kernel);
 

@@ -12,6 +12,9 @@ enum { MOST_VARIANTS = 4 };
  * past it. */
 enum { NEAREST_CACHE_BYTES = 32 * 1024, NEAR_BLOCK_BYTES = NEAREST_CACHE_BYTES / 8 * 7 };
 
+/* Addresses that lie whole pages apart share a set of the nearest cache. */
+enum { PAGE_BYTES = 4096 };
+
 typedef struct Target Target;
 
 struct Target {

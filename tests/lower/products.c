@@ -14,12 +14,20 @@ static void results_are_those_of_plain_code(Context *cx) {
     compare_with_plain_code(cx, model);
 }
 
-static bool skips_zeros(Context *cx, const Export *loaded, const char *target) {
+static Kernels kernels_of(Context *cx, const Export *loaded, const char *target) {
     LoweredExport lowered =
         compile_export(cx, loaded, &(CompileOptions){.target = find_target(target)});
     Occurrences statements = all_statements(cx, lowered.plain->code);
+    Kernels kernels = {0};
     FOR_EACH(found, statements)
-        if (found.statement->kernel && found.statement->kernel->schedule.skips_zeros) return true;
+        if (found.statement->kernel) PUSH(cx, kernels, found.statement->kernel);
+    return kernels;
+}
+
+static bool skips_zeros(Context *cx, const Export *loaded, const char *target) {
+    Kernels kernels = kernels_of(cx, loaded, target);
+    FOR_EACH(kernel, kernels)
+        if (kernel->schedule.skips_zeros) return true;
     return false;
 }
 
@@ -34,7 +42,7 @@ static void only_large_rectified_factors_on_hosts_are_skipped(Context *cx) {
 
 static bool computes_across_rows(const Kernel *kernel) {
     enum { FEWEST_POINTS = 2048 };
-    if (!kernel || kernel->schedule.vector_axis == NO_AXIS || is_product(kernel) ||
+    if (kernel->schedule.vector_axis == NO_AXIS || is_product(kernel) ||
         LAST(kernel->stores).value->kind == EXPR_LOAD || point_count(kernel, ~0U) < FEWEST_POINTS)
         return false;
     FOR_EACH(access, kernel->accesses)
@@ -46,22 +54,17 @@ static void only_copies_transpose(Context *cx) {
     const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
     FOR_EACH(loaded, program->exports) {
         if (!strstr(loaded->name, "transposes")) continue;
-        LoweredExport lowered =
-            compile_export(cx, loaded, &(CompileOptions){.target = find_target("avx2")});
-        Occurrences statements = all_statements(cx, lowered.plain->code);
-        FOR_EACH(found, statements)
-            if (computes_across_rows(found.statement->kernel)) fail_msg("%s", loaded->name);
+        Kernels kernels = kernels_of(cx, loaded, "avx2");
+        FOR_EACH(kernel, kernels)
+            if (computes_across_rows(kernel)) fail_msg("%s", loaded->name);
     }
 }
 
 static int64_t longest_sum(Context *cx, const Export *loaded, const char *target) {
-    LoweredExport lowered =
-        compile_export(cx, loaded, &(CompileOptions){.target = find_target(target)});
-    Occurrences statements = all_statements(cx, lowered.plain->code);
+    Kernels kernels = kernels_of(cx, loaded, target);
     int64_t longest = 0;
-    FOR_EACH(found, statements) {
-        const Kernel *kernel = found.statement->kernel;
-        if (kernel && is_product(kernel))
+    FOR_EACH(kernel, kernels) {
+        if (is_product(kernel))
             longest = larger(longest, (int64_t)point_count(kernel, kernel->combined) *
                                           dtypes[kernel->term->dtype].bytes);
     }
@@ -75,6 +78,23 @@ static void long_rows_are_cut_for_the_nearest_cache(Context *cx) {
         if (!strstr(loaded->name, "long_rows_cut")) continue;
         assert_in_range(longest_sum(cx, loaded, "avx512"), 1, NEAR_BLOCK_BYTES / ROWS_OF_A_TILE);
         assert_true(longest_sum(cx, loaded, "mcu") > NEAR_BLOCK_BYTES / ROWS_OF_A_TILE);
+    }
+}
+
+static void no_product_sums_scalars_that_lie_pages_apart(Context *cx) {
+    const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
+    FOR_EACH(loaded, program->exports) {
+        if (!strstr(loaded->name, "aliasing")) continue;
+        Kernels kernels = kernels_of(cx, loaded, "avx2");
+        FOR_EACH(kernel, kernels) {
+            if (!multiplies_loads(kernel)) continue;
+            int terms = longest_axis(kernel, kernel->combined);
+            for (int i = 0; i < 2; i++) {
+                const KernelExpr *factor = kernel->term->operands[i];
+                if (factor->access->flat.steps[terms] * dtypes[factor->dtype].bytes >= PAGE_BYTES)
+                    fail_msg("%s", loaded->name);
+            }
+        }
     }
 }
 
@@ -105,6 +125,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {TEST(results_are_those_of_plain_code),
                                        TEST(only_large_rectified_factors_on_hosts_are_skipped),
                                        TEST(only_copies_transpose),
+                                       TEST(no_product_sums_scalars_that_lie_pages_apart),
                                        TEST(long_rows_are_cut_for_the_nearest_cache),
                                        TEST(what_is_not_finite_still_spreads_past_a_zero)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -58,6 +58,14 @@ export fn with_long_rows_cut_in_a_batch(a: f64[2, 5, 1024], b: f64[2, 6, 1024]) 
 
 export fn with_long_rows_cut_in_a_triangle(a: f64[11, 700]) = tril(a @ a.T) / 32
 
+export fn copies_aliasing_scalars(a: f32[33, 1024], b: f32[33, 19]) = a[:, 5:700].T @ b / 4
+
+export fn copies_aliasing_scalars_for_an_update(inout w: f64[512, 24], x: f64[17, 512]) -> f64 {
+    loss = sum(sin(x @ w / 16))
+    w -= 0.1 * grad(loss, w)
+    return loss
+}
+
 export fn in_a_stack_of_layers(param w: f32[5, 34, 34], param x: f32[34]) {
     for layer in w { for _ in range(12) { x = tanh(layer @ tanh(layer @ x / 4) / 4 + 0.1) } }
     return x
