@@ -87,13 +87,17 @@ static int fewest_lanes(int vector_bytes, int element_bytes, int64_t length) {
     return lanes;
 }
 
-int lanes_for(const Kernel *kernel, const Target *target, int axis, int64_t length) {
+static int lane_bytes(const Kernel *kernel, int axis) {
     int widest = 4;
     FOR_EACH(expr, kernel->exprs)
         if (has_axis(expr->varies, axis) && dtypes[expr->dtype].bytes > widest) widest = 8;
     FOR_EACH(store, kernel->stores)
         if (dtypes[store.value->dtype].bytes > widest) widest = 8;
-    return fewest_lanes(target->vector_bytes, widest, length);
+    return widest;
+}
+
+int lanes_for(const Kernel *kernel, const Target *target, int axis, int64_t length) {
+    return fewest_lanes(target->vector_bytes, lane_bytes(kernel, axis), length);
 }
 
 bool rows_alias(int64_t row_bytes, int64_t rows) {
@@ -195,6 +199,11 @@ static double cycles_along(const Kernel *kernel, int axis, double share) {
     return cycles;
 }
 
+static double cycles_in_lanes(const Kernel *kernel, int axis, int64_t length, int lanes) {
+    double vectors = ceil((double)length / lanes) + (length % lanes ? PARTIAL_VECTOR : 0);
+    return cycles_along(kernel, axis, vectors / (double)length);
+}
+
 /* GCC takes Helium's vectors of narrower or wider elements through the stack. */
 static bool suits_helium(const Kernel *kernel) {
     bool has_f32 = false;
@@ -217,8 +226,12 @@ VectorChoice choose_vectors(const Kernel *kernel, const Target *target) {
         if (axis >= kernel->rank || !can_vectorise(kernel, axis)) continue;
         int64_t length = run_length(kernel, axis);
         int lanes = lanes_for(kernel, target, axis, length);
-        double vectors = ceil((double)length / lanes) + (length % lanes ? PARTIAL_VECTOR : 0);
-        double cycles = cycles_along(kernel, axis, vectors / (double)length);
+        double cycles = cycles_in_lanes(kernel, axis, length, lanes);
+        /* The axis must also suit the widest vectors that the C compiler's flags may bring. */
+        if (target->variants[0] && target->spends_memory) {
+            int most = fewest_lanes(widest_vector_bytes(target), lane_bytes(kernel, axis), length);
+            cycles = (cycles + cycles_in_lanes(kernel, axis, length, most)) / 2;
+        }
         cycles += (double)(blocks_of_a_sum(kernel, axis, target) - 1) *
                   point_count(kernel, ~kernel->combined) * BLOCK_OF_A_SUM;
         /* Its neighbours are likely single vectors too, and can then hand over in registers. */

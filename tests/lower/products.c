@@ -98,6 +98,21 @@ static void no_product_sums_scalars_that_lie_pages_apart(Context *cx) {
     }
 }
 
+static void a_narrow_result_leaves_no_lane_of_the_widest_variant_idle(Context *cx) {
+    const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
+    int products = 0;
+    FOR_EACH(loaded, program->exports) {
+        if (strcmp(loaded->name, "with_eight_columns") != 0) continue;
+        Kernels kernels = kernels_of(cx, loaded, "portable");
+        FOR_EACH(kernel, kernels) {
+            if (!is_product(kernel)) continue;
+            assert_int_equal(kernel->variants[MOST_VARIANTS - 1].lanes, 16);
+            products++;
+        }
+    }
+    assert_int_equal(products, 1);
+}
+
 static void what_is_not_finite_still_spreads_past_a_zero(Context *cx) {
     enum { DEPTH = 128, COLUMNS = 128, INFINITE_COLUMN = 5, NAN_COLUMN = 120, NAN_ROW = 9 };
     const Program *program = load_model(cx, source_path(cx, model), &(ElabOptions){0});
@@ -122,11 +137,13 @@ static void what_is_not_finite_still_spreads_past_a_zero(Context *cx) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(results_are_those_of_plain_code),
-                                       TEST(only_large_rectified_factors_on_hosts_are_skipped),
-                                       TEST(only_copies_transpose),
-                                       TEST(no_product_sums_scalars_that_lie_pages_apart),
-                                       TEST(long_rows_are_cut_for_the_nearest_cache),
-                                       TEST(what_is_not_finite_still_spreads_past_a_zero)};
+    const struct CMUnitTest tests[] = {
+        TEST(results_are_those_of_plain_code),
+        TEST(only_large_rectified_factors_on_hosts_are_skipped),
+        TEST(only_copies_transpose),
+        TEST(a_narrow_result_leaves_no_lane_of_the_widest_variant_idle),
+        TEST(no_product_sums_scalars_that_lie_pages_apart),
+        TEST(long_rows_are_cut_for_the_nearest_cache),
+        TEST(what_is_not_finite_still_spreads_past_a_zero)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -66,6 +66,8 @@ export fn copies_aliasing_scalars_for_an_update(inout w: f64[512, 24], x: f64[17
     return loss
 }
 
+export fn with_eight_columns(a: f32[100, 512], b: f32[512, 8]) = a @ b / 16
+
 export fn in_a_stack_of_layers(param w: f32[5, 34, 34], param x: f32[34]) {
     for layer in w { for _ in range(12) { x = tanh(layer @ tanh(layer @ x / 4) / 4 + 0.1) } }
     return x
