@@ -1,4 +1,4 @@
-/* The C for a choice among the corners of a square of scalars. AVX2 has an instruction that does
+/* The C for a choice among the corners of a square of scalars. AVX has an instruction that does
  * the work of all three selections. */
 #ifndef GRADC_EMIT_CORNERS_H
 #define GRADC_EMIT_CORNERS_H

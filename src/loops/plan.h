@@ -6,8 +6,6 @@
 
 typedef struct LoopCode LoopCode;
 
-enum { CACHE_LINE = 64 };
-
 typedef struct {
     const char *name;
     Type type;

@@ -41,9 +41,28 @@ typedef struct {
     KernelSites affected;
 } LayoutSearch;
 
+/* Lanes that lie in the same few sets of the cache evict each other, which costs a store most. */
+static double cycles_of_aliasing(const Kernel *kernel, int vector_axis) {
+    enum { CYCLES_TO_LOAD = 1, CYCLES_TO_STORE = 3 };
+    double cycles = 0;
+    FOR_EACH(access, kernel->accesses) {
+        if (!access->buffer) continue;
+        int64_t step = access->flat.steps[vector_axis] * dtypes[access->buffer->type.dtype].bytes;
+        if (!rows_alias(step, kernel->dims[vector_axis])) continue;
+        bool is_stored = false;
+        FOR_EACH(store, kernel->stores) is_stored |= store.access == access;
+        cycles +=
+            point_count(kernel, access->varies) * (is_stored ? CYCLES_TO_STORE : CYCLES_TO_LOAD);
+    }
+    return cycles;
+}
+
 static double site_cycles(const LayoutSearch *search, const KernelSite *site) {
     flatten_accesses(search->cx, site->kernel);
-    return site->runs * choose_vectors(site->kernel, search->target).cycles;
+    VectorChoice vectors = choose_vectors(site->kernel, search->target);
+    if (search->target->spends_memory && vectors.axis != NO_AXIS)
+        vectors.cycles += cycles_of_aliasing(site->kernel, vectors.axis);
+    return site->runs * vectors.cycles;
 }
 
 static Buffer *free_home(const Access *access) {

@@ -1,7 +1,6 @@
 #include "lower/loop_order.h"
 
 #include "base/extremes.h"
-#include "loops/plan.h"
 #include "lower/vectorise.h"
 
 #include <math.h>

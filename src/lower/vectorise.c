@@ -1,7 +1,5 @@
 #include "lower/vectorise.h"
 
-#include "loops/plan.h"
-
 #include <math.h>
 
 enum { NARROWEST_VECTOR_BYTES = 16, LEAST_REUSE_TO_PACK = 4, FEWEST_ROWS_TO_SHARE = 4 };

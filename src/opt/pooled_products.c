@@ -1,13 +1,11 @@
 /* A max pool hands each cotangent to one element of its window, so the gradients of the convolution
  * before it mostly multiply zeros. They become gathered products. */
+#include "base/extremes.h"
 #include "graph/element_positions.h"
 #include "opt/gathered_product.h"
 #include "opt/passes.h"
 
 enum { NO_AXIS = -1, FEWEST_DENSE_TERMS = 1 << 15, FEWEST_TERMS_TO_SKIP = 16 };
-
-/* Of the time of the dense product. */
-static const double SHARE_OF_SELECTING_CORNERS = 0.5;
 
 typedef struct {
     const Target *target;
@@ -58,6 +56,12 @@ static bool find_pooled_product(Copier *copier, const Node *product, int operand
     return true;
 }
 
+/* Of the time of a dense product, in the terms of a gathered one's cost. That counts a short run as
+ * whole vectors, and so overstates it if they are wide. */
+static double share_of_selecting_corners(const Target *target) {
+    return target->vector_bytes >= CACHE_LINE ? 0.8 : 0.5;
+}
+
 /* As for a convolution's kernel: the windows are summed over. Or NULL. */
 static Node *sum_over_windows(Copier *copier, PooledProduct *pooled, const Target *target) {
     GatheredProduct *p = &pooled->gathered;
@@ -77,12 +81,13 @@ static Node *sum_over_windows(Copier *copier, PooledProduct *pooled, const Targe
         p->dense = p->dense->operands[0];
         p->reading = composed_view(&shown, p->dense->type.rank, &p->reading);
     }
-    bool can_select =
-        p->outputs != NO_AXIS && has_square_windows(p) &&
-        p->dims[p->outputs] * dtypes[p->result.dtype].bytes > target->vector_bytes / 2;
+    /* The outputs must fill over half a vector, though that may be AVX2's on wider ones. */
+    bool can_select = p->outputs != NO_AXIS && has_square_windows(p) &&
+                      2 * p->dims[p->outputs] * dtypes[p->result.dtype].bytes >
+                          smaller(target->vector_bytes, CACHE_LINE / 2);
     double terms = dense_terms(copier->b->cx, pooled->product);
     Node *gathered = build_gathered_product(
-        copier, *p, can_select ? terms * SHARE_OF_SELECTING_CORNERS : terms, target);
+        copier, *p, can_select ? terms * share_of_selecting_corners(target) : terms, target);
     return gathered || !can_select ? gathered : build_corner_product(copier, p, kept);
 }
 

@@ -13,7 +13,7 @@ enum { MOST_VARIANTS = 4 };
 enum { NEAREST_CACHE_BYTES = 32 * 1024, NEAR_BLOCK_BYTES = NEAREST_CACHE_BYTES / 8 * 7 };
 
 /* Addresses that lie whole pages apart share a set of the nearest cache. */
-enum { PAGE_BYTES = 4096 };
+enum { CACHE_LINE = 64, PAGE_BYTES = 4096 };
 
 typedef struct Target Target;
 

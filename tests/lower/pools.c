@@ -2,6 +2,7 @@
 #include "driver/pipeline.h"
 #include "loops/loop_code.h"
 #include "lower/comparison.h"
+#include "lower/vectorise.h"
 #include "support/test.h"
 
 #include <string.h>
@@ -40,6 +41,25 @@ static void only_what_gains_is_gathered(Context *cx) {
     }
 }
 
+static void no_vector_is_scattered_over_rows_that_alias(Context *cx) {
+    const char *text = "fn block(x, k) = max_pool2d(relu(conv2d(x, k, padding = 1)), 2)\n"
+                       "export fn f(x: f32[32, 1, 32, 32], param k: f32[16, 1, 3, 3],\n"
+                       "            param j: f32[32, 16, 3, 3], param w: f32[2048, 10]) =\n"
+                       "    sum(sin(reshape(block(block(x, k), j), [32, -1]) @ w))\n";
+    const Program *program = load_model_text(cx, "m.gd", text, strlen(text), &(ElabOptions){0});
+    LoweredExport lowered = compile_export(cx, program->exports.items[0],
+                                           &(CompileOptions){.target = find_target("avx512")});
+    Occurrences statements = all_statements(cx, lowered.gradient->code);
+    FOR_EACH(found, statements) {
+        const Kernel *kernel = found.statement->kernel;
+        int axis = kernel && kernel->rank ? kernel->schedule.vector_axis : NO_AXIS;
+        if (axis == NO_AXIS) continue;
+        FOR_EACH(store, kernel->stores)
+            assert_false(rows_alias(store.access->flat.steps[axis] * (int64_t)sizeof(float),
+                                    kernel->dims[axis]));
+    }
+}
+
 static void no_copy_leaves_every_element_in_its_place(Context *cx) {
     const Program *program =
         load_model(cx, source_path(cx, "bench/workloads/cnn.gd"), &(ElabOptions){0});
@@ -57,6 +77,7 @@ static void no_copy_leaves_every_element_in_its_place(Context *cx) {
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(results_are_those_of_plain_code),
                                        TEST(only_what_gains_is_gathered),
+                                       TEST(no_vector_is_scattered_over_rows_that_alias),
                                        TEST(no_copy_leaves_every_element_in_its_place)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
