@@ -171,6 +171,87 @@ def fit_erfc(end: int, terms: int) -> tuple[list[Real], Real]:
     )
 
 
+def fit_log_tail(terms: int) -> tuple[list[Real], Real]:
+    reach = (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1)
+    return minimax(
+        lambda x: (2 * mp.atanh(mp.sqrt(x)) / mp.sqrt(x) - 2 - 2 * x / 3) / x**2,
+        lambda x: x**2 / 2,
+        0,
+        reach**2,
+        terms,
+    )
+
+
+def fit_atan(terms: int) -> tuple[list[Real], Real]:
+    def ratio(x: Real) -> Real:
+        return mp.atan(mp.sqrt(x)) / mp.sqrt(x)
+
+    reach = mp.tan(mp.pi / 8) * 1.001
+    return minimax(lambda x: (ratio(x) - 1) / x, lambda x: x / ratio(x), 0, reach**2, terms)
+
+
+def fit_beyond(
+    level: float, function: Function, low: Real, high: Real, terms: int
+) -> tuple[list[Real], Real]:
+    """function(x) = level + P(x), so that the sums in P round only a small part of it."""
+    return minimax(lambda x: function(x) - level, lambda x: 1 / function(x), low, high, terms)
+
+
+def fit_scaled_erfc(end: float, terms: int) -> tuple[list[Real], Real]:
+    def scaled(x: Real) -> Real:
+        r = 3 * (1 + x) / (1 - x)
+        return (1 + 2 * r) * mp.exp(r * r) * mp.erfc(r)
+
+    return fit_beyond(1.25, scaled, mp.mpf(0.9 - 3) / (0.9 + 3), mp.mpf(end - 3) / (end + 3), terms)
+
+
+def fit_lgamma(terms: int) -> tuple[list[Real], Real]:
+    return fit_beyond(0.5, lambda x: mp.loggamma(2 + x) / (x * (1 + x)), -1, 1, terms)
+
+
+def fit_asymptotic(
+    function: Function, term: Function, rest: Function, start: int, terms: int
+) -> tuple[list[Real], Real]:
+    """function(r) = rest(r) + term(r) P(1 / r^2), for r from `start` on."""
+
+    def series(x: Real) -> Real:
+        r = 1 / mp.sqrt(x)
+        return (function(r) - rest(r)) / term(r)
+
+    def weight(x: Real) -> Real:
+        return abs(term(1 / mp.sqrt(x)) / function(1 / mp.sqrt(x)))
+
+    return minimax(series, weight, 0, mp.mpf(1) / start**2, terms)
+
+
+def print_gamma_series(fmt: Format) -> None:
+    def stirling(r: Real) -> Real:
+        return (r - 0.5) * mp.log(r) - r + mp.log(2 * mp.pi) / 2
+
+    pick = fmt.pick
+    print_series("lgamma_series", fmt, "lgamma(2 + x) / (x (1 + x)) - 0.5", fit_lgamma(pick(13, 28)))
+    print_series(
+        "stirling_series",
+        fmt,
+        "r times what Stirling's formula leaves of lgamma(r), at x = 1 / r^2",
+        fit_asymptotic(mp.loggamma, lambda r: 1 / r, stirling, 8, pick(2, 6)),
+    )
+    print_series(
+        "digamma_series",
+        fmt,
+        "r^2 (log(r) - 1 / (2 r) - digamma(r)) at x = 1 / r^2",
+        fit_asymptotic(mp.digamma, lambda r: -(r**-2), lambda r: mp.log(r) - 0.5 / r, 10, pick(2, 6)),
+    )
+    print_series(
+        "trigamma_series",
+        fmt,
+        "r^3 (trigamma(r) - 1 / r - 1 / (2 r^2)) at x = 1 / r^2",
+        fit_asymptotic(
+            lambda r: mp.psi(1, r), lambda r: r**-3, lambda r: 1 / r + 0.5 / r**2, 10, pick(2, 6)
+        ),
+    )
+
+
 def print_paired_series() -> None:
     sine, cosine = ([F64.literal(c) for c in fit_circular(f, 7)[0]] for f in (mp.sinc, mp.cos))
     rows = [f"    {{{s}, {c}, {s}}}," for s, c in zip(sine, cosine, strict=True)]
@@ -213,6 +294,17 @@ def main() -> None:
         print_series("cos_series", fmt, "(cos(r) - 1) / r^2 at x = r^2", cosine)
         print_series("erf_series", fmt, "erf(r) / r - 1 at x = r^2", fit_erf(pick(7, 12)))
         print_series("erfc_series", fmt, "log(erfc(1 + x))", fit_erfc(pick(4, 6), pick(7, 18)))
+        print_series("atan_series", fmt, "(atan(r) - r) / r^3 at x = r^2", fit_atan(pick(5, 11)))
+        print_series(
+            "scaled_erfc_series",
+            fmt,
+            "(1 + 2 r) exp(r^2) erfc(r) - 1.25 at x = (r - 3) / (r + 3)",
+            fit_scaled_erfc(pick(10.5, 27.5), pick(9, 21)),
+        )
+        print_gamma_series(fmt)
+    print_series(
+        "log_tail_series", F64, "(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5 at x = s^2", fit_log_tail(7)
+    )
     print_paired_series()
     print_two_over_pi()
 

@@ -23,8 +23,7 @@
  *   zip_low(a, b), zip_high(a, b)           their lanes in turn, from one half of each 16 bytes
  *   sum_pairs(zip_low(a, b), zip_high(a, b))    a + b
  *   splat_pair(p)                           p[0], p[1], p[0], ...; for x86's wide floats
- *   corner(is_lower, is_right, upper, lower)    each lane picks from two pairs; for f32x8 and
- * f32x16 on x86
+ *   corner(is_lower, is_right, upper, lower)    each lane picks from two pairs; x86's wide f32
  *
  *   sincos(x, &sine, &cosine)               scalars and vectors
  *   to_i8, to_u8, to_i16, to_i32, to_i64    from a float scalar: saturating, and NaN gives 0

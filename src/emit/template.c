@@ -102,10 +102,10 @@ static const char *embedded_text(Context *cx, const char *path) {
 }
 
 Templates read_templates(Context *cx) {
-    static const char *const files[] = {"vectors.in",   "integers.in",     "floats.in",
-                                        "circular.in",  "exponentials.in", "coefficients.in",
-                                        "polygamma.in", "layers_dsp.in",   "layers_helium.in",
-                                        "layers.in",    "fallbacks.in"};
+    static const char *const files[] = {
+        "vectors.in",       "integers.in", "floats.in",     "circular.in",  "exponentials.in",
+        "coefficients.in",  "powers.in",   "hyperbolic.in", "polygamma.in", "layers_dsp.in",
+        "layers_helium.in", "layers.in",   "fallbacks.in"};
     Templates templates = {0};
     for (int i = 0; i < COUNT_OF(files); i++) {
         Text *body = NEW(cx, Text);
@@ -158,6 +158,7 @@ static bool word_holds(const Instance *instance, const char *word) {
         {"dsp", target->isa == ISA_DSP},
         {"helium", target->isa == ISA_HELIUM},
         {"freestanding", target->is_freestanding},
+        {"hosted", !target->is_freestanding},
         {"slow64", target->has_slow_64_bits},
         {"own", target->inlines_maths && (form.bits == 32 || !target->has_slow_64_bits)},
     };
@@ -220,6 +221,7 @@ static const char *placeholder(const Instance *instance, const char **text) {
     const char *inlined = instance->target->vector_bytes ? "GRADC_INLINE" : "static inline";
     if (skip(text, "$")) return "$";
     if (skip(text, "NAME")) return instance->piece;
+    if (skip(text, "BASE")) return strchr(instance->piece, '_') + 1;
     if (skip(text, "INLINE")) return inlined;
     if (skip(text, "LARGE")) return instance->target->saves_code ? "static" : inlined;
     if (skip(text, "LANES")) return lane_range(cx, 0, lanes);
@@ -240,6 +242,8 @@ static const char *placeholder(const Instance *instance, const char **text) {
         form = with_lanes(form, 1);
     else if (skip(text, "H"))
         form = with_lanes(form, lanes / 2);
+    else if (skip(text, "D"))
+        form = (LaneType){'f', 64, lanes / 2};
     else if (skip(text, "I"))
         form = with_kind(form, 'i');
     else if (skip(text, "U"))

@@ -20,7 +20,6 @@ enum {
 };
 
 /* In additions. */
-static const double CHEAPEST_LIBM_CALL = 45;
 static const double BRANCH_COST = 4;
 static const double LANE_SUM_COST = 6;
 static const double GATHER_COST = 2;
@@ -181,8 +180,8 @@ static double view_cost(const BatchSurvey *survey, const Node *view) {
 }
 
 bool goes_lane_by_lane(const Node *node) {
-    return op_table[node->op].cost >= CHEAPEST_LIBM_CALL || node->type.dtype == I64 ||
-           node->op == OP_MOD || node->op == OP_FLOOR_DIV;
+    bool divides = node->op == OP_MOD || node->op == OP_FLOOR_DIV;
+    return node->type.dtype == I64 || (divides && !is_float(node->type.dtype));
 }
 
 static void add_node_cost(const BatchSurvey *survey, const Node *node, RegionCost *total) {

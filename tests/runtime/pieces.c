@@ -126,12 +126,13 @@ static double real_sample(DType dtype, int index, int operand) {
     uint64_t bits = random_bits(index, operand);
     double unit = (double)(int64_t)bits * 0x1p-63;
     int exponents = dtype == F32 ? 280 : 2100;
-    switch (index % 6) {
+    switch (index % 7) {
     case 0: return ldexp(unit, (int)(bits % (unsigned)exponents) - exponents * 21 / 40);
     case 1: return ldexp(unit, (int)(bits % 50) - 25);
     case 2: return unit * (dtype == F32 ? 110 : 750);
     case 3: return unit * 7;
     case 4: return 1 + ldexp(unit, -(int)(bits % 30));
+    case 5: return operand ? round(unit * 6) : pow(round(unit * 12), (double)(bits % 7));
     default: return round(ldexp(unit, (int)(bits % 24))) * M_PI_2;
     }
 }
@@ -170,6 +171,28 @@ static Scalar folded(Piece piece, Scalar x, Scalar y) {
     return convert_scalar((Scalar){.whole = row->fold_whole(x.whole, y.whole)}, I64, piece.dtype);
 }
 
+/* libm's own doubles are over an ulp off for these, so a vector may be near this instead. */
+static bool fold_precisely(Piece piece, Scalar x, Scalar *result) {
+    static long double (*const precise[OP_COUNT])(long double) = {
+        [OP_CBRT] = cbrtl,   [OP_LOG10] = log10l, [OP_SINH] = sinhl,
+        [OP_COSH] = coshl,   [OP_ASINH] = asinhl, [OP_ACOSH] = acoshl,
+        [OP_ATANH] = atanhl, [OP_ERFC] = erfcl,   [OP_LGAMMA] = lgammal};
+    if (piece.dtype != F64 || !precise[piece.op]) return false;
+    result->real = (double)precise[piece.op](x.real);
+    return true;
+}
+
+/* Such as 10^3 or log10(1000), which a model may round down or compare. */
+static bool is_whole_power(Piece piece, Scalar x, Scalar y) {
+    Op op = piece.op;
+    if (!is_float(piece.dtype) ||
+        (op != OP_POW && op != OP_EXP2 && op != OP_CBRT && op != OP_LOG2 && op != OP_LOG10))
+        return false;
+    double result = op_table[op].fold_real(x.real, y.real);
+    return x.real == round(x.real) && y.real == round(y.real) && fabs(x.real) < 1e7 &&
+           result == round(result) && fabs(result) < 1e7;
+}
+
 static bool agrees(Piece piece, Scalar got, Scalar want) {
     if (!is_float(piece.result)) return got.whole == want.whole;
     if (isnan(want.real) || isnan(got.real)) return isnan(want.real) && isnan(got.real);
@@ -198,7 +221,12 @@ static bool verify_piece(Context *cx, Piece piece) {
         Scalar y = op_table[piece.op].arity == 2 ? sample(piece.dtype, i, 1) : x;
         Scalar got = read_element(results, piece.result, i);
         Scalar want = folded(piece, x, y);
-        if (agrees(piece, got, want)) continue;
+        Scalar precise;
+        if (is_whole_power(piece, x, y)
+                ? got.real == want.real && agrees(piece, got, want)
+                : agrees(piece, got, want) ||
+                      (fold_precisely(piece, x, &precise) && agrees(piece, got, precise)))
+            continue;
         printf("%s on %d x %s of %s and %s gives %s, not %s\n", piece_name(cx, piece), piece.lanes,
                dtypes[piece.dtype].name, scalar_text(cx, x, piece.dtype),
                scalar_text(cx, y, piece.dtype), scalar_text(cx, got, piece.result),

@@ -45,6 +45,14 @@ test_avx512_clang() { avx512_with clang; }
 test_avx2_in_intel_syntax() { need_cpu avx2 && agrees avx2 gcc -O0 -masm=intel; }
 test_avx512_in_intel_syntax() { avx512_with gcc -masm=intel; }
 
+test_only_firmware_takes_functions_of_floats_lane_by_lane() {
+    "$pieces" source cortex-m55 >firmware.c
+    contains firmware.c 'static f32x4 sinh_f32x4('
+    "$pieces" source avx2 >host.c
+    grep -c '^static f[0-9]*x' host.c >count || true
+    equals count 0
+}
+
 test_neon() {
     need qemu-aarch64
     build neon aarch64-linux-gnu-gcc -O2 -static
