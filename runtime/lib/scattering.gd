@@ -64,16 +64,6 @@ fn _reduced_pair(reduction, a, b) {
     return minimum(a, b)
 }
 
-# `values, indices` of the `k` greatest elements along `axis`, or the least, in order. Of equal ones the first comes first.
-fn top_k(x, k, axis = -1, largest = true) {
-    assert k <= shape(x, axis), _text("axis ", axis, " of ", _type(x), " has fewer than ", k, " elements")
-    keys = x
-    # The least integer has no negative.
-    if largest { if _is_float(x) { keys = -x } else { keys = -1 - x } }
-    indices = moveaxis(moveaxis(argsort(keys, axis), axis, 0)[:k], 0, axis)
-    return take_along_axis(x, indices, axis), indices
-}
-
 # The mean, or by `reduction` the "sum" or "none", of `-weight[label] * log_p[:, label]`, without the labels equal to `ignore`.
 fn nll_loss(log_p, label, weight = None, ignore = None, reduction = "mean") {
     counts = full(shape(label), true)

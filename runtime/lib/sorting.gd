@@ -49,6 +49,38 @@ fn _order_by_merging(keys) {
     return clip(order, 0, n - 1)
 }
 
+# `values, indices` of the `k` greatest elements along `axis`, or the least, in order. Of equal ones the first comes first.
+fn top_k(x, k, axis = -1, largest = true) {
+    assert k <= shape(x, axis), _text("axis ", axis, " of ", _type(x), " has fewer than ", k, " elements")
+    keys = _move_axis(stop_gradient(_numbers(x)), _axis(x, axis), -1)
+    n = shape(keys, -1)
+    n = shape(keys, -1)
+    # The least integer has no negative.
+    if largest { if _is_float(x) { keys = -keys } else { keys = -1 - keys } }
+    # A pass of selection costs far less than one of merging.
+    if size(x) > 0 and k > 0 and k <= minimum(2 * _halvings(n), n // 4) {
+        order = reshape(_first_by_selecting(_as_rows(keys, shape(keys)[:-1]), k), shape(keys[..., :k]))
+    } else {
+        order = argsort(keys)[..., :k]
+    }
+    indices = _move_axis(order, rank(x) - 1, _axis(x, axis))
+    return take_along_axis(x, indices, axis), indices
+}
+
+# Each pass takes the first least number that is left in a row, or else its first NaN.
+fn _first_by_selecting(rows, k) {
+    n = shape(rows, 1)
+    i, is_left, order = i32(arange(n)), full(shape(rows), true), i32(zeros([k, len(rows)]))
+    if _is_float(rows) { greatest = inf } else { greatest = max(rows) }
+    for j in range(k) {
+        least = min(where(is_left and not isnan(rows), rows, greatest), axis = 1, keepdims = true)
+        first = min(where(is_left, where(rows == least, i, i + n), 2 * n), axis = 1)
+        order[j] = where(first < n, first, first - n)
+        is_left = is_left and i != order[j][:, None]
+    }
+    return clip(order.T, 0, n - 1)
+}
+
 # How often `n` must be halved to leave 1.
 fn _halvings(n) = sum(2^arange(31) < n)
 

@@ -15,3 +15,7 @@ export fn arranged(m: i32[2, 3], shift: i32) =
 export fn assembled(m: i32[2, 3]) =
     diag(m, 1), diag(m, -1), diag(m[0], -2), eye(2, 3, 1), kron(m, m[0]), kron(m[:, None], m.T[:2]), matrix_power(m[:, :2], 5),
     matrix_power(m[:, 1:], -2), block([[m, m[:, :1]], [m[0], 7]]), block([[m[None], m[None, :, :1]]])
+
+# Few enough to be selected: ties, infinities, and rows that run out of numbers.
+export fn first_few(x: f32[3, 20], n: i32[20, 2]) =
+    top_k(x, 5)[1], top_k(x, 5, largest = false)[1], top_k(n, 4, 0)[1], top_k(n, 4, 0, false)[0]
