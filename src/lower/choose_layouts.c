@@ -41,19 +41,21 @@ typedef struct {
     KernelSites affected;
 } LayoutSearch;
 
-/* Lanes that lie in the same few sets of the cache evict each other, which costs a store most. */
+static double elements_that_alias(const Kernel *kernel, const Access *access, int vector_axis) {
+    int64_t step = access->flat.steps[vector_axis] * dtypes[access->buffer->type.dtype].bytes;
+    return rows_alias(step, kernel->dims[vector_axis]) ? point_count(kernel, access->varies) : 0;
+}
+
+/* Lanes that lie in the same few sets of the cache evict each other, which costs a store most. A
+ * packing copy takes whole lines from each. */
 static double cycles_of_aliasing(const Kernel *kernel, int vector_axis) {
-    enum { CYCLES_TO_LOAD = 1, CYCLES_TO_STORE = 3 };
+    enum { CYCLES_TO_STORE = 3 };
     double cycles = 0;
-    FOR_EACH(access, kernel->accesses) {
-        if (!access->buffer) continue;
-        int64_t step = access->flat.steps[vector_axis] * dtypes[access->buffer->type.dtype].bytes;
-        if (!rows_alias(step, kernel->dims[vector_axis])) continue;
-        bool is_stored = false;
-        FOR_EACH(store, kernel->stores) is_stored |= store.access == access;
-        cycles +=
-            point_count(kernel, access->varies) * (is_stored ? CYCLES_TO_STORE : CYCLES_TO_LOAD);
-    }
+    FOR_EACH(expr, kernel->exprs)
+        if (expr->kind == EXPR_LOAD && !wants_packing(kernel, expr, vector_axis))
+            cycles += elements_that_alias(kernel, expr->access, vector_axis);
+    FOR_EACH(store, kernel->stores)
+        cycles += CYCLES_TO_STORE * elements_that_alias(kernel, store.access, vector_axis);
     return cycles;
 }
 

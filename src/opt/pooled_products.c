@@ -1,6 +1,5 @@
 /* A max pool hands each cotangent to one element of its window, so the gradients of the convolution
  * before it mostly multiply zeros. They become gathered products. */
-#include "base/extremes.h"
 #include "graph/element_positions.h"
 #include "opt/gathered_product.h"
 #include "opt/passes.h"
@@ -62,6 +61,11 @@ static double share_of_selecting_corners(const Target *target) {
     return target->vector_bytes >= CACHE_LINE ? 0.8 : 0.5;
 }
 
+/* Over half of the widest, or all of one that is half a line. */
+static bool fill_a_vector(int64_t bytes, const Target *target) {
+    return bytes > target->vector_bytes / 2 || bytes == CACHE_LINE / 2;
+}
+
 /* As for a convolution's kernel: the windows are summed over. Or NULL. */
 static Node *sum_over_windows(Copier *copier, PooledProduct *pooled, const Target *target) {
     GatheredProduct *p = &pooled->gathered;
@@ -81,10 +85,8 @@ static Node *sum_over_windows(Copier *copier, PooledProduct *pooled, const Targe
         p->dense = p->dense->operands[0];
         p->reading = composed_view(&shown, p->dense->type.rank, &p->reading);
     }
-    /* The outputs must fill over half a vector, though that may be AVX2's on wider ones. */
     bool can_select = p->outputs != NO_AXIS && has_square_windows(p) &&
-                      2 * p->dims[p->outputs] * dtypes[p->result.dtype].bytes >
-                          smaller(target->vector_bytes, CACHE_LINE / 2);
+                      fill_a_vector(p->dims[p->outputs] * dtypes[p->result.dtype].bytes, target);
     double terms = dense_terms(copier->b->cx, pooled->product);
     Node *gathered = build_gathered_product(
         copier, *p, can_select ? terms * share_of_selecting_corners(target) : terms, target);
