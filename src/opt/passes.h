@@ -12,6 +12,9 @@ Graph *rewrite_algebra(Context *cx, const Graph *graph, const Target *target, bo
 /* For that pass: the power as products, or NULL if it needs pow. */
 Node *expand_power(Builder *b, Node *x, Node *exponent, const Target *target);
 
+/* For that pass: a PUT_ADD through windows that overlap, or a view of one, as a sum. Or NULL. */
+Node *sum_overlapping_windows(Copier *copier, const Node *node, const int *uses);
+
 /* Splits small tensors into scalars and unrolls small loops, so that value numbering and zero
  * folding find their sparsity. */
 Graph *scalarise(Context *cx, const Graph *graph, const Target *target, bool unrolls_jacobians);

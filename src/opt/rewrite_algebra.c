@@ -172,7 +172,10 @@ static Node *rewrite_node(Copier *copier, Node *node) {
                      node->check->message);
         return NULL;
     }
-    Node *rewritten = NULL;
+    Node *rewritten = rewriter->is_last && rewriter->target->spends_memory
+                          ? sum_overlapping_windows(copier, node, rewriter->uses)
+                          : NULL;
+    if (rewritten) return rewritten;
     if (node->op == OP_PUT_ADD) rewritten = concatenate_slices(copier->b, copy_node(copier, node));
     Node *in_lane =
         rewritten && rewriter->is_last ? add_to_lane(copier->b, rewritten, rewriter->target) : NULL;
