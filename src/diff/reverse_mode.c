@@ -4,6 +4,7 @@
 #include "diff/checkpoint_segments.h"
 #include "diff/cotangents.h"
 #include "diff/custom_rules.h"
+#include "diff/gram_products.h"
 #include "diff/rules.h"
 #include "diff/snapshots.h"
 #include "graph/accumulators.h"
@@ -270,6 +271,13 @@ static bool flows_to(const Reverse *r, const Node *node, int operand) {
 static void pull_node(const Reverse *r, Node *node) {
     Node *cotangent = finished_cotangent(r, node);
     if (is_uniformly(cotangent, 0)) return;
+    Node *symmetrised = r->frame->d->options->keeps_plain_forms
+                            ? NULL
+                            : symmetrised_cotangent(r->b, node, cotangent);
+    if (symmetrised) {
+        contribute(r, node->operands[0], contraction_transposed(r, node, 0, symmetrised));
+        return;
+    }
     switch (node->op) {
     case OP_TAKE: pull_take(r, node, cotangent); break;
     case OP_PUT:
