@@ -213,16 +213,16 @@ test_a_wide_product_is_packed_only_for_many_rows() {
     contains m.c w_packed
 }
 
-test_rows_of_whole_half_pages_are_packed_and_short_ones_for_wide_vectors() {
-    printf 'const H\nexport fn f(x: f32[32, 784], w: f32[784, H]) = x @ w\n' >m.gd
-    for width in 1024 1536; do
-        gradc build m.gd --target avx2 -D H=$width
+test_a_batch_packs_only_rows_that_crowd_the_cache() {
+    printf 'const B\nconst H\nexport fn f(x: f32[B, 784], w: f32[784, H]) = x @ w\n' >m.gd
+    for target in avx2 avx512; do
+        gradc build m.gd --target $target -D B=32 -D H=1024
         contains m.c w_packed
+        gradc build m.gd --target $target -D B=48 -D H=1536
+        contains m.c w_packed
+        gradc build m.gd --target $target -D B=32 -D H=400
+        lacks m.c w_packed
     done
-    gradc build m.gd --target avx512 -D H=400
-    contains m.c w_packed
-    gradc build m.gd --target avx2 -D H=400
-    lacks m.c w_packed
 }
 
 test_a_rolled_loop_differs_only_in_its_numbers() {
