@@ -178,6 +178,13 @@ static bool moves_masked(const Tile *tile, const Access *access) {
     return bytes == MASKED_VECTOR_BYTES && buffer_bytes(home) > MOST_BYTES_READ_BACK;
 }
 
+/* As for one coordinate of an array of points: a few whole vectors hold all the lanes. */
+static bool moves_interleaved(const Tile *tile, const Access *access, int64_t step) {
+    enum { WIDEST_STEP = 4 };
+    return step > 1 && step <= WIDEST_STEP && moves_masked(tile, access) &&
+           lanes_in_hand(tile) * dtypes[access->buffer->type.dtype].bytes == CACHE_LINE;
+}
+
 /* Whether `count` elements along the axis, from `first` on in the tile, end a row, and its padding
  * holds the rest of a vector. */
 static bool ends_in_padding(const Tile *tile, const Access *access, int axis, int first,
@@ -221,7 +228,10 @@ static CValue load(Tile *tile, const Access *access) {
     } else {
         const char *address = address_text(tile, access);
         int lanes = lanes_in_hand(tile);
-        if (step != 1)
+        if (moves_interleaved(tile, access, step))
+            value = call_piece(tile, "load_interleaved", stored, true,
+                               format(cx, "%s, %" PRId64, address, step));
+        else if (step != 1)
             value = call_piece(tile, "load_strided", stored, true,
                                format(cx, "%s, %" PRId64 ", %d", address, step, lanes));
         else if (lanes < tile->lanes && !may_load_padding(tile, access))
@@ -275,6 +285,12 @@ void write_store(Tile *tile, const Store *store, CValue value) {
     }
     const char *address = address_text(tile, access);
     const char *vector = as_vector(tile, value).text;
+    if (moves_interleaved(tile, access, step) && !store->adds) {
+        const char *arguments = format(cx, "%s, %" PRId64 ", %s", address, step, vector);
+        write_line(writer, "%s;",
+                   call_piece(tile, "store_interleaved", value.dtype, true, arguments).text);
+        return;
+    }
     int lanes = lanes_in_hand(tile);
     int first = tile->places[tile->vector_axis].copy * tile->lanes;
     if (step == 1 && ends_in_padding(tile, access, tile->vector_axis, first, lanes))

@@ -28,6 +28,16 @@
             assert(out[i] == (i % 2 == 0 && i / 2 < n ? numbers[1 + i / 2] : -1));
     }
 
+#ifdef INTERLEAVES
+    for (int stride = 2; stride <= 4; stride++) {
+        E spread[4 * N] = {0};
+        V gathered = PIECE(load_interleaved)(numbers + 1, stride);
+        PIECE(store_interleaved)(spread, stride, gathered);
+        for (int i = 0; i < 4 * N; i++)
+            assert(spread[i] == (i % stride == 0 && i / stride < N ? numbers[1 + i] : 0));
+    }
+#endif
+
     V sums = PIECE(sum_each)(rows);
     for (int i = 0; i < N; i++) {
         E sum = 0;
@@ -58,6 +68,7 @@
     PIECE(transpose)(rows);
     for (int i = 0; i < N * N; i++) assert(rows[i % N][i / N] == numbers[1 + i]);
 }
+#undef INTERLEAVES
 #undef V
 #undef E
 #undef N

@@ -76,12 +76,18 @@ static void write_run(Context *cx, Runtime *runtime, Text *out, Piece piece) {
                 join(cx, operands, ", "));
 }
 
-static void write_lane_checks(Context *cx, Runtime *runtime, Text *out, DType dtype, int lanes) {
+static void write_lane_checks(Context *cx, Runtime *runtime, Text *out, const Target *target,
+                              DType dtype, int lanes) {
     static const char *const moves[] = {
         "where",        "splat",         "load",        "store",        "load_part", "store_part",
         "load_strided", "store_strided", "first_lanes", "lane_numbers", "sum_lanes", "max_lanes",
         "min_lanes",    "sum_each",      "max_each",    "min_each",     "transpose"};
     for (int i = 0; i < COUNT_OF(moves); i++) runtime_function(runtime, moves[i], dtype, lanes);
+    if (target->isa == ISA_AVX512 && is_float(dtype) && lanes * dtypes[dtype].bytes == CACHE_LINE) {
+        runtime_function(runtime, "load_interleaved", dtype, lanes);
+        runtime_function(runtime, "store_interleaved", dtype, lanes);
+        text_printf(cx, out, "#define INTERLEAVES\n");
+    }
     text_printf(cx, out, "#define V %s\n#define E %s\n#define N %d\n#include \"lanes.inc\"\n",
                 runtime_type(runtime, dtype, lanes), dtypes[dtype].c_name, lanes);
 }
@@ -96,7 +102,7 @@ static void print_source(Context *cx, const Target *target) {
                     dtypes[dtype].name);
         text_printf(cx, &body, "    READ(inputs_%s)\n", dtypes[dtype].name);
         for (int lanes = 1; (lanes = next_lanes(target, dtype, lanes));)
-            write_lane_checks(cx, runtime, &body, dtype, lanes);
+            write_lane_checks(cx, runtime, &body, target, dtype, lanes);
     }
     Pieces pieces = list_pieces(cx, target);
     FOR_EACH(piece, pieces) write_run(cx, runtime, &body, piece);
