@@ -33,6 +33,21 @@ static const char ieee_arithmetic[] =
     "#error \"excess precision (x87) gives wrong results: add -msse2 -mfpmath=sse\"\n"
     "#endif\n";
 
+/* Where the processor has masked loads, these can vectorise `c ? a[i] : b` with the mask of other
+ * lanes. The file's own pragmas give an x86 target those instructions. */
+static const char *against_wrong_masks(Context *cx, const Target *target) {
+    bool is_x86 = target->isa == ISA_AVX2 || target->isa == ISA_AVX512;
+    return format(
+        cx,
+        "\n/* GCC 10 to 13 can give a conditional load the wrong mask when they vectorise it. */\n"
+        "#if defined(__GNUC__) && __GNUC__ >= 10 && __GNUC__ <= 13 && !defined(__clang__)%s\n"
+        "#pragma GCC optimize(\"no-tree-loop-if-convert\")\n"
+        "#endif\n",
+        is_x86 ? ""
+               : " && \\\n    (defined(__AVX__) || defined(__ARM_FEATURE_SVE) || "
+                 "defined(__ARM_FEATURE_MVE))");
+}
+
 typedef struct {
     int64_t most_elements; /* of a tensor in memory */
     bool has_f64;
@@ -69,8 +84,9 @@ Requirements requirements_of(Context *cx, const Interface *interface, LoweredExp
         add_needs(cx, &needs, export.gradient);
     }
     Text text = {0};
+    text_printf(cx, &text, "%s%s", ieee_arithmetic, against_wrong_masks(cx, target));
     /* Not <limits.h>, which GCC may look for in the C library. */
-    text_printf(cx, &text, "%stypedef char %s[%" PRId64 " <= ~0u / 2 ? 1 : -1];\n", ieee_arithmetic,
+    text_printf(cx, &text, "typedef char %s[%" PRId64 " <= ~0u / 2 ? 1 : -1];\n",
                 claim_name(cx, interface->scope, "an_int_must_count_the_largest_tensor"),
                 needs.most_elements);
     if (needs.has_f64)

@@ -183,4 +183,36 @@ END
     contains stdout 0.6931
 }
 
+test_conditional_loads_keep_their_masks_under_the_vectoriser() {
+    need gcc
+    need_cpu avx2
+    cat >m.gd <<'END'
+export fn narrow(chosen: bool[256], a: i32[256]) -> i32 = sum(where(chosen, a, 0))
+export fn wide(chosen: bool[256], a: i64[256]) -> i64 = sum(where(chosen, a, 0))
+END
+    cat >main.c <<'END'
+#include "m.h"
+int main(void) {
+    static m_narrow_workspace narrow;
+    static m_wide_workspace wide;
+    uint8_t chosen[256];
+    int32_t a[256], narrow_sum, want = 0;
+    int64_t b[256], wide_sum;
+    for (int i = 0; i < 256; i++) {
+        chosen[i] = i * i % 7 > 1;
+        b[i] = a[i] = i;
+        want += chosen[i] * i;
+    }
+    m_narrow(&narrow, chosen, a, &narrow_sum);
+    m_wide(&wide, chosen, b, &wide_sum);
+    return narrow_sum != want || wide_sum != want;
+}
+END
+    for target in portable avx2 mcu; do
+        gradc build m.gd --target $target
+        gcc -O3 -mavx2 -mfma main.c m.c -lm -o main
+        ./main
+    done
+}
+
 run_tests "$@"
