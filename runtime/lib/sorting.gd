@@ -1,5 +1,7 @@
 # Sorting and searching. NaN comes after every number.
 
+const _LONGEST_ROW_TO_COUNT = 16
+
 # `x` in rising order along `axis`, or flattened if that is None. NaN comes last.
 fn sort(x, axis = -1) {
     if axis == None { x, axis = flatten(x), 0 }
@@ -13,7 +15,7 @@ fn argsort(x, axis = -1) {
     keys = _move_axis(stop_gradient(_numbers(x)), axis, -1)
     if size(x) == 0 { return i32(x) }
     rows = _as_rows(keys, shape(keys)[:-1])
-    if shape(rows, 1) <= 16 { order = _order_by_counting(rows) } else { order = [_order_by_merging(row) for row in rows] }
+    if shape(rows, 1) <= _LONGEST_ROW_TO_COUNT { order = _order_by_counting(rows) } else { order = [_order_by_merging(row) for row in rows] }
     return _move_axis(reshape(order, shape(keys)), rank(x) - 1, axis)
 }
 
@@ -52,33 +54,36 @@ fn _order_by_merging(keys) {
 # `values, indices` of the `k` greatest elements along `axis`, or the least, in order. Of equal ones the first comes first.
 fn top_k(x, k, axis = -1, largest = true) {
     assert k <= shape(x, axis), _text("axis ", axis, " of ", _type(x), " has fewer than ", k, " elements")
-    keys = _move_axis(stop_gradient(_numbers(x)), _axis(x, axis), -1)
-    n = shape(keys, -1)
-    n = shape(keys, -1)
-    # The least integer has no negative.
-    if largest { if _is_float(x) { keys = -keys } else { keys = -1 - keys } }
-    # A pass of selection costs far less than one of merging.
-    if size(x) > 0 and k > 0 and k <= minimum(2 * _halvings(n), n // 4) {
-        order = reshape(_first_by_selecting(_as_rows(keys, shape(keys)[:-1]), k), shape(keys[..., :k]))
+    rows, n = _move_axis(stop_gradient(_numbers(x)), _axis(x, axis), -1), shape(x, axis)
+    # A pass of selection costs far less than one of merging. Short rows are counted.
+    if size(x) > 0 and n > _LONGEST_ROW_TO_COUNT and k > 0 and k <= minimum(2 * _halvings(n), n // 4) {
+        order = [_first_by_selecting(_top_first(row, largest), k) for row in _as_rows(rows, shape(rows)[:-1])]
+        order = reshape(order, shape(rows[..., :k]))
     } else {
-        order = argsort(keys)[..., :k]
+        order = argsort(_top_first(rows, largest))[..., :k]
     }
     indices = _move_axis(order, rank(x) - 1, _axis(x, axis))
     return take_along_axis(x, indices, axis), indices
 }
 
-# Each pass takes the first least number that is left in a row, or else its first NaN.
-fn _first_by_selecting(rows, k) {
-    n = shape(rows, 1)
-    i, is_left, order = i32(arange(n)), full(shape(rows), true), i32(zeros([k, len(rows)]))
-    if _is_float(rows) { greatest = inf } else { greatest = max(rows) }
+fn _top_first(x, largest) {
+    if not largest { return x }
+    # The least integer has no negative.
+    if _is_float(x) { return -x } else { return -1 - x }
+}
+
+# Each pass takes the first least number that is left, or else the first NaN.
+fn _first_by_selecting(keys, k) {
+    n = size(keys)
+    i, is_left, order = i32(arange(n)), full(n, true), i32(zeros(k))
+    if _is_float(keys) { greatest = inf } else { greatest = max(keys) }
     for j in range(k) {
-        least = min(where(is_left and not isnan(rows), rows, greatest), axis = 1, keepdims = true)
-        first = min(where(is_left, where(rows == least, i, i + n), 2 * n), axis = 1)
+        least = min(where(is_left and not isnan(keys), keys, greatest))
+        first = min(where(is_left, where(keys == least, i, i + n), 2 * n))
         order[j] = where(first < n, first, first - n)
-        is_left = is_left and i != order[j][:, None]
+        is_left = is_left and i != order[j]
     }
-    return clip(order.T, 0, n - 1)
+    return clip(order, 0, n - 1)
 }
 
 # How often `n` must be halved to leave 1.
