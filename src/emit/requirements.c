@@ -33,8 +33,8 @@ static const char ieee_arithmetic[] =
     "#error \"excess precision (x87) gives wrong results: add -msse2 -mfpmath=sse\"\n"
     "#endif\n";
 
-/* Where the processor has masked loads, these can vectorise `c ? a[i] : b` with the mask of other
- * lanes. The file's own pragmas give an x86 target those instructions. */
+/* GCC 10.4, 11.4 and 12.2 vectorise an unrolled `c ? a[i] : b` with the mask of other lanes; 12.4
+ * and 13.4 do not. That takes masked loads, which the file's own pragmas give an x86 target. */
 static const char *against_wrong_masks(Context *cx, const Target *target) {
     bool is_x86 = target->isa == ISA_AVX2 || target->isa == ISA_AVX512;
     return format(

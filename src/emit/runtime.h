@@ -12,17 +12,20 @@
  *   load_part(p, n), store_part(p, v, n)    the first n lanes, n a literal above 0; others load 0
  *   load_masked, store_masked               the same in one instruction, for AVX-512's floats
  *   load_strided(p, stride, n), store_strided(p, stride, v, n)
- *   load_interleaved(p, stride), store_interleaved(p, stride, v)    whole, by 2 to 4; AVX-512's
- * floats gather(p, first, offsets, n)            lane i is p[first + offsets[i]] scatter(p, first,
- * offsets, n, v)        and scatter_add; lane by lane, in order from_u8(bytes), low_u8(v) between
- * i32 and bytes; likewise for i8 first_lanes(n)                          the mask of the first n
- * lanes lane_numbers()                          0, 1, 2, ... sum_lanes(v), max_lanes(v),
- * min_lanes(v) sum_each(rows), max_each, min_each      lane i reduces rows[i], of `lanes` vectors
+ *   load_interleaved(p, stride)             whole vectors of AVX-512's floats, by a stride up to 4
+ *   store_interleaved(p, stride, v)
+ *   gather(p, first, offsets, n)            lane i is p[first + offsets[i]]
+ *   scatter(p, first, offsets, n, v)        and scatter_add; lane by lane, in order
+ *   from_u8(bytes), low_u8(v)               between i32 and bytes; likewise for i8
+ *   first_lanes(n)                          the mask of the first n lanes
+ *   lane_numbers()                          0, 1, 2, ...
+ *   sum_lanes(v), max_lanes(v), min_lanes(v)
+ *   sum_each(rows), max_each, min_each      lane i reduces rows[i], of `lanes` vectors
  *   transpose(rows)                         in place, on such an array
  *   zip_low(a, b), zip_high(a, b)           their lanes in turn, from one half of each 16 bytes
  *   sum_pairs(zip_low(a, b), zip_high(a, b))    a + b
  *   splat_pair(p)                           p[0], p[1], p[0], ...; for x86's wide floats
- *   corner(is_lower, is_right, upper, lower)    each lane picks from two pairs; x86's wide f32
+ *   corner(is_lower, is_right, upper, lower)    each lane picks from two pairs; for x86's wide f32
  *
  *   sincos(x, &sine, &cosine)               scalars and vectors
  *   to_i8, to_u8, to_i16, to_i32, to_i64    from a float scalar: saturating, and NaN gives 0
