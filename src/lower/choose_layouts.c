@@ -42,8 +42,11 @@ typedef struct {
 } LayoutSearch;
 
 static double elements_that_alias(const Kernel *kernel, const Access *access, int vector_axis) {
-    int64_t step = access->flat.steps[vector_axis] * dtypes[access->buffer->type.dtype].bytes;
-    return rows_alias(step, kernel->dims[vector_axis]) ? point_count(kernel, access->varies) : 0;
+    Buffer *home = home_of(access->buffer);
+    int64_t step = access->flat.steps[vector_axis];
+    if (!rows_alias(step * dtypes[home->type.dtype].bytes, kernel->dims[vector_axis])) return 0;
+    bool will_be_padded = home->storage == IN_WORKSPACE && step == row_length(home);
+    return will_be_padded ? 0 : point_count(kernel, access->varies);
 }
 
 /* Lanes that lie in the same few sets of the cache evict each other, which costs a store most. A
