@@ -42,18 +42,17 @@ static void an_infinite_weight_reaches_only_its_own_windows(Context *cx) {
     const Export *fast =
         transform_export(cx, program->exports.items[0], &(CompileOptions){.target = target});
     ValueList inputs = {0};
-    FOR_EACH(input, fast->graph->inputs) {
-        Values ones = new_values(cx, input->type);
+    for (int input = 0; input < 3; input++) {
+        Values ones = new_values(cx, fast->graph->inputs.items[input]->type);
         for (int i = 0; i < ones.count; i++) ones.items[i] = 1;
+        if (input == 1) ones.items[INFINITE_TAP] = INFINITY;
         PUSH(cx, inputs, ones);
     }
-    inputs.items[1].items[INFINITE_TAP] = INFINITY;
     Values gradient = evaluate_as_code(cx, program, fast, target, inputs).items[0];
     for (int i = 0; i < LENGTH; i++) {
-        double terms = i < INFINITE_TAP                   ? i + 1
-                       : i > LENGTH - TAPS + INFINITE_TAP ? LENGTH - i
-                                                          : INFINITY;
-        assert_true(gradient.items[i] == terms);
+        bool is_reached = i >= INFINITE_TAP && i <= LENGTH - TAPS + INFINITE_TAP;
+        int terms = i < TAPS ? i + 1 : LENGTH - i;
+        assert_true(is_reached ? isinf(gradient.items[i]) : gradient.items[i] == terms);
     }
 }
 
