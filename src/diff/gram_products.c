@@ -17,7 +17,7 @@ static const Node *tensor_under(const Node *product, int which, int *labels) {
 
 Node *symmetrised_cotangent(Builder *b, const Node *node, Node *cotangent) {
     if (node->op != OP_CONTRACT) return NULL;
-    int first[MAX_RANK], second[MAX_RANK], order[MAX_RANK];
+    int first[MAX_RANK] = {0}, second[MAX_RANK] = {0}, order[MAX_RANK];
     const Node *tensor = tensor_under(node, 0, first);
     if (tensor != tensor_under(node, 1, second)) return NULL;
     for (int axis = 0; axis < node->type.rank; axis++) order[axis] = axis;

@@ -148,7 +148,10 @@ static Node *sum_of_windows(Copier *copier, const Windows *w, Crop crop) {
         }
         terms = build_binary(b, OP_MUL_MASKED, terms, build_take(b, factors[1].node, view));
     }
-    return build_reduce(b, OP_SUM, terms, ~0U << rank);
+    unsigned taps = 0;
+    for (int axis = 0; axis < rank; axis++)
+        if (w->taps[axis] != NO_AXIS) taps |= 1U << w->taps[axis];
+    return build_reduce(b, OP_SUM, terms, taps);
 }
 
 /* As where the padding of the convolution is cut off again. */
