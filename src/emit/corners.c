@@ -10,8 +10,7 @@ static bool selects_in_a_pair(const Tile *tile, const KernelExpr *choice) {
 }
 
 bool permutes_corners(const Tile *tile, const KernelExpr *expr) {
-    Isa isa = tile->writer->unit->options->target->isa;
-    if ((isa != ISA_AVX2 && isa != ISA_AVX512) || tile->vector_axis == NO_AXIS ||
+    if (!is_x86(tile->writer->unit->options->target) || tile->vector_axis == NO_AXIS ||
         expr->dtype != F32 || tile->lanes < 8 || !selects_a_corner(expr))
         return false;
     KernelExpr *const *rows = expr->operands + 1;

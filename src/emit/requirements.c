@@ -36,16 +36,15 @@ static const char ieee_arithmetic[] =
 /* GCC 10.4, 11.4 and 12.2 vectorise an unrolled `c ? a[i] : b` with the mask of other lanes; 12.4
  * and 13.4 do not. That takes masked loads, which the file's own pragmas give an x86 target. */
 static const char *against_wrong_masks(Context *cx, const Target *target) {
-    bool is_x86 = target->isa == ISA_AVX2 || target->isa == ISA_AVX512;
     return format(
         cx,
         "\n/* GCC 10 to 13 can give a conditional load the wrong mask when they vectorise it. */\n"
         "#if defined(__GNUC__) && __GNUC__ >= 10 && __GNUC__ <= 13 && !defined(__clang__)%s\n"
         "#pragma GCC optimize(\"no-tree-loop-if-convert\")\n"
         "#endif\n",
-        is_x86 ? ""
-               : " && \\\n    (defined(__AVX__) || defined(__ARM_FEATURE_SVE) || "
-                 "defined(__ARM_FEATURE_MVE))");
+        is_x86(target) ? ""
+                       : " && \\\n    (defined(__AVX__) || defined(__ARM_FEATURE_SVE) || "
+                         "defined(__ARM_FEATURE_MVE))");
 }
 
 typedef struct {

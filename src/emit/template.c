@@ -137,7 +137,6 @@ static bool word_holds(const Instance *instance, const char *word) {
     const Target *target = instance->target;
     LaneType form = instance->form;
     int bits = form.bits * form.lanes;
-    bool is_x86 = target->isa == ISA_AVX2 || target->isa == ISA_AVX512;
     bool is_register = bits >= BLOCK_BITS && bits <= 8 * target->vector_bytes;
     const struct {
         const char *word;
@@ -150,11 +149,11 @@ static bool word_holds(const Instance *instance, const char *word) {
         {"vector", form.lanes > 1},
         {"pair", form.lanes == 2},
         {"wide", bits > BLOCK_BITS},
-        {"avx", is_x86 && is_register},
+        {"avx", is_x86(target) && is_register},
         {"neon", target->isa == ISA_NEON && is_register},
         {"zmm", target->isa == ISA_AVX512 && bits == 512},
         {"avx512", target->isa == ISA_AVX512},
-        {"x86", is_x86},
+        {"x86", is_x86(target)},
         {"dsp", target->isa == ISA_DSP},
         {"helium", target->isa == ISA_HELIUM},
         {"freestanding", target->is_freestanding},

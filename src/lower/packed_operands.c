@@ -9,9 +9,9 @@
 static bool gains_from_pairing(const Kernel *kernel, const KernelExpr *load, const Target *target) {
     enum { BLOCK_BYTES = 16, MOST_VECTORS = 4, FEWEST_TERMS = 16, LEAST_REPEATS = 8 };
     const Schedule *schedule = &kernel->schedule;
-    if ((target->isa != ISA_AVX2 && target->isa != ISA_AVX512) || !multiplies_loads(kernel) ||
-        !is_float(load->dtype) || load != swept_operand(kernel, schedule->vector_axis) ||
-        kernel->bands.count || keeps_order(kernel) || load->access->repeats < LEAST_REPEATS)
+    if (!is_x86(target) || !multiplies_loads(kernel) || !is_float(load->dtype) ||
+        load != swept_operand(kernel, schedule->vector_axis) || kernel->bands.count ||
+        keeps_order(kernel) || load->access->repeats < LEAST_REPEATS)
         return false;
     if (stores_its_terms(kernel)) return false;
     const KernelExpr *scalars = kernel->term->operands[kernel->term->operands[0] == load];

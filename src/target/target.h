@@ -49,6 +49,10 @@ static inline bool has_vector_variables(const Target *target) {
     return target->vector_bytes && !target->variants[0];
 }
 
+static inline bool is_x86(const Target *target) {
+    return target->isa == ISA_AVX2 || target->isa == ISA_AVX512;
+}
+
 /* Of the widest vector that its code may use. */
 int widest_vector_bytes(const Target *target);
 
